@@ -40,7 +40,7 @@ export interface Plan {
   /** The write that carries it out, if that is to another object. */
   commandWrite?: Write;
   /** What status is to say. It is written only by a step that has nothing else to write. */
-  status: RolloutStatus;
+  status(): RolloutStatus;
   waitingFor: readonly Wait[];
   wakeAt?: Instant;
   /** It waits for the cluster, and has not given up. */
@@ -56,7 +56,7 @@ function blocked(facts: Facts, claim: Claim, command: Command | undefined): Plan
   if (command) throw refusalOf(facts, `cannot take commands: ${claim.message}`);
   const status = blockedStatusOf(facts, claim);
   const waitingFor: Wait[] = [{ kind: 'spec', message: claim.message ?? '' }];
-  return { facts, writes: statusWrites(facts.rollout, status), status, waitingFor, polling: false };
+  return { facts, writes: statusWrites(facts.rollout, status), status: () => status, waitingFor, polling: false };
 }
 
 function leaving(facts: Facts, stored: State | undefined, command: Command | undefined): Plan {
@@ -71,7 +71,7 @@ function leaving(facts: Facts, stored: State | undefined, command: Command | und
     facts,
     state,
     writes: facts.refused ? [] : writes,
-    status,
+    status: () => status,
     waitingFor: waits,
     wakeAt,
     polling: waits.some(isForCluster),
@@ -103,14 +103,15 @@ function concluded(
     now,
   );
   const resting = wakeAt === undefined && !unsettled(evidence) && waitingFor.every(isForPerson);
-  const status = statusOf(
-    facts,
-    situation,
-    waitingFor,
-    resting ? { mark: totalMarkOf(revisions), notes: notesOf(rollout) } : undefined,
-  );
+  const status = (): RolloutStatus =>
+    statusOf(
+      facts,
+      situation,
+      waitingFor,
+      resting ? { mark: totalMarkOf(revisions), notes: notesOf(rollout) } : undefined,
+    );
   const pressing = [...record, ...effects];
-  const writes = pressing.length > 0 ? pressing : statusWrites(rollout, status);
+  const writes = pressing.length > 0 ? pressing : statusWrites(rollout, status());
   const polling = waitingFor.some(isForCluster) && (deadline ?? Infinity) > now;
   return { facts, situation, state: situation.state, writes, status, waitingFor, wakeAt, polling };
 }
@@ -130,7 +131,7 @@ export function plan(snapshot: Snapshot, now: Instant, sent?: Command): Plan {
       facts,
       state: stored,
       writes: orphans,
-      status: { ...facts.rollout.status },
+      status: () => ({ ...facts.rollout.status }),
       waitingFor: [],
       polling: false,
     };

@@ -50,7 +50,7 @@ export function adoptionObstacles({ facts, situation, status }: Plan): string[] 
   if (obstacles.length > 0) return obstacles;
   return situation
     ? disturbancesOf(facts, situation)
-    : [status.message || 'it has ReplicaSets to adopt first'];
+    : [status().message || 'it has ReplicaSets to adopt first'];
 }
 
 /** The stable revision if Sluice named it. Argo can find such a one only by comparing templates. */

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { type Fields, isFields, parsed, without } from './fields.ts';
 import { EPHEMERAL_METADATA, HASH_LABEL } from './keys.ts';
 import type { Hash, LabelSelector, PodTemplate, ReplicaSet } from './kube.ts';
+import { memoOf } from './memo.ts';
 import type { PodMetadata } from './schema-fields.ts';
 import { normalOf } from './template-normal.ts';
 
@@ -74,11 +75,13 @@ function textOf(template: PodTemplate, injected: Injected): string {
   );
 }
 
-/** The same for every way of writing the same template: key order, defaults and units make no difference. */
-export function hashOf(template: PodTemplate): Hash {
-  const digest = createHash('sha256').update(textOf(template, NOTHING)).digest();
+const hashIn = memoOf((json: string): Hash => {
+  const digest = createHash('sha256').update(textOf(JSON.parse(json), NOTHING)).digest();
   return Array.from(digest.subarray(0, HASH_LENGTH), (byte) => ALPHABET[byte % ALPHABET.length]).join('');
-}
+});
+
+/** The same for every way of writing the same template: key order, defaults and units make no difference. */
+export const hashOf = (template: PodTemplate): Hash => hashIn(JSON.stringify(template));
 
 /** The template that a ReplicaSet was made from. It shares parts with the ReplicaSet, so copy before editing. */
 export function templateOf(replicaSet: ReplicaSet): PodTemplate {

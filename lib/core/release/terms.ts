@@ -1,4 +1,6 @@
 import { withoutNulls } from '../model/fields.ts';
+import { STATE } from '../model/keys.ts';
+import { memoOf } from '../model/memo.ts';
 import type { KubeObject, LabelSelector, ObjectRef, PodTemplate } from '../model/kube.ts';
 import type { Rollout, RolloutSpec } from '../model/rollout.ts';
 import { describeProblem, problemsOf } from '../model/validate.ts';
@@ -23,11 +25,18 @@ export function workloadOf({ spec, metadata }: Rollout): ObjectRef | undefined {
 export const lentBy = (workload: KubeObject): { template?: PodTemplate; selector?: LabelSelector } =>
   (workload.spec ?? workload) as object;
 
-export function termsOf(rollout: Rollout, workload: KubeObject | undefined): Terms {
+/** Validation costs as much as the rest of a plan, and most steps see the spec of the step before. */
+const checked = memoOf((text: string): { spec?: RolloutSpec; problems: string[] } => {
+  const rollout: Rollout = JSON.parse(text);
   const problems = problemsOf(rollout).map(describeProblem);
-  if (problems.length > 0) return { problems };
-  const spec = withoutNulls(rollout.spec);
-  if (!spec.workloadRef) return { spec: spec as Spec, problems };
+  return problems.length > 0 ? { problems } : { spec: withoutNulls(rollout.spec), problems };
+});
+
+export function termsOf(rollout: Rollout, workload: KubeObject | undefined): Terms {
+  const { name, namespace, annotations } = rollout.metadata;
+  const metadata = { name, namespace, annotations: { ...annotations, [STATE]: undefined } };
+  const { spec, problems } = checked(JSON.stringify({ ...rollout, metadata, status: undefined }));
+  if (!spec?.workloadRef) return { spec: spec as Spec | undefined, problems };
 
   const title = `spec.workloadRef: ${spec.workloadRef.kind} "${spec.workloadRef.name}"`;
   if (!workload) return { problems: [`${title} not found; create it or fix the name`] };

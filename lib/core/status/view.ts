@@ -117,7 +117,8 @@ function stepViews({ situation }: Plan, state: State): RolloutView['steps'] {
 }
 
 export function viewIn(plan: Plan): RolloutView {
-  const { facts, state, status, situation, waitingFor } = plan;
+  const { facts, state, situation, waitingFor } = plan;
+  const status = plan.status();
   const { rollout, evidence, terms, now } = facts;
   return {
     namespace: rollout.metadata.namespace ?? '',
