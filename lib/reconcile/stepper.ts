@@ -111,8 +111,8 @@ export class Stepper {
         return { written: [], count: 0, happenings: [] };
       }
     }
-    // A create is conditional on nothing, so it may land after the stamps of a later epoch, and bear none.
-    this.#confirmed = !writes.some(({ op }) => op === 'create');
+    // Such a write may land after the stamps of a later epoch, on an object that bears none.
+    this.#confirmed = !writes.some(({ op, unfenced }) => op === 'create' || unfenced);
     return applyWrites(this.#context, writes, { ...this.#subject, revision: state?.revision });
   }
 

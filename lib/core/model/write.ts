@@ -23,6 +23,8 @@ export type Write = {
   happenings?: readonly Happening[];
   /** It may be sent together with its neighbours that say the same, as none depends on another. */
   together?: boolean;
+  /** A later epoch would not know to stamp its object, so nothing may be built on it without a new read. */
+  unfenced?: boolean;
 } & (
   | { op: 'create'; body: KubeObject }
   | { op: 'update'; body: KubeObject; ifVersion: string; subresource?: 'status' }

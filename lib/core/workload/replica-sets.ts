@@ -100,7 +100,9 @@ export function replicaSetStamps(facts: Facts, state: State, { sizes }: Intent):
         [keys.EPOCH]: String(state.epoch),
       };
       const change = setting('/metadata/annotations', merged(replicaSet.metadata.annotations, marks));
-      return { ...patchOf(replicaSet, [change], `epoch ${state.epoch}`), together: true };
+      // An old revision that is wanted again shows as live only once this has landed.
+      const unfenced = hash === state.candidate && revision.size === 0 && revision.number < state.revision;
+      return { ...patchOf(replicaSet, [change], `epoch ${state.epoch}`), together: true, unfenced };
     });
 }
 
