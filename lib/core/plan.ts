@@ -56,7 +56,13 @@ function blocked(facts: Facts, claim: Claim, command: Command | undefined): Plan
   if (command) throw refusalOf(facts, `cannot take commands: ${claim.message}`);
   const status = blockedStatusOf(facts, claim);
   const waitingFor: Wait[] = [{ kind: 'spec', message: claim.message ?? '' }];
-  return { facts, writes: statusWrites(facts.rollout, status), status: () => status, waitingFor, polling: false };
+  return {
+    facts,
+    writes: statusWrites(facts.rollout, status),
+    status: () => status,
+    waitingFor,
+    polling: false,
+  };
 }
 
 function leaving(facts: Facts, stored: State | undefined, command: Command | undefined): Plan {

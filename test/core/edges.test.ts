@@ -1,6 +1,7 @@
 /** What the simulator's specs and histories do not reach. */
 import { expect, test } from 'vitest';
 import { refOf } from '../../lib/core/model/kube.ts';
+import { ROUTE_KINDS } from '../../lib/core/traffic/kinds.ts';
 import { basicCanary, blueGreen, istioHosts, service, steps } from '../support/builders.ts';
 import { bySuccessRate, prometheus, successRate } from '../support/measurements.ts';
 import { USER } from '../support/shop.ts';
@@ -157,4 +158,18 @@ test('an undo to a template that the selector no longer matches is refused', asy
   );
   await world.untilPhase('Paused', 1);
   await expect(world.command('undo')).rejects.toThrow(/409.*cannot return to revision 1.*selector/);
+});
+
+test('a TrafficSplit added in mid-release is made only once stable can take the root Service alone', async () => {
+  const world = await paused(named({ replicas: 8, steps: steps(75, 'pause') }));
+  const splits = () => world.embedded.list(ROUTE_KINDS.trafficSplit, 'shop');
+  world.startsIn('red', 30);
+  await world.edit(({ spec }) => {
+    spec.strategy.canary.trafficRouting = { smi: { rootService: 'web' } };
+  });
+  await world.advance(20);
+  expect([splits(), world.sizes]).toEqual([[], { red: 8, yellow: 6 }]);
+  expect(await waits(world)).toContain('revision 1 has 2 of 8 pods');
+  await world.advance(30);
+  expect(world.traffic('trafficsplit/shop/web')).toEqual({ red: 25, yellow: 75 });
 });

@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { DEADLINE } from '../../lib/core/model/keys.ts';
 import { KINDS } from '../../lib/core/model/kube.ts';
-import { blueGreen, istioSubsets, steps } from '../support/builders.ts';
+import { basicCanary, blueGreen, istioSubsets, service, steps } from '../support/builders.ts';
 import { stateOf } from './commands.ts';
 import { deployed } from './play.ts';
 
@@ -125,3 +125,36 @@ test.each([
     expect(sim.rollout.status.phase).toBe(verb === 'abort' ? 'Degraded' : 'Paused');
   },
 );
+
+test('a stalled shrink of stable and a later one of an outgoing revision do not spend the same spare pod', async () => {
+  const options = {
+    stableService: 'web-stable',
+    canaryService: 'web-canary',
+    maxSurge: 1,
+    maxUnavailable: 1,
+  };
+  const manifests = [service('web-stable'), service('web-canary')];
+  const { sim, actors, wait, ambush, size } = await given([
+    ...manifests,
+    ...basicCanary({ ...options, steps: steps(33, 'pause') }),
+  ]);
+  actors.release({ colour: 'yellow' });
+  await wait(30);
+  expect([size('red'), size('yellow')]).toEqual([2, 1]);
+
+  sim.prompt = 'nothing';
+  actors.neverStart({ colour: 'blue' });
+  actors.release({ colour: 'blue' });
+  const strategy = { canary: { ...options, steps: steps(67, 'pause') } };
+  actors.reshape({ shape: { strategy, annotations: {}, objects: [] } });
+  const shrink = new RegExp(`^PATCH .*${sim.replicaSet('red').metadata.name}.*"/spec/replicas"`);
+  // One while the canary Service is on yellow, and one while a proxy may think so.
+  ambush('stall', shrink, shrink);
+  for (let step = 0; step < 3; step++) {
+    sim.notice();
+    await wait(12);
+  }
+  for (const { land } of sim.wire.held) land();
+  await wait(0);
+  expect([size('red'), size('yellow')]).toEqual([2, 0]);
+});

@@ -1,11 +1,11 @@
 import type { Intent } from '../model/intent.ts';
 import type { Hash } from '../model/kube.ts';
 import { withHash } from '../model/revision.ts';
-import { exceeds, podsFor } from '../model/route.ts';
+import { exceeds, podsFor, targetOf } from '../model/route.ts';
 import { podsToReturn } from './capacity.ts';
-import { parkedWeights } from './parking.ts';
+import { isOnTarget, parkedWeights } from './parking.ts';
 import type { Observed, Scene } from './scene.ts';
-import { LIVE, mainShareOf, wantedBy } from './shares.ts';
+import { LIVE, loadOf, mainShareOf, wantedBy } from './shares.ts';
 
 function isBroken({ revisions, now, patienceSeconds }: Observed, { stable, replicas }: Intent): boolean {
   const revision = withHash(revisions, stable);
@@ -17,12 +17,16 @@ function isBroken({ revisions, now, patienceSeconds }: Observed, { stable, repli
 /** Stable's share on the way to the intent, which may be more than the intent gives it. */
 function stableShareAhead(observed: Observed, intent: Intent): number {
   const routes = { ...intent.routes };
-  for (const route of observed.routes.values()) {
-    if (route.legs && routes[route.id]) {
-      routes[route.id] = { kind: 'split', weights: parkedWeights(observed, intent, route) };
-    }
+  let brought = 0;
+  for (const split of observed.routes.values()) {
+    if (!split.legs || !routes[split.id]) continue;
+    routes[split.id] = { kind: 'split', weights: parkedWeights(observed, intent, split) };
+    // A home selector that returns to stable brings its weight along, or parks it on stable meanwhile.
+    const id = split.legs.home;
+    const returns = targetOf(routes[id]) === intent.stable && !isOnTarget(observed, intent, id);
+    if (returns) brought = Math.max(brought, loadOf(split, { id }));
   }
-  return mainShareOf(observed, intent.stable, wantedBy(routes));
+  return Math.max(brought, mainShareOf(observed, intent.stable, wantedBy(routes)));
 }
 
 function yieldingOf(
@@ -35,6 +39,8 @@ function yieldingOf(
   const yields = (hash: Hash): boolean => {
     if (hash === intent.stable || mainShareOf(observed, hash, LIVE) > 0) return false;
     if (stableFirst) return true;
+    // A kept revision that alone is short would give up its pods for nobody.
+    if (short.every((other) => other === hash)) return false;
     const due = hash === intent.candidate && !short.includes(intent.stable);
     return !due && mainShareOf(observed, hash, wantedBy(intent.routes)) === 0;
   };

@@ -58,8 +58,11 @@ function delayOf(scene: Scene, pace: Drain, hash: Hash, target: number): { secon
 
 /** Revisions beyond `scaleDownDelayRevisionLimit`, which go as soon as no proxy can be using them. */
 function isOverLimit(scene: Scene, pace: Drain, revision: Revision): boolean {
-  const lingering = scene.revisions
-    .filter(({ hash, size }) => size > 0 && !scene.targets[hash] && hash !== pace.aborted?.hash)
+  const { revisions, targets, intent, now } = scene;
+  const lingering = revisions
+    .filter(({ hash, size }) => size > 0 && !targets[hash])
+    .filter(({ hash }) => hash !== pace.aborted?.hash && hash !== intent.candidate)
+    .filter(({ deadline }) => !deadline || deadline.at > now || deadline.to > 0)
     .sort((a, b) => b.number - a.number);
   return lingering.indexOf(revision) >= (pace.limit ?? Infinity);
 }

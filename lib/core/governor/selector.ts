@@ -2,12 +2,9 @@ import type { Hash } from '../model/kube.ts';
 import { withHash } from '../model/revision.ts';
 import { exceeds, isReadable, type Route, selecting, targetOf, weightsOf } from '../model/route.ts';
 import { availableOf, lackOf, misfitOf, podsToGain } from './capacity.ts';
-import { parksAway } from './parking.ts';
+import { isOnTarget, parksAway } from './parking.ts';
 import { type Hold, nameOf, type Scene, type Steering } from './scene.ts';
-
-/** The most weight that some proxy may be sending through a selector. */
-const loadOf = (split: Route, { id }: Route): number =>
-  Math.max(...[...split.live, ...split.fading].map((value) => weightsOf(value)[id] ?? 0));
+import { loadOf } from './shares.ts';
 
 /** A header or mirror route is taken away before its selector moves, as weight is. */
 const leadsTo = ({ live, fading }: Route, { id }: Route): boolean =>
@@ -16,17 +13,24 @@ const leadsTo = ({ live, fading }: Route, { id }: Route): boolean =>
 /** Whether a selector should wait for a split to take its weight elsewhere. */
 function waitsForParking(scene: Scene, split: Route, selector: Route, to: Hash): boolean {
   const from = targetOf(selector.value) ?? '';
-  if (!split.legs || loadOf(split, selector) === 0 || from === 'all') return false;
+  if (!split.legs || loadOf(split, selector) === 0) return false;
   if (split.legs.home === selector.id) {
-    return availableOf(scene, from) > 0 && !split.contested && parksAway(scene, scene.intent, split);
+    // No more weight can be parked on a leg that is itself waiting to move.
+    const stuck =
+      (weightsOf(split.value)[selector.id] ?? 0) > 0 && !isOnTarget(scene, scene.intent, split.legs.away);
+    return (
+      availableOf(scene, from) > 0 && !split.contested && !stuck && parksAway(scene, scene.intent, split)
+    );
   }
   const home = scene.routes.get(split.legs.home);
-  // Weight that a broken stable cannot take back goes straight to a candidate that is meant to have that much.
   const [has = 0, meant = 0] = [split.value, scene.intent.routes[split.id]].map(
     (value) => weightsOf(value)[selector.id],
   );
-  const stranded =
-    scene.broken && to === scene.intent.candidate && has > 0 && !exceeds(loadOf(split, selector), meant);
+  const intended = !exceeds(loadOf(split, selector), meant);
+  // With no hash it already reaches its target, and is pinned at once unless that would overload a candidate.
+  if (from === 'all' && (intended || to === scene.intent.stable)) return false;
+  // Weight that a broken stable cannot take back goes straight to a candidate that is meant to have that much.
+  const stranded = scene.broken && to === scene.intent.candidate && has > 0 && intended;
   return home !== undefined && isReadable(home) && !stranded;
 }
 

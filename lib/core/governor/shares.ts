@@ -1,6 +1,6 @@
 import type { Intent } from '../model/intent.ts';
 import type { Hash } from '../model/kube.ts';
-import { podsFor, type Route, type RouteId, type RouteValue, targetOf } from '../model/route.ts';
+import { podsFor, type Route, type RouteId, type RouteValue, targetOf, weightsOf } from '../model/route.ts';
 import type { Observed } from './scene.ts';
 
 /** Which of a route's values to reckon with, and whether a selector with no hash counts as reaching a revision. */
@@ -40,6 +40,10 @@ export function shareOf(graph: Graph, hash: Hash, entry: Route, outlook: Outlook
   });
   return Math.max(0, ...shares);
 }
+
+/** The most weight that some proxy may be sending through a selector. */
+export const loadOf = (split: Route, { id }: Pick<Route, 'id'>): number =>
+  Math.max(...LAGGING.valuesOf(split).map((value) => weightsOf(value)[id] ?? 0));
 
 /** A revision's largest share of any main route. */
 export function mainShareOf(graph: Graph, hash: Hash, outlook: Outlook): number {

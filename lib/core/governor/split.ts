@@ -72,9 +72,19 @@ function rounded(weights: Weights, total: number): Weights {
   return Object.fromEntries(entries.filter(([, weight]) => weight > 0));
 }
 
+/** Why a split cannot be made yet. It must be there for a broken stable's fix to get any traffic. */
+function openingHold(scene: Scene, home: Route): Hold | undefined {
+  const gainer = targetOf(home.value) ?? '';
+  const serves = scene.revisions.some(({ hash, available }) => hash !== gainer && available > 0);
+  if (gainer === 'all' || !serves || scene.broken) return undefined;
+  return lackOf(scene, gainer, podsToGain(scene, gainer, 1, true));
+}
+
 export function steerSplit(scene: Scene, split: Route): Steering {
   const homeRoute = scene.routes.get(split.legs?.home ?? '');
   if (!homeRoute || !isReadable(homeRoute)) return {};
+  const unmade = split.bypassed && openingHold(scene, homeRoute);
+  if (unmade) return { hold: unmade };
   const home = homeRoute.id;
   const from = weightsOf(split.value);
   const goal = parkedWeights(scene, scene.intent, split);

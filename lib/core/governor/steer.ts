@@ -10,6 +10,7 @@ import { lackOf, podsToGain } from './capacity.ts';
 import { isOnTarget } from './parking.ts';
 import type { Hold, Scene, Steering } from './scene.ts';
 import { steerSelector } from './selector.ts';
+import { loadOf } from './shares.ts';
 import { closedBy, steerSplit } from './split.ts';
 
 function steerMatch(scene: Scene, match: Route, to: RouteId | undefined): Steering {
@@ -59,6 +60,12 @@ export function steer(scene: Scene): Map<RouteId, Steering> {
       : undefined;
     const hold = steering.hold ?? unconfirmed;
     steerings.set(route.id, { ...steering, hold: hold && concerning(scene, route, hold) });
+  }
+  // Each move was judged against the routes as they are, so a split waits a step for a leg that moves under load.
+  const moves = ({ id, value }: Route): boolean => !sameValue(value, steerings.get(id)?.value ?? value);
+  const moving = [...scene.routes.values()].filter(moves);
+  for (const split of moving) {
+    if (moving.some((leg) => loadOf(split, leg) > 0)) steerings.delete(split.id);
   }
   return steerings;
 }

@@ -1,6 +1,7 @@
 import type { Pace } from '../model/intent.ts';
 import type { Hash } from '../model/kube.ts';
 import { keptSize, type Revision } from '../model/revision.ts';
+import { isOnTarget } from './parking.ts';
 import { type Hold, nameOf, type Scene, type Sizing } from './scene.ts';
 import { fadesAt, floorOf, LAGGING, LIVE } from './shares.ts';
 
@@ -23,6 +24,20 @@ function raisedTarget({ intent, revisions, targets }: Scene, pace: Surge, revisi
     target,
     Math.min(Math.ceil((size * intent.replicas) / sizedFor), revision.available + missing),
   );
+}
+
+/**
+ * Until a former strategy's main route has come home, it calls for pods that the intent does not. They are outside
+ * `maxSurge`: the route could not move without the room, and they cannot go until it has.
+ */
+function podsForRoutes(scene: Scene): number {
+  const { routes, intent, revisions, targets } = scene;
+  if (![...routes.values()].some(({ id, role }) => role === 'main' && !isOnTarget(scene, intent, id)))
+    return 0;
+  return sum(revisions, ({ hash }) => {
+    const needed = Math.max(targets[hash] ?? 0, floorOf(scene, hash, intent.replicas, LIVE));
+    return needed - (intent.sizes[hash] ?? 0);
+  });
 }
 
 /** The pods that a revision must keep for now, whatever the budget, and why. */
@@ -50,8 +65,11 @@ function keptBy(
 export function surged(scene: Scene, pace: Surge, gaining: ReadonlySet<Hash>): Sizing[] {
   const { intent, revisions } = scene;
   const { replicas, stable, candidate } = intent;
-  let room = replicas + pace.maxSurge - sum(revisions, ({ size }) => size);
+  let room = replicas + pace.maxSurge + podsForRoutes(scene) - sum(revisions, ({ size }) => size);
   let spare = spareOf(revisions, replicas, pace.maxUnavailable);
+  // Pods that must stay a while keep their turn at what is spare. If a later revision took it and that write stalled,
+  // it would be spent twice. Those behind a selector bind only stable: the selector may be waiting for stable to grow.
+  let owed = 0;
 
   function sized(revision: Revision): Sizing {
     const { hash, size, ready, deadline } = revision;
@@ -78,9 +96,15 @@ export function surged(scene: Scene, pace: Surge, gaining: ReadonlySet<Hash>): S
     const counted = hash === stable && !scene.broken ? replicas - pace.maxUnavailable - others : 0;
     const removed = Math.max(
       0,
-      Math.min(size - Math.max(target, kept.pods, counted), unready + Math.max(0, spare)),
+      Math.min(
+        size - Math.max(target, kept.pods, counted),
+        unready + Math.max(0, spare - (hash === stable ? owed : 0)),
+      ),
     );
     spare -= Math.max(0, removed - unready);
+    const held = Math.min(size - removed, ready) - Math.min(target, ready);
+    if (kept.hold) spare -= held;
+    else owed += held;
     const hold = size - removed === target ? undefined : kept.hold ? { ...kept.hold, blocking } : paced;
     const stays = deadline && deadline.at > scene.now && !gaining.has(hash) && size - removed > target;
     return {

@@ -68,6 +68,8 @@ export interface Route {
   fading: readonly RouteValue[];
   settlesAt?: Instant;
   unconfirmed?: string;
+  /** A split that is yet to be made. Making it takes requests from every revision, and gives them to its home leg. */
+  bypassed?: boolean;
   /** Another writer keeps reverting it, and Sluice has stopped: who, and the remedy. */
   contested?: string;
   /** The revisions whose pods a selector's other labels rule out, each with the reason. */

@@ -76,7 +76,9 @@ function textOf(template: PodTemplate, injected: Injected): string {
 }
 
 const hashIn = memoOf((json: string): Hash => {
-  const digest = createHash('sha256').update(textOf(JSON.parse(json), NOTHING)).digest();
+  const digest = createHash('sha256')
+    .update(textOf(JSON.parse(json), NOTHING))
+    .digest();
   return Array.from(digest.subarray(0, HASH_LENGTH), (byte) => ALPHABET[byte % ALPHABET.length]).join('');
 });
 

@@ -1,7 +1,7 @@
 import { withoutNulls } from '../model/fields.ts';
 import { STATE } from '../model/keys.ts';
-import { memoOf } from '../model/memo.ts';
 import type { KubeObject, LabelSelector, ObjectRef, PodTemplate } from '../model/kube.ts';
+import { memoOf } from '../model/memo.ts';
 import type { Rollout, RolloutSpec } from '../model/rollout.ts';
 import { describeProblem, problemsOf } from '../model/validate.ts';
 import { podProblems } from '../model/validate-pods.ts';

@@ -5,10 +5,11 @@ import type { State } from '../model/state.ts';
 const FORMER_KEPT = 8;
 const CAUSE_LENGTH = 500;
 
+const uncontested = ({ routes }: State): State['routes'] => routes.map(({ reverts: _, ...held }) => held);
+
 /** A change of direction (law 5). It also gives contested routes another chance. */
 export function turned(state: State, now: Instant): State {
-  const routes = state.routes.map(({ reverts: _, ...held }) => held);
-  return { ...state, epoch: state.epoch + 1, since: now, routes };
+  return { ...state, epoch: state.epoch + 1, since: now, routes: uncontested(state) };
 }
 
 export function atStage(state: State, stage: number, now: Instant): State {
@@ -47,7 +48,7 @@ export function promoted(state: State, now: Instant, has: { pingPong: boolean; s
     former,
     standby: has.standby ? state.stable : undefined,
     pong: has.pingPong && !state.pong ? true : undefined,
-    routes: state.routes.map(({ reverts: _, ...held }) => held),
+    routes: uncontested(state),
   };
 }
 

@@ -34,7 +34,8 @@ export function releasedOf(observed: Observed, intent: Intent): Set<RouteId> {
     hash === serving || (pace.kind === 'surge' && (hash === stable || hash === candidate));
   function hasArrived(route: Route): boolean {
     const to = targetOf(route.value);
-    if (!isReadable(route)) return true;
+    // A step that was cut short may have let a split's selectors go, and left nothing to steer it by.
+    if (!isReadable(route) || (route.legs && !observed.routes.has(route.legs.home))) return true;
     if (route.value.kind === 'selector') return to === 'all' || serves(to);
     return [...route.live, ...route.fading].every((value) => sameValue(value, homeOf(route, intent)));
   }

@@ -78,6 +78,7 @@ function readRoute(
   const {
     value,
     also = [],
+    bypassed,
     unconfirmed = facts.unconfirmed[id],
   } = 'problem' in reading ? { value: UNREADABLE[kind] } : reading;
   const was = formerValues(facts, last, [value, ...also], unconfirmed === undefined);
@@ -92,6 +93,7 @@ function readRoute(
     fading: fading.map((one) => one.value),
     settlesAt: fading.length > 0 ? Math.max(...fading.map(({ until = 0 }) => until)) : undefined,
     unconfirmed,
+    bypassed,
     contested: contestOf(held, facts.site),
     misfits: kind === 'selector' ? misfitsOf(facts, place) : undefined,
     total,

@@ -38,6 +38,9 @@ export function blueGreenStrategy(spec: BlueGreen, release: Release): Strategy {
   const standbySize = standby ? Math.min(standby.replicas, release.kept(standby.hash)) : 0;
   const idle = standby && standbySize > 0 ? standby.hash : stable;
 
+  // Blue-green takes all of a revision's traffic at once, so a shrink to the preview size is a whole drain too.
+  const drain = { ...drainPace(spec), partialSeconds: drainPace(spec).delaySeconds };
+
   /** Stable is always at full size, so that traffic can return to it at once. */
   const intentOf = (serving: Hash, previewed: Hash, candidateSize: number): Intent => ({
     replicas,
@@ -49,7 +52,7 @@ export function blueGreenStrategy(spec: BlueGreen, release: Release): Strategy {
       [stable]: replicas,
     },
     routes: { [active]: selecting(serving), ...(preview && { [preview]: selecting(previewed) }) },
-    pace: drainPace(spec),
+    pace: drain,
   });
 
   const pause = pauseOf(spec);
@@ -60,7 +63,7 @@ export function blueGreenStrategy(spec: BlueGreen, release: Release): Strategy {
   const previewSize = instant ? Math.max(asked, Math.min(replicas, release.kept(candidate))) : asked;
   const previewing = { ...intentOf(stable, previewSize > 0 ? candidate : idle, previewSize), candidate };
   const switching = { ...intentOf(candidate, candidate, replicas), candidate };
-  const { pace, kept } = afterAbort(spec, drainPace(spec), release);
+  const { pace, kept } = afterAbort(spec, drain, release);
 
   return {
     kind: 'blueGreen',

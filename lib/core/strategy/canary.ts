@@ -51,10 +51,19 @@ function lookingAhead(sizes: readonly Sizes[], settings: readonly Setting[], rel
   return looked.reverse();
 }
 
-/** Without a router only the candidate looks ahead, and the pods that it keeps take the place of stable's. */
-function withinSurge(own: Sizes, ahead: Sizes, most: number): Sizes {
-  const stable = Math.max(own.stable + own.candidate - ahead.candidate, Math.min(own.stable, 1));
-  return { candidate: Math.max(own.candidate, Math.min(ahead.candidate, most - stable)), stable };
+/**
+ * Without a router only the candidate looks ahead. The pods that it keeps take the place of stable's, but for those
+ * that the next step wants.
+ */
+function withinSurge(asked: readonly Sizes[], ahead: readonly Sizes[], most: number): Sizes[] {
+  const sizes = [...asked];
+  for (const [index, own] of [...asked.entries()].reverse()) {
+    const candidate = ahead[index]?.candidate ?? 0;
+    if (candidate <= own.candidate) continue;
+    const wanted = Math.max(own.stable + own.candidate - candidate, sizes[index + 1]?.stable ?? 0);
+    sizes[index] = { candidate, stable: Math.min(wanted, own.stable, most - candidate) };
+  }
+  return sizes;
 }
 
 export function canaryStrategy(spec: Canary, release: Release): Strategy {
@@ -91,10 +100,7 @@ export function canaryStrategy(spec: Canary, release: Release): Strategy {
   const lastSizes = { candidate: replicas, stable: pace.kind === 'surge' ? 0 : lastStable };
   const asked = steps.map(({ weight, scale }) => sizesAt(spec, replicas, weight, scale));
   const ahead = lookingAhead([...asked, { ...lastSizes, stable: 0 }], [...steps, last], release);
-  const sizes =
-    pace.kind === 'surge'
-      ? asked.map((own, index) => withinSurge(own, ahead[index] ?? own, replicas + pace.maxSurge))
-      : ahead;
+  const sizes = pace.kind === 'surge' ? withinSurge(asked, ahead, replicas + pace.maxSurge) : ahead;
 
   function stageOf(setting: Setting, index: number): Stage {
     const { text, gate, weight, rules } = setting;

@@ -33,6 +33,8 @@ export type Reading =
       also?: readonly RouteValue[];
       /** Why the proxy cannot yet be taken to have this value, where it reports that. */
       unconfirmed?: string;
+      /** The split is yet to be made, and until then its requests go to the pods of every revision. */
+      bypassed?: boolean;
     }
   /** Names the object, the field and the remedy. */
   | { problem: string };

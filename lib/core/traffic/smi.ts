@@ -68,7 +68,10 @@ export const smiRouter: Router<SmiPlace> = {
   read(place: SmiPlace, site: Site): Reading {
     const object = objectOf(place, site);
     const backends = listOf(object?.spec?.backends);
-    return ownerProblem(object, site.rollout) ?? readingOf(wholeSplit(place, dialect, backends), [backends]);
+    const reading =
+      ownerProblem(object, site.rollout) ?? readingOf(wholeSplit(place, dialect, backends), [backends]);
+    const bypassed = !object && serviceRoute(place.root) !== place.legs[0];
+    return 'problem' in reading ? reading : { ...reading, bypassed };
   },
 
   write(place: SmiPlace, value: RouteValue, site: Site): Edit[] {
