@@ -19,7 +19,7 @@ function play(manifests, sizes, routes) {
       .map((breach) => breach.replace(/ \(at .*/, ''))
       .join('\n');
   };
-  const scale = (hash, replicas, annotations?, minReadySeconds?) => {
+  const scale = (hash, replicas, annotations?, minReadySeconds?, extra?) => {
     const labels = { app: 'web', [HASH_LABEL]: hash };
     const spec = { replicas, minReadySeconds, template: { metadata: { labels } } };
     const metadata = {
@@ -27,7 +27,7 @@ function play(manifests, sizes, routes) {
       annotations: { [REVISION]: `${COLOURS.indexOf(hash) + 1}`, ...annotations },
       ownerReferences: [ownedBy(rollout)],
     };
-    return write(placed({ kind: 'ReplicaSet', metadata: { name: hash }, spec }, metadata));
+    return write(placed({ kind: 'ReplicaSet', metadata: { name: hash }, spec }, metadata), extra);
   };
   const pods = (hash, count, options?) => {
     for (let index = 0; index < count; index++) write(pod(hash, index, options), { by: 'kubelet' });
@@ -146,6 +146,18 @@ describe('law 2 is broken by', () => {
     wait(seconds);
     expect(scale('red', 5)).toMatch(verdict);
   });
+
+  test.each([
+    [99_000, /^$/],
+    [100_000, /law 2: blue shrinks to 0/],
+  ])(
+    'emptying a revision that another writer gave traffic, unless it was planned before (%i)',
+    (plannedAt, verdict) => {
+      const { write, scale } = previewing({ red: 4, yellow: 4, blue: 4 });
+      write(pinned('web-active'), { by: 'argocd' });
+      expect(scale('blue', 0, {}, 0, { plannedAt })).toMatch(verdict);
+    },
+  );
 
   test('emptying a revision that a Service selects', () => {
     expect(canary({ red: 10, yellow: 1 }, 0).scale('yellow', 0)).toMatch(/law 2: .*web-canary on it/);

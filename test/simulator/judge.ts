@@ -4,8 +4,9 @@ import { serves } from '../../lib/local/traffic/network.ts';
 import { LateProxy } from '../../lib/local/traffic/proxy.ts';
 import { isRoute } from '../../lib/local/traffic/routing.ts';
 import { routeLines } from '../support/journal.ts';
+import { opens } from '../support/laws/capacity.ts';
 import { Laws } from '../support/laws.ts';
-import { Tickets } from './commands.ts';
+import { stateOf, Tickets } from './commands.ts';
 
 const epochOf = ({ metadata }) =>
   Math.max(
@@ -21,12 +22,22 @@ function choosesDowntime({ spec: { replicas, strategy } }) {
   return replicas === 0 || (!trafficRouting && replicas === 1 && (maxSurge === 0 || maxUnavailable === 1));
 }
 
+function isBystander(rollout, door: string) {
+  const { canary } = rollout.spec.strategy;
+  const held = stateOf(rollout)?.routes.find(({ place }) => place.id === door.replace('/shop/', '/'));
+  return (
+    door.startsWith('service/') && (!canary || canary.trafficRouting) && (!held || held.role === 'canary')
+  );
+}
+
 export class Judge {
   readonly laws: Laws;
   readonly tickets = new Tickets();
   readonly breaches: string[];
   /** False until the first deploy has had time to make pods. */
   serving = false;
+  /** When a pod last became ready. */
+  readyAt = 0;
   readonly #proxy: LateProxy;
   #gaps = new Map<string, string>();
   /** By revision, when it last lost a pod through no act of Sluice's. */
@@ -35,6 +46,7 @@ export class Judge {
   #downUntil = 0;
   /** The highest epoch in which a size or a route has changed. */
   #epoch = 0;
+  #rollout;
 
   constructor(settleSeconds: number) {
     this.laws = new Laws({ settleSeconds });
@@ -56,15 +68,19 @@ export class Judge {
     if (object.kind === 'Rollout') {
       // A write planned under such a spec may stall, and its pods are slow to go.
       this.#downUntil = choosesDowntime(object) ? Infinity : Math.min(this.#downUntil, at + 45_000);
+      this.#rollout = object;
       if (ours) this.breaches.push(...this.tickets.breaches(object));
     } else if (object.kind === 'Pod') {
       const [did, does] = [before && serves(before), after && serves(after)];
+      if (does && !did) this.readyAt = at;
       if (did && !does && actor === 'kubelet') this.#hurtAt.set(object.metadata.labels[HASH_LABEL], at);
       if (Boolean(did) !== Boolean(does))
         this.#checkGaps(at, did && actor !== 'kubelet' ? at - 45_000 : undefined);
     } else if (isRoute(object)) {
       const moved = !routeLines(routing, this.laws.network.routing).next().done;
       if (ours && moved && before && after) this.#checkEpoch(object);
+      for (const door of this.laws.network.routing.doors.values())
+        if (opens(door, routing)) this.#gaps.set(door.id, door.id);
       if (moved || !ours) this.#checkGaps(at, ours ? plannedAt : undefined);
     } else if (
       ours &&
@@ -103,6 +119,8 @@ export class Judge {
         revision === 'all' ? Math.max(-1, ...this.#hurtAt.values()) : (this.#hurtAt.get(revision) ?? -1);
       // Traffic that is failing already may move to a stable that has no pods either.
       if (failing.has(door) || hurtAt >= blamedFrom) continue;
+      // A Service with no hash that carries none of the release's traffic has pods only while those that do have.
+      if (revision === 'all' && failing.size > 0 && isBystander(this.#rollout, door)) continue;
       this.breaches.push(`a request at ${door} may find no pod: ${selector} is on ${revision}`);
     }
   }

@@ -15,6 +15,9 @@ export async function quieten(sim: Simulation, began = sim.clock.now()) {
   const { wire, judge, clock } = sim;
   for (let writes = -1; writes !== wire.writes && judge.breaches.length === 0; ) {
     await sim.run();
+    // Sluice counts a pod as available a second later than its ReplicaSet does.
+    const { minReadySeconds } = sim.rollout.spec;
+    if (clock.now() < judge.readyAt + (minReadySeconds + 1) * 1000) await sim.run({ seconds: 1 });
     writes = wire.writes;
     sim.runner.tick().catch(() => undefined);
     await sim.run();
@@ -49,6 +52,18 @@ function* endingBreaches(sim: Simulation, view) {
     Number('sluice/standby-replicas' in metadata.annotations) +
     Number(status.abort === true && abortScaleDownDelaySeconds === 0);
   if (others.length > spared) yield `${others.map(colourOf)} keep their pods for good`;
+  const { blueGreen, canary } = spec.strategy;
+  const kept =
+    status.abort && others.find((set) => set.metadata.labels[HASH_LABEL] === status.currentPodHash);
+  const selected = [...sim.judge.laws.network.routing.selectors.values()].map(
+    ({ labels }) => labels[HASH_LABEL],
+  );
+  if (
+    kept &&
+    (blueGreen?.previewService || canary?.trafficRouting) &&
+    !selected.includes(status.currentPodHash)
+  )
+    yield `law 4: kept ${colourOf(kept)} ends behind no Service`;
   const share = view.revisions.find(({ hash }) => hash === status.stableRS).traffic;
   if (spec.replicas > 0 && share !== 100) yield `stable ends with ${share}% of the traffic`;
 }

@@ -33,6 +33,8 @@ interface Tracked {
 const termsOf = ({ spec, metadata: { annotations = {} } }: KubeObject) =>
   JSON.stringify([spec, annotations[STANDBY_REPLICAS], annotations[SETTLE_SECONDS]]);
 
+const stateOf = (object?: KubeObject) => object?.metadata.annotations?.[STATE];
+
 const managersOf = ({ metadata }: KubeObject) => metadata.managedFields?.map(({ manager }) => manager).sort();
 
 const contentOf = (object: KubeObject) =>
@@ -58,6 +60,8 @@ export class Laws {
   readonly #pods = new Map<string, Map<string, { from: number; until?: number }>>();
   /** By ReplicaSet: when its deadline was planned. A later edit to the delay does not restart it. */
   readonly #drainingSince = new Map<string, number>();
+  /** When another writer last changed a route. */
+  #reroutedAt = -Infinity;
   readonly #settleSeconds: number;
 
   constructor({ settleSeconds = 10 } = {}) {
@@ -78,12 +82,10 @@ export class Laws {
     if (change.by === FIELD_MANAGER) this.#judge(change, before, routing);
     else if (isRoute(object) || (object.kind === 'ReplicaSet' && sizeOf(object) !== sizeOf(before)))
       this.#disturb();
+    if (change.by !== FIELD_MANAGER && stateOf(object) !== stateOf(before)) this.#disturb();
+    if (change.by !== FIELD_MANAGER && isRoute(object)) this.#reroutedAt = change.at;
     // A gate that takes time excuses a later change of size, even if an invocation died before status showed it.
-    if (
-      /AnalysisRun|Experiment/.test(object.kind) ||
-      /"pause":/.test(object.metadata.annotations?.[STATE] ?? '')
-    )
-      this.#disturb();
+    if (/AnalysisRun|Experiment/.test(object.kind) || /"pause":/.test(stateOf(object) ?? '')) this.#disturb();
     if (object.kind !== 'ReplicaSet') return;
     const [was, is] = [before, object].map((one) => one?.metadata.annotations?.[DEADLINE]);
     if (is !== was) this.#drainingSince.set(idOf(object), is ? (change.plannedAt ?? change.at) : Infinity);
@@ -154,11 +156,12 @@ export class Laws {
     const replicaSets = [...this.#replicaSets.values()].filter((set) => controllerOf(set)?.uid === uid);
     const shared = { replicaSets, network: this.network, now: change.at, settleSeconds: this.#settleSeconds };
     const availableOf = (set: ReplicaSet) => this.#availableOf(set, change);
+    const leftOf = (set: ReplicaSet) => this.#availableOf(set, { ...change, plannedAt: undefined });
     return this.#rollouts
       .get(uid)
       .versions.filter(({ until }) => until >= since)
       .reverse()
-      .map(({ rollout, replicas }) => new Release({ ...shared, rollout, replicas, availableOf }));
+      .map(({ rollout, replicas }) => new Release({ ...shared, rollout, replicas, availableOf, leftOf }));
   }
 
   #judge(change: Written, before: KubeObject | undefined, routing: Routing) {
@@ -182,13 +185,13 @@ export class Laws {
       if (isRoute(object)) {
         found.push(...underEverySpec(capacityBreaches), ...memory.reroute(release, routing));
       } else if (object.kind === 'Rollout') {
+        if (release.decided.abort) memory.aborted.add(release.decided.candidate);
         if (JSON.stringify(before?.status) !== JSON.stringify(object.status))
           found.push(...memory.project(release));
       } else if (object.kind === 'ReplicaSet' && before) {
         const [set, size] = [before as ReplicaSet, type === 'DELETED' ? 0 : sizeOf(object as ReplicaSet)];
         // A deadline that was running before an abort is not restarted by it.
-        const earlier =
-          this.#drainingSince.get(idOf(set)) <= Date.parse(release.facts.rollout.status?.abortedAt) + 999;
+        const earlier = this.#drainingSince.get(idOf(set)) <= release.abortedAt + 999;
         const aborted =
           memory.aborted.has(hashOf(set)) &&
           !(
@@ -197,12 +200,13 @@ export class Laws {
               (release.strategy.scaleDownDelaySeconds ?? 30)
           );
         // Pods lost while it planned may have been seen or not, and a shrink that either view allows is fair.
-        const availableOf = (one: ReplicaSet) => this.#availableOf(one, { ...change, plannedAt: undefined });
+        const availableOf = release.facts.leftOf;
         const underBothViews = (one: Release) => {
           const [strict] = resizeBreaches(new Release({ ...one.facts, availableOf }), set, size, aborted);
           return strict ? resizeBreaches(one, set, size, aborted) : [];
         };
-        found.push(...underEverySpec(underBothViews));
+        // No condition on a ReplicaSet can tell that a route was changed while the write was on its way.
+        if (!(change.plannedAt < this.#reroutedAt)) found.push(...underEverySpec(underBothViews));
         found.push(...deadlineBreaches(set, object as ReplicaSet));
         const remembered = [...memory.resize(release, set, size)];
         if (releases.length === 1) found.push(...remembered);

@@ -7,6 +7,10 @@ import { hashOf, type Release, roundUp } from './release.ts';
 const percent = (share: number) => `${Math.round(share * 1000) / 10}%`;
 const above = (a: number, b: number) => a > b + 1e-6;
 
+/** An ALB path answers 503 until its first action is written, so that write takes requests from no pod. */
+export const opens = ({ id, kind }: Door, before: Routing | undefined) =>
+  kind === 'split' && id.startsWith('ingress/') && !before?.doors.has(id);
+
 /** A door's share for a revision under any mix of `views`. A new door is compared with the main ones. */
 function mixedShare(release: Release, set: ReplicaSet, door: Door, views: Routing[]) {
   const versions = views.flatMap(({ doors }) => doors.get(door.id) ?? []);
@@ -16,12 +20,12 @@ function mixedShare(release: Release, set: ReplicaSet, door: Door, views: Routin
 
 /** What is left of a need when traffic returns to stable: three quarters, or none if it leaves only dead pods. */
 function eased(release: Release, set: ReplicaSet, need: number, losers: ReplicaSet[]) {
-  const { network, availableOf } = release.facts;
+  const { network, leftOf } = release.facts;
   // With no surge, the pod that a Service keeps on the old revision takes the place of the new one's last.
   const cramped = release.surges && release.podsOf(release.canary.maxSurge ?? '25%', Math.ceil) === 0;
   if (cramped) need = Math.min(need, Math.max(1, release.facts.replicas - 1));
-  if (!release.isStable(set)) return need;
-  if (losers.length > 0 && losers.every((loser) => availableOf(loser) === 0)) return 0;
+  if (!release.isStable(set) && release.decided.stable !== hashOf(set)) return need;
+  if (losers.length > 0 && losers.every((loser) => leftOf(loser) === 0)) return 0;
   const served = network
     .routingsSince(0)
     .slice(0, -1)
@@ -44,8 +48,10 @@ function* doorBreaches(release: Release, set: ReplicaSet, door: Door, earlier: R
   const losers = replicaSets.filter((other) =>
     above(mixedShare(release, other, door, before), mixedShare(release, other, door, after)),
   );
-  const full = release.isMain(door) ? Math.max(1, release.needOf(set, share)) : 1;
-  const need = eased(release, set, full, losers);
+  // Without a router, a split that Sluice has let go of is just another caller of the stable Service.
+  const main = release.isMain(door) && (!release.surges || release.holdsMain);
+  const full = main ? Math.max(1, release.needOf(set, share)) : 1;
+  const need = release.isStable(set) && opens(door, before[0]) ? 0 : eased(release, set, full, losers);
   const mix = above(share, pinned(after)) ? ' behind a proxy that is late' : '';
   if (availableOf(set) < need) {
     yield `law 1: ${hashOf(set)} gets ${percent(share)} of ${door.id}${mix} with ${availableOf(set)} of ${need} pods`;

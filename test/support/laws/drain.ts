@@ -24,7 +24,7 @@ function delayMsOf(release: Release, set: ReplicaSet, aborted: boolean) {
   if (!aborted || onAbort === 0) return usual * 1000;
   // Once an aborted revision is replaced, either delay is a fair reading.
   const latest = release.facts.replicaSets.every((other) => numberOf(other) <= numberOf(set));
-  return (latest && release.facts.rollout.status?.abort ? onAbort : Math.min(usual, onAbort)) * 1000;
+  return (latest && release.abortedAt !== undefined ? onAbort : Math.min(usual, onAbort)) * 1000;
 }
 
 function hadTraffic(release: Release, set: ReplicaSet, view: Routing) {
@@ -73,7 +73,7 @@ function* surgeBreaches(release: Release, set: ReplicaSet, size: number) {
   const sum = (count: (one: ReplicaSet) => number) =>
     replicaSets.reduce((total, one) => total + count(one), 0);
   const total = sum(sizeOf) - sizeOf(set) + size;
-  if (size > sizeOf(set) && total > replicas + surge) {
+  if (size > sizeOf(set) && total > replicas + surge && !release.holdsMain) {
     yield `law 2: ${hashOf(set)} grows to ${size}, making ${total} pods where maxSurge allows ${replicas + surge}`;
   }
   // The ReplicaSet controller removes unavailable pods first.

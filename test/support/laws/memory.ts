@@ -13,7 +13,7 @@ export class Memory {
   readonly aborted = new Set<string>();
   /** Sizes that Sluice cut, with nothing since that could excuse making those pods again. */
   readonly #shrunk = new Map<string, { size: number; epoch: number }>();
-  /** Sizes when Sluice last wrote status. */
+  /** Sizes when Sluice last wrote status, less what it cut since for any other cause than an abort. */
   #sizes = new Map<string, number>();
   #kept?: { hash: string; epoch: number; spec: string };
 
@@ -38,7 +38,8 @@ export class Memory {
     this.#kept = keeps
       ? { hash, epoch: Math.max(...replicaSets.map(epochOf)), spec: wishOf(rollout) }
       : undefined;
-    this.#sizes = new Map(replicaSets.map((one) => [hashOf(one), sizeOf(one)]));
+    const podsOf = underQuota(release) ? release.facts.availableOf : sizeOf;
+    this.#sizes = new Map(replicaSets.map((one) => [hashOf(one), podsOf(one)]));
   }
 
   /** A retry or a new template ends the keeping before status says so; the first shows as a higher stamp. */
@@ -51,6 +52,8 @@ export class Memory {
 
   *resize(release: Release, set: ReplicaSet, size: number) {
     const hash = hashOf(set);
+    const { abort, epoch } = release.decided;
+    if (!abort || epochOf(set) < epoch) this.#sizes.set(hash, Math.min(size, this.#sizes.get(hash) ?? 0));
     if (size < Math.min(sizeOf(set), release.facts.replicas)) {
       if (set === this.#keptOf(release) && !underQuota(release))
         yield `law 4: kept ${hash} shrinks to ${size}`;
@@ -66,9 +69,10 @@ export class Memory {
 
   *reroute(release: Release, before: Routing) {
     const set = this.#keptOf(release);
+    if (release.facts.replicas === 0) return;
     if (!set || sizeOf(set) === 0 || release.selectorsOn(set, release.facts.network.routing).length > 0)
       return;
-    const [id] = release.selectorsOn(set, before);
+    const id = release.selectorsOn(set, before).find((one) => release.isTrialSelector(one));
     if (id) yield `law 4: kept ${hashOf(set)} can no longer be reached through ${id}`;
   }
 }

@@ -1,4 +1,4 @@
-import { HASH_LABEL, SETTLE_SECONDS } from '../../../lib/core/model/keys.ts';
+import { HASH_LABEL, SETTLE_SECONDS, STATE } from '../../../lib/core/model/keys.ts';
 import type { ReplicaSet } from '../../../lib/core/model/kube.ts';
 import type { Rollout } from '../../../lib/core/model/rollout.ts';
 import { type Door, serviceId } from '../../../lib/local/traffic/doors.ts';
@@ -13,7 +13,10 @@ export interface Facts {
   network: Network;
   now: number;
   settleSeconds: number;
+  /** With the pods that were lost while the write was planned or on its way. */
   availableOf(set: ReplicaSet): number;
+  /** Without them. */
+  leftOf(set: ReplicaSet): number;
 }
 
 export const hashOf = (set: ReplicaSet) => set.metadata.labels?.[HASH_LABEL];
@@ -54,6 +57,31 @@ export class Release {
     return hashOf(set) === this.facts.rollout.status?.stableRS;
   }
 
+  /** What Sluice has decided, which status does not show yet if the invocation died. */
+  get decided(): {
+    epoch?: number;
+    stable?: string;
+    candidate?: string;
+    abort?: { at: number };
+    routes?: { role: string }[];
+  } {
+    try {
+      return JSON.parse(this.facts.rollout.metadata.annotations?.[STATE]) ?? {};
+    } catch {
+      return {};
+    }
+  }
+
+  /** A split or an active Service, which may be a former strategy's. */
+  get holdsMain() {
+    return this.decided.routes?.some(({ role }) => role === 'main') === true;
+  }
+
+  get abortedAt() {
+    const { status } = this.facts.rollout;
+    return this.decided.abort?.at ?? (status?.abort ? Date.parse(status.abortedAt ?? '') : undefined);
+  }
+
   /** A count or a percentage of `replicas`. */
   podsOf(amount: number | string, round: (pods: number) => number) {
     const text = `${amount}`;
@@ -90,6 +118,21 @@ export class Release {
     const subset = this.canary?.trafficRouting?.istio?.destinationRule?.stableSubsetName;
     return (
       this.#isService(id, this.canary?.stableService) ||
+      (id.startsWith('subset/') && id.endsWith(`/${subset}`))
+    );
+  }
+
+  /** One that the spec names for the candidate. */
+  isTrialSelector(id: string) {
+    const { canaryService, pingPong, trafficRouting } = this.canary ?? {};
+    const services = [
+      this.blueGreen?.previewService,
+      canaryService,
+      ...Object.values<string>(pingPong ?? {}),
+    ];
+    const subset = trafficRouting?.istio?.destinationRule?.canarySubsetName;
+    return (
+      services.some((name) => this.#isService(id, name)) ||
       (id.startsWith('subset/') && id.endsWith(`/${subset}`))
     );
   }
