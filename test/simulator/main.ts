@@ -6,6 +6,9 @@ import { historyOf } from './history.ts';
 import { play } from './play.ts';
 import { kindOf, shrunk, transcriptOf } from './shrink.ts';
 
+/** Nearly all that a history allocates is garbage by its end. */
+const ROOMY_NURSERY = '--max-semi-space-size=64';
+
 const number = (fallback: number) => ({ type: 'string', default: String(fallback) }) as const;
 const { values } = parseArgs({
   options: {
@@ -42,13 +45,13 @@ async function lead() {
   let played = 0;
   function take({ seed, breach, counts }) {
     for (const [name, value] of Object.entries<number>(counts)) totals[name] = (totals[name] ?? 0) + value;
-    if (breach && !failures.has(kindOf(breach))) console.log(`seed ${seed}: ${breach}`);
+    if (breach) console.log(`seed ${seed}: ${breach}`);
     if (breach) failures.set(kindOf(breach), [...(failures.get(kindOf(breach)) ?? []), seed]);
     if (++played % Math.ceil(count / 20) === 0) console.log(`${played} of ${count}`);
   }
   const run = (job: number) =>
     new Promise((done) =>
-      fork(import.meta.filename, [...process.argv.slice(2), `--job=${job}`])
+      fork(import.meta.filename, [...process.argv.slice(2), `--job=${job}`], { execArgv: [ROOMY_NURSERY] })
         .on('message', take)
         .on('close', done),
     );
