@@ -173,3 +173,23 @@ test('a TrafficSplit added in mid-release is made only once stable can take the 
   await world.advance(30);
   expect(world.traffic('trafficsplit/shop/web')).toEqual({ red: 25, yellow: 75 });
 });
+
+test('fewer replicas do not let a canary without a router pass a background analysis that has yet to measure', async () => {
+  const metrics = [{ ...successRate.spec.metrics[0], initialDelay: '300s' }];
+  const world = await World.given(
+    [
+      { ...successRate, spec: { metrics } },
+      ...named({ replicas: 8, steps: steps(50), analysis: bySuccessRate }),
+    ],
+    { runner: { metrics: prometheus().metrics } },
+  );
+  await world.release('yellow');
+  await world.advance(60);
+  await world.scale(4);
+  await world.advance(60);
+  expect([world.sizes, world.traffic('service/shop/web-stable')]).toEqual([
+    { red: 2, yellow: 2 },
+    { red: 100 },
+  ]);
+  await world.untilPhase('Healthy');
+});

@@ -173,6 +173,16 @@ describe('law 2 is broken by', () => {
     expect(select('web-active', 'yellow')).toMatch(/law 2: yellow regains/);
   });
 
+  test("passing maxSurge by more than a former strategy's route needs, whoever has moved a route", () => {
+    const manifests = basicCanary();
+    const state = JSON.stringify({ stable: 'red', routes: [{ role: 'main' }] });
+    manifests.at(-1).metadata.annotations = { 'sluice/state': state };
+    const { write, scale } = play(manifests, { red: 4, yellow: 0 }, [pinned('web', 'red')]);
+    write(pinned('web'), { by: 'argocd' });
+    expect(scale('yellow', 4)).toBe('');
+    expect(scale('yellow', 40, {}, 0, { plannedAt: 99_000 })).toMatch(/44 pods where maxSurge allows 10/);
+  });
+
   test('passing maxSurge or maxUnavailable', () => {
     const { scale } = play(basicCanary(), { red: 4, yellow: 0 }, [pinned('web')]);
     expect(scale('yellow', 1) + scale('red', 3)).toBe('');

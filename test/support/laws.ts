@@ -11,6 +11,7 @@ import type { Rollout } from '../../lib/core/model/rollout.ts';
 import { idOf } from '../../lib/local/traffic/doors.ts';
 import { type Change, Network, serves } from '../../lib/local/traffic/network.ts';
 import { isRoute, type Routing } from '../../lib/local/traffic/routing.ts';
+import { routeLines } from './journal.ts';
 import { capacityBreaches } from './laws/capacity.ts';
 import { deadlineBreaches, resizeBreaches } from './laws/drain.ts';
 import { creationBreaches, requestBreaches, stampBreaches } from './laws/fencing.ts';
@@ -83,7 +84,12 @@ export class Laws {
     else if (isRoute(object) || (object.kind === 'ReplicaSet' && sizeOf(object) !== sizeOf(before)))
       this.#disturb();
     if (change.by !== FIELD_MANAGER && stateOf(object) !== stateOf(before)) this.#disturb();
-    if (change.by !== FIELD_MANAGER && isRoute(object)) this.#reroutedAt = change.at;
+    if (
+      change.by !== FIELD_MANAGER &&
+      isRoute(object) &&
+      !routeLines(routing, this.network.routing).next().done
+    )
+      this.#reroutedAt = change.at;
     // A gate that takes time excuses a later change of size, even if an invocation died before status showed it.
     if (/AnalysisRun|Experiment/.test(object.kind) || /"pause":/.test(stateOf(object) ?? '')) this.#disturb();
     if (object.kind !== 'ReplicaSet') return;
@@ -201,12 +207,12 @@ export class Laws {
           );
         // Pods lost while it planned may have been seen or not, and a shrink that either view allows is fair.
         const availableOf = release.facts.leftOf;
+        const known = { aborted, rerouted: change.plannedAt < this.#reroutedAt };
         const underBothViews = (one: Release) => {
-          const [strict] = resizeBreaches(new Release({ ...one.facts, availableOf }), set, size, aborted);
-          return strict ? resizeBreaches(one, set, size, aborted) : [];
+          const [strict] = resizeBreaches(new Release({ ...one.facts, availableOf }), set, size, known);
+          return strict ? resizeBreaches(one, set, size, known) : [];
         };
-        // No condition on a ReplicaSet can tell that a route was changed while the write was on its way.
-        if (!(change.plannedAt < this.#reroutedAt)) found.push(...underEverySpec(underBothViews));
+        found.push(...underEverySpec(underBothViews));
         found.push(...deadlineBreaches(set, object as ReplicaSet));
         const remembered = [...memory.resize(release, set, size)];
         if (releases.length === 1) found.push(...remembered);

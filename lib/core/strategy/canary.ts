@@ -92,6 +92,9 @@ export function canaryStrategy(spec: Canary, release: Release): Strategy {
   }
 
   const last: Setting = { text: 'promote', gate: { kind: 'ready' }, weight: total, rules: {} };
+  const background = spec.analysis?.templates?.length
+    ? { analysis: spec.analysis, from: spec.analysis.startingStep ?? 0 }
+    : undefined;
   const steps = settingsOf(spec.steps ?? []);
   // At the last stage a routed stable keeps its pods, to drain in one piece after the promotion.
   const lastStable = spec.dynamicStableScale
@@ -99,7 +102,13 @@ export function canaryStrategy(spec: Canary, release: Release): Strategy {
     : replicas;
   const lastSizes = { candidate: replicas, stable: pace.kind === 'surge' ? 0 : lastStable };
   const asked = steps.map(({ weight, scale }) => sizesAt(spec, replicas, weight, scale));
-  const ahead = lookingAhead([...asked, { ...lastSizes, stable: 0 }], [...steps, last], release);
+  // A background analysis may hold the last step, and without a router pods that looked past it would be traffic.
+  const held = pace.kind === 'surge' && background !== undefined;
+  const ahead = lookingAhead(
+    [...asked, { candidate: held ? 0 : replicas, stable: 0 }],
+    [...steps, last],
+    release,
+  );
   const sizes = pace.kind === 'surge' ? withinSurge(asked, ahead, replicas + pace.maxSurge) : ahead;
 
   function stageOf(setting: Setting, index: number): Stage {
@@ -123,9 +132,7 @@ export function canaryStrategy(spec: Canary, release: Release): Strategy {
   return {
     kind: 'canary',
     stages: [...steps, last].map(stageOf),
-    background: spec.analysis?.templates?.length
-      ? { analysis: spec.analysis, from: spec.analysis.startingStep ?? 0 }
-      : undefined,
+    background,
     aborted: { ...intentOf({ candidate: aborted.kept, stable: replicas }, 0), pace: aborted.pace },
     settled: intentOf({ candidate: 0, stable: replicas }, 0),
   };

@@ -1,7 +1,10 @@
 import { DEADLINE, DRAIN_TO, REVISION, STANDBY_REPLICAS } from '../../../lib/core/model/keys.ts';
 import type { ReplicaSet } from '../../../lib/core/model/kube.ts';
 import type { Routing } from '../../../lib/local/traffic/routing.ts';
-import { hashOf, type Release, sizeOf } from './release.ts';
+import { hashOf, type Release, roundUp, sizeOf } from './release.ts';
+
+/** Longer than any write is on its way. */
+const STALL_MS = 60_000;
 
 const numberOf = (set: ReplicaSet) => Number(set.metadata.annotations?.[REVISION] ?? 0);
 
@@ -38,7 +41,7 @@ function hadTraffic(release: Release, set: ReplicaSet, view: Routing) {
   );
 }
 
-function* drainedBreaches(release: Release, set: ReplicaSet, size: number, aborted: boolean) {
+function* trafficBreaches(release: Release, set: ReplicaSet, size: number, aborted: boolean) {
   const delayMs = delayMsOf(release, set, aborted);
   const what = `law 2: ${hashOf(set)} shrinks to ${size}`;
   if (size === 0 && release.recent(delayMs).some((view) => hadTraffic(release, set, view))) {
@@ -52,14 +55,16 @@ function* drainedBreaches(release: Release, set: ReplicaSet, size: number, abort
   );
   const need = release.needOf({ ...set, spec: { ...set.spec, replicas: size } }, share);
   if (size > 0 && size < need) yield `${what} while its traffic, present or still draining, needs ${need}`;
+}
 
+function* keepingBreaches(release: Release, set: ReplicaSet, size: number) {
   const { [DEADLINE]: deadline = '', [DRAIN_TO]: drainTo = 0 } = set.metadata.annotations ?? {};
   if (size <= Number(drainTo) && Date.parse(deadline) > release.facts.now && !givesWay(release, set)) {
-    yield `${what} before its deadline, ${deadline}`;
+    yield `law 2: ${hashOf(set)} shrinks to ${size} before its deadline, ${deadline}`;
   }
   const standby = release.facts.rollout.metadata.annotations?.[STANDBY_REPLICAS];
   const onStandby =
-    blueGreen && standby && numberOf(set) < Math.max(...release.facts.replicaSets.map(numberOf));
+    release.blueGreen && standby && numberOf(set) < Math.max(...release.facts.replicaSets.map(numberOf));
   if (onStandby && size > 0 && size < release.podsOf(standby, Math.floor) && !underQuota(release)) {
     yield `law 4: ${hashOf(set)} shrinks to ${size}, below its standby size`;
   }
@@ -73,8 +78,17 @@ function* surgeBreaches(release: Release, set: ReplicaSet, size: number) {
   const sum = (count: (one: ReplicaSet) => number) =>
     replicaSets.reduce((total, one) => total + count(one), 0);
   const total = sum(sizeOf) - sizeOf(set) + size;
-  if (size > sizeOf(set) && total > replicas + surge && !release.holdsMain) {
-    yield `law 2: ${hashOf(set)} grows to ${size}, making ${total} pods where maxSurge allows ${replicas + surge}`;
+  // A former strategy's route needs a full stable to come home to, and pods for the shares that it has meanwhile.
+  const routed = (one: ReplicaSet) =>
+    hashOf(one) === release.decided.stable
+      ? replicas
+      : Math.max(
+          roundUp(release.mainShareOf(one, release.recent(STALL_MS)) * replicas),
+          Math.min(sizeOf(one), 1),
+        );
+  const most = replicas + surge + (release.holdsMain ? sum(routed) : 0);
+  if (size > sizeOf(set) && total > most) {
+    yield `law 2: ${hashOf(set)} grows to ${size}, making ${total} pods where maxSurge allows ${most}`;
   }
   // The ReplicaSet controller removes unavailable pods first.
   const lost = Math.max(0, availableOf(set) - size);
@@ -83,18 +97,23 @@ function* surgeBreaches(release: Release, set: ReplicaSet, size: number) {
   }
 }
 
-/** Law 2, for a write that takes `set`, as it was, to `size`. */
-export function* resizeBreaches(release: Release, set: ReplicaSet, size: number, aborted: boolean) {
+/**
+ * Law 2, for a write that takes `set`, as it was, to `size`. It is `rerouted` if another writer moved traffic while it
+ * was on its way, which no condition on a ReplicaSet can tell.
+ */
+export function* resizeBreaches(release: Release, set: ReplicaSet, size: number, { aborted, rerouted }) {
   const { replicas, availableOf } = release.facts;
   if (release.surges) yield* surgeBreaches(release, set, size);
   if (size >= sizeOf(set) || size >= replicas || availableOf(set) === 0) return;
+  if (!release.surges) yield* keepingBreaches(release, set, size);
+  if (rerouted) return;
   const [selector] = release.recent(release.settleMs).flatMap((view) => release.selectorsOn(set, view));
   // One replica and no surge leaves no way to keep a pod behind a Service.
   const cramped =
     release.surges && replicas + release.podsOf(release.canary?.maxSurge ?? '25%', Math.ceil) < 2;
   if (size === 0 && selector && !cramped)
     yield `law 2: ${hashOf(set)} goes to 0 while a proxy may have ${selector} on it`;
-  if (!release.surges) yield* drainedBreaches(release, set, size, aborted);
+  if (!release.surges) yield* trafficBreaches(release, set, size, aborted);
 }
 
 /** A deadline may be cleared, or renewed for another size, but never pushed back. */
