@@ -12,7 +12,8 @@ const SEED = { seed: 6, numRuns: 25 };
 
 function expectReads(bench, place, value) {
   const reading = bench.read(place);
-  expect(reading, place.id).toEqual({ value: expect.anything() });
+  const bypassed = place.router === 'smi' ? !bench.get('TrafficSplit') : undefined;
+  expect(reading, place.id).toEqual({ value: expect.anything(), bypassed });
   expect(sameValue(reading.value, value), `${place.id} reads ${JSON.stringify(reading.value)}`).toBe(true);
 }
 
