@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 /** These replace a module, so they need a fresh copy of the rest. */
-const MOCKING = ['test/sweep/watch.test.ts'];
+const MOCKING = ['test/reconcile/watch/watch.test.ts'];
 
 export default defineConfig({
   test: {

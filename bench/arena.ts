@@ -1,7 +1,7 @@
 import type { Cluster } from '../lib/cluster/cluster.ts';
 import { pathOf } from '../lib/cluster/paths.ts';
-import { KINDS, type KubeObject } from '../lib/core/model/kube.ts';
-import { ROUTE_KINDS } from '../lib/core/traffic/kinds.ts';
+import { KINDS, type KubeObject } from '../lib/core/kube/kube.ts';
+import { ROUTE_KINDS } from '../lib/core/routers/kinds.ts';
 import { startContender, type Tuning } from './contender.ts';
 import type { Each } from './figures.ts';
 import type { Lab } from './lab.ts';

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { parse } from 'yaml';
 import { systemClock } from '../lib/cluster/clock.ts';
-import { install } from '../lib/reconcile/install.ts';
+import { install } from '../lib/operations/install.ts';
 import { type ControlPlane, startControlPlane } from '../test/support/control-plane.ts';
 import { CONTENDERS, type ContenderName, type Options } from './options.ts';
 

@@ -1,9 +1,9 @@
 import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../lib/cluster/cluster.ts';
-import { KINDS, type Kind, type KubeObject, type ReplicaSet } from '../lib/core/model/kube.ts';
-import type { Rollout } from '../lib/core/model/rollout.ts';
-import { ROUTE_KINDS } from '../lib/core/traffic/kinds.ts';
+import type { Rollout } from '../lib/core/api/rollout.ts';
+import { KINDS, type Kind, type KubeObject, type ReplicaSet } from '../lib/core/kube/kube.ts';
+import { ROUTE_KINDS } from '../lib/core/routers/kinds.ts';
 
 const WATCHED = [KINDS.rollout, KINDS.replicaSet, KINDS.service, ROUTE_KINDS.virtualService];
 const PATIENCE_MS = 600_000;

@@ -1,7 +1,7 @@
 import type { Cluster } from '../lib/cluster/cluster.ts';
-import { KINDS, type KubeObject, type ObjectRef } from '../lib/core/model/kube.ts';
-import type { CanaryStep, Rollout } from '../lib/core/model/rollout.ts';
-import { ROUTE_KINDS } from '../lib/core/traffic/kinds.ts';
+import type { CanaryStep, Rollout } from '../lib/core/api/rollout.ts';
+import { KINDS, type KubeObject, type ObjectRef } from '../lib/core/kube/kube.ts';
+import { ROUTE_KINDS } from '../lib/core/routers/kinds.ts';
 
 /** Both controllers get the same, and it is short so that the figures are theirs and not the delay's. */
 export const DRAIN_SECONDS = 2;

@@ -26,7 +26,7 @@ const BANS: readonly { from: string; to: RegExp; why: string }[] = [
   },
   {
     from: 'lib/local/embedded',
-    to: /^lib\/(lambda|reconcile|core\/(?!model\/kube\.ts))/,
+    to: /^lib\/(lambda|reconcile|core\/(?!kube\/kube\.ts))/,
     why: 'the embedded cluster shares no logic with what it tests',
   },
 ];

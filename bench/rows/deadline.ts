@@ -1,5 +1,5 @@
-import { DEADLINE } from '../../lib/core/model/keys.ts';
-import { instantOf, type ReplicaSet } from '../../lib/core/model/kube.ts';
+import { DEADLINE } from '../../lib/core/kube/keys.ts';
+import { instantOf, type ReplicaSet } from '../../lib/core/kube/kube.ts';
 import { inTurn } from '../arena.ts';
 import { cellsOf, type Line, spreadOf } from '../figures.ts';
 import type { Lab } from '../lab.ts';

@@ -1,4 +1,4 @@
-import type { KubeObject } from '../../lib/core/model/kube.ts';
+import type { KubeObject } from '../../lib/core/kube/kube.ts';
 import { type Arena, inTurn } from '../arena.ts';
 import { cellsOf, type Each, type Line, medianOf, quantileOf, spreadOf } from '../figures.ts';
 import type { Lab } from '../lab.ts';

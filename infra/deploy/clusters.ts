@@ -2,11 +2,11 @@
 import { CreateAccessEntryCommand, EKSClient, ResourceInUseException } from '@aws-sdk/client-eks';
 import { CLIENT_LIMITS, callAws } from '../../lib/cluster/aws-call.ts';
 import { systemClock } from '../../lib/cluster/clock.ts';
-import { eksCluster } from '../../lib/cluster/eks.ts';
-import type { EksAddress } from '../../lib/cluster/eks-address.ts';
-import { RBAC_GROUP, rbacObjects } from '../../lib/cluster/eks-rbac.ts';
-import { describeCluster } from '../../lib/cluster/eks-session.ts';
-import { install } from '../../lib/reconcile/install.ts';
+import type { EksAddress } from '../../lib/cluster/eks/address.ts';
+import { eksCluster } from '../../lib/cluster/eks/eks.ts';
+import { describeCluster } from '../../lib/cluster/eks/session.ts';
+import { install } from '../../lib/operations/install.ts';
+import { RBAC_GROUP, rbacObjects } from '../../lib/operations/rbac.ts';
 import type { Options } from '../stack/options.ts';
 
 const eksOf = ({ region }: EksAddress): EKSClient => new EKSClient({ ...CLIENT_LIMITS, region });

@@ -1,9 +1,9 @@
 import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-cloudformation';
 import { CLIENT_LIMITS, callAws } from '../../lib/cluster/aws-call.ts';
-import type { EksAddress } from '../../lib/cluster/eks-address.ts';
-import { RBAC_GROUP } from '../../lib/cluster/eks-rbac.ts';
+import type { EksAddress } from '../../lib/cluster/eks/address.ts';
 import { messageOf } from '../../lib/cluster/failures.ts';
 import type { Env } from '../../lib/lambda/settings.ts';
+import { RBAC_GROUP } from '../../lib/operations/rbac.ts';
 import { isLocal, optionsOf } from '../stack/options.ts';
 import { admit, checkCluster, installInto } from './clusters.ts';
 

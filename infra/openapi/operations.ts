@@ -3,8 +3,8 @@ import type { Finding } from '../../lib/core/manifest/finding.ts';
 import { rolloutView } from '../../lib/core/model/view.ts';
 import { COMMAND_BODIES } from '../../lib/lambda/http/commands.ts';
 import type { RouteName } from '../../lib/lambda/http/routes.ts';
-import { check } from '../../lib/reconcile/checkup/check.ts';
-import { imagesBody } from '../../lib/reconcile/image.ts';
+import { check } from '../../lib/operations/doctor/check.ts';
+import { imagesBody } from '../../lib/operations/image.ts';
 
 const finding = z.object({
   document: z.int().describe('From 1, counting only documents that hold something.'),

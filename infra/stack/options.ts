@@ -1,4 +1,4 @@
-import type { EksAddress } from '../../lib/cluster/eks-address.ts';
+import type { EksAddress } from '../../lib/cluster/eks/address.ts';
 import {
   type Env,
   flagOf,

@@ -1,6 +1,6 @@
 import { ApiError } from '../cluster/cluster.ts';
 import { messageOf } from '../cluster/failures.ts';
-import { Refusal } from '../core/model/refusal.ts';
+import { Refusal } from '../core/kube/refusal.ts';
 import type { RolloutView } from '../core/model/view.ts';
 import type { Client, Name } from './client/client.ts';
 import { warningOf } from './failure.ts';

@@ -1,6 +1,6 @@
+import type { KubeObject } from '../core/kube/kube.ts';
 import { type Finding, ManifestRefusal } from '../core/manifest/finding.ts';
 import { readManifests } from '../core/manifest/read.ts';
-import type { KubeObject } from '../core/model/kube.ts';
 import { type File, readFiles } from './files.ts';
 import type { Shell } from './shell.ts';
 

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { secondsOf } from '../core/model/duration.ts';
+import { secondsOf } from '../core/kube/duration.ts';
 
 export interface Kubeconfig {
   kubeconfig?: string;

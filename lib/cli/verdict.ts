@@ -1,5 +1,5 @@
 import type { RolloutView } from '../core/model/view.ts';
-import { isUnbegun } from '../core/words/explanation.ts';
+import { isUnbegun } from '../core/view/explanation.ts';
 import type { EXIT } from './exit.ts';
 
 export type Verdict = Exclude<keyof typeof EXIT, 'ok' | 'failed' | 'usage'> | 'healthy';

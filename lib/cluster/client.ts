@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
-import { FIELD_MANAGER } from '../core/model/keys.ts';
-import { type Instant, type KubeObject, type ObjectRef, refOf } from '../core/model/kube.ts';
-import type { PatchOp } from '../core/model/write.ts';
+import { FIELD_MANAGER } from '../core/kube/keys.ts';
+import { type Instant, type KubeObject, type ObjectRef, refOf } from '../core/kube/kube.ts';
+import type { PatchOp } from '../core/kube/write.ts';
 import type { Clock } from './clock.ts';
 import {
   ApiError,

@@ -1,5 +1,5 @@
-import type { Instant, Kind, KubeObject, ObjectRef } from '../core/model/kube.ts';
-import type { PatchOp } from '../core/model/write.ts';
+import type { Instant, Kind, KubeObject, ObjectRef } from '../core/kube/kube.ts';
+import type { PatchOp } from '../core/kube/write.ts';
 import type { ApiReply, ApiRequest } from './transport.ts';
 
 export interface Query extends Kind {

@@ -1,4 +1,4 @@
-import type { Kind } from '../core/model/kube.ts';
+import type { Kind } from '../core/kube/kube.ts';
 import { ApiError } from './cluster.ts';
 
 /** Follows Kubernetes' own naming rule, which saves a discovery request on every cold start. */

@@ -1,4 +1,4 @@
-import type { Instant } from '../core/model/kube.ts';
+import type { Instant } from '../core/kube/kube.ts';
 import type { Clock } from './clock.ts';
 import { isPassing, type Purpose, silenceOf } from './failures.ts';
 import type { ApiReply, ApiRequest, Transport } from './transport.ts';

@@ -1,18 +1,18 @@
 /** One step, with no I/O, clock or chance: recover state, read commands, advance, govern, project status. */
-import { trialsOf, unsettled } from './analysis/trial.ts';
+import { trialsOf, unsettled } from './analysis/check/check.ts';
+import type { RolloutStatus } from './api/rollout.ts';
+import type { Instant } from './kube/kube.ts';
+import type { Write } from './kube/write.ts';
 import type { Command } from './model/command.ts';
-import type { Instant } from './model/kube.ts';
-import type { RolloutStatus } from './model/rollout.ts';
+import { notesOf } from './model/projection.ts';
 import { STATE_VERSION, type State, storedIn } from './model/state.ts';
 import { isForCluster, isForPerson, type Wait } from './model/wait.ts';
-import type { Write } from './model/write.ts';
 import { advance } from './release/advance.ts';
 import { hasApplied, refusalOf, withCommand, withEdits } from './release/commands.ts';
+import { farewellOf } from './release/deletion.ts';
 import { effectsOf } from './release/effects.ts';
-import { type Facts, factsOf } from './release/facts.ts';
-import { farewellOf } from './release/farewell.ts';
+import { commandHappening, happeningsOf } from './release/events.ts';
 import { followed } from './release/follow.ts';
-import { commandHappening, happeningsOf } from './release/happenings.ts';
 import { progressDeadlineOf } from './release/progress.ts';
 import { numbered, recordOf } from './release/record.ts';
 import { recovered } from './release/recover.ts';
@@ -21,10 +21,10 @@ import { specEditOf } from './release/spec-commands.ts';
 import { waitsOf } from './release/waits.ts';
 import { totalMarkOf } from './rest.ts';
 import { withReverts } from './routes/reverts.ts';
-import type { Snapshot } from './snapshot.ts';
+import { type Facts, factsOf } from './snapshot/facts.ts';
+import type { Snapshot } from './snapshot/snapshot.ts';
 import type { Claim } from './status/conditions.ts';
 import { invalidClaim } from './status/phase.ts';
-import { notesOf } from './status/projection.ts';
 import { blockedStatusOf, statusOf, statusWrites } from './status/status.ts';
 import { adoptions } from './workload/replica-sets.ts';
 

@@ -1,13 +1,14 @@
 /** Tells from list pages alone whether a Rollout needs a step, so that a sweep costs pages and not Rollouts. */
-import { checksumOf } from './model/digest.ts';
-import { DEADLINE, HASH_LABEL } from './model/keys.ts';
-import type { KubeObject, ReplicaSet } from './model/kube.ts';
+
+import type { Rollout } from './api/rollout.ts';
+import { checksumOf } from './kube/digest.ts';
+import { DEADLINE, HASH_LABEL } from './kube/keys.ts';
+import type { KubeObject, ReplicaSet } from './kube/kube.ts';
+import { editsIn, isForeign, notesOf, shownIn } from './model/projection.ts';
 import type { Revision } from './model/revision.ts';
-import type { Rollout } from './model/rollout.ts';
 import type { RouteValue } from './model/route.ts';
 import { storedIn } from './model/state.ts';
-import { editsIn, isForeign, notesOf, shownIn } from './status/projection.ts';
-import type { Place } from './traffic/router.ts';
+import type { Place } from './routers/router.ts';
 
 export type Attention =
   /** An abort has yet to be carried out. */

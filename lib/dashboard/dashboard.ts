@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { lazily } from '../cluster/aws-call.ts';
 import { ApiError } from '../cluster/cluster.ts';
 import { messageOf } from '../cluster/failures.ts';
-import { Refusal } from '../core/model/refusal.ts';
+import { Refusal } from '../core/kube/refusal.ts';
 import { type HttpReply, problemOf, WrongMethod } from '../lambda/http/reply.ts';
 import type { ServeOptions } from '../local/server.ts';
 import { dataOf, type Source } from './data.ts';

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { json } from 'node:stream/consumers';
 import * as z from 'zod';
-import { Refusal } from '../core/model/refusal.ts';
+import { Refusal } from '../core/kube/refusal.ts';
 import type { RolloutView } from '../core/model/view.ts';
 import { WrongMethod } from '../lambda/http/reply.ts';
 import { namespaceName, objectName, parsed } from '../lambda/names.ts';

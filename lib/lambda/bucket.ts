@@ -1,7 +1,7 @@
 import { unescape as decodeKey } from 'node:querystring';
 import * as z from 'zod';
-import { Refusal } from '../core/model/refusal.ts';
-import { applyManifests } from '../reconcile/manifests.ts';
+import { Refusal } from '../core/kube/refusal.ts';
+import { applyManifests } from '../operations/manifests/manifests.ts';
 import type { Deps, StoredFile } from './deps.ts';
 import { clusterName, namespaceName, parsed } from './names.ts';
 import { guarded, stepEach, type Visit, visiting } from './visit.ts';

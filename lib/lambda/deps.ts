@@ -1,11 +1,11 @@
 import type { Clock } from '../cluster/clock.ts';
 import type { Cluster } from '../cluster/cluster.ts';
-import type { Instant } from '../core/model/kube.ts';
+import type { Instant } from '../core/kube/kube.ts';
 import type { MetricAccess } from '../metrics/access.ts';
 import type { Announcement, Context, Log, Verifier } from '../reconcile/context.ts';
 import { announce } from './announce.ts';
 import { logWith } from './log.ts';
-import type { Delayed } from './wake.ts';
+import type { Delayed } from './wakes/wake.ts';
 
 export interface Clusters {
   /** As they appear in routes and messages. */

@@ -2,7 +2,7 @@ import middy from '@middy/core';
 import type { Context as LambdaContext } from 'aws-lambda';
 import { ApiError } from '../cluster/cluster.ts';
 import { messageOf } from '../cluster/failures.ts';
-import { Refusal } from '../core/model/refusal.ts';
+import { Refusal } from '../core/kube/refusal.ts';
 import type { LogFields } from '../reconcile/context.ts';
 import type { Invocation } from './deadline.ts';
 import type { Deps } from './deps.ts';

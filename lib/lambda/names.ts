@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Refusal } from '../core/model/refusal.ts';
+import { Refusal } from '../core/kube/refusal.ts';
 
 // Names end up in the paths of requests to the API server, so nothing else may pass for one.
 

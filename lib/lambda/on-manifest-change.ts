@@ -1,4 +1,4 @@
-import { Refusal } from '../core/model/refusal.ts';
+import { Refusal } from '../core/kube/refusal.ts';
 import { onObjectCreated } from './bucket.ts';
 import { endOf } from './deadline.ts';
 import type { Deps } from './deps.ts';

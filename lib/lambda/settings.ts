@@ -1,4 +1,4 @@
-import { type EksAddress, eksAddressesOf } from '../cluster/eks-address.ts';
+import { type EksAddress, eksAddressesOf } from '../cluster/eks/address.ts';
 import { type Receivers, receiversOf } from './notify/receivers.ts';
 
 export type Env = Record<string, string | undefined>;

@@ -1,16 +1,16 @@
 import type { SQSBatchResponse } from 'aws-lambda';
 import * as z from 'zod';
 import { messageOf } from '../cluster/failures.ts';
-import { Refusal } from '../core/model/refusal.ts';
-import { type SweepReport, sweep } from '../reconcile/sweep.ts';
-import { watch } from '../reconcile/watch.ts';
+import { Refusal } from '../core/kube/refusal.ts';
+import { type SweepReport, sweep } from '../reconcile/sweep/sweep.ts';
+import { watch } from '../reconcile/watch/watch.ts';
 import { endOf, type Invocation } from './deadline.ts';
 import type { Deps } from './deps.ts';
 import { type Handler, lambdaOf, logFailure } from './handler.ts';
 import { parsed } from './names.ts';
-import { sweepQueueOf } from './sweep-queue.ts';
 import { guarded, step, type Visit, visiting } from './visit.ts';
-import { type Wake, wakeOf } from './wake.ts';
+import { sweepQueueOf } from './wakes/sweep-queue.ts';
+import { type Wake, wakeOf } from './wakes/wake.ts';
 
 export interface Swept {
   clusters: Record<string, SweepReport | { error: string }>;

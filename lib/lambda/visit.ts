@@ -1,12 +1,12 @@
 import { messageOf } from '../cluster/failures.ts';
-import { Refusal } from '../core/model/refusal.ts';
+import { Refusal } from '../core/kube/refusal.ts';
+import { guardedFromArgo } from '../reconcile/argo-guard.ts';
 import type { Context, Outcome, Subject } from '../reconcile/context.ts';
-import { guardedFromArgo } from '../reconcile/lease.ts';
-import { reconcile } from '../reconcile/reconcile.ts';
-import { handOvers, type Origin, progressed, wakesAfter } from './chain.ts';
+import { reconcile } from '../reconcile/step/reconcile.ts';
 import { sendBy, withDeadline } from './deadline.ts';
 import { contextOf, type Deps } from './deps.ts';
-import type { Delayed, StepWake } from './wake.ts';
+import { handOvers, type Origin, progressed, wakesAfter } from './wakes/chain.ts';
+import type { Delayed, StepWake } from './wakes/wake.ts';
 
 /** One invocation's time on one cluster. */
 export interface Visit {

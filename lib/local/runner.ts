@@ -14,7 +14,7 @@ import { DEFAULT_SETTLE_SECONDS, type Env, settingsOf } from '../lambda/settings
 import { sinksOf } from '../lambda/sinks.ts';
 import { tickHandler } from '../lambda/tick.ts';
 import { verifierOf } from '../lambda/verify.ts';
-import { type Delayed, sqsEventOf, type Wake } from '../lambda/wake.ts';
+import { type Delayed, sqsEventOf, type Wake } from '../lambda/wakes/wake.ts';
 import { metricAccess } from '../metrics/access.ts';
 
 type Settable = 'instanceId' | 'settleSeconds' | 'metrics' | 'verify' | 'sinks';

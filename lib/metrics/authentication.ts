@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { Fault } from '../core/analysis/fault.ts';
 import { inForm } from '../core/analysis/placeholders.ts';
 import { isSet } from '../core/analysis/provider-problems.ts';
-import type { Authentication } from '../core/model/analysis.ts';
+import type { Authentication } from '../core/api/analysis.ts';
 import type { HttpRequest } from './exchange.ts';
 import { bodyOf, isOk, send, urlOf } from './http.ts';
 import type { Inquiry } from './inquiry.ts';

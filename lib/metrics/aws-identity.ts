@@ -1,6 +1,6 @@
 import { defaultProvider } from '@aws-sdk/credential-provider-node';
 import type { AwsCredentialIdentityProvider } from '@smithy/types';
-import { roleCredentials } from '../cluster/eks-role.ts';
+import { roleCredentials } from '../cluster/eks/role.ts';
 import { Fault } from '../core/analysis/fault.ts';
 import { OWN_IDENTITY } from './access.ts';
 import type { Inquiry } from './inquiry.ts';

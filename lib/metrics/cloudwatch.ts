@@ -8,8 +8,8 @@ import {
 import { CLIENT_LIMITS, callAws } from '../cluster/aws-call.ts';
 import { textOf, type Value } from '../core/analysis/expression/value.ts';
 import { Fault } from '../core/analysis/fault.ts';
-import type { CloudWatchMetric } from '../core/model/analysis.ts';
-import { secondsOf } from '../core/model/duration.ts';
+import type { CloudWatchMetric } from '../core/api/analysis.ts';
+import { secondsOf } from '../core/kube/duration.ts';
 import { credentialsOf } from './aws-identity.ts';
 import type { Answer, Inquiry } from './inquiry.ts';
 

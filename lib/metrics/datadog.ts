@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { Fault } from '../core/analysis/fault.ts';
-import type { DatadogMetric } from '../core/model/analysis.ts';
-import { secondsOf } from '../core/model/duration.ts';
+import type { DatadogMetric } from '../core/api/analysis.ts';
+import { secondsOf } from '../core/kube/duration.ts';
 import type { HttpRequest } from './exchange.ts';
 import { bodyOf, headersOf, send, urlUnder } from './http.ts';
 import type { Answer, Inquiry } from './inquiry.ts';

@@ -1,6 +1,6 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Value } from '../core/analysis/expression/value.ts';
-import type { Instant, Labels } from '../core/model/kube.ts';
+import type { Instant, Labels } from '../core/kube/kube.ts';
 import type { MetricAccess } from './access.ts';
 import type { Secrets } from './secrets.ts';
 

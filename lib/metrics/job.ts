@@ -3,8 +3,8 @@ import { Fault } from '../core/analysis/fault.ts';
 import { RUN_UID_LABEL } from '../core/analysis/marks.ts';
 import { jobNameOf } from '../core/analysis/names.ts';
 import type { Assessment } from '../core/analysis/phase.ts';
-import { type Chore, isStopping, type Reading } from '../core/analysis/run-schedule.ts';
-import type { AnalysisRun, JobMetric } from '../core/model/analysis.ts';
+import { type Chore, isStopping, type Reading } from '../core/analysis/run/schedule.ts';
+import type { AnalysisRun, JobMetric } from '../core/api/analysis.ts';
 import {
   type Condition,
   controllerOf,
@@ -16,7 +16,7 @@ import {
   type Pod,
   type PodTemplate,
   selectorText,
-} from '../core/model/kube.ts';
+} from '../core/kube/kube.ts';
 
 interface Job extends KubeObject {
   spec: { selector?: LabelSelector; template?: PodTemplate };

@@ -1,7 +1,7 @@
 import { ApiError, type Cluster } from '../cluster/cluster.ts';
 import { Fault } from '../core/analysis/fault.ts';
 import { inCondition, inForm } from '../core/analysis/placeholders.ts';
-import { KINDS, type KubeObject, type Labels } from '../core/model/kube.ts';
+import { KINDS, type KubeObject, type Labels } from '../core/kube/kube.ts';
 
 type Secret = KubeObject & { data?: Labels };
 

@@ -3,7 +3,7 @@ import { codeOf } from '../cluster/failures.ts';
 import { pathOf } from '../cluster/paths.ts';
 import type { ApiReply } from '../cluster/transport.ts';
 import { Fault } from '../core/analysis/fault.ts';
-import { KINDS, type ObjectRef } from '../core/model/kube.ts';
+import { KINDS, type ObjectRef } from '../core/kube/kube.ts';
 import { type HttpReply, type HttpRequest, MAX_REPLY_BYTES, TOO_LARGE } from './exchange.ts';
 import { hostOf, portOf } from './guard.ts';
 import type { Inquiry } from './inquiry.ts';

@@ -1,7 +1,7 @@
 import { Sha256 } from '@smithy/core/checksum';
 import { SignatureV4 } from '@smithy/signature-v4';
 import { Fault } from '../core/analysis/fault.ts';
-import type { Authentication } from '../core/model/analysis.ts';
+import type { Authentication } from '../core/api/analysis.ts';
 import { credentialsOf } from './aws-identity.ts';
 import type { HttpRequest } from './exchange.ts';
 import type { Inquiry } from './inquiry.ts';

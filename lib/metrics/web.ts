@@ -1,7 +1,7 @@
 import type { Value } from '../core/analysis/expression/value.ts';
 import { Fault } from '../core/analysis/fault.ts';
 import { firstMatch, parseJsonPath } from '../core/analysis/json-path.ts';
-import type { WebMetric } from '../core/model/analysis.ts';
+import type { WebMetric } from '../core/api/analysis.ts';
 import { authenticated } from './authentication.ts';
 import { headersOf, isOk, jsonOf, send, urlOf } from './http.ts';
 import type { Answer, Inquiry } from './inquiry.ts';

@@ -1,9 +1,9 @@
 import type { Clock } from '../cluster/clock.ts';
 import type { Cluster } from '../cluster/cluster.ts';
-import type { Instant, KubeObject, Labels } from '../core/model/kube.ts';
+import type { Instant, KubeObject, Labels } from '../core/kube/kube.ts';
+import type { Happening } from '../core/kube/write.ts';
 import type { RouteId } from '../core/model/route.ts';
-import type { Happening } from '../core/model/write.ts';
-import type { Place, Site } from '../core/traffic/router.ts';
+import type { Place, Site } from '../core/routers/router.ts';
 import type { MetricAccess } from '../metrics/access.ts';
 
 export type LogFields = Record<string, unknown>;

@@ -1,8 +1,8 @@
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { serveEmbedded } from '../../lib/local/embedded/serve.ts';
-import { listen } from '../aws/loopback-eks.ts';
 import { blueGreen, istioHosts, steps } from '../support/builders.ts';
+import { listen } from '../support/loopback-eks.ts';
 import { World } from '../support/world.ts';
 import { clockOf, run, throughApi } from './rig.ts';
 

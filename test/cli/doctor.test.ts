@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { contextOf } from '../../lib/lambda/deps.ts';
-import { sweepOf } from '../../lib/reconcile/checkup/sweeps.ts';
+import { sweepOf } from '../../lib/operations/doctor/sweeps.ts';
 import { blueGreen, paint } from '../support/builders.ts';
 import { World } from '../support/world.ts';
 import { QUEUELESS } from './rig.ts';

@@ -1,4 +1,4 @@
-import { HASH_LABEL, REVISION } from '../../lib/core/model/keys.ts';
+import { HASH_LABEL, REVISION } from '../../lib/core/kube/keys.ts';
 import type { Stored } from '../support/real-history.ts';
 
 /** A release as a list of changes to sizes and traffic, from a plan and from a cluster's history, in the same words. */

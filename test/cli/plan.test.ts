@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { INSTANCE_LABEL, STATE } from '../../lib/core/model/keys.ts';
+import { INSTANCE_LABEL, STATE } from '../../lib/core/kube/keys.ts';
 import { basicCanary, blueGreen, example, istioHosts, service, steps } from '../support/builders.ts';
 import { bySuccessRate, prometheus, successRate } from '../support/measurements.ts';
 import { World } from '../support/world.ts';

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { refOf } from '../../lib/core/model/kube.ts';
+import { refOf } from '../../lib/core/kube/kube.ts';
 import { rolloutView } from '../../lib/core/model/view.ts';
 import { basicCanary, blueGreen, example, paint, steps } from '../support/builders.ts';
 import { prometheus } from '../support/measurements.ts';

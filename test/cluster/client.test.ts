@@ -3,7 +3,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { connect } from '../../lib/cluster/client.ts';
 import { httpsTransport } from '../../lib/cluster/https.ts';
 import { pathOf } from '../../lib/cluster/paths.ts';
-import { KINDS } from '../../lib/core/model/kube.ts';
+import { KINDS } from '../../lib/core/kube/kube.ts';
 import { POD, serve } from './server.ts';
 
 const OBJECT = { ...KINDS.pod, metadata: { name: 'web', namespace: 'shop', resourceVersion: '1' } };

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import { KINDS } from '../../lib/core/model/kube.ts';
+import { KINDS } from '../../lib/core/kube/kube.ts';
 
 export const POD = { ...KINDS.pod, namespace: 'shop', name: 'web' };
 

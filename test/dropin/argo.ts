@@ -4,7 +4,7 @@ import { networkInterfaces } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { parse } from 'yaml';
-import { refOf } from '../../lib/core/model/kube.ts';
+import { refOf } from '../../lib/core/kube/kube.ts';
 import type { ControlPlane } from '../support/control-plane.ts';
 import { freePorts, launch, waitFor } from '../support/processes.ts';
 

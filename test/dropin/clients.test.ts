@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { HASH_LABEL } from '../../lib/core/model/keys.ts';
-import { refOf, timestampOf } from '../../lib/core/model/kube.ts';
+import { HASH_LABEL } from '../../lib/core/kube/keys.ts';
+import { refOf, timestampOf } from '../../lib/core/kube/kube.ts';
 import { blueGreen, istioHosts, paint, steps } from '../support/builders.ts';
 import { bySuccessRate, prometheus, successRate } from '../support/measurements.ts';
 import { USER } from '../support/shop.ts';

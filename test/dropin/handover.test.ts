@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { HASH_LABEL, INSTANCE_LABEL, MANAGED_BY } from '../../lib/core/model/keys.ts';
-import { refOf } from '../../lib/core/model/kube.ts';
+import { HASH_LABEL, INSTANCE_LABEL, MANAGED_BY } from '../../lib/core/kube/keys.ts';
+import { refOf } from '../../lib/core/kube/kube.ts';
 import { contextOf } from '../../lib/lambda/deps.ts';
-import { adopt, adoptable, release } from '../../lib/reconcile/handover.ts';
+import { adopt, adoptable, release } from '../../lib/operations/handover.ts';
 import { alb, basicCanary, blueGreen, istioSubsets, rollout, steps } from '../support/builders.ts';
 import { bySuccessRate, prometheus, successRate } from '../support/measurements.ts';
 import { USER } from '../support/shop.ts';

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { describe, expect, test } from 'vitest';
-import { HASH_LABEL } from '../../lib/core/model/keys.ts';
+import { HASH_LABEL } from '../../lib/core/kube/keys.ts';
 import { blueGreen, istioHosts, paint, steps } from '../support/builders.ts';
 import { waitFor } from '../support/processes.ts';
 import { cli } from '../support/real-sluice.ts';

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { pathOf } from '../../lib/cluster/paths.ts';
-import { FINALIZER, HASH_LABEL } from '../../lib/core/model/keys.ts';
-import { refOf, timestampOf } from '../../lib/core/model/kube.ts';
+import { FINALIZER, HASH_LABEL } from '../../lib/core/kube/keys.ts';
+import { refOf, timestampOf } from '../../lib/core/kube/kube.ts';
 import { serves } from '../../lib/local/traffic/network.ts';
 import {
   alb,

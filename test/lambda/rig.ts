@@ -1,6 +1,6 @@
 import { stringify } from 'yaml';
 import { connect } from '../../lib/cluster/client.ts';
-import { KINDS } from '../../lib/core/model/kube.ts';
+import { KINDS } from '../../lib/core/kube/kube.ts';
 import { jsonLog } from '../../lib/lambda/log.ts';
 import { EmbeddedCluster } from '../../lib/local/embedded/cluster.ts';
 import { createRunner, type RunnerOptions } from '../../lib/local/runner.ts';

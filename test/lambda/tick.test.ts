@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { connect } from '../../lib/cluster/client.ts';
 import { systemClock } from '../../lib/cluster/clock.ts';
-import { KINDS, refOf } from '../../lib/core/model/kube.ts';
+import { KINDS, refOf } from '../../lib/core/kube/kube.ts';
 import { embeddedMeter } from '../../lib/lambda/aws/meter.ts';
 import { tickHandler } from '../../lib/lambda/tick.ts';
 import { paint, rollout } from '../support/builders.ts';

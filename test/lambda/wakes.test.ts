@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { refOf } from '../../lib/core/model/kube.ts';
-import { wakesAfter } from '../../lib/lambda/chain.ts';
+import { refOf } from '../../lib/core/kube/kube.ts';
 import { promoteHandler } from '../../lib/lambda/promote.ts';
-import { wakeOf } from '../../lib/lambda/wake.ts';
+import { wakesAfter } from '../../lib/lambda/wakes/chain.ts';
+import { wakeOf } from '../../lib/lambda/wakes/wake.ts';
 import { paint } from '../support/builders.ts';
 import { httpEvent, sqsEvent } from './events.ts';
 import { canary, Rig, SHOP } from './rig.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { DEADLINE, DRAIN_TO, EPOCH, HASH_LABEL, REVISION } from '../../lib/core/model/keys.ts';
-import { ownedBy } from '../../lib/core/model/kube.ts';
+import { DEADLINE, DRAIN_TO, EPOCH, HASH_LABEL, REVISION } from '../../lib/core/kube/keys.ts';
+import { ownedBy } from '../../lib/core/kube/kube.ts';
 import { basicCanary, blueGreen, istioHosts } from '../support/builders.ts';
 import { Laws } from '../support/laws.ts';
 import { pinned, placed, pod, weighted } from '../support/sketch.ts';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { systemClock } from '../../lib/cluster/clock.ts';
-import { clusterFromKubeconfig } from '../../lib/cluster/kubeconfig.ts';
-import { refOf } from '../../lib/core/model/kube.ts';
+import { clusterFromKubeconfig } from '../../lib/cluster/kubeconfig/kubeconfig.ts';
+import { refOf } from '../../lib/core/kube/kube.ts';
 import { blueGreen } from '../support/builders.ts';
 import type { Stage } from '../support/real-stage.ts';
 

@@ -1,5 +1,5 @@
 import { describe, vi } from 'vitest';
-import { RBAC_GROUP } from '../../lib/cluster/eks-rbac.ts';
+import { RBAC_GROUP } from '../../lib/operations/rbac.ts';
 import { stageForFile } from '../support/real-stage.ts';
 import { judging } from './judging.ts';
 import { scenarios } from './scenarios.ts';

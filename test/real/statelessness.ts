@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { INSTANCE_LABEL } from '../../lib/core/model/keys.ts';
+import { INSTANCE_LABEL } from '../../lib/core/kube/keys.ts';
 import { blueGreen, istioHosts, steps } from '../support/builders.ts';
 import { waitFor } from '../support/processes.ts';
 import type { Stage } from '../support/real-stage.ts';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { behindBalancer } from '../routers/balancer.ts';
-import { header } from '../routers/bench.ts';
-import { routed } from '../routers/routed.ts';
+import { behindBalancer } from '../core/routers/balancer.ts';
+import { header } from '../core/routers/bench.ts';
+import { routed } from '../core/routers/routed.ts';
 import { blueGreen, steps } from '../support/builders.ts';
 import { bySuccessRate, prometheus, successRate } from '../support/measurements.ts';
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { refOf } from '../../lib/core/model/kube.ts';
+import { refOf } from '../../lib/core/kube/kube.ts';
 import { inProcessAccess } from '../../lib/metrics/in-process.ts';
-import { json } from '../analysis/rig.ts';
+import { json } from '../support/analysis-rig.ts';
 import { basicCanary, blueGreen, steps } from '../support/builders.ts';
 import { World } from '../support/world.ts';
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { refOf } from '../../lib/core/model/kube.ts';
+import { refOf } from '../../lib/core/kube/kube.ts';
 import { borrowing, migrate, sizeOfDeployment } from '../dropin/deployment.ts';
 import { basicCanary, blueGreen, istioHosts, paint, steps } from '../support/builders.ts';
 import { World } from '../support/world.ts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { DEADLINE } from '../../lib/core/model/keys.ts';
-import { refOf } from '../../lib/core/model/kube.ts';
+import { DEADLINE } from '../../lib/core/kube/keys.ts';
+import { refOf } from '../../lib/core/kube/kube.ts';
 import { alb, blueGreen, istioHosts, istioSubsets, steps } from '../support/builders.ts';
 import { World } from '../support/world.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { HASH_LABEL } from '../../lib/core/model/keys.ts';
+import { HASH_LABEL } from '../../lib/core/kube/keys.ts';
 import { serves } from '../../lib/local/traffic/network.ts';
 import { alb, basicCanary, blueGreen, istioHosts, paint, rollout, steps } from '../support/builders.ts';
 import { bySuccessRate, prometheus, successRate } from '../support/measurements.ts';

@@ -1,6 +1,6 @@
 /** Everyone but Sluice: the Rollout's owner, the kubectl plugin, an autoscaler, failing nodes and GitOps. */
-import { STATE } from '../../lib/core/model/keys.ts';
-import { KINDS, refOf } from '../../lib/core/model/kube.ts';
+import { STATE } from '../../lib/core/kube/keys.ts';
+import { KINDS, refOf } from '../../lib/core/kube/kube.ts';
 import { serves } from '../../lib/local/traffic/network.ts';
 import { paint, rollout } from '../support/builders.ts';
 import { successRate } from '../support/measurements.ts';

@@ -1,5 +1,5 @@
 /** Law 6, judged from the raw state annotation: each change that only a person can ask for uses up one request. */
-import { STATE } from '../../lib/core/model/keys.ts';
+import { STATE } from '../../lib/core/kube/keys.ts';
 
 interface Ticket {
   verb: 'promote' | 'full' | 'abort' | 'retry';

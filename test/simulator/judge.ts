@@ -1,5 +1,5 @@
 /** Sees every write, and collects breaches: of the six laws, and of the promise that no request lacks a pod. */
-import { EPOCH, FIELD_MANAGER, HASH_LABEL } from '../../lib/core/model/keys.ts';
+import { EPOCH, FIELD_MANAGER, HASH_LABEL } from '../../lib/core/kube/keys.ts';
 import { serves } from '../../lib/local/traffic/network.ts';
 import { LateProxy } from '../../lib/local/traffic/proxy.ts';
 import { isRoute } from '../../lib/local/traffic/routing.ts';

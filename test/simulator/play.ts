@@ -1,5 +1,5 @@
 /** Plays one history: deploy, act under faults, then check that it settles or says why not, and falls silent. */
-import { HASH_LABEL } from '../../lib/core/model/keys.ts';
+import { HASH_LABEL } from '../../lib/core/kube/keys.ts';
 import { Random } from '../support/random.ts';
 import { colourOf } from '../support/shop.ts';
 import { Actors } from './actors.ts';

@@ -1,8 +1,8 @@
 /** The real handlers on the embedded cluster and a virtual clock, with every choice made from a seed. */
 import { setImmediate } from 'node:timers/promises';
 import { connect } from '../../lib/cluster/client.ts';
-import { FIELD_MANAGER, HASH_LABEL } from '../../lib/core/model/keys.ts';
-import { KINDS } from '../../lib/core/model/kube.ts';
+import { FIELD_MANAGER, HASH_LABEL } from '../../lib/core/kube/keys.ts';
+import { KINDS } from '../../lib/core/kube/kube.ts';
 import { NOTICE_TYPE } from '../../lib/lambda/notice.ts';
 import { EmbeddedCluster } from '../../lib/local/embedded/cluster.ts';
 import { createRunner } from '../../lib/local/runner.ts';

@@ -1,7 +1,7 @@
 /** Orderings that are too rare to leave to chance. */
 import { expect, test } from 'vitest';
-import { DEADLINE } from '../../lib/core/model/keys.ts';
-import { KINDS } from '../../lib/core/model/kube.ts';
+import { DEADLINE } from '../../lib/core/kube/keys.ts';
+import { KINDS } from '../../lib/core/kube/kube.ts';
 import { basicCanary, blueGreen, istioSubsets, service, steps } from '../support/builders.ts';
 import { stateOf } from './commands.ts';
 import { deployed } from './play.ts';

@@ -1,6 +1,6 @@
 import type { Cluster } from '../../lib/cluster/cluster.ts';
 import { pathOf, pluralOf } from '../../lib/cluster/paths.ts';
-import type { KubeObject } from '../../lib/core/model/kube.ts';
+import type { KubeObject } from '../../lib/core/kube/kube.ts';
 import { waitFor } from './processes.ts';
 
 export interface CustomKinds {

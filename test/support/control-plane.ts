@@ -6,9 +6,9 @@ import { systemClock } from '../../lib/cluster/clock.ts';
 import type { Cluster } from '../../lib/cluster/cluster.ts';
 import { messageOf } from '../../lib/cluster/failures.ts';
 import { httpsTransport } from '../../lib/cluster/https.ts';
-import { KINDS, type ReplicaSet, refOf } from '../../lib/core/model/kube.ts';
+import { KINDS, type ReplicaSet, refOf } from '../../lib/core/kube/kube.ts';
 import { kubeconfigText } from '../../lib/local/embedded/serve.ts';
-import { install } from '../../lib/reconcile/install.ts';
+import { install } from '../../lib/operations/install.ts';
 import { type CustomKinds, defineKinds, ROUTER_KINDS } from './control-plane-crds.ts';
 import {
   apiServerFlags,

@@ -1,6 +1,6 @@
-import { DEADLINE, DRAIN_TO, HASH_LABEL } from '../../lib/core/model/keys.ts';
-import type { KubeObject } from '../../lib/core/model/kube.ts';
-import type { Door } from '../../lib/local/traffic/doors.ts';
+import { DEADLINE, DRAIN_TO, HASH_LABEL } from '../../lib/core/kube/keys.ts';
+import type { KubeObject } from '../../lib/core/kube/kube.ts';
+import type { Door } from '../../lib/local/traffic/entry-points.ts';
 import type { Routing } from '../../lib/local/traffic/routing.ts';
 import { colourOf } from './shop.ts';
 

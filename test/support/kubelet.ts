@@ -9,7 +9,7 @@ import {
   type PodTemplate,
   refOf,
   timestampOf,
-} from '../../lib/core/model/kube.ts';
+} from '../../lib/core/kube/kube.ts';
 
 export interface KubeletOptions {
   /** From a pod's creation until it is ready, unless its image has a time of its own. */

@@ -1,14 +1,14 @@
 import type { ApiRequest, Transport } from '../../lib/cluster/transport.ts';
+import type { Rollout } from '../../lib/core/api/rollout.ts';
 import {
   DEADLINE,
   FIELD_MANAGER,
   SETTLE_SECONDS,
   STANDBY_REPLICAS,
   STATE,
-} from '../../lib/core/model/keys.ts';
-import { controllerOf, type KubeObject, type Pod, type ReplicaSet } from '../../lib/core/model/kube.ts';
-import type { Rollout } from '../../lib/core/model/rollout.ts';
-import { idOf } from '../../lib/local/traffic/doors.ts';
+} from '../../lib/core/kube/keys.ts';
+import { controllerOf, type KubeObject, type Pod, type ReplicaSet } from '../../lib/core/kube/kube.ts';
+import { idOf } from '../../lib/local/traffic/entry-points.ts';
 import { type Change, Network, serves } from '../../lib/local/traffic/network.ts';
 import { isRoute, type Routing } from '../../lib/local/traffic/routing.ts';
 import { routeLines } from './journal.ts';

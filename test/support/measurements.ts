@@ -1,6 +1,6 @@
 import { inProcessAccess } from '../../lib/metrics/in-process.ts';
 // The step loads this on first use, and a virtual clock would run on while it is read from disk.
-import '../../lib/reconcile/run.ts';
+import '../../lib/reconcile/step/run.ts';
 
 /** A Prometheus that answers every query with one number, which a test may change. */
 export function prometheus(value = 0.99) {

@@ -1,6 +1,6 @@
-import { rbacObjects } from '../../lib/cluster/eks-rbac.ts';
 import type { ApiRequest } from '../../lib/cluster/transport.ts';
 import { targetOf } from '../../lib/local/embedded/target.ts';
+import { rbacObjects } from '../../lib/operations/rbac.ts';
 
 /** With the roles that an operator binds namespace by namespace. */
 const RULES = rbacObjects().flatMap(({ rules = [] }) => rules);

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import type { KubeObject } from '../../lib/core/model/kube.ts';
+import type { KubeObject } from '../../lib/core/kube/kube.ts';
 import type { Change } from '../../lib/local/traffic/network.ts';
 import type { ControlPlane } from './control-plane.ts';
 

@@ -1,6 +1,6 @@
 import { afterAll } from 'vitest';
-import { RBAC_GROUP } from '../../lib/cluster/eks-rbac.ts';
 import { type Served, serveEmbedded } from '../../lib/local/embedded/serve.ts';
+import { RBAC_GROUP } from '../../lib/operations/rbac.ts';
 import type { ControlPlane, ControlPlaneOptions } from './control-plane.ts';
 import { controlPlaneForFile } from './control-plane-suite.ts';
 import { followHistory, STORE_AS_JSON } from './real-history.ts';

@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { pathOf } from '../../lib/cluster/paths.ts';
-import { FIELD_MANAGER, INSTANCE_LABEL } from '../../lib/core/model/keys.ts';
-import { type KubeObject, refOf } from '../../lib/core/model/kube.ts';
+import { FIELD_MANAGER, INSTANCE_LABEL } from '../../lib/core/kube/keys.ts';
+import { type KubeObject, refOf } from '../../lib/core/kube/kube.ts';
 import type { ControlPlane } from './control-plane.ts';
 import { requestBreaches } from './laws/fencing.ts';
 import { waitFor } from './processes.ts';

@@ -1,5 +1,5 @@
-import type { KubeObject, Labels } from '../../lib/core/model/kube.ts';
-import type { Canary, TrafficRouting } from '../../lib/core/model/rollout.ts';
+import type { Canary, TrafficRouting } from '../../lib/core/api/rollout.ts';
+import type { KubeObject, Labels } from '../../lib/core/kube/kube.ts';
 
 export interface FixtureOptions {
   /** The Rollout's name, from which every other name is made. `web` if absent. */

@@ -1,10 +1,10 @@
 import type { Cluster } from '../../lib/cluster/cluster.ts';
 import { pathOf } from '../../lib/cluster/paths.ts';
-import { DEADLINE, HASH_LABEL } from '../../lib/core/model/keys.ts';
-import { controllerOf, KINDS, type KubeObject, type ReplicaSet, refOf } from '../../lib/core/model/kube.ts';
-import type { Rollout } from '../../lib/core/model/rollout.ts';
+import type { Rollout } from '../../lib/core/api/rollout.ts';
+import { DEADLINE, HASH_LABEL } from '../../lib/core/kube/keys.ts';
+import { controllerOf, KINDS, type KubeObject, type ReplicaSet, refOf } from '../../lib/core/kube/kube.ts';
 import type { RolloutView } from '../../lib/core/model/view.ts';
-import { idOf } from '../../lib/local/traffic/doors.ts';
+import { idOf } from '../../lib/local/traffic/entry-points.ts';
 import { type Change, Network } from '../../lib/local/traffic/network.ts';
 import { paint } from './builders.ts';
 

@@ -1,5 +1,5 @@
-import { HASH_LABEL } from '../../lib/core/model/keys.ts';
-import { ownedBy } from '../../lib/core/model/kube.ts';
+import { HASH_LABEL } from '../../lib/core/kube/keys.ts';
+import { ownedBy } from '../../lib/core/kube/kube.ts';
 import { service, virtualService } from './builders.ts';
 
 /** Objects as they stand in a cluster, for tests of the checks themselves. A revision's hash is its colour. */

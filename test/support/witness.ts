@@ -1,5 +1,5 @@
-import { FIELD_MANAGER } from '../../lib/core/model/keys.ts';
-import type { KubeObject } from '../../lib/core/model/kube.ts';
+import { FIELD_MANAGER } from '../../lib/core/kube/keys.ts';
+import type { KubeObject } from '../../lib/core/kube/kube.ts';
 import { LateProxy } from '../../lib/local/traffic/proxy.ts';
 import { replicaSetLines, routeLines, statusLine } from './journal.ts';
 import { Laws, type Written } from './laws.ts';

@@ -1,6 +1,6 @@
 import { connect } from '../../lib/cluster/client.ts';
-import { FIELD_MANAGER } from '../../lib/core/model/keys.ts';
-import { refOf } from '../../lib/core/model/kube.ts';
+import { FIELD_MANAGER } from '../../lib/core/kube/keys.ts';
+import { refOf } from '../../lib/core/kube/kube.ts';
 import { EmbeddedCluster } from '../../lib/local/embedded/cluster.ts';
 import { createRunner } from '../../lib/local/runner.ts';
 import { VirtualClock } from '../../lib/local/virtual-clock.ts';

@@ -3,11 +3,11 @@ import * as z from 'zod';
 import { type Clock, systemClock } from '../../cluster/clock.ts';
 import { ApiError } from '../../cluster/cluster.ts';
 import { messageOf } from '../../cluster/failures.ts';
+import type { KubeObject } from '../../core/kube/kube.ts';
+import { Refusal } from '../../core/kube/refusal.ts';
 import { type Finding, ManifestRefusal } from '../../core/manifest/finding.ts';
-import type { KubeObject } from '../../core/model/kube.ts';
-import { Refusal } from '../../core/model/refusal.ts';
 import type { RolloutView } from '../../core/model/view.ts';
-import type { Check } from '../../reconcile/checkup/check.ts';
+import type { Check } from '../../operations/doctor/check.ts';
 import type { Applied, Client, Name, Request } from './client.ts';
 import { type Call, signerFor } from './signer.ts';
 

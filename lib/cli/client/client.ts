@@ -1,8 +1,8 @@
+import type { KubeObject } from '../../core/kube/kube.ts';
 import type { Finding } from '../../core/manifest/finding.ts';
 import type { Command } from '../../core/model/command.ts';
-import type { KubeObject } from '../../core/model/kube.ts';
 import type { RolloutView } from '../../core/model/view.ts';
-import type { Check } from '../../reconcile/checkup/check.ts';
+import type { Check } from '../../operations/doctor/check.ts';
 
 export interface Name {
   namespace: string;

@@ -1,16 +1,16 @@
 import { randomUUID } from 'node:crypto';
-import type { KubeObject } from '../../core/model/kube.ts';
+import type { KubeObject } from '../../core/kube/kube.ts';
 import type { RolloutView } from '../../core/model/view.ts';
-import type { Check } from '../../reconcile/checkup/check.ts';
-import { checksOf } from '../../reconcile/checkup/checkup.ts';
+import type { Check } from '../../operations/doctor/check.ts';
+import { checksOf } from '../../operations/doctor/checkup.ts';
+import { snapshotFor } from '../../operations/export.ts';
+import { setImages } from '../../operations/image.ts';
+import { applyManifests } from '../../operations/manifests/manifests.ts';
+import { submit } from '../../operations/submit.ts';
+import { viewOf, viewsOf } from '../../operations/view.ts';
+import { guardedFromArgo } from '../../reconcile/argo-guard.ts';
 import type { Context } from '../../reconcile/context.ts';
-import { setImages } from '../../reconcile/image.ts';
-import { guardedFromArgo } from '../../reconcile/lease.ts';
-import { applyManifests } from '../../reconcile/manifests.ts';
-import { reconcile } from '../../reconcile/reconcile.ts';
-import { snapshotFor } from '../../reconcile/snapshot.ts';
-import { submit } from '../../reconcile/submit.ts';
-import { viewOf, viewsOf } from '../../reconcile/view.ts';
+import { reconcile } from '../../reconcile/step/reconcile.ts';
 import type { Applied, Client, Name, Request } from './client.ts';
 import { standIn } from './stand-in.ts';
 

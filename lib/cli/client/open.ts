@@ -30,7 +30,7 @@ export async function openContext(
       "--cluster names one of an API's clusters: add --api, or choose a kubeconfig's with --context",
     );
   }
-  const { clusterFromKubeconfig } = await import('../../cluster/kubeconfig.ts');
+  const { clusterFromKubeconfig } = await import('../../cluster/kubeconfig/kubeconfig.ts');
   const { createRunner, localSettings } = await import('../../local/runner.ts');
   const { contextOf } = await import('../../lambda/deps.ts');
 

@@ -1,10 +1,10 @@
 import { isDue } from '../../core/analysis/due.ts';
-import type { AnalysisRun } from '../../core/model/analysis.ts';
-import type { Experiment } from '../../core/model/experiment.ts';
-import { controllerOf, KINDS } from '../../core/model/kube.ts';
+import type { AnalysisRun } from '../../core/api/analysis.ts';
+import type { Experiment } from '../../core/api/experiment.ts';
+import { controllerOf, KINDS } from '../../core/kube/kube.ts';
 import type { Context, Subject } from '../../reconcile/context.ts';
-import { reconcile } from '../../reconcile/reconcile.ts';
-import { subjectOf } from '../../reconcile/sweep-subjects.ts';
+import { reconcile } from '../../reconcile/step/reconcile.ts';
+import { subjectOf } from '../../reconcile/subjects.ts';
 import type { Name } from './client.ts';
 
 type Run = AnalysisRun | Experiment;

@@ -1,6 +1,6 @@
 import { messageOf } from '../../cluster/failures.ts';
-import { adoptable, adopt as adoptOne, type HandoverOptions } from '../../reconcile/handover.ts';
-import { refuseBesideArgo } from '../../reconcile/lease.ts';
+import { adoptable, adopt as adoptOne, type HandoverOptions } from '../../operations/handover.ts';
+import { refuseBesideArgo } from '../../reconcile/argo-guard.ts';
 import { openContext } from '../client/open.ts';
 import { EXIT } from '../exit.ts';
 import { failureOf, warningOf } from '../failure.ts';

@@ -1,5 +1,5 @@
 import { messageOf } from '../../cluster/failures.ts';
-import type { Check } from '../../reconcile/checkup/check.ts';
+import type { Check } from '../../operations/doctor/check.ts';
 import { EXIT } from '../exit.ts';
 import type { Connection } from '../options.ts';
 import type { Shell } from '../shell.ts';

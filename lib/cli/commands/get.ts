@@ -1,4 +1,4 @@
-import { type Explanation, explanationOf } from '../../core/words/explanation.ts';
+import { type Explanation, explanationOf } from '../../core/view/explanation.ts';
 import type { Client, Name } from '../client/client.ts';
 import { EXIT } from '../exit.ts';
 import { follow } from '../follow.ts';

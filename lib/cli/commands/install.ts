@@ -1,6 +1,6 @@
-import { rbacObjects } from '../../cluster/eks-rbac.ts';
-import { clusterFromKubeconfig } from '../../cluster/kubeconfig.ts';
-import { install as installInto } from '../../reconcile/install.ts';
+import { clusterFromKubeconfig } from '../../cluster/kubeconfig/kubeconfig.ts';
+import { install as installInto } from '../../operations/install.ts';
+import { rbacObjects } from '../../operations/rbac.ts';
 import { EXIT } from '../exit.ts';
 import type { Kubeconfig } from '../options.ts';
 import type { Shell } from '../shell.ts';

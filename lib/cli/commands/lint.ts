@@ -1,5 +1,5 @@
 import { lint as lintBytes } from '../../core/manifest/lint.ts';
-import { countText } from '../../core/words/explanation.ts';
+import { countText } from '../../core/view/explanation.ts';
 import { EXIT } from '../exit.ts';
 import { warningOf } from '../failure.ts';
 import { readFiles } from '../files.ts';

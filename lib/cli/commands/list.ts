@@ -1,7 +1,7 @@
 import type { RolloutView } from '../../core/model/view.ts';
-import { percentText } from '../../core/words/explanation.ts';
-import { phaseOf, strategyOf } from '../../core/words/labels.ts';
-import { spanText } from '../../core/words/time.ts';
+import { percentText } from '../../core/view/explanation.ts';
+import { phaseOf, strategyOf } from '../../core/view/labels.ts';
+import { spanText } from '../../core/view/time.ts';
 import { EXIT } from '../exit.ts';
 import type { Connection } from '../options.ts';
 import type { Shell } from '../shell.ts';

@@ -1,4 +1,4 @@
-import { durationText } from '../../core/words/time.ts';
+import { durationText } from '../../core/view/time.ts';
 import { localSettings } from '../../local/runner.ts';
 import { EXIT } from '../exit.ts';
 import { loadManifests, type Manifests, namespaceOf } from '../manifests.ts';

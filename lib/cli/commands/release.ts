@@ -1,4 +1,4 @@
-import { type HandoverOptions, release as releaseOne } from '../../reconcile/handover.ts';
+import { type HandoverOptions, release as releaseOne } from '../../operations/handover.ts';
 import { openContext } from '../client/open.ts';
 import { EXIT } from '../exit.ts';
 import type { Connection } from '../options.ts';

@@ -1,4 +1,4 @@
-import { clusterFromKubeconfig } from '../../cluster/kubeconfig.ts';
+import { clusterFromKubeconfig } from '../../cluster/kubeconfig/kubeconfig.ts';
 import { jsonLog } from '../../lambda/log.ts';
 import { createRunner, localSettings } from '../../local/runner.ts';
 import { serve } from '../../local/server.ts';

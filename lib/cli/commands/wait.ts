@@ -1,5 +1,5 @@
 import type { RolloutView } from '../../core/model/view.ts';
-import { explanationOf } from '../../core/words/explanation.ts';
+import { explanationOf } from '../../core/view/explanation.ts';
 import { EXIT } from '../exit.ts';
 import { follow } from '../follow.ts';
 import type { Connection } from '../options.ts';

@@ -1,5 +1,5 @@
 import type { Clock } from '../../cluster/clock.ts';
-import { KINDS, refOf } from '../../core/model/kube.ts';
+import { KINDS, refOf } from '../../core/kube/kube.ts';
 import { dashboardOn } from '../../dashboard/dashboard.ts';
 import { type Server, serve } from '../../local/server.ts';
 import { directClient } from '../client/direct.ts';

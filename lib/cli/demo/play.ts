@@ -1,6 +1,6 @@
 import type { RolloutView } from '../../core/model/view.ts';
 import { emptyTally } from '../../local/traffic/proxy.ts';
-import { viewOf } from '../../reconcile/view.ts';
+import { viewOf } from '../../operations/view.ts';
 import type { RevisionView } from '../show/marks.ts';
 import type { Line } from '../terminal/text.ts';
 import { colourOf, type Example, manifestsOf } from './examples.ts';

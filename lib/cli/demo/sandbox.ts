@@ -1,4 +1,4 @@
-import type { Hash, Instant, PodTemplate } from '../../core/model/kube.ts';
+import type { Hash, Instant, PodTemplate } from '../../core/kube/kube.ts';
 import { contextOf } from '../../lambda/deps.ts';
 import { silentLog } from '../../lambda/log.ts';
 import { type Change, EmbeddedCluster } from '../../local/embedded/cluster.ts';

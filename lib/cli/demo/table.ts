@@ -1,7 +1,7 @@
-import type { Instant } from '../../core/model/kube.ts';
+import type { Instant } from '../../core/kube/kube.ts';
 import type { RolloutView } from '../../core/model/view.ts';
-import { percentText } from '../../core/words/explanation.ts';
-import { phaseOf } from '../../core/words/labels.ts';
+import { percentText } from '../../core/view/explanation.ts';
+import { phaseOf } from '../../core/view/labels.ts';
 import { markOf, type RevisionView, stepOf } from '../show/marks.ts';
 import { hanging, type Line, type Span, type Tone, textOf, toned, widthOf } from '../terminal/text.ts';
 import { colourOf } from './examples.ts';

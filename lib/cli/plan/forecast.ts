@@ -1,7 +1,7 @@
+import { KINDS, type KubeObject } from '../../core/kube/kube.ts';
 import { rankOf } from '../../core/manifest/kinds.ts';
-import { KINDS, type KubeObject } from '../../core/model/kube.ts';
 import type { RolloutView } from '../../core/model/view.ts';
-import { type Explanation, explanationOf } from '../../core/words/explanation.ts';
+import { type Explanation, explanationOf } from '../../core/view/explanation.ts';
 import { bytesOf } from '../manifests.ts';
 import { Rehearsal, type Setting } from './rehearsal.ts';
 import { type Change, type Entry, entryOf, type Frame, gatesOf, movesBetween, podsOf } from './timeline.ts';

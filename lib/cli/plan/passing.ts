@@ -1,5 +1,5 @@
 import { limitsOf } from '../../core/analysis/limits.ts';
-import type { AnalysisRun, Metric } from '../../core/model/analysis.ts';
+import type { AnalysisRun, Metric } from '../../core/api/analysis.ts';
 import type { MetricAccess } from '../../metrics/access.ts';
 import { inProcessAccess } from '../../metrics/in-process.ts';
 

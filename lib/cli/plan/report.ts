@@ -1,6 +1,6 @@
-import { countText, percentText } from '../../core/words/explanation.ts';
-import { strategyOf } from '../../core/words/labels.ts';
-import { durationText } from '../../core/words/time.ts';
+import { countText, percentText } from '../../core/view/explanation.ts';
+import { strategyOf } from '../../core/view/labels.ts';
+import { durationText } from '../../core/view/time.ts';
 import { explanationLines } from '../commands/get.ts';
 import { hanging, headingsOf, type Line, plain, type Tone, tableOf, toned } from '../terminal/text.ts';
 import type { Forecast, Version } from './forecast.ts';

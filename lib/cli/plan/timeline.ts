@@ -1,6 +1,6 @@
 import type { RolloutView } from '../../core/model/view.ts';
-import { countText, waitText } from '../../core/words/explanation.ts';
-import { targetOf } from '../../core/words/labels.ts';
+import { countText, waitText } from '../../core/view/explanation.ts';
+import { targetOf } from '../../core/view/labels.ts';
 
 type RouteView = RolloutView['routes'][number];
 

@@ -1,4 +1,4 @@
-import type { Handover } from '../../reconcile/handover.ts';
+import type { Handover } from '../../operations/handover.ts';
 import { warningOf } from '../failure.ts';
 import { type Line, type Span, tableOf, toned } from '../terminal/text.ts';
 

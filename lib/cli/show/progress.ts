@@ -1,7 +1,7 @@
 import type { RolloutView } from '../../core/model/view.ts';
-import { percentText, waitText } from '../../core/words/explanation.ts';
-import { phaseOf } from '../../core/words/labels.ts';
-import { durationText } from '../../core/words/time.ts';
+import { percentText, waitText } from '../../core/view/explanation.ts';
+import { phaseOf } from '../../core/view/labels.ts';
+import { durationText } from '../../core/view/time.ts';
 import type { Shell } from '../shell.ts';
 import { type Output, tell } from '../terminal/data.ts';
 import { hanging, toned } from '../terminal/text.ts';

@@ -1,7 +1,7 @@
 import type { RolloutView } from '../../core/model/view.ts';
-import { causeOf, countText, explanationOf, percentText } from '../../core/words/explanation.ts';
-import { phaseOf, strategyOf, targetOf } from '../../core/words/labels.ts';
-import { spanText } from '../../core/words/time.ts';
+import { causeOf, countText, explanationOf, percentText } from '../../core/view/explanation.ts';
+import { phaseOf, strategyOf, targetOf } from '../../core/view/labels.ts';
+import { spanText } from '../../core/view/time.ts';
 import { type Hanging, hanging, type Line, type Span, type Tone, tableOf, toned } from '../terminal/text.ts';
 import { barOf, markOf, type RevisionView, ROLE_TONES, stepOf } from './marks.ts';
 

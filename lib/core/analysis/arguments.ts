@@ -1,4 +1,4 @@
-import type { Argument, Metric, WebMetric } from '../model/analysis.ts';
+import type { Argument, Metric, WebMetric } from '../api/analysis.ts';
 import { Fault } from './fault.ts';
 import { type Encoding, fill, inCondition, inForm, inJson, inUrl, type Lookup } from './placeholders.ts';
 

@@ -1,11 +1,11 @@
-import type { AnalysisRun } from '../model/analysis.ts';
-import type { Experiment } from '../model/experiment.ts';
-import type { Instant, KubeObject } from '../model/kube.ts';
+import type { AnalysisRun } from '../api/analysis.ts';
+import type { Experiment } from '../api/experiment.ts';
+import type { Instant, KubeObject } from '../kube/kube.ts';
 import { Fault, orFault } from './fault.ts';
 import { HOLD, isMarked } from './marks.ts';
 import { hasEnded } from './phase.ts';
-import { choresOf, expiryOf, isStopping } from './run-schedule.ts';
-import { tracksOf } from './run-spec.ts';
+import { choresOf, expiryOf, isStopping } from './run/schedule.ts';
+import { tracksOf } from './run/spec.ts';
 
 function runDueAt(run: AnalysisRun, now: Instant): Instant | undefined {
   if (hasEnded(run.status?.phase)) return expiryOf(run);

@@ -1,5 +1,5 @@
-import { secondsOf } from '../model/duration.ts';
-import { type FieldPath, type Problem, when } from '../model/problem.ts';
+import { secondsOf } from '../kube/duration.ts';
+import { type FieldPath, type Problem, when } from '../kube/problem.ts';
 import { parseExpression } from './expression/parse.ts';
 import { Fault, orFault } from './fault.ts';
 import { fill, hasPlaceholder } from './placeholders.ts';

@@ -1,5 +1,5 @@
-import type { Metric } from '../model/analysis.ts';
-import type { Instant } from '../model/kube.ts';
+import type { Metric } from '../api/analysis.ts';
+import type { Instant } from '../kube/kube.ts';
 import { evaluate } from './expression/evaluate.ts';
 import { parseExpression } from './expression/parse.ts';
 import { asBool, type Value, wrongType } from './expression/value.ts';

@@ -1,5 +1,5 @@
-import type { Metric } from '../model/analysis.ts';
-import { secondsOf } from '../model/duration.ts';
+import type { Metric } from '../api/analysis.ts';
+import { secondsOf } from '../kube/duration.ts';
 
 /** A metric's counts, with their defaults. One that is not a number yet is NaN. */
 export interface Limits {

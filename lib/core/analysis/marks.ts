@@ -1,6 +1,6 @@
 /** Labels and annotations of runs and experiments. Stored objects depend on every one, so none may change. */
-import { INSTANCE_LABEL } from '../model/keys.ts';
-import type { KubeObject, Labels } from '../model/kube.ts';
+import { INSTANCE_LABEL } from '../kube/keys.ts';
+import type { KubeObject, Labels } from '../kube/kube.ts';
 
 export const SLOT_LABEL = 'rollout-type';
 export const STEP_LABEL = 'step-index';

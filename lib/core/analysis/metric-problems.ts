@@ -1,5 +1,5 @@
-import type { Metric } from '../model/analysis.ts';
-import { type Problem, under, when } from '../model/problem.ts';
+import type { Metric } from '../api/analysis.ts';
+import { type Problem, under, when } from '../kube/problem.ts';
 import { durationProblems, expressionProblems } from './field-problems.ts';
 import { CONDITIONS } from './judge.ts';
 import { limitsOf, wholeNumberOf } from './limits.ts';

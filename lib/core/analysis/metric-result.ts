@@ -1,8 +1,8 @@
-import type { Measurement, MetricResult } from '../model/analysis.ts';
+import type { Measurement, MetricResult } from '../api/analysis.ts';
 import { type Limits, limitsOf } from './limits.ts';
 import { type Assessment, hasEnded } from './phase.ts';
-import { openMeasurementOf } from './run-schedule.ts';
-import type { Track } from './run-spec.ts';
+import { openMeasurementOf } from './run/schedule.ts';
+import type { Track } from './run/spec.ts';
 
 const COUNTERS = {
   Successful: 'successful',

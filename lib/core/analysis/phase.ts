@@ -1,4 +1,4 @@
-import type { AnalysisPhase } from '../model/analysis.ts';
+import type { AnalysisPhase } from '../api/analysis.ts';
 
 const BEST_TO_WORST: readonly AnalysisPhase[] = [
   'Successful',

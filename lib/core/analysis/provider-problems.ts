@@ -5,9 +5,9 @@ import type {
   MetricProvider,
   PrometheusMetric,
   WebMetric,
-} from '../model/analysis.ts';
-import { type Problem, under, when } from '../model/problem.ts';
-import { PROVIDERS } from '../model/schema-providers.ts';
+} from '../api/analysis.ts';
+import { PROVIDERS } from '../api/schema/providers.ts';
+import { type Problem, under, when } from '../kube/problem.ts';
 import {
   choiceProblems,
   durationProblems,

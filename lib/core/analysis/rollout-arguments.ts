@@ -1,6 +1,6 @@
-import type { Argument } from '../model/analysis.ts';
-import type { Hash } from '../model/kube.ts';
-import type { Rollout, RolloutArgument } from '../model/rollout.ts';
+import type { Argument } from '../api/analysis.ts';
+import type { Rollout, RolloutArgument } from '../api/rollout.ts';
+import type { Hash } from '../kube/kube.ts';
 import { Fault } from './fault.ts';
 
 export interface Release {

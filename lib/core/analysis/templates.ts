@@ -5,8 +5,8 @@ import type {
   Argument,
   DryRun,
   MeasurementRetention,
-} from '../model/analysis.ts';
-import { KINDS, type ObjectRef } from '../model/kube.ts';
+} from '../api/analysis.ts';
+import { KINDS, type ObjectRef } from '../kube/kube.ts';
 import { Fault } from './fault.ts';
 
 /** How many templates one analysis may draw on, nested ones included. */

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { Instant, KubeObject } from '../model/kube.ts';
-import { type Happening, update, type Write } from '../model/write.ts';
+import type { Instant, KubeObject } from '../kube/kube.ts';
+import { type Happening, update, type Write } from '../kube/write.ts';
 
 /** One step of a run or an Experiment. */
 export interface Turn {

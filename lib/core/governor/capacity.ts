@@ -1,4 +1,4 @@
-import type { Hash } from '../model/kube.ts';
+import type { Hash } from '../kube/kube.ts';
 import { withHash } from '../model/revision.ts';
 import { podsFor, type Route } from '../model/route.ts';
 import { type Hold, nameOf, type Scene } from './scene.ts';

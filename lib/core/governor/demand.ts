@@ -1,5 +1,5 @@
+import type { Hash } from '../kube/kube.ts';
 import type { Intent } from '../model/intent.ts';
-import type { Hash } from '../model/kube.ts';
 import { withHash } from '../model/revision.ts';
 import { exceeds, podsFor, targetOf } from '../model/route.ts';
 import { podsToReturn } from './capacity.ts';

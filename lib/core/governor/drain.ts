@@ -1,5 +1,5 @@
+import type { Hash } from '../kube/kube.ts';
 import type { Pace } from '../model/intent.ts';
-import type { Hash } from '../model/kube.ts';
 import { type Deadline, keptSize, type Revision, withHash } from '../model/revision.ts';
 import { exceeds, type Route } from '../model/route.ts';
 import { after, type Hold, nameOf, type Scene, type Sizing } from './scene.ts';

@@ -1,5 +1,5 @@
+import type { Hash } from '../kube/kube.ts';
 import type { Intent } from '../model/intent.ts';
-import type { Hash } from '../model/kube.ts';
 import { exceeds, type RouteId, type RouteValue, sameValue } from '../model/route.ts';
 import { lackOf } from './capacity.ts';
 import { sceneOf } from './demand.ts';

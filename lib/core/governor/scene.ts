@@ -1,5 +1,5 @@
+import type { Hash, Instant } from '../kube/kube.ts';
 import type { Intent } from '../model/intent.ts';
-import type { Hash, Instant } from '../model/kube.ts';
 import { type Deadline, type Revision, withHash } from '../model/revision.ts';
 import type { Route, RouteId, RouteValue } from '../model/route.ts';
 import type { Wait } from '../model/wait.ts';

@@ -1,4 +1,4 @@
-import type { Hash } from '../model/kube.ts';
+import type { Hash } from '../kube/kube.ts';
 import { withHash } from '../model/revision.ts';
 import { exceeds, isReadable, type Route, selecting, targetOf, weightsOf } from '../model/route.ts';
 import { availableOf, lackOf, misfitOf, podsToGain } from './capacity.ts';

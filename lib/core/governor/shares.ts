@@ -1,5 +1,5 @@
+import type { Hash } from '../kube/kube.ts';
 import type { Intent } from '../model/intent.ts';
-import type { Hash } from '../model/kube.ts';
 import { podsFor, type Route, type RouteId, type RouteValue, targetOf, weightsOf } from '../model/route.ts';
 import type { Observed } from './scene.ts';
 

@@ -1,5 +1,5 @@
+import type { Hash } from '../kube/kube.ts';
 import type { Pace } from '../model/intent.ts';
-import type { Hash } from '../model/kube.ts';
 import { keptSize, type Revision } from '../model/revision.ts';
 import { isOnTarget } from './parking.ts';
 import { type Hold, nameOf, type Scene, type Sizing } from './scene.ts';

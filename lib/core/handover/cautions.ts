@@ -1,7 +1,8 @@
 /** What does not stop a hand-over, but needs a person's hand beside it. */
-import { INSTANCE_LABEL, LAST_APPLIED } from '../model/keys.ts';
-import type { KubeObject } from '../model/kube.ts';
-import type { Rollout } from '../model/rollout.ts';
+
+import type { Rollout } from '../api/rollout.ts';
+import { INSTANCE_LABEL, LAST_APPLIED } from '../kube/keys.ts';
+import type { KubeObject } from '../kube/kube.ts';
 
 export function labelCautions({ metadata }: KubeObject, instanceId: string | undefined): string[] {
   const applied = (metadata.managedFields ?? []).filter(({ operation }) => operation === 'Apply');

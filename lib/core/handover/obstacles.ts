@@ -1,13 +1,13 @@
 /** What stops a Rollout from changing controllers with no pod restarted and no traffic moved. */
-import { unsettled } from '../analysis/trial.ts';
-import { STANDBY_REPLICAS } from '../model/keys.ts';
+import { unsettled } from '../analysis/check/check.ts';
+import { STANDBY_REPLICAS } from '../kube/keys.ts';
 import { type Revision, withHash } from '../model/revision.ts';
 import { sameValue } from '../model/route.ts';
 import { isSettled } from '../model/state.ts';
 import { hashOf, templateOf } from '../model/template.ts';
 import type { Plan } from '../plan.ts';
-import type { Facts } from '../release/facts.ts';
 import type { Situation } from '../release/situation.ts';
+import type { Facts } from '../snapshot/facts.ts';
 
 const when = (condition: unknown, obstacle: string): string[] => (condition ? [obstacle] : []);
 

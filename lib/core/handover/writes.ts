@@ -1,19 +1,19 @@
 /** The writes of a hand-over. One of them changes the label, so the Rollout has exactly one controller throughout. */
-import { sameData } from '../model/digest.ts';
-import { DRAIN_TO, EPOCH, HELD_ROUTES, INSTANCE_LABEL, STATE } from '../model/keys.ts';
-import type { KubeObject } from '../model/kube.ts';
+import { sameData } from '../kube/digest.ts';
+import { DRAIN_TO, EPOCH, HELD_ROUTES, INSTANCE_LABEL, STATE } from '../kube/keys.ts';
+import type { KubeObject } from '../kube/kube.ts';
+import { marked, withLedger } from '../kube/metadata.ts';
+import { patchOf, setting } from '../kube/patch.ts';
+import { update, type Write } from '../kube/write.ts';
+import { STATE_CONDITION } from '../model/projection.ts';
 import { withoutInjectedTerms } from '../model/template.ts';
-import { update, type Write } from '../model/write.ts';
 import type { Plan } from '../plan.ts';
-import type { Facts } from '../release/facts.ts';
 import { withFinalizer } from '../release/record.ts';
+import { ALB_LEDGER, ARGO_LEDGER } from '../routers/alb/action.ts';
 import { objectAt } from '../routes/marks.ts';
 import { stamped } from '../routes/stamps.ts';
 import { routeWrites } from '../routes/writes.ts';
-import { STATE_CONDITION } from '../status/projection.ts';
-import { ALB_LEDGER, ARGO_LEDGER } from '../traffic/alb-action.ts';
-import { marked, withLedger } from '../traffic/objects.ts';
-import { patchOf, setting } from '../workload/patch.ts';
+import type { Facts } from '../snapshot/facts.ts';
 import { renamedIn } from './obstacles.ts';
 
 export const instanceOf = ({ metadata }: KubeObject): string | undefined =>

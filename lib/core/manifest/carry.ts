@@ -1,14 +1,15 @@
 /** A manifest describes objects at rest. These put back on it what a release has changed since. */
-import { sameData } from '../model/digest.ts';
-import { isFields } from '../model/fields.ts';
-import { HASH_LABEL, MANAGED_BY } from '../model/keys.ts';
-import { type KubeObject, keyOf, type ObjectRef, refOf, type Service } from '../model/kube.ts';
-import type { Problem } from '../model/problem.ts';
-import type { Rollout } from '../model/rollout.ts';
+
+import type { Rollout } from '../api/rollout.ts';
+import { sameData } from '../kube/digest.ts';
+import { isFields } from '../kube/fields.ts';
+import { HASH_LABEL, MANAGED_BY } from '../kube/keys.ts';
+import { type KubeObject, keyOf, type ObjectRef, refOf, type Service } from '../kube/kube.ts';
+import { marked, merged } from '../kube/metadata.ts';
+import type { Problem } from '../kube/problem.ts';
 import { SOURCE } from '../model/source.ts';
-import { marked, merged } from '../traffic/objects.ts';
-import type { MatchRule, Place, Reading, Site } from '../traffic/router.ts';
-import { routerOf } from '../traffic/routers.ts';
+import type { MatchRule, Place, Reading, Site } from '../routers/router.ts';
+import { routerOf } from '../routers/routers.ts';
 import { isRouteMark } from './exported.ts';
 
 /** A route that a live Rollout holds. */

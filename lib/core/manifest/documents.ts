@@ -1,5 +1,5 @@
-import { isFields } from '../model/fields.ts';
-import type { FieldPath } from '../model/problem.ts';
+import { isFields } from '../kube/fields.ts';
+import type { FieldPath } from '../kube/problem.ts';
 import { decoded } from './encoding.ts';
 import { type Finding, ManifestRefusal, overLimit, Unreadable } from './finding.ts';
 import { MAX_BYTES, MAX_OBJECTS } from './limits.ts';

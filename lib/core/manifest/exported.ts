@@ -1,6 +1,6 @@
-import { isFields, without } from '../model/fields.ts';
-import { HASH_LABEL, LAST_APPLIED, MANAGED_BY, REVISION, WORKLOAD_GENERATION } from '../model/keys.ts';
-import type { KubeObject, Labels } from '../model/kube.ts';
+import { isFields, without } from '../kube/fields.ts';
+import { HASH_LABEL, LAST_APPLIED, MANAGED_BY, REVISION, WORKLOAD_GENERATION } from '../kube/keys.ts';
+import type { KubeObject, Labels } from '../kube/kube.ts';
 
 const SERVER_FIELDS = [
   ...['uid', 'resourceVersion', 'generation', 'creationTimestamp', 'selfLink', 'managedFields'],

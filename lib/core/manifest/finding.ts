@@ -1,4 +1,4 @@
-import { Refusal } from '../model/refusal.ts';
+import { Refusal } from '../kube/refusal.ts';
 
 /** A problem or a warning, placed in the file that it came from. */
 export interface Finding {

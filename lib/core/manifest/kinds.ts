@@ -1,7 +1,7 @@
-import { isFields } from '../model/fields.ts';
-import { KINDS, type Kind, type KubeObject } from '../model/kube.ts';
-import { type Problem, quoted, when } from '../model/problem.ts';
-import { ROUTE_KINDS } from '../traffic/kinds.ts';
+import { isFields } from '../kube/fields.ts';
+import { KINDS, type Kind, type KubeObject } from '../kube/kube.ts';
+import { type Problem, quoted, when } from '../kube/problem.ts';
+import { ROUTE_KINDS } from '../routers/kinds.ts';
 
 const { service, destinationRule, ...routes } = ROUTE_KINDS;
 

@@ -1,4 +1,4 @@
-import { schemaOf } from '../model/schema.ts';
+import { schemaOf } from '../api/schema.ts';
 import { type Finding, ManifestRefusal } from './finding.ts';
 import { readManifests } from './read.ts';
 

@@ -7,8 +7,8 @@ import {
   type YAMLMap,
   type YAMLSeq,
 } from 'yaml';
-import { type Fields, isFields } from '../model/fields.ts';
-import { type FieldPath, quoted } from '../model/problem.ts';
+import { type Fields, isFields } from '../kube/fields.ts';
+import { type FieldPath, quoted } from '../kube/problem.ts';
 import { overLimit, Unreadable } from './finding.ts';
 import { MAX_DEPTH, MAX_EXPANDED_TEXT, MAX_NODES } from './limits.ts';
 import { plainValueOf, type Scalar } from './scalars.ts';

@@ -1,4 +1,4 @@
-import type { Hash } from './kube.ts';
+import type { Hash } from '../kube/kube.ts';
 import type { RouteId, RouteValue } from './route.ts';
 
 /** How pods may go. */

@@ -1,4 +1,4 @@
-import { DEADLINE, DESIRED_REPLICAS, DRAIN_TO, EPOCH, HASH_LABEL, REVISION } from './keys.ts';
+import { DEADLINE, DESIRED_REPLICAS, DRAIN_TO, EPOCH, HASH_LABEL, REVISION } from '../kube/keys.ts';
 import {
   controllerOf,
   type Hash,
@@ -7,7 +7,7 @@ import {
   type KubeObject,
   type Pod,
   type ReplicaSet,
-} from './kube.ts';
+} from '../kube/kube.ts';
 
 export interface Deadline {
   at: Instant;

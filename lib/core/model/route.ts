@@ -1,4 +1,4 @@
-import type { Hash, Instant } from './kube.ts';
+import type { Hash, Instant } from '../kube/kube.ts';
 
 /** Unique within a Rollout, stable across releases and fit to show, such as `service/web`. */
 export type RouteId = string;

@@ -1,4 +1,4 @@
-import { type Instant, instantOf, type KubeObject } from './kube.ts';
+import { type Instant, instantOf, type KubeObject } from '../kube/kube.ts';
 
 /** On an applied object: the stored file that it came from, and which version of that file. */
 export const SOURCE = 'sluice/source';

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { parsed } from './fields.ts';
-import { STATE } from './keys.ts';
-import type { KubeObject } from './kube.ts';
+import { parsed } from '../kube/fields.ts';
+import { STATE } from '../kube/keys.ts';
+import type { KubeObject } from '../kube/kube.ts';
 import { ROLES } from './route.ts';
 
 export const STATE_VERSION = 1;

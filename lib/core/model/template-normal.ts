@@ -3,8 +3,8 @@
  * Defaults are taken out, not put in, so a template's hash stays the same when Kubernetes gains one.
  * Hashes come from this form: a change here must leave existing ones as they are.
  */
-import { type Fields, isFields } from './fields.ts';
-import { millisOf } from './quantity.ts';
+import { type Fields, isFields } from '../kube/fields.ts';
+import { millisOf } from '../kube/quantity.ts';
 
 const CONTAINER = { terminationMessagePath: '/dev/termination-log', terminationMessagePolicy: 'File' };
 const PROBE = { timeoutSeconds: 1, periodSeconds: 10, successThreshold: 1, failureThreshold: 3 };

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import { type Fields, isFields, parsed, without } from './fields.ts';
-import { EPHEMERAL_METADATA, HASH_LABEL } from './keys.ts';
-import type { Hash, LabelSelector, PodTemplate, ReplicaSet } from './kube.ts';
-import { memoOf } from './memo.ts';
-import type { PodMetadata } from './schema-fields.ts';
+import type { PodMetadata } from '../api/schema/fields.ts';
+import { type Fields, isFields, parsed, without } from '../kube/fields.ts';
+import { EPHEMERAL_METADATA, HASH_LABEL } from '../kube/keys.ts';
+import type { Hash, LabelSelector, PodTemplate, ReplicaSet } from '../kube/kube.ts';
+import { memoOf } from '../kube/memo.ts';
 import { normalOf } from './template-normal.ts';
 
 /** Kubernetes' alphabet for generated names: no vowels, so no words. */

@@ -1,4 +1,4 @@
-import type { Instant } from './kube.ts';
+import type { Instant } from '../kube/kube.ts';
 
 export const WAIT_KINDS = [
   // For a person.

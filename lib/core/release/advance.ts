@@ -1,15 +1,15 @@
 /** Walks the stages of any strategy, for as long as gates open. */
 import { isFailure } from '../analysis/phase.ts';
+import type { Happening } from '../kube/write.ts';
 import { targetOf } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
-import type { Happening } from '../model/write.ts';
+import type { Facts } from '../snapshot/facts.ts';
 import type { Stage } from '../strategy/strategy.ts';
-import type { Facts } from './facts.ts';
-import { verdictHappening } from './happenings.ts';
+import { awaitsProof, type Judged } from './checks.ts';
+import { verdictHappening } from './events.ts';
 import { hasTimedOut, timeoutMessageOf } from './progress.ts';
 import { type Situation, situationOf } from './situation.ts';
 import { aborted, atStage, promoted, turned } from './transitions.ts';
-import { awaitsProof, type Judged } from './trials.ts';
 
 /** The next state, and the verdict that led to it, if one did. */
 interface Step {

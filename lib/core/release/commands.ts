@@ -1,11 +1,12 @@
 /** What people ask of a release, by editing status or through the API. Each applies at most once (law 6). */
+
+import { digestOf, sameData } from '../kube/digest.ts';
+import { Refusal } from '../kube/refusal.ts';
 import type { Command } from '../model/command.ts';
-import { digestOf, sameData } from '../model/digest.ts';
-import { Refusal } from '../model/refusal.ts';
+import { editsIn, stepIndexOf } from '../model/projection.ts';
 import { isPaused, isSettled, type State } from '../model/state.ts';
-import { editsIn, stepIndexOf } from '../status/projection.ts';
+import type { Facts } from '../snapshot/facts.ts';
 import { finalStageOf } from '../strategy/compile.ts';
-import type { Facts } from './facts.ts';
 import { aborted, restarted, resumed, skippedTo, skipping, turned } from './transitions.ts';
 
 const KEYS_KEPT = 20;

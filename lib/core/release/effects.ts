@@ -1,17 +1,17 @@
 /** The writes that carry out a situation, in the order that keeps the laws if they stop at any point. */
-import { trialWrites } from '../analysis/trial-writes.ts';
+import { trialWrites } from '../analysis/check/writes.ts';
 import type { Sizing } from '../governor/scene.ts';
+import type { Write } from '../kube/write.ts';
 import { withHash } from '../model/revision.ts';
 import { isSettled } from '../model/state.ts';
-import type { Write } from '../model/write.ts';
 import { ownershipWrites, routeWrites } from '../routes/writes.ts';
-import { podWrites } from '../workload/dress.ts';
+import type { Facts } from '../snapshot/facts.ts';
 import { pruningOf } from '../workload/history.ts';
+import { podWrites } from '../workload/pod-metadata.ts';
 import { candidateCreation, sizingWrite } from '../workload/replica-sets.ts';
 import { workloadWrites } from '../workload/workload-ref.ts';
-import type { Facts } from './facts.ts';
+import { hasBegun, routedLegsOf, trialSceneOf } from './checks.ts';
 import type { Situation } from './situation.ts';
-import { hasBegun, routedLegsOf, trialSceneOf } from './trials.ts';
 
 function trialEffects(facts: Facts, { state, stage, trials, routes, reached }: Situation): Write[] {
   // A release that is frozen keeps its analyses, for when the spec is mended.

@@ -1,15 +1,15 @@
 /** Brings the state up to date with the spec. */
-import { digestOf } from '../model/digest.ts';
-import { without } from '../model/fields.ts';
-import { HASH_LABEL, STANDBY_REPLICAS } from '../model/keys.ts';
-import { type Hash, selectorText } from '../model/kube.ts';
+import { digestOf } from '../kube/digest.ts';
+import { without } from '../kube/fields.ts';
+import { HASH_LABEL, STANDBY_REPLICAS } from '../kube/keys.ts';
+import { type Hash, selectorText } from '../kube/kube.ts';
 import { withHash } from '../model/revision.ts';
 import { isSettled, type State } from '../model/state.ts';
 import { hashOf, sameTemplate } from '../model/template.ts';
+import type { Facts } from '../snapshot/facts.ts';
+import type { Spec } from '../snapshot/spec.ts';
 import { finalStageOf } from '../strategy/compile.ts';
-import type { Facts } from './facts.ts';
 import { isFastRollback, oldestFirst } from './rollback.ts';
-import type { Spec } from './terms.ts';
 import { restarted, settled, skipping, turned } from './transitions.ts';
 
 export const stepsDigestOf = ({ strategy }: Spec): string =>

@@ -1,10 +1,10 @@
-import { type Instant, instantOf } from '../model/kube.ts';
+import { type Instant, instantOf } from '../kube/kube.ts';
 import { withHash } from '../model/revision.ts';
 import { isPaused } from '../model/state.ts';
 import { isForCluster } from '../model/wait.ts';
-import type { Facts } from './facts.ts';
+import type { Facts } from '../snapshot/facts.ts';
+import { hasBegun } from './checks.ts';
 import type { Situation } from './situation.ts';
-import { hasBegun } from './trials.ts';
 
 /** When a release that waits for the cluster times out. Waits for a person, a timer or a verdict never do. */
 export function progressDeadlineOf(

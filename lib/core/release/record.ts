@@ -1,15 +1,16 @@
 /** The one write to the Rollout itself: its state, and what goes with that. */
-import { sameData } from '../model/digest.ts';
-import { FINALIZER, REVISION, STATE, WORKLOAD_GENERATION } from '../model/keys.ts';
-import type { Instant } from '../model/kube.ts';
-import type { Rollout, RolloutSpec } from '../model/rollout.ts';
+
+import type { Rollout, RolloutSpec } from '../api/rollout.ts';
+import { sameData } from '../kube/digest.ts';
+import { FINALIZER, REVISION, STATE, WORKLOAD_GENERATION } from '../kube/keys.ts';
+import type { Instant } from '../kube/kube.ts';
+import { marked } from '../kube/metadata.ts';
+import { type Happening, update, type Write } from '../kube/write.ts';
+import { positionOf } from '../model/projection.ts';
 import { type State, textOf } from '../model/state.ts';
-import { type Happening, update, type Write } from '../model/write.ts';
 import { unexpired } from '../routes/read.ts';
-import { positionOf } from '../status/projection.ts';
-import { marked } from '../traffic/objects.ts';
+import type { Facts } from '../snapshot/facts.ts';
 import { replacedBy } from '../workload/workload-ref.ts';
-import type { Facts } from './facts.ts';
 
 /** A former value that has run out is no reason to write. */
 function withoutExpired(state: State, now: Instant): State {

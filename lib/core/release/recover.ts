@@ -1,21 +1,21 @@
 /** The stored state if it can be trusted; otherwise one rebuilt without moving traffic or passing a gate. */
-import { lastAttempt } from '../analysis/trial.ts';
+import { lastAttempt } from '../analysis/check/check.ts';
 import { LIVE, mainShareOf } from '../governor/shares.ts';
-import { HASH_LABEL } from '../model/keys.ts';
-import { type Hash, instantOf } from '../model/kube.ts';
+import { HASH_LABEL } from '../kube/keys.ts';
+import { type Hash, instantOf } from '../kube/kube.ts';
+import { controlsIn, isForeign, type Shown, shownIn } from '../model/projection.ts';
 import { withHash } from '../model/revision.ts';
 import { targetOf } from '../model/route.ts';
 import { isSettled, pauseReason, STATE_VERSION, type State } from '../model/state.ts';
 import { placesMarkedOn } from '../routes/marks.ts';
 import { readRoutes, type Survey, unsureOf } from '../routes/read.ts';
 import { highestStampOf } from '../routes/stamps.ts';
-import { controlsIn, isForeign, type Shown, shownIn } from '../status/projection.ts';
+import type { Facts } from '../snapshot/facts.ts';
 import { BLUE_GREEN_STAGE } from '../strategy/blue-green.ts';
 import { finalStageOf } from '../strategy/compile.ts';
-import type { Facts } from './facts.ts';
+import { trialSceneOf } from './checks.ts';
 import { stepsDigestOf } from './follow.ts';
 import { aborted } from './transitions.ts';
-import { trialSceneOf } from './trials.ts';
 
 /** Above any count of writes since the Rollout began, so that no wake of a lost state matches by chance. */
 const sequenceAfter = (facts: Facts, stored: State | undefined): number =>

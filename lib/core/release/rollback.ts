@@ -1,8 +1,8 @@
-import { REVISION_HISTORY } from '../model/keys.ts';
-import { type Hash, instantOf } from '../model/kube.ts';
+import { REVISION_HISTORY } from '../kube/keys.ts';
+import { type Hash, instantOf } from '../kube/kube.ts';
 import { type Revision, withHash } from '../model/revision.ts';
 import type { State } from '../model/state.ts';
-import type { Spec } from './terms.ts';
+import type { Spec } from '../snapshot/spec.ts';
 
 const createdAt = ({ replicaSet }: Revision): number => instantOf(replicaSet.metadata.creationTimestamp) ?? 0;
 

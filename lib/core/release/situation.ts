@@ -1,24 +1,24 @@
 /** What a state asks of the cluster now, and how far the governor can take it. */
 import { type Governed, govern } from '../governor/govern.ts';
 import type { Observed } from '../governor/scene.ts';
+import type { Write } from '../kube/write.ts';
 import type { Intent } from '../model/intent.ts';
+import { shownIn } from '../model/projection.ts';
 import { withHash } from '../model/revision.ts';
 import type { Route, RouteId } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
-import type { Write } from '../model/write.ts';
 import { leadingHome, orphansIn, releasedOf } from '../routes/orphans.ts';
 import { readRoutes } from '../routes/read.ts';
 import { routeStamps } from '../routes/stamps.ts';
 import { isReleased } from '../routes/writes.ts';
-import { shownIn } from '../status/projection.ts';
+import type { Facts } from '../snapshot/facts.ts';
 import { BLUE_GREEN_STAGE } from '../strategy/blue-green.ts';
 import { strategyOf } from '../strategy/compile.ts';
 import { frozenIntent, pausedIntent } from '../strategy/holding.ts';
 import type { Stage, Strategy } from '../strategy/strategy.ts';
 import { replicaSetStamps } from '../workload/replica-sets.ts';
 import { type Restart, restartOf } from '../workload/restart.ts';
-import type { Facts } from './facts.ts';
-import { type Trials, trialSceneOf, trialsAt, withGuests } from './trials.ts';
+import { type Trials, trialSceneOf, trialsAt, withGuests } from './checks.ts';
 
 export interface Situation {
   /** With the routes as they were just read. */

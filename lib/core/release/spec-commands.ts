@@ -1,16 +1,17 @@
 /** The commands that edit a spec. The edit and the command's key are one write, wherever they are on one object. */
+
+import type { RolloutSpec } from '../api/rollout.ts';
 import { after } from '../governor/scene.ts';
+import { type PodTemplate, timestampOf } from '../kube/kube.ts';
+import { patchOf, setting } from '../kube/patch.ts';
+import type { Write } from '../kube/write.ts';
 import type { Command } from '../model/command.ts';
-import { type PodTemplate, timestampOf } from '../model/kube.ts';
-import type { RolloutSpec } from '../model/rollout.ts';
 import type { State } from '../model/state.ts';
 import { templateOf } from '../model/template.ts';
-import { describeProblem } from '../model/validate.ts';
-import { podProblems } from '../model/validate-pods.ts';
-import type { Write } from '../model/write.ts';
-import { patchOf, setting } from '../workload/patch.ts';
+import type { Facts } from '../snapshot/facts.ts';
+import { podProblems } from '../validate/pods.ts';
+import { describeProblem } from '../validate/validate.ts';
 import { refusalOf } from './commands.ts';
-import type { Facts } from './facts.ts';
 
 export interface SpecEdit {
   fields: Partial<RolloutSpec>;

@@ -1,5 +1,5 @@
 /** Every way in which a release changes course. Each takes a state to the next, and decides nothing. */
-import type { Instant } from '../model/kube.ts';
+import type { Instant } from '../kube/kube.ts';
 import type { State } from '../model/state.ts';
 
 const FORMER_KEPT = 8;

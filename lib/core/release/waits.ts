@@ -1,13 +1,14 @@
 /** Everything that a release waits for, the most pressing first. */
+
+import { unsettled } from '../analysis/check/check.ts';
 import { hasEnded } from '../analysis/phase.ts';
-import { unsettled } from '../analysis/trial.ts';
 import { withHash } from '../model/revision.ts';
 import { isSettled } from '../model/state.ts';
 import type { Wait } from '../model/wait.ts';
+import type { Facts } from '../snapshot/facts.ts';
 import { hasWorkloadToDrain } from '../workload/workload-ref.ts';
-import type { Facts } from './facts.ts';
+import { awaitsProof, hasBegun } from './checks.ts';
 import type { Situation } from './situation.ts';
-import { awaitsProof, hasBegun } from './trials.ts';
 
 function pauseWaits({ spec }: Facts, { state: { pause, doubtAt, abort }, stage }: Situation): Wait[] {
   const inconclusive = (what: string, since: number): Wait => ({

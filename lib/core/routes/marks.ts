@@ -1,12 +1,12 @@
 /** Where Sluice's bookkeeping about routes is kept, other than in the state. */
 import * as z from 'zod';
-import { canonical } from '../model/digest.ts';
-import { HELD_ROUTES, REVISION } from '../model/keys.ts';
-import type { KubeObject, ReplicaSet } from '../model/kube.ts';
+import { canonical } from '../kube/digest.ts';
+import { HELD_ROUTES, REVISION } from '../kube/keys.ts';
+import type { KubeObject, ReplicaSet } from '../kube/kube.ts';
 import { numberIn } from '../model/revision.ts';
 import { decoderOf, type HeldPlace, heldPlace } from '../model/state.ts';
-import type { Place, Site } from '../traffic/router.ts';
-import { routerOf } from '../traffic/routers.ts';
+import type { Place, Site } from '../routers/router.ts';
+import { routerOf } from '../routers/routers.ts';
 
 const placesIn = decoderOf(z.array(heldPlace));
 

@@ -1,13 +1,13 @@
 /** Reads each route afresh, and remembers its former values for as long as a proxy may have them. */
 import { after } from '../governor/scene.ts';
-import type { Instant } from '../model/kube.ts';
+import type { Instant } from '../kube/kube.ts';
 import type { Revision } from '../model/revision.ts';
 import { NOWHERE, type Route, type RouteId, type RouteValue, sameValue, selecting } from '../model/route.ts';
 import type { Held, State } from '../model/state.ts';
-import type { Facts } from '../release/facts.ts';
+import type { Place } from '../routers/router.ts';
+import { fitProblem, routerOf, supersedes } from '../routers/routers.ts';
+import type { Facts } from '../snapshot/facts.ts';
 import { rolesOf } from '../strategy/compile.ts';
-import type { Place } from '../traffic/router.ts';
-import { fitProblem, routerOf, supersedes } from '../traffic/routers.ts';
 import { contestOf } from './reverts.ts';
 
 type Former = NonNullable<Held['was']>[number];

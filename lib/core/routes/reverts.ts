@@ -1,10 +1,10 @@
 /** Another writer, such as Argo CD's self-heal, may keep putting a route back. Sluice does not fight for ever. */
 import type { Governed } from '../governor/govern.ts';
-import { FIELD_MANAGER } from '../model/keys.ts';
-import { type Instant, instantOf } from '../model/kube.ts';
+import { FIELD_MANAGER } from '../kube/keys.ts';
+import { type Instant, instantOf } from '../kube/kube.ts';
 import { sameValue } from '../model/route.ts';
 import type { Held } from '../model/state.ts';
-import type { Site } from '../traffic/router.ts';
+import type { Site } from '../routers/router.ts';
 import { objectAt } from './marks.ts';
 
 const ROUNDS = 3;

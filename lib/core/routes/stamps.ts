@@ -1,12 +1,12 @@
 /** Law 5: a stamp changes an object, so that a write planned before a change of direction fails on it. */
-import { digestOf } from '../model/digest.ts';
-import { EPOCH } from '../model/keys.ts';
-import { type KubeObject, keyOf, refOf } from '../model/kube.ts';
+import { digestOf } from '../kube/digest.ts';
+import { EPOCH } from '../kube/keys.ts';
+import { type KubeObject, keyOf, refOf } from '../kube/kube.ts';
+import { marked } from '../kube/metadata.ts';
+import { update, type Write } from '../kube/write.ts';
 import { numberIn } from '../model/revision.ts';
 import type { State } from '../model/state.ts';
-import { update, type Write } from '../model/write.ts';
-import type { Facts } from '../release/facts.ts';
-import { marked } from '../traffic/objects.ts';
+import type { Facts } from '../snapshot/facts.ts';
 import { objectAt } from './marks.ts';
 
 /** Several Rollouts may share a route's object, and each counts its own epochs. */

@@ -1,13 +1,13 @@
 /** Turns moves into one write for each object that they change. */
 import type { Move } from '../governor/govern.ts';
-import { sameData } from '../model/digest.ts';
-import { FIELD_MANAGER } from '../model/keys.ts';
-import { controllerOf, type KubeObject, keyOf, type ObjectRef, refOf } from '../model/kube.ts';
+import { sameData } from '../kube/digest.ts';
+import { FIELD_MANAGER } from '../kube/keys.ts';
+import { controllerOf, type KubeObject, keyOf, type ObjectRef, refOf } from '../kube/kube.ts';
+import { creation, type Happening, removal, update, type Write } from '../kube/write.ts';
 import { type RouteId, type RouteValue, sameValue, serviceOf, targetOf, weightsOf } from '../model/route.ts';
 import type { Held, State } from '../model/state.ts';
-import { creation, type Happening, removal, update, type Write } from '../model/write.ts';
-import type { Edit, MatchRule, Site } from '../traffic/router.ts';
-import { routerOf } from '../traffic/routers.ts';
+import type { Edit, MatchRule, Site } from '../routers/router.ts';
+import { routerOf } from '../routers/routers.ts';
 import { objectAt } from './marks.ts';
 import { stamped } from './stamps.ts';
 

@@ -1,4 +1,4 @@
-import { type Condition, type Instant, timestampOf } from '../model/kube.ts';
+import { type Condition, type Instant, timestampOf } from '../kube/kube.ts';
 
 export type Claim = Pick<Condition, 'type' | 'reason' | 'message'> & { status: boolean | 'Unknown' };
 

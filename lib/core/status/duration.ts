@@ -1,5 +1,5 @@
-import { type Instant, instantOf, timestampOf } from '../model/kube.ts';
-import type { DurationStatus } from '../model/rollout.ts';
+import type { DurationStatus } from '../api/rollout.ts';
+import { type Instant, instantOf, timestampOf } from '../kube/kube.ts';
 import type { State } from '../model/state.ts';
 
 export interface Course {

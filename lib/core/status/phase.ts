@@ -1,13 +1,14 @@
 /** The phase, message and conditions that Argo's clients read. */
+
+import type { RolloutStatus } from '../api/rollout.ts';
 import { type Revision, withHash } from '../model/revision.ts';
-import type { RolloutStatus } from '../model/rollout.ts';
 import { targetOf } from '../model/route.ts';
 import { isPaused, isSettled } from '../model/state.ts';
 import type { Wait } from '../model/wait.ts';
-import type { Facts } from '../release/facts.ts';
-import { abortMessageOf } from '../release/happenings.ts';
+import { abortMessageOf } from '../release/events.ts';
 import { hasTimedOut, timeoutMessageOf } from '../release/progress.ts';
 import type { Situation } from '../release/situation.ts';
+import type { Facts } from '../snapshot/facts.ts';
 import type { Claim } from './conditions.ts';
 
 export type Phase = Required<Pick<RolloutStatus, 'phase'>> & Pick<RolloutStatus, 'message'>;

@@ -1,17 +1,18 @@
 /** Projects the state into a status of Argo's shape. */
-import { sameData } from '../model/digest.ts';
-import { type Condition, selectorText, timestampOf } from '../model/kube.ts';
+
+import type { PauseCondition, Rollout, RolloutStatus } from '../api/rollout.ts';
+import { sameData } from '../kube/digest.ts';
+import { type Condition, selectorText, timestampOf } from '../kube/kube.ts';
+import { type Happening, update, type Write } from '../kube/write.ts';
+import { positionOf, type Shown, STATE_CONDITION, shownIn, stepIndexOf } from '../model/projection.ts';
 import { type Revision, withHash } from '../model/revision.ts';
-import type { PauseCondition, Rollout, RolloutStatus } from '../model/rollout.ts';
 import { isPaused, type State } from '../model/state.ts';
 import type { Wait } from '../model/wait.ts';
-import { type Happening, update, type Write } from '../model/write.ts';
-import type { Facts } from '../release/facts.ts';
 import type { Situation } from '../release/situation.ts';
+import type { Facts } from '../snapshot/facts.ts';
 import { type Claim, conditionsOf } from './conditions.ts';
 import { durationOf } from './duration.ts';
 import { claimsOf, degradedBy, phaseOf } from './phase.ts';
-import { positionOf, type Shown, STATE_CONDITION, shownIn, stepIndexOf } from './projection.ts';
 import { strategyStatusOf } from './strategies.ts';
 
 type Counts = Pick<

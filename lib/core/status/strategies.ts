@@ -1,11 +1,11 @@
 /** The parts of status that belong to one strategy. */
-import { verdictOf } from '../analysis/trial.ts';
-import type { RolloutStatus, RunStatus, WeightDestination } from '../model/rollout.ts';
+import { verdictOf } from '../analysis/check/check.ts';
+import type { RolloutStatus, RunStatus, WeightDestination } from '../api/rollout.ts';
 import { type Role, type Route, type RouteId, serviceOf, targetOf, weightsOf } from '../model/route.ts';
 import { isSettled } from '../model/state.ts';
-import type { Facts } from '../release/facts.ts';
+import { hasBegun, type Judged, trialAt, trialSceneOf } from '../release/checks.ts';
 import type { Situation } from '../release/situation.ts';
-import { hasBegun, type Judged, trialAt, trialSceneOf } from '../release/trials.ts';
+import type { Facts } from '../snapshot/facts.ts';
 import { BLUE_GREEN_STAGE } from '../strategy/blue-green.ts';
 import type { Strategy } from '../strategy/strategy.ts';
 

@@ -1,6 +1,6 @@
+import type { BlueGreen, RolloutAnalysis } from '../api/rollout.ts';
+import type { Hash } from '../kube/kube.ts';
 import type { Intent } from '../model/intent.ts';
-import type { Hash } from '../model/kube.ts';
-import type { BlueGreen, RolloutAnalysis } from '../model/rollout.ts';
 import { type Role, type RouteId, selecting, serviceRoute } from '../model/route.ts';
 import { afterAbort, drainPace } from './pace.ts';
 import type { Gate, Release, Strategy } from './strategy.ts';

@@ -1,4 +1,4 @@
-import type { Canary, SetCanaryScale } from '../model/rollout.ts';
+import type { Canary, SetCanaryScale } from '../api/rollout.ts';
 import { podsFor } from '../model/route.ts';
 import { surgePace } from './pace.ts';
 

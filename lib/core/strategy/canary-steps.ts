@@ -1,6 +1,6 @@
-import { secondsOf } from '../model/duration.ts';
-import type { CanaryStep, SetCanaryScale } from '../model/rollout.ts';
-import type { MatchRule } from '../traffic/router.ts';
+import type { CanaryStep, SetCanaryScale } from '../api/rollout.ts';
+import { secondsOf } from '../kube/duration.ts';
+import type { MatchRule } from '../routers/router.ts';
 import type { Gate } from './strategy.ts';
 
 /** What the steps up to and including one have asked for. */

@@ -1,8 +1,8 @@
+import type { Canary } from '../api/rollout.ts';
+import type { Hash } from '../kube/kube.ts';
 import type { Intent, Pace } from '../model/intent.ts';
-import type { Hash } from '../model/kube.ts';
-import type { Canary } from '../model/rollout.ts';
 import { type Role, type RouteId, type RouteValue, selecting, serviceRoute } from '../model/route.ts';
-import type { Place } from '../traffic/router.ts';
+import type { Place } from '../routers/router.ts';
 import { type Sizes, sizesAt } from './canary-sizes.ts';
 import { type Setting, settingsOf } from './canary-steps.ts';
 import { afterAbort, drainPace, surgePace } from './pace.ts';

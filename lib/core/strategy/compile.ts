@@ -1,10 +1,10 @@
-import { STANDBY_REPLICAS } from '../model/keys.ts';
-import type { Hash } from '../model/kube.ts';
+import type { Rollout, RolloutSpec } from '../api/rollout.ts';
+import { STANDBY_REPLICAS } from '../kube/keys.ts';
+import type { Hash } from '../kube/kube.ts';
 import { keptSize, type Revision, withHash } from '../model/revision.ts';
-import type { Rollout, RolloutSpec } from '../model/rollout.ts';
 import type { Role, RouteId } from '../model/route.ts';
 import type { State } from '../model/state.ts';
-import type { Place } from '../traffic/router.ts';
+import type { Place } from '../routers/router.ts';
 import { BLUE_GREEN_STAGE, blueGreenRoles, blueGreenStrategy } from './blue-green.ts';
 import { canaryRoles, canaryStrategy } from './canary.ts';
 import { podsOf, type Release, type Strategy } from './strategy.ts';

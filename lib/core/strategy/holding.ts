@@ -1,10 +1,11 @@
 /** Intents that keep a release where it is, while scaling goes on. */
+
+import type { Canary } from '../api/rollout.ts';
 import type { Observed } from '../governor/scene.ts';
 import { LIVE, mainShareOf } from '../governor/shares.ts';
+import type { Hash } from '../kube/kube.ts';
 import type { Intent } from '../model/intent.ts';
-import type { Hash } from '../model/kube.ts';
 import { keptSize, withHash } from '../model/revision.ts';
-import type { Canary } from '../model/rollout.ts';
 import { podsFor } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
 import { surgePace } from './pace.ts';

@@ -1,5 +1,5 @@
+import type { BlueGreen, Canary } from '../api/rollout.ts';
 import type { Intent, Pace } from '../model/intent.ts';
-import type { BlueGreen, Canary } from '../model/rollout.ts';
 import { DEFAULT_DELAY_SECONDS, podsOf, type Release } from './strategy.ts';
 
 type Drain = Extract<Pace, { kind: 'drain' }>;

@@ -1,7 +1,7 @@
+import type { ExperimentStep, RolloutAnalysis } from '../api/rollout.ts';
+import type { Hash } from '../kube/kube.ts';
 import type { Intent } from '../model/intent.ts';
-import type { Hash } from '../model/kube.ts';
-import type { ExperimentStep, RolloutAnalysis } from '../model/rollout.ts';
-import type { MatchRule, Place } from '../traffic/router.ts';
+import type { MatchRule, Place } from '../routers/router.ts';
 
 /** What a strategy is told of the release, beside the spec. */
 export interface Release {

@@ -1,7 +1,7 @@
+import { removal, type Write } from '../kube/write.ts';
 import { type Route, type RouteId, targetOf } from '../model/route.ts';
 import type { State } from '../model/state.ts';
-import { removal, type Write } from '../model/write.ts';
-import type { Facts } from '../release/facts.ts';
+import type { Facts } from '../snapshot/facts.ts';
 
 const DEFAULT_HISTORY = 10;
 

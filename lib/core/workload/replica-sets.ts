@@ -1,19 +1,19 @@
 /** Every write to a ReplicaSet: one for each, whatever it changes. */
 import type { Sizing } from '../governor/scene.ts';
-import { sameData } from '../model/digest.ts';
+import { sameData } from '../kube/digest.ts';
+import * as keys from '../kube/keys.ts';
+import { controllerOf, KINDS, type Labels, ownedBy, type ReplicaSet, timestampOf } from '../kube/kube.ts';
+import { merged } from '../kube/metadata.ts';
+import { patchOf, setting } from '../kube/patch.ts';
+import { creation, type Happening, update, type Write } from '../kube/write.ts';
 import type { Intent } from '../model/intent.ts';
-import * as keys from '../model/keys.ts';
-import { controllerOf, KINDS, type Labels, ownedBy, type ReplicaSet, timestampOf } from '../model/kube.ts';
+import { shownIn } from '../model/projection.ts';
 import { type Revision, withHash } from '../model/revision.ts';
 import type { State } from '../model/state.ts';
 import { hashOf } from '../model/template.ts';
-import { creation, type Happening, update, type Write } from '../model/write.ts';
-import type { Facts } from '../release/facts.ts';
 import { placesMarkOf } from '../routes/marks.ts';
-import { shownIn } from '../status/projection.ts';
-import { merged } from '../traffic/objects.ts';
-import { dressOf } from './dress.ts';
-import { patchOf, setting } from './patch.ts';
+import type { Facts } from '../snapshot/facts.ts';
+import { dressOf } from './pod-metadata.ts';
 
 const NOT_COPIED = /^(sluice\/|rollout\.argoproj\.io\/|notified\.notifications\.argoproj\.io$)/;
 const HISTORY_KEPT = 50;

@@ -1,14 +1,14 @@
 /** `restartAt`: older pods are evicted, one revision at a time, within the budget that the release has too. */
 import { spareOf } from '../governor/surge.ts';
+import { type Instant, instantOf, type Pod } from '../kube/kube.ts';
+import { removal, type Write } from '../kube/write.ts';
 import type { Intent } from '../model/intent.ts';
-import { type Instant, instantOf, type Pod } from '../model/kube.ts';
 import { availableFrom, isRunning, type Revision } from '../model/revision.ts';
 import { targetOf } from '../model/route.ts';
 import type { State } from '../model/state.ts';
 import type { Wait } from '../model/wait.ts';
-import { removal, type Write } from '../model/write.ts';
-import type { Facts } from '../release/facts.ts';
-import type { Spec } from '../release/terms.ts';
+import type { Facts } from '../snapshot/facts.ts';
+import type { Spec } from '../snapshot/spec.ts';
 import { finalStageOf } from '../strategy/compile.ts';
 import { podsOf } from '../strategy/strategy.ts';
 

@@ -1,10 +1,10 @@
 /** `workloadRef.scaleDown`: the Deployment that a Rollout replaces goes as the Rollout's pods come. */
-import type { KubeObject } from '../model/kube.ts';
+import type { KubeObject } from '../kube/kube.ts';
+import { patchOf, setting } from '../kube/patch.ts';
+import type { Write } from '../kube/write.ts';
 import { isSettled } from '../model/state.ts';
-import type { Write } from '../model/write.ts';
-import type { Facts } from '../release/facts.ts';
 import type { Situation } from '../release/situation.ts';
-import { patchOf, setting } from './patch.ts';
+import type { Facts } from '../snapshot/facts.ts';
 
 export interface Deployment extends KubeObject {
   spec: { replicas?: number };

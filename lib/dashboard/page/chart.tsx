@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { RolloutView } from '../../core/model/view.ts';
-import { countText } from '../../core/words/explanation.ts';
+import { countText } from '../../core/view/explanation.ts';
 import { Ago, Badge, markOf } from './parts.tsx';
 import { numbersIn, numberText, ticksOf } from './series.ts';
 

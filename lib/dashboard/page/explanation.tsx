@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { RolloutView } from '../../core/model/view.ts';
-import { causeOf, countText, explanationOf, type Reason } from '../../core/words/explanation.ts';
-import { phaseOf } from '../../core/words/labels.ts';
+import { causeOf, countText, explanationOf, type Reason } from '../../core/view/explanation.ts';
+import { phaseOf } from '../../core/view/labels.ts';
 import { Icon } from './icons.tsx';
 import { Ago, markOf, Prose } from './parts.tsx';
 

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import type { RolloutView } from '../../core/model/view.ts';
-import { phaseOf, strategyOf } from '../../core/words/labels.ts';
+import { phaseOf, strategyOf } from '../../core/view/labels.ts';
 import { DATA_PATH, type Listing } from '../protocol.ts';
 import { addressOf } from './address.ts';
 import { summaryOf } from './explanation.tsx';

@@ -1,6 +1,6 @@
 /** The small pieces that every view is made of. */
 import type { ComponentChildren, VNode } from 'preact';
-import { spanText } from '../../core/words/time.ts';
+import { spanText } from '../../core/view/time.ts';
 import { Icon, type IconName } from './icons.tsx';
 
 type Tone = 'good' | 'busy' | 'held' | 'bad';

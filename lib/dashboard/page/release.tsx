@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { RolloutView } from '../../core/model/view.ts';
-import { countText } from '../../core/words/explanation.ts';
-import { phaseOf, strategyOf } from '../../core/words/labels.ts';
+import { countText } from '../../core/view/explanation.ts';
+import { phaseOf, strategyOf } from '../../core/view/labels.ts';
 import type { Name } from '../protocol.ts';
 import { Analysis } from './analysis.tsx';
 import { Commands } from './commands.tsx';

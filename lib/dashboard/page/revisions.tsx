@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { RolloutView } from '../../core/model/view.ts';
-import { countText } from '../../core/words/explanation.ts';
-import { spanText } from '../../core/words/time.ts';
+import { countText } from '../../core/view/explanation.ts';
+import { spanText } from '../../core/view/time.ts';
 import { Icon } from './icons.tsx';
 import { Ago, Card, Images } from './parts.tsx';
 

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { RolloutView } from '../../core/model/view.ts';
-import { percentText } from '../../core/words/explanation.ts';
-import { targetOf } from '../../core/words/labels.ts';
+import { percentText } from '../../core/view/explanation.ts';
+import { targetOf } from '../../core/view/labels.ts';
 import { Icon } from './icons.tsx';
 import { Card } from './parts.tsx';
 

@@ -1,7 +1,7 @@
 import { lazily } from '../../cluster/aws-call.ts';
 import { systemClock } from '../../cluster/clock.ts';
 import { ApiError, type Cluster } from '../../cluster/cluster.ts';
-import { eksCluster } from '../../cluster/eks.ts';
+import { eksCluster } from '../../cluster/eks/eks.ts';
 import { messageOf } from '../../cluster/failures.ts';
 import { metricAccess } from '../../metrics/access.ts';
 import { type Clusters, clustersOf, type Deps, type Queue } from '../deps.ts';
@@ -15,7 +15,7 @@ function clustersFor({ eks, kubeconfig }: Settings): Clusters {
   if (eks.length > 0) return clustersOf(eks.map((address) => eksCluster(address, systemClock)));
   const open = lazily(async (): Promise<Cluster> => {
     if (!kubeconfig) throw new ApiError('no cluster is configured; set SLUICE_CLUSTERS or KUBECONFIG', 500);
-    const { clusterFromKubeconfig } = await import('../../cluster/kubeconfig.ts');
+    const { clusterFromKubeconfig } = await import('../../cluster/kubeconfig/kubeconfig.ts');
     return clusterFromKubeconfig({ path: kubeconfig }, systemClock).catch((cause) => {
       throw new ApiError(`KUBECONFIG: ${messageOf(cause)}`, 500, false, { cause });
     });

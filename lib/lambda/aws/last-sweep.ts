@@ -1,6 +1,6 @@
 import { CloudWatchClient, GetMetricDataCommand } from '@aws-sdk/client-cloudwatch';
 import { CLIENT_LIMITS, callAws } from '../../cluster/aws-call.ts';
-import type { Instant } from '../../core/model/kube.ts';
+import type { Instant } from '../../core/kube/kube.ts';
 import { METRIC_NAMESPACE } from './meter.ts';
 
 const LOOK_BACK_MS = 24 * 3600_000;

@@ -1,7 +1,7 @@
 import { SendMessageBatchCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { CLIENT_LIMITS, callAws } from '../../cluster/aws-call.ts';
 import type { Queue } from '../deps.ts';
-import type { Delayed } from '../wake.ts';
+import type { Delayed } from '../wakes/wake.ts';
 import { inBatches } from './batches.ts';
 
 const CALL = {

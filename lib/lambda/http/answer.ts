@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Refusal } from '../../core/model/refusal.ts';
+import { Refusal } from '../../core/kube/refusal.ts';
 import { endOf, type Invocation } from '../deadline.ts';
 import type { Deps } from '../deps.ts';
 import { parsed } from '../names.ts';

@@ -1,9 +1,9 @@
-import { checksOf } from '../../reconcile/checkup/checkup.ts';
+import { checksOf } from '../../operations/doctor/checkup.ts';
+import { snapshotFor } from '../../operations/export.ts';
+import { imagesBody, setImages } from '../../operations/image.ts';
+import { applyManifests } from '../../operations/manifests/manifests.ts';
+import { viewOf } from '../../operations/view.ts';
 import type { Subject } from '../../reconcile/context.ts';
-import { imagesBody, setImages } from '../../reconcile/image.ts';
-import { applyManifests } from '../../reconcile/manifests.ts';
-import { snapshotFor } from '../../reconcile/snapshot.ts';
-import { viewOf } from '../../reconcile/view.ts';
 import { parsed } from '../names.ts';
 import { guarded, step, stepEach } from '../visit.ts';
 import type { Operations } from './answer.ts';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Command } from '../../core/model/command.ts';
-import { submit } from '../../reconcile/submit.ts';
+import { submit } from '../../operations/submit.ts';
 import type { Deps } from '../deps.ts';
 import { parsed } from '../names.ts';
 import { carryOn, guarded, handOn } from '../visit.ts';

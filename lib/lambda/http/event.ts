@@ -1,5 +1,5 @@
+import { Refusal } from '../../core/kube/refusal.ts';
 import { MAX_BYTES } from '../../core/manifest/limits.ts';
-import { Refusal } from '../../core/model/refusal.ts';
 
 /** What Sluice reads of an API Gateway HTTP API (payload 2.0) event. A hand-made one may leave most of it out. */
 export interface HttpEvent {

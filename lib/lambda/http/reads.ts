@@ -1,4 +1,4 @@
-import { viewOf, viewsOf } from '../../reconcile/view.ts';
+import { viewOf, viewsOf } from '../../operations/view.ts';
 import type { Operations } from './answer.ts';
 import { ALL_NAMESPACES } from './routes.ts';
 

@@ -1,5 +1,5 @@
 import { ApiError } from '../../cluster/cluster.ts';
-import { Refusal } from '../../core/model/refusal.ts';
+import { Refusal } from '../../core/kube/refusal.ts';
 
 export interface HttpReply {
   statusCode: number;

@@ -1,4 +1,4 @@
-import { Refusal } from '../../core/model/refusal.ts';
+import { Refusal } from '../../core/kube/refusal.ts';
 import { clusterName, namespaceName, objectName, parsed } from '../names.ts';
 import { WrongMethod } from './reply.ts';
 

@@ -1,6 +1,6 @@
 /** Reads Argo's subscription annotations, for the service named `slack`. */
 import * as z from 'zod';
-import type { Labels } from '../../core/model/kube.ts';
+import type { Labels } from '../../core/kube/kube.ts';
 import type { Announcement } from '../../reconcile/context.ts';
 import { milestoneOf } from './milestones.ts';
 

@@ -1,5 +1,5 @@
 import type { ApiReply, ApiRequest } from '../../cluster/transport.ts';
-import type { KubeObject, Pod } from '../../core/model/kube.ts';
+import type { KubeObject, Pod } from '../../core/kube/kube.ts';
 import { checkBudgets } from './budgets.ts';
 import { copyOf, isFields } from './json.ts';
 import { Lists } from './lists.ts';

@@ -1,4 +1,4 @@
-import type { KubeObject, LabelSelector, Pod, ReplicaSet } from '../../core/model/kube.ts';
+import type { KubeObject, LabelSelector, Pod, ReplicaSet } from '../../core/kube/kube.ts';
 import { readySince } from './kubelet.ts';
 import { Rejection } from './rejection.ts';
 import { selects } from './selectors.ts';

@@ -2,7 +2,7 @@ import { connect } from '../../cluster/client.ts';
 import type { Clock } from '../../cluster/clock.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import type { ApiReply, ApiRequest, Transport } from '../../cluster/transport.ts';
-import type { Kind, KubeObject, Labels, ObjectRef, Pod } from '../../core/model/kube.ts';
+import type { Kind, KubeObject, Labels, ObjectRef, Pod } from '../../core/kube/kube.ts';
 import { Api } from './api.ts';
 import { Controllers } from './controllers.ts';
 import { copyOf } from './json.ts';

@@ -1,4 +1,4 @@
-import type { KubeObject } from '../../core/model/kube.ts';
+import type { KubeObject } from '../../core/kube/kube.ts';
 import { syncDeployment } from './deployments.ts';
 import { copyOf } from './json.ts';
 import { Kubelet } from './kubelet.ts';

@@ -1,4 +1,4 @@
-import type { KubeObject, PodTemplate } from '../../core/model/kube.ts';
+import type { KubeObject, PodTemplate } from '../../core/kube/kube.ts';
 import { dropNulls, type Fields, isFields } from './json.ts';
 
 const PROBES = ['livenessProbe', 'readinessProbe', 'startupProbe'];

@@ -1,4 +1,4 @@
-import type { PodTemplate, ReplicaSet } from '../../core/model/kube.ts';
+import type { PodTemplate, ReplicaSet } from '../../core/kube/kube.ts';
 import { copyOf, same } from './json.ts';
 import type { Registry } from './registry.ts';
 import { controlledBy } from './replica-sets.ts';

@@ -1,4 +1,4 @@
-import type { ObjectRef, Pod, PodTemplate } from '../../core/model/kube.ts';
+import type { ObjectRef, Pod, PodTemplate } from '../../core/kube/kube.ts';
 import type { Registry } from './registry.ts';
 import type { Change } from './store.ts';
 import type { Settings, Work } from './work.ts';

@@ -1,4 +1,4 @@
-import type { KubeObject, ManagedFields } from '../../core/model/kube.ts';
+import type { KubeObject, ManagedFields } from '../../core/kube/kube.ts';
 import { type Fields, isFields, same } from './json.ts';
 
 const SERVER_OWNED = new Set([

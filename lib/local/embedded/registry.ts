@@ -1,5 +1,5 @@
 import type { Preconditions } from '../../cluster/cluster.ts';
-import type { KubeObject, ObjectMeta } from '../../core/model/kube.ts';
+import type { KubeObject, ObjectMeta } from '../../core/kube/kube.ts';
 import { applyDefaults, initialStatusOf } from './defaults.ts';
 import { copyOf, type Fields, same } from './json.ts';
 import { managedFieldsOf } from './managed-fields.ts';

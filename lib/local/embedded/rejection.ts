@@ -1,5 +1,5 @@
 import type { ApiReply } from '../../cluster/transport.ts';
-import type { KubeObject } from '../../core/model/kube.ts';
+import type { KubeObject } from '../../core/kube/kube.ts';
 
 const REASONS: Record<number, string> = {
   400: 'BadRequest',

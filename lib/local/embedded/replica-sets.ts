@@ -1,4 +1,4 @@
-import type { Condition, KubeObject, OwnerReference, Pod, ReplicaSet } from '../../core/model/kube.ts';
+import type { Condition, KubeObject, OwnerReference, Pod, ReplicaSet } from '../../core/kube/kube.ts';
 import { readySince } from './kubelet.ts';
 import type { Registry } from './registry.ts';
 import type { Change } from './store.ts';

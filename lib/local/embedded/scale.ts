@@ -1,4 +1,4 @@
-import type { KubeObject, LabelSelector } from '../../core/model/kube.ts';
+import type { KubeObject, LabelSelector } from '../../core/kube/kube.ts';
 import { copyOf } from './json.ts';
 import { invalid } from './rejection.ts';
 import { textOf } from './selectors.ts';

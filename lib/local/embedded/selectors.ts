@@ -1,4 +1,4 @@
-import type { KubeObject, LabelSelector, Labels } from '../../core/model/kube.ts';
+import type { KubeObject, LabelSelector, Labels } from '../../core/kube/kube.ts';
 import { isFields } from './json.ts';
 import { Rejection } from './rejection.ts';
 

@@ -1,5 +1,5 @@
 import { pluralOf } from '../../cluster/paths.ts';
-import type { Instant, Kind, KubeObject, ObjectRef } from '../../core/model/kube.ts';
+import type { Instant, Kind, KubeObject, ObjectRef } from '../../core/kube/kube.ts';
 
 /** One write. Without `before` it is a creation, and without `after` a removal. */
 export interface Change {

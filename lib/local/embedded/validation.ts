@@ -1,4 +1,4 @@
-import type { KubeObject, ObjectMeta, ReplicaSet } from '../../core/model/kube.ts';
+import type { KubeObject, ObjectMeta, ReplicaSet } from '../../core/kube/kube.ts';
 import { same } from './json.ts';
 import { invalid, Rejection } from './rejection.ts';
 import { selects } from './selectors.ts';

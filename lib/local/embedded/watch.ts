@@ -1,4 +1,4 @@
-import type { KubeObject } from '../../core/model/kube.ts';
+import type { KubeObject } from '../../core/kube/kube.ts';
 import type { Registry } from './registry.ts';
 import { Rejection } from './rejection.ts';
 import { type Filter, filterOf } from './selectors.ts';

@@ -1,5 +1,5 @@
-import type { KubeObject } from '../../core/model/kube.ts';
-import { type Backend, type Door, doorOf, idOf, serviceId } from './doors.ts';
+import type { KubeObject } from '../../core/kube/kube.ts';
+import { type Backend, type Door, doorOf, idOf, serviceId } from './entry-points.ts';
 
 interface IngressSpec {
   rules?: {

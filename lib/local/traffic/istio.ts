@@ -1,5 +1,5 @@
-import type { KubeObject, Labels } from '../../core/model/kube.ts';
-import { type Door, doorOf, idOf, serviceId } from './doors.ts';
+import type { KubeObject, Labels } from '../../core/kube/kube.ts';
+import { type Door, doorOf, idOf, serviceId } from './entry-points.ts';
 
 interface Destination {
   host: string;

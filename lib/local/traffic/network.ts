@@ -1,6 +1,6 @@
-import { HASH_LABEL } from '../../core/model/keys.ts';
-import type { Instant, KubeObject, Pod } from '../../core/model/kube.ts';
-import { idOf } from './doors.ts';
+import { HASH_LABEL } from '../../core/kube/keys.ts';
+import type { Instant, KubeObject, Pod } from '../../core/kube/kube.ts';
+import { idOf } from './entry-points.ts';
 import { isRoute, type Routing, routingOf, type Selector, selects } from './routing.ts';
 
 /** One write to the cluster. The object is kept, so it must not be edited afterwards. */

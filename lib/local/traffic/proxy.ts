@@ -1,6 +1,6 @@
-import { HASH_LABEL } from '../../core/model/keys.ts';
-import type { Hash, Instant } from '../../core/model/kube.ts';
-import type { Door, Leg } from './doors.ts';
+import { HASH_LABEL } from '../../core/kube/keys.ts';
+import type { Hash, Instant } from '../../core/kube/kube.ts';
+import type { Door, Leg } from './entry-points.ts';
 import { type Change, Network, revisionOf } from './network.ts';
 import type { Selector } from './routing.ts';
 

@@ -1,5 +1,5 @@
-import type { KubeObject, Labels, Service } from '../../core/model/kube.ts';
-import { type Door, doorOf, gatewayDoors, idOf, traefikDoors, trafficSplitDoors } from './doors.ts';
+import type { KubeObject, Labels, Service } from '../../core/kube/kube.ts';
+import { type Door, doorOf, gatewayDoors, idOf, traefikDoors, trafficSplitDoors } from './entry-points.ts';
 import { ingressDoors } from './ingress.ts';
 import { subsetsOf, virtualServiceDoors } from './istio.ts';
 

@@ -1,6 +1,6 @@
-import { DEADLINE, DRAIN_TO } from '../../../lib/core/model/keys.ts';
-import type { ReplicaSet } from '../../../lib/core/model/kube.ts';
-import type { Door } from '../../../lib/local/traffic/doors.ts';
+import { DEADLINE, DRAIN_TO } from '../../../lib/core/kube/keys.ts';
+import type { ReplicaSet } from '../../../lib/core/kube/kube.ts';
+import type { Door } from '../../../lib/local/traffic/entry-points.ts';
 import type { Routing } from '../../../lib/local/traffic/routing.ts';
 import { hashOf, type Release, roundUp } from './release.ts';
 

@@ -1,5 +1,5 @@
-import { DEADLINE, DRAIN_TO, REVISION, STANDBY_REPLICAS } from '../../../lib/core/model/keys.ts';
-import type { ReplicaSet } from '../../../lib/core/model/kube.ts';
+import { DEADLINE, DRAIN_TO, REVISION, STANDBY_REPLICAS } from '../../../lib/core/kube/keys.ts';
+import type { ReplicaSet } from '../../../lib/core/kube/kube.ts';
 import type { Routing } from '../../../lib/local/traffic/routing.ts';
 import { hashOf, type Release, roundUp, sizeOf } from './release.ts';
 

@@ -1,6 +1,6 @@
 import type { ApiRequest } from '../../../lib/cluster/transport.ts';
-import { EPOCH } from '../../../lib/core/model/keys.ts';
-import type { KubeObject } from '../../../lib/core/model/kube.ts';
+import { EPOCH } from '../../../lib/core/kube/keys.ts';
+import type { KubeObject } from '../../../lib/core/kube/kube.ts';
 import type { Routing } from '../../../lib/local/traffic/routing.ts';
 
 const stampsOf = ({ metadata }: KubeObject) =>

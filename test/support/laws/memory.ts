@@ -1,6 +1,6 @@
-import { EPOCH } from '../../../lib/core/model/keys.ts';
-import type { ReplicaSet } from '../../../lib/core/model/kube.ts';
-import type { Rollout } from '../../../lib/core/model/rollout.ts';
+import type { Rollout } from '../../../lib/core/api/rollout.ts';
+import { EPOCH } from '../../../lib/core/kube/keys.ts';
+import type { ReplicaSet } from '../../../lib/core/kube/kube.ts';
 import type { Routing } from '../../../lib/local/traffic/routing.ts';
 import { underQuota } from './drain.ts';
 import { hashOf, type Release, sizeOf } from './release.ts';

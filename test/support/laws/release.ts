@@ -1,7 +1,7 @@
-import { HASH_LABEL, SETTLE_SECONDS, STATE } from '../../../lib/core/model/keys.ts';
-import type { ReplicaSet } from '../../../lib/core/model/kube.ts';
-import type { Rollout } from '../../../lib/core/model/rollout.ts';
-import { type Door, serviceId } from '../../../lib/local/traffic/doors.ts';
+import type { Rollout } from '../../../lib/core/api/rollout.ts';
+import { HASH_LABEL, SETTLE_SECONDS, STATE } from '../../../lib/core/kube/keys.ts';
+import type { ReplicaSet } from '../../../lib/core/kube/kube.ts';
+import { type Door, serviceId } from '../../../lib/local/traffic/entry-points.ts';
 import { type Network, revisionOf } from '../../../lib/local/traffic/network.ts';
 import { type Routing, type Selector, selects } from '../../../lib/local/traffic/routing.ts';
 

@@ -1,4 +1,4 @@
-import type { Instant } from '../../model/kube.ts';
+import type { Instant } from '../../kube/kube.ts';
 import type { Surroundings } from './functions.ts';
 import { memberOf, OPERATORS } from './operators.ts';
 import type { Expression, Tree } from './tree.ts';

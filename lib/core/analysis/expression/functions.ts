@@ -1,5 +1,5 @@
-import { secondsOf } from '../../model/duration.ts';
-import type { Instant } from '../../model/kube.ts';
+import { secondsOf } from '../../kube/duration.ts';
+import type { Instant } from '../../kube/kube.ts';
 import { Fault } from '../fault.ts';
 import {
   asDictionary,

@@ -1,0 +1,171 @@
+import type {
+  AnalysisPhase,
+  AnalysisRun,
+  AnalysisTemplate,
+  AnalysisTemplateRef,
+} from '../../api/analysis.ts';
+import type { Experiment } from '../../api/experiment.ts';
+import type { ExperimentStep, Rollout, RolloutAnalysis } from '../../api/rollout.ts';
+import type { Hash, ReplicaSet } from '../../kube/kube.ts';
+import { type RouteId, serviceRoute } from '../../model/route.ts';
+import { Fault, orFault } from '../fault.ts';
+import { CANCELLED, HOLD, isMarked } from '../marks.ts';
+import { serviceNameOf } from '../names.ts';
+import { hasEnded, isFailure } from '../phase.ts';
+import { argumentsOf } from '../rollout-arguments.ts';
+import { hasEvidence } from '../run/status.ts';
+
+/** An analysis or an experiment that a release calls for. */
+export type Trial = { attempt: number; step?: number } & (
+  | { slot: 'Step' | 'Background' | 'PrePromotion' | 'PostPromotion'; analysis: RolloutAnalysis }
+  | { slot: 'Experiment'; experiment: ExperimentStep }
+);
+
+/** The runs and Experiments that a Rollout controls, and the templates of both kinds that it reaches. */
+export interface Evidence {
+  runs: AnalysisRun[];
+  experiments: Experiment[];
+  templates: AnalysisTemplate[];
+}
+
+export interface TrialScene {
+  rollout: Rollout;
+  stable: Hash;
+  candidate: Hash;
+  revision: number;
+  replicaSets: readonly ReplicaSet[];
+  evidence: Evidence;
+}
+
+export interface Verdict {
+  name: string;
+  phase: 'Absent' | AnalysisPhase;
+  message?: string;
+  /** Each metric that counts has passed at least once. Without that, a run that is still going has shown nothing. */
+  proven?: boolean;
+}
+
+/** An experiment's Service that takes a share of the traffic. */
+export interface Guest {
+  id: RouteId;
+  /** As in the step. */
+  weight: number;
+  /** Empty until its ReplicaSet exists. */
+  hash: Hash;
+  ready: boolean;
+}
+
+/** Every trial that the spec names, at its first attempt. */
+export function trialsOf({ spec }: Rollout): Trial[] {
+  const { blueGreen, canary } = spec.strategy ?? {};
+  const analyses = [
+    { slot: 'PrePromotion', analysis: blueGreen?.prePromotionAnalysis },
+    { slot: 'PostPromotion', analysis: blueGreen?.postPromotionAnalysis },
+    { slot: 'Background', analysis: canary?.analysis },
+    ...(canary?.steps ?? []).map(({ analysis }, step) => ({ slot: 'Step', analysis, step }) as const),
+  ] as const;
+  return [
+    ...analyses.flatMap(({ analysis, ...where }): Trial[] =>
+      analysis?.templates?.length ? [{ ...where, analysis, attempt: 0 }] : [],
+    ),
+    ...(canary?.steps ?? []).flatMap(({ experiment }, step): Trial[] =>
+      experiment ? [{ slot: 'Experiment', experiment, step, attempt: 0 }] : [],
+    ),
+  ];
+}
+
+export function templateRefsOf(trial: Trial): readonly AnalysisTemplateRef[] {
+  return (trial.slot === 'Experiment' ? trial.experiment.analyses : trial.analysis.templates) ?? [];
+}
+
+/** The runs and the Experiment that a Rollout's status shows. */
+export function namesInStatus({ status }: Rollout): string[] {
+  return [
+    status?.blueGreen?.prePromotionAnalysisRunStatus?.name,
+    status?.blueGreen?.postPromotionAnalysisRunStatus?.name,
+    status?.canary?.currentStepAnalysisRunStatus?.name,
+    status?.canary?.currentBackgroundAnalysisRunStatus?.name,
+    status?.canary?.currentExperiment,
+  ].flatMap((name) => name || []);
+}
+
+function prefixOf({ rollout, candidate, revision }: TrialScene): string {
+  return `${rollout.metadata.name}-${candidate}-${revision}`;
+}
+
+export function nameOf({ slot, step = 0, attempt }: Trial, scene: TrialScene): string {
+  const place = {
+    Step: `-${step}`,
+    Experiment: `-${step}`,
+    Background: '',
+    PrePromotion: '-pre',
+    PostPromotion: '-post',
+  };
+  // An Experiment's name goes into those of Services, which cannot hold a dot.
+  const again = attempt > 0 ? `${slot === 'Experiment' ? '-' : '.'}${attempt}` : '';
+  return prefixOf(scene) + place[slot] + again;
+}
+
+export function objectOf(trial: Trial, scene: TrialScene): AnalysisRun | Experiment | undefined {
+  const name = nameOf(trial, scene);
+  const objects = trial.slot === 'Experiment' ? scene.evidence.experiments : scene.evidence.runs;
+  return objects.find(({ metadata }) => metadata.name === name);
+}
+
+/** Cut short by Sluice before it found a failure, so it proves nothing. If it is wanted again, it starts afresh. */
+export function isVoid(object: AnalysisRun | Experiment): boolean {
+  return isMarked(object, CANCELLED) && !isFailure(object.status?.phase);
+}
+
+export function verdictOf(trial: Trial, scene: TrialScene): Verdict {
+  const name = nameOf(trial, scene);
+  const object = objectOf(trial, scene);
+  if (object && isVoid(object)) return { name, phase: 'Pending', message: 'Interrupted; it will run again' };
+  if (object) {
+    const proven = trial.slot !== 'Experiment' && hasEvidence(object as AnalysisRun);
+    return { name, phase: object.status?.phase || 'Pending', message: object.status?.message, proven };
+  }
+  // An argument taken from the Rollout's status can only be checked now.
+  const takers = trial.slot === 'Experiment' ? (trial.experiment.analyses ?? []) : [trial.analysis];
+  const fault = orFault(() => takers.map(({ args }) => argumentsOf(args, scene)));
+  return fault instanceof Fault
+    ? { name, phase: 'Error', message: fault.message }
+    : { name, phase: 'Absent' };
+}
+
+export function guestsOf(trial: Trial, scene: TrialScene): Guest[] {
+  if (trial.slot !== 'Experiment') return [];
+  const name = nameOf(trial, scene);
+  const experiment = scene.evidence.experiments.find(({ metadata }) => metadata.name === name);
+  const running = experiment?.status?.phase === 'Running' && !experiment.spec.terminate;
+  return trial.experiment.templates.flatMap((template) => {
+    if (template.weight === undefined) return [];
+    const status = experiment?.status?.templateStatuses?.find((each) => each.name === template.name);
+    const service = serviceNameOf(name, template);
+    const available = (status?.availableReplicas ?? 0) >= Math.max(1, template.replicas ?? 1);
+    const ready = running && available && status?.status === 'Running' && status.serviceName === service;
+    return { id: serviceRoute(service), weight: template.weight, hash: status?.podTemplateHash ?? '', ready };
+  });
+}
+
+/** The highest attempt that this revision has left an object for, or 0. */
+export function lastAttempt(scene: TrialScene): number {
+  const prefix = prefixOf(scene);
+  function attemptsAmong(objects: readonly (AnalysisRun | Experiment)[], suffix: RegExp): number[] {
+    return objects
+      .filter(({ metadata }) => metadata.name.startsWith(prefix))
+      .map(({ metadata }) => Number(suffix.exec(metadata.name.slice(prefix.length))?.[1] ?? 0));
+  }
+  return Math.max(
+    0,
+    ...attemptsAmong(scene.evidence.runs, /^(?:-\d+|-pre|-post)?\.(\d+)$/),
+    ...attemptsAmong(scene.evidence.experiments, /^-\d+-(\d+)$/),
+  );
+}
+
+/** Whether the Rollout may still have something to terminate or release, whatever its spec now says. */
+export function unsettled({ runs, experiments }: Evidence): boolean {
+  return [...runs, ...experiments].some(
+    (object) => isMarked(object, HOLD) || !(object.spec.terminate || hasEnded(object.status?.phase)),
+  );
+}

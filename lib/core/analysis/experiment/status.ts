@@ -1,0 +1,176 @@
+import type { AnalysisRun } from '../../api/analysis.ts';
+import type {
+  Experiment,
+  ExperimentAnalysis,
+  ExperimentRunStatus,
+  ExperimentStatus,
+  TemplateStatus,
+} from '../../api/experiment.ts';
+import { type Condition, type Instant, timestampOf } from '../../kube/kube.ts';
+import type { Happening } from '../../kube/write.ts';
+import { Fault, orFault } from '../fault.ts';
+import { type Assessment, endedBadly, hasEnded, worstOf } from '../phase.ts';
+import { hasEvidence } from '../run/status.ts';
+import { runSpecOf } from '../templates.ts';
+import { type ExperimentScene, endOf, newRunOf } from './objects.ts';
+import { templateStatusOf } from './templates.ts';
+
+export function runNamed({ runs }: ExperimentScene, name: string | undefined): AnalysisRun | undefined {
+  return runs.find(({ metadata }) => metadata.name === name);
+}
+
+/** A retried Experiment still has the runs of its earlier tries. */
+function freeNameFor({ name }: ExperimentAnalysis, scene: ExperimentScene): string {
+  const first = `${scene.experiment.metadata.name}-${name}`;
+  let free = first;
+  for (let attempt = 1; runNamed(scene, free); attempt++) free = `${first}.${attempt}`;
+  return free;
+}
+
+function runStatusOf(analysis: ExperimentAnalysis, scene: ExperimentScene): ExperimentRunStatus {
+  const { name } = analysis;
+  const { status, spec } = scene.experiment;
+  const before = status?.analysisRuns?.find((each) => each.name === name);
+  if (before && hasEnded(before.phase)) return before;
+  const run = runNamed(scene, before?.analysisRun);
+  if (run)
+    return {
+      name,
+      analysisRun: run.metadata.name,
+      phase: run.status?.phase || 'Pending',
+      message: run.status?.message,
+    };
+  if (hasEnded(status?.phase) || spec.terminate) return { name, analysisRun: '', phase: 'Pending' };
+  // The name is recorded before the run is made, so a repeated step makes the same one.
+  const analysisRun = status?.availableAt ? before?.analysisRun || freeNameFor(analysis, scene) : '';
+  const fault = orFault(() =>
+    analysisRun
+      ? newRunOf(analysis, analysisRun, scene)
+      : runSpecOf({ templates: [analysis], args: analysis.args }, scene.templates),
+  );
+  if (!(fault instanceof Fault)) return { name, analysisRun, phase: 'Pending' };
+  const message = `Failed to create AnalysisRun for analysis '${name}': ${fault.message}`;
+  return { name, analysisRun: '', phase: 'Error', message };
+}
+
+function troubleOf(
+  templates: readonly TemplateStatus[],
+  runs: readonly ExperimentRunStatus[],
+): Assessment | undefined {
+  return worstOf([
+    ...templates.flatMap(({ status, message }) =>
+      status === 'Failed' || status === 'Error' ? { phase: status, message } : [],
+    ),
+    ...runs.filter(({ phase }) => endedBadly(phase)).map(({ phase, message }) => ({ phase, message })),
+  ]);
+}
+
+function assessmentOf(
+  scene: ExperimentScene,
+  templates: readonly TemplateStatus[],
+  runs: readonly ExperimentRunStatus[],
+  now: Instant,
+): Assessment {
+  const { experiment, obstacle } = scene;
+  const trouble = obstacle
+    ? { phase: 'Error' as const, message: obstacle.message }
+    : troubleOf(templates, runs);
+  if (trouble) return trouble;
+  const blind = runs.find(({ analysisRun, phase }) => {
+    const run = runNamed(scene, analysisRun);
+    return phase !== 'Successful' && !(run && hasEvidence(run));
+  });
+  if (experiment.spec.terminate && !blind) return { phase: 'Successful' };
+  if (experiment.spec.terminate)
+    return {
+      phase: 'Inconclusive',
+      message: `Terminated before analysis '${blind?.name}' had a successful measurement`,
+    };
+  if (!experiment.status?.availableAt) return { phase: 'Pending' };
+  const required = runs.filter((_, at) => experiment.spec.analyses?.[at]?.requiredForCompletion);
+  // It outlasts its duration rather than pass on an analysis that has shown nothing yet.
+  if (blind || required.some(({ phase }) => phase !== 'Successful')) return { phase: 'Running' };
+  if (required.length > 0) return { phase: 'Successful', message: 'Required AnalysisRuns completed' };
+  const over =
+    now >= (endOf(experiment) ?? Infinity) && templates.every(({ status }) => status === 'Running');
+  return { phase: over ? 'Successful' : 'Running' };
+}
+
+function conditionsOf(
+  { experiment, obstacle }: ExperimentScene,
+  { phase, message }: Assessment,
+  now: Instant,
+): Condition[] {
+  const subject = `Experiment "${experiment.metadata.name}"`;
+  const failed = ['False', 'ExperimentFailed', message ?? `${subject} ended ${phase}.`];
+  const [status = '', reason, text] = {
+    Pending: ['True', 'ReplicaSetUpdated', `${subject} is progressing.`],
+    Running: ['True', 'NewReplicaSetAvailable', `${subject} is running.`],
+    Successful: ['False', 'ExperimentCompleted', `${subject} has successfully ran and completed.`],
+    Inconclusive: failed,
+    Failed: failed,
+    Error: failed,
+  }[phase];
+  const wanted: Condition[] = [
+    { type: 'Progressing', status, reason, message: text },
+    ...(obstacle?.invalid ? [{ type: 'InvalidSpec', status: 'True', reason: 'InvalidSpec', message }] : []),
+  ];
+  return wanted.map((condition) => {
+    const before = experiment.status?.conditions?.find(({ type }) => type === condition.type);
+    if (before && before.reason === condition.reason) return before;
+    const since = before?.status === condition.status ? before.lastTransitionTime : timestampOf(now);
+    return { ...condition, lastUpdateTime: timestampOf(now), lastTransitionTime: since };
+  });
+}
+
+export function experimentStatusOf(observed: ExperimentScene, now: Instant): ExperimentStatus {
+  const { spec, status: before } = observed.experiment;
+  const templates = spec.templates.map((template) => templateStatusOf(template, observed, now));
+  const available = templates.every(({ status }) => status === 'Running');
+  const availableAt = before?.availableAt ?? (available ? timestampOf(now) : undefined);
+  const scene = { ...observed, experiment: { ...observed.experiment, status: { ...before, availableAt } } };
+  const analysisRuns = spec.analyses?.map((analysis) => runStatusOf(analysis, scene));
+  if (hasEnded(before?.phase)) return { ...before, templateStatuses: templates, analysisRuns };
+  const assessment = assessmentOf(scene, templates, analysisRuns ?? [], now);
+  const templateStatuses = templates.map(
+    (template): TemplateStatus =>
+      hasEnded(assessment.phase) && !hasEnded(template.status)
+        ? { ...template, status: 'Successful' }
+        : template,
+  );
+  return {
+    ...assessment,
+    availableAt,
+    templateStatuses,
+    analysisRuns,
+    conditions: conditionsOf(scene, assessment, now),
+  };
+}
+
+function transitionOf(
+  kind: string,
+  name: string,
+  from: string | undefined,
+  to: { phase?: string; message?: string },
+): Happening[] {
+  if (from === to.phase) return [];
+  const message = `${kind}${name && ` '${name}'`} transitioned from ${from ?? ''} -> ${to.phase}`;
+  const warning = endedBadly(to.phase);
+  return [
+    { reason: `${kind}${to.phase}`, message: to.message ? `${message}: ${to.message}` : message, warning },
+  ];
+}
+
+export function experimentHappenings({ status: before }: Experiment, after: ExperimentStatus): Happening[] {
+  return [
+    ...(after.templateStatuses ?? []).flatMap(({ name, status: phase, message }) => {
+      const from = before?.templateStatuses?.find((each) => each.name === name)?.status;
+      return transitionOf('Template', name, from, { phase, message });
+    }),
+    ...(after.analysisRuns ?? []).flatMap((run) => {
+      const from = before?.analysisRuns?.find(({ name }) => name === run.name)?.phase;
+      return transitionOf('AnalysisRun', run.name, from, run);
+    }),
+    ...transitionOf('Experiment', '', before?.phase, after),
+  ];
+}

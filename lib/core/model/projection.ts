@@ -1,0 +1,133 @@
+/**
+ * Clients send commands by editing status. So a condition records what Sluice wrote there and of which state, and
+ * whatever differs from that record is a command (law 6).
+ */
+import * as z from 'zod';
+import type { RolloutSpec, RolloutStatus } from '../api/rollout.ts';
+import { digestOf, sameData } from '../kube/digest.ts';
+import { without } from '../kube/fields.ts';
+import { LAST_APPLIED } from '../kube/keys.ts';
+import type { KubeObject } from '../kube/kube.ts';
+import {
+  type Controls,
+  controls,
+  decoderOf,
+  isPaused,
+  isSettled,
+  pauseReason,
+  type State,
+  skipReason,
+} from './state.ts';
+
+export const STATE_CONDITION = 'SluiceState';
+
+const shownSchema = controls.extend({
+  revision: z.int(),
+  stable: z.string(),
+  candidate: z.string(),
+  standby: z.string().optional(),
+  steps: z.string(),
+  stage: z.int().min(0),
+  attempts: z.tuple([z.int().min(0), z.int().min(0)]),
+  pause: pauseReason.optional(),
+  skip: skipReason.optional(),
+  /** The latest epoch whose stamps are all in place. */
+  epoch: z.int().min(0),
+  /** Nothing is due while the ReplicaSets and the Rollout's annotations still have these checksums. */
+  rest: z.object({ mark: z.number(), notes: z.string() }).optional(),
+});
+
+export type Shown = z.infer<typeof shownSchema>;
+
+const shownOf = decoderOf(shownSchema);
+
+export function shownIn(status: RolloutStatus | undefined): Shown | undefined {
+  const conditions = Array.isArray(status?.conditions) ? status.conditions : [];
+  return shownOf(conditions.find(({ type }) => type === STATE_CONDITION)?.message);
+}
+
+/** Another controller has run a release since. */
+export const isForeign = (status: RolloutStatus, { stable, candidate }: Shown): boolean =>
+  status.stableRS !== stable || status.currentPodHash !== candidate;
+
+export const notesOf = ({ metadata }: KubeObject): string =>
+  digestOf(without(metadata.annotations, [LAST_APPLIED]));
+
+export function stepIndexOf(state: State, { strategy }: RolloutSpec): number | undefined {
+  const count = strategy.canary?.steps?.length;
+  if (!count) return undefined;
+  if (isSettled(state)) return count;
+  return state.abort ? 0 : Math.min(state.stage, count);
+}
+
+/** All of a state that a status tells its readers. When this changes, so does the turn. */
+export function positionOf(state: State): Omit<Shown, 'turn' | 'index' | 'epoch' | 'rest'> {
+  const { revision, stable, candidate, standby, steps, stage, attempts, skip } = state;
+  const flags = {
+    paused: isPaused(state),
+    abort: state.abort !== undefined,
+    full: skip === 'full' && !isSettled(state),
+  };
+  return {
+    ...flags,
+    revision,
+    stable,
+    candidate,
+    standby,
+    steps,
+    stage,
+    attempts,
+    pause: state.pause?.reason,
+    skip,
+  };
+}
+
+export function controlsIn(status: RolloutStatus, turn: number): Controls {
+  const index = status.currentStepIndex ?? undefined;
+  return {
+    turn,
+    index: index === undefined ? undefined : Math.max(0, index),
+    paused: (status.pauseConditions?.length ?? 0) > 0,
+    abort: status.abort === true,
+    full: status.promoteFull === true,
+  };
+}
+
+export interface Edits {
+  /** Where the release stood in the status that was edited. */
+  shown: Pick<Shown, 'revision' | 'stage' | 'attempts'>;
+  /** For the state to remember, so that they are consumed once. */
+  seen: Controls;
+  abort: boolean;
+  retry: boolean;
+  full: boolean;
+  resume: boolean;
+  index?: number;
+}
+
+/** Until Sluice first writes status, a takeover knows another controller's only as it found it: turn 0. */
+function inheritedIn(status: RolloutStatus, state: State): (Controls & Edits['shown']) | undefined {
+  if (state.seen?.turn !== 0 || status.currentPodHash !== state.candidate) return undefined;
+  const { revision, attempts, stage, pause } = state;
+  return { ...state.seen, revision, attempts, stage: pause && state.seen.paused ? stage : -1 };
+}
+
+export function editsIn(status: RolloutStatus | undefined, state: State): Edits | undefined {
+  if (!status) return undefined;
+  const own = shownIn(status);
+  const shown = own && !isForeign(status, own) ? own : inheritedIn(status, state);
+  if (!shown) return undefined;
+  const { turn, index, paused, abort, full } = shown;
+  const before = state.seen?.turn === turn ? state.seen : { turn, index, paused, abort, full };
+  const seen = controlsIn(status, turn);
+  if (sameData(before, seen)) return undefined;
+  return {
+    shown,
+    seen,
+    abort: seen.abort && !before.abort,
+    retry: before.abort && !seen.abort,
+    full: seen.full && !before.full,
+    resume: before.paused && !seen.paused,
+    index: seen.index === before.index ? undefined : seen.index,
+  };
+}

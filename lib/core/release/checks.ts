@@ -1,0 +1,107 @@
+/** The analyses and experiments that bear on where a release stands. */
+
+import { guestsOf, type Trial, type TrialScene, type Verdict, verdictOf } from '../analysis/check/check.ts';
+import { hasEnded } from '../analysis/phase.ts';
+import type { Intent } from '../model/intent.ts';
+import { type Route, type RouteId, type RouteValue, weightsOf } from '../model/route.ts';
+import { isSettled, type State } from '../model/state.ts';
+import type { Facts } from '../snapshot/facts.ts';
+import type { Strategy } from '../strategy/strategy.ts';
+
+export interface Judged {
+  trial: Trial;
+  verdict: Verdict;
+}
+
+export interface Trials {
+  gate?: Judged;
+  background?: Judged;
+}
+
+export function trialSceneOf(
+  { site, revisions, evidence }: Facts,
+  { stable, candidate, revision }: State,
+): TrialScene {
+  const replicaSets = revisions.map(({ replicaSet }) => replicaSet);
+  return { rollout: site.rollout, stable, candidate, revision, replicaSets, evidence };
+}
+
+export function trialAt(strategy: Strategy, stage: number, attempt: number): Trial | undefined {
+  const gate = strategy.stages[stage]?.gate;
+  if (gate?.kind === 'experiment')
+    return { slot: 'Experiment', experiment: gate.experiment, step: stage, attempt };
+  if (gate?.kind !== 'analysis') return undefined;
+  return {
+    slot: gate.slot,
+    analysis: gate.analysis,
+    step: gate.slot === 'Step' ? stage : undefined,
+    attempt,
+  };
+}
+
+/** Those of an aborted release too, for status. */
+export function trialsAt(facts: Facts, state: State, strategy: Strategy | undefined): Trials {
+  if (!strategy || isSettled(state) || state.skip) return {};
+  const scene = trialSceneOf(facts, state);
+  const judged = (trial: Trial | undefined): Judged | undefined =>
+    trial && { trial, verdict: verdictOf(trial, scene) };
+  const { analysis, from = 0 } = strategy.background ?? {};
+  const background: Trial | undefined =
+    analysis && state.stage >= from
+      ? { slot: 'Background', analysis, attempt: state.attempts[1] }
+      : undefined;
+  return { gate: judged(trialAt(strategy, state.stage, state.attempts[0])), background: judged(background) };
+}
+
+export const hasBegun = (judged: Judged | undefined): judged is Judged =>
+  judged !== undefined && judged.verdict.phase !== 'Absent';
+
+/** No data never passes a gate: a background analysis that has yet to show anything holds the last step. */
+export function awaitsProof(
+  { background }: Trials,
+  { stage }: State,
+  strategy: Strategy | undefined,
+): boolean {
+  if (!background || !strategy || background.verdict.proven || hasEnded(background.verdict.phase))
+    return false;
+  return stage >= strategy.stages.length - 2;
+}
+
+/** A running experiment's weights come out of stable's. */
+export function withGuests(
+  intent: Intent,
+  routes: ReadonlyMap<RouteId, Route>,
+  gate: Judged | undefined,
+  scene: TrialScene,
+): Intent {
+  const guests = hasBegun(gate) && !hasEnded(gate.verdict.phase) ? guestsOf(gate.trial, scene) : [];
+  if (guests.length === 0) return intent;
+  function shared({ legs, total }: Route, value: RouteValue): RouteValue {
+    if (!legs) return value;
+    const weights = { ...weightsOf(value) };
+    for (const { id, weight } of guests) {
+      weights[id] = Math.min(weight / total, weights[legs.home] ?? 0);
+      weights[legs.home] = (weights[legs.home] ?? 0) - weights[id];
+    }
+    return { kind: 'split', weights };
+  }
+  const wanted = Object.entries(intent.routes).map(([id, value]) => {
+    const route = routes.get(id);
+    return [id, route ? shared(route, value) : value];
+  });
+  return {
+    ...intent,
+    routes: Object.fromEntries(wanted),
+    guests: Object.fromEntries(guests.map(({ id, ready }) => [id, ready])),
+  };
+}
+
+/** Every leg to which some proxy may be sending requests. */
+export function routedLegsOf(routes: ReadonlyMap<RouteId, Route>): Set<RouteId> {
+  const values = [...routes.values()].flatMap(({ live, fading }) => [...live, ...fading]);
+  return new Set(
+    values.flatMap((value) =>
+      Object.entries(weightsOf(value)).flatMap(([leg, weight]) => (weight > 0 ? leg : [])),
+    ),
+  );
+}

@@ -1,0 +1,82 @@
+/**
+ * A deleted Rollout's pods go with it. First the Deployment that it replaced comes back, and then its routes lose
+ * their hashes and weights, so that none is left pointing at nothing.
+ */
+import { FINALIZER, HASH_LABEL } from '../kube/keys.ts';
+import { controllerOf, instantOf } from '../kube/kube.ts';
+import { update, type Write } from '../kube/write.ts';
+import { type RouteValue, sameValue } from '../model/route.ts';
+import type { Held, State } from '../model/state.ts';
+import type { Wait } from '../model/wait.ts';
+import { readRoutes } from '../routes/read.ts';
+import { routeWrites } from '../routes/writes.ts';
+import type { Facts } from '../snapshot/facts.ts';
+import { type Deployment, replacedBy, resizing, sizeOf } from '../workload/workload-ref.ts';
+import { numbered, recordOf, withFinalizer } from './record.ts';
+
+export interface Farewell {
+  state?: State;
+  writes: Write[];
+  waits: Wait[];
+}
+
+/** With `--cascade=orphan` the pods stay, and so should their traffic. */
+function leavesPods({ rollout, replicaSets }: Facts, { stable }: State): boolean {
+  const orphaned = replicaSets.some(
+    (one) => one.metadata.labels?.[HASH_LABEL] === stable && !controllerOf(one),
+  );
+  return orphaned || (rollout.metadata.finalizers ?? []).includes('orphan');
+}
+
+function comeback(facts: Facts, deployment: Deployment, { replicas }: State): Farewell | undefined {
+  if (sizeOf(deployment) < replicas)
+    return { writes: [resizing(deployment, replicas, 'the Rollout is deleted')], waits: [] };
+  const available = deployment.status?.availableReplicas ?? 0;
+  const since = instantOf(facts.rollout.metadata.deletionTimestamp) ?? facts.now;
+  const until = since + facts.progressSeconds * 1000;
+  // A foreground deletion takes the pods at once, and then the Deployment's first pod is better than none.
+  const serving = facts.revisions.some((revision) => revision.available > 0);
+  if (available >= replicas || !serving || until <= facts.now) return undefined;
+  const message = `Deployment ${deployment.metadata.name} has ${available} of ${replicas} pods, and takes over before the Rollout goes`;
+  return { writes: [], waits: [{ kind: 'pods', message, since, until }] };
+}
+
+const restingOf = ({ place }: Held): RouteValue =>
+  place.kind === 'split' ? { kind: 'split', weights: { [place.legs?.[0] ?? '']: 1 } } : { kind: 'match' };
+
+/** Selectors first: once they select every pod, weights can go anywhere. */
+function unwinding({ site }: Facts, state: State): Write[] {
+  const isSelector = ({ place }: Held): boolean => place.kind === 'selector';
+  const idsOf = (routes: readonly Held[]): Set<string> => new Set(routes.map(({ place }) => place.id));
+  const resting = state.routes
+    .filter((held) => !isSelector(held) && !sameValue(held.value, restingOf(held)))
+    .map((held) => [held.place.id, { value: restingOf(held), reason: 'the Rollout is deleted' }] as const);
+  const selectors = idsOf(state.routes.filter(isSelector));
+  const moved = routeWrites(site, state, { moves: new Map(resting), released: selectors, stamp: false });
+  return moved.length > 0
+    ? moved
+    : routeWrites(site, state, { moves: new Map(), released: idsOf(state.routes) });
+}
+
+export function farewellOf(facts: Facts, stored: State | undefined): Farewell {
+  const { rollout } = facts;
+  if (!rollout.metadata.finalizers?.includes(FINALIZER)) return { writes: [], waits: [] };
+  const gone: Farewell = {
+    writes: [update(withFinalizer(rollout, false), 'nothing is left to release')],
+    waits: [],
+  };
+  if (!stored || leavesPods(facts, stored)) return gone;
+  const deployment = replacedBy(facts);
+  const waiting = deployment && comeback(facts, deployment, stored);
+  if (waiting) return { ...waiting, state: stored };
+
+  // Only the routes that it holds are released, not any that its spec has only just named.
+  const { routes, held } = readRoutes({ ...facts, spec: undefined, places: [] }, stored);
+  const writes = unwinding(facts, { ...stored, routes: held });
+  if (writes.length > 0) return { state: stored, writes, waits: [] };
+  const until = Math.max(0, ...[...routes.values()].map(({ settlesAt = 0 }) => settlesAt));
+  if (!deployment || until <= facts.now) return gone;
+  const state = numbered(stored, { ...stored, routes: held }, facts.now);
+  const message = "proxies are learning that the Services select the Deployment's pods";
+  return { state, writes: recordOf(facts, stored, state), waits: [{ kind: 'settle', message, until }] };
+}

@@ -1,0 +1,97 @@
+/** What a change of state is called, in the words of Argo's Events. */
+import { isFailure } from '../analysis/phase.ts';
+import type { Happening } from '../kube/write.ts';
+import type { Command } from '../model/command.ts';
+import { isPaused, isSettled, type State } from '../model/state.ts';
+import type { Strategy } from '../strategy/strategy.ts';
+import type { Judged } from './checks.ts';
+
+export function verdictHappening({ trial, verdict: { name, phase, message } }: Judged): Happening {
+  const kind = trial.slot === 'Experiment' ? 'Experiment' : 'AnalysisRun';
+  return {
+    reason: `${kind}${phase}`,
+    message: `${kind} '${name}' ended ${phase}${message ? `: ${message}` : ''}`,
+    warning: isFailure(phase),
+  };
+}
+
+export const commandHappening = ({ verb, sender }: Command, { revision }: State): Happening => ({
+  reason: 'CommandAccepted',
+  message: `${verb} of revision ${revision}, sent by ${sender}`,
+  sender,
+  outside: true,
+});
+
+export const abortMessageOf = ({ revision, abort }: State): string =>
+  `Rollout aborted update to revision ${revision}${abort?.cause ? `: ${abort.cause}` : ''}`;
+
+function stepsCompleted(before: State, after: State, strategy: Strategy | undefined): Happening[] {
+  if (
+    strategy?.kind !== 'canary' ||
+    after.skip ||
+    before.abort ||
+    isSettled(before) ||
+    before.steps !== after.steps
+  )
+    return [];
+  const steps = strategy.stages.slice(0, -1);
+  const from = before.revision === after.revision ? before.stage : 0;
+  return steps.slice(from, isSettled(after) ? undefined : after.stage).map(({ text }, index) => ({
+    reason: 'RolloutStepCompleted',
+    message: `Rollout step ${from + index + 1}/${steps.length} completed (${text})`,
+  }));
+}
+
+function whyCompleted(before: State, { skip }: State, strategy: Strategy | undefined): string {
+  if (before.stable === '') return 'Initial deploy';
+  if (skip) return skip === 'full' ? 'Full promotion requested' : 'Rollback';
+  return strategy?.kind === 'blueGreen' ? 'Completed blue-green update' : 'Completed all canary steps';
+}
+
+export function happeningsOf(before: State, after: State, strategy: Strategy | undefined): Happening[] {
+  const { revision, candidate } = after;
+  const updated = revision !== before.revision;
+  const paused = isPaused(after) && (!isPaused(before) || updated || before.stage !== after.stage);
+  const resumed = isPaused(before) && !after.abort && !updated && (!isPaused(after) || paused);
+  const when = (
+    happened: unknown,
+    reason: string,
+    message: string,
+    rest?: Partial<Happening>,
+  ): Happening[] => (happened ? [{ reason, message, ...rest }] : []);
+  const skipped = after.skip && (updated || after.skip !== before.skip);
+  return [
+    ...when(updated, 'RolloutUpdated', `Rollout updated to revision ${revision}`),
+    ...when(
+      updated && !isSettled(after),
+      'RolloutNotCompleted',
+      `Rollout not completed, started update to revision ${revision} (${candidate})`,
+    ),
+    ...when(
+      skipped,
+      'SkipSteps',
+      after.skip === 'full' ? 'Full promotion skips the remaining steps' : 'Rollback skips every step',
+    ),
+    ...when(
+      before.abort && !after.abort && !updated && !skipped,
+      'RolloutRetried',
+      `Retrying revision ${revision}`,
+      { outside: true },
+    ),
+    ...when(resumed, 'RolloutResumed', 'Rollout is resumed'),
+    ...stepsCompleted(before, after, strategy),
+    ...when(
+      paused,
+      'RolloutPaused',
+      `Rollout is paused (${after.pause?.reason ?? 'InconclusiveAnalysisRun'})`,
+    ),
+    ...when(after.abort && (!before.abort || updated), 'RolloutAborted', abortMessageOf(after), {
+      warning: true,
+    }),
+    ...when(
+      isSettled(after) && (updated || !isSettled(before)),
+      'RolloutCompleted',
+      `Rollout completed update to revision ${revision} (${candidate}): ${whyCompleted(before, after, strategy)}`,
+    ),
+  ];
+}

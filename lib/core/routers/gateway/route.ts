@@ -1,0 +1,124 @@
+import { type Condition, type KubeObject, type ObjectRef, refOf } from '../../kube/kube.ts';
+import { ledgerOf, listOf, marked, missing, ownersIn, titleOf, withLedger } from '../../kube/metadata.ts';
+import { type RouteId, serviceRoute } from '../../model/route.ts';
+import { ROUTE_KINDS } from '../kinds.ts';
+import type { Reading, Site } from '../router.ts';
+import { type Dialect, faultOf, namesBothLegs, type Split, splitOn } from '../split.ts';
+import type { GatewayPlace } from './refs.ts';
+
+const LABEL = { key: 'rollouts.argoproj.io/gatewayapi-canary', value: 'in-progress' };
+/** Which Rollouts want the label. One that shares the route must not take it from another. */
+const LABELLED = 'sluice/in-progress';
+/** Each Rollout's header routes. */
+export const HEADER_ROUTES = 'sluice/header-routes';
+
+export interface Backend {
+  name: string;
+  weight?: number;
+}
+
+export interface HeaderMatch {
+  type?: string;
+  name: string;
+  value?: string;
+}
+
+export interface Match {
+  path?: object;
+  headers?: HeaderMatch[];
+}
+
+export interface Rule {
+  name?: string;
+  matches?: Match[];
+  backendRefs?: Backend[];
+}
+
+interface ParentRef {
+  namespace?: string;
+  name?: string;
+  sectionName?: string;
+}
+
+export interface GatewayRoute extends KubeObject {
+  spec?: { parentRefs?: ParentRef[]; rules?: Rule[] };
+  status?: {
+    parents?: { parentRef?: ParentRef; conditions?: (Condition & { observedGeneration?: number })[] }[];
+  };
+}
+
+export const dialect: Dialect<Backend> = {
+  legOf: (backend: Backend): RouteId => serviceRoute(backend.name),
+  weightOf: (backend: Backend): number => backend.weight ?? 1,
+  weighted: (backend: Backend, weight: number): Backend => ({ ...backend, weight }),
+  toward: (model: Backend, name: string): Backend => ({ ...model, name, weight: 0 }),
+};
+
+export function refTo(place: GatewayPlace, namespace: string | undefined): ObjectRef {
+  return { ...ROUTE_KINDS[place.type], namespace: place.namespace ?? namespace, name: place.name };
+}
+
+export function routeOf(place: GatewayPlace, site: Site): GatewayRoute | undefined {
+  return site.lookup(refTo(place, site.rollout.metadata.namespace)) as GatewayRoute | undefined;
+}
+
+/** Sluice holds every rule that leads to both legs. A rule to one alone is the user's, and keeps its weight. */
+export function find(
+  place: GatewayPlace,
+  site: Site,
+): { route: GatewayRoute; split: Split<Backend>; rules: Rule[] } | { problem: string } {
+  const ref = refTo(place, site.rollout.metadata.namespace);
+  const route = routeOf(place, site);
+  if (!route) return missing(ref);
+  const split = splitOn(route, place, site, dialect);
+  const all = listOf(route.spec?.rules);
+  const rules = all.filter(({ backendRefs }) => namesBothLegs(split, listOf(backendRefs)));
+  const nearest = (): Rule | undefined =>
+    all.find(({ backendRefs }) =>
+      listOf(backendRefs).some((backend) => place.legs.includes(serviceRoute(backend.name))),
+    );
+  const fault = (rules.length > 0 ? rules : [nearest()])
+    .map((rule) => faultOf(split, listOf(rule?.backendRefs)))
+    .find(Boolean);
+  return fault ? { problem: `${titleOf(ref)}: its rule ${fault}` } : { route, split, rules };
+}
+
+/** Why a parent that reports status cannot be taken to serve this generation. */
+function lagOf(route: GatewayRoute): string | undefined {
+  const { generation = 0, namespace: own } = route.metadata;
+  const keyOf = ({ namespace = own, name, sectionName = '' }: ParentRef = {}): string =>
+    `${namespace}/${name}/${sectionName}`;
+  for (const { parentRef, conditions } of listOf(route.status?.parents)) {
+    // A parent that the route has left may never clear its entry.
+    if (!listOf(route.spec?.parentRefs).some((ref) => keyOf(ref) === keyOf(parentRef))) continue;
+    const accepted = listOf(conditions).find(({ type }) => type === 'Accepted');
+    if (!accepted) continue;
+    const lag = `${titleOf(refOf(route))}: parent "${parentRef?.name}" has not accepted generation ${generation}`;
+    if ((accepted.observedGeneration || generation) < generation) return `${lag} yet`;
+    if (accepted.status !== 'True')
+      return [lag, accepted.reason, accepted.message].filter(Boolean).join(': ');
+  }
+  return undefined;
+}
+
+export function confirming(route: GatewayRoute, reading: Reading): Reading {
+  const unconfirmed = lagOf(route);
+  return unconfirmed ? { ...reading, unconfirmed } : reading;
+}
+
+/** Argo CD's ignore rules look for this label to leave the route alone during a release. */
+export function labelled(
+  route: GatewayRoute,
+  place: GatewayPlace,
+  site: Site,
+  inProgress: boolean,
+): GatewayRoute {
+  const owner = site.rollout.metadata.name;
+  const { key, value } = { ...LABEL, ...place.label };
+  const wanted = inProgress && place.label !== false ? { [key]: value } : {};
+  const noted = withLedger(route, LABELLED, owner, Object.keys(wanted));
+  const inUse = ownersIn(noted, LABELLED).flatMap((other) => ledgerOf(noted, LABELLED, other));
+  const ours = [...ledgerOf(route, LABELLED, owner), ...(place.label === false ? [] : [key])];
+  const dropped = ours.filter((name) => !inUse.includes(name)).map((name) => [name, undefined]);
+  return marked(noted, 'labels', { ...Object.fromEntries(dropped), ...wanted });
+}

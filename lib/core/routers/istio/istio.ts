@@ -1,0 +1,125 @@
+import type { TrafficRouting } from '../../api/rollout.ts';
+import type { ObjectRef } from '../../kube/kube.ts';
+import { listOf } from '../../kube/metadata.ts';
+import type { RouteValue } from '../../model/route.ts';
+import type { Edit, Place, Reading, Router, Site } from '../router.ts';
+import {
+  type Legged,
+  namesBothLegs,
+  type Routing,
+  readingOf,
+  reweighed,
+  weightsIn,
+  withAdded,
+} from '../split.ts';
+import { type Found, find, type IstioPlace, PROTOCOLS, type Rule, refTo } from './rules.ts';
+import { subsetPlace, subsetRoute } from './subset.ts';
+
+type Reference = NonNullable<NonNullable<TrafficRouting['istio']>['virtualService']>;
+
+/** `name.namespace` crosses namespaces. A namespace has no dot, so the last one divides them. */
+function addressOf(reference: string): Pick<IstioPlace, 'name' | 'namespace'> {
+  const text = reference.replace(/\.cluster\.local$/, '');
+  const dot = text.lastIndexOf('.');
+  return dot < 0 ? { name: text } : { name: text.slice(0, dot), namespace: text.slice(dot + 1) };
+}
+
+/** Each named rule is a place of its own, so that one dropped from the list is still held, and alone. */
+function namedRules({ routes, tlsRoutes, tcpRoutes }: Reference): [string, Partial<IstioPlace>][] {
+  return [
+    ...(routes ?? []).map((http): [string, Partial<IstioPlace>] => [`/${http}`, { http }]),
+    ...(tlsRoutes ?? []).map(({ port = 0, sniHosts = [] }): [string, Partial<IstioPlace>] => {
+      const hosts = [...new Set(sniHosts)].sort();
+      return [`/${['tls', port, ...hosts].join(':')}`, { tls: { port, sniHosts: hosts } }];
+    }),
+    ...(tcpRoutes ?? []).map(({ port = 0 }): [string, Partial<IstioPlace>] => [
+      `/tcp:${port}`,
+      { tcp: { port } },
+    ]),
+  ];
+}
+
+function placesOn(reference: Reference, legs: Legged['legs'], { total, managed }: Routing): Place[] {
+  const address = addressOf(reference.name);
+  const id = `virtualservice/${Object.values(address).join('.')}`;
+  const base = { router: 'istio', kind: 'split', legs, ...total, ...address } as const;
+  const lists = { http: reference.routes, tls: reference.tlsRoutes, tcp: reference.tcpRoutes };
+  const sole = PROTOCOLS.filter((protocol) => !lists[protocol]?.length);
+  const [[suffix, rule] = ['', {}], ...rest] = namedRules(reference);
+  const first: IstioPlace = {
+    id: `${id}${suffix}`,
+    ...base,
+    ...rule,
+    ...(sole.length > 0 && { sole }),
+    ...(managed.length > 0 && { managed }),
+  };
+  const servesHttp = first.http !== undefined || suffix === '';
+  return [
+    first,
+    ...rest.map(([suffix, rule]): Place => ({ id: `${id}${suffix}`, ...base, ...rule })),
+    ...(servesHttp ? managed : []).map(
+      (route): Place => ({
+        ...first,
+        id: `${id}/match:${route}`,
+        router: 'istio-match',
+        kind: 'match',
+        route,
+      }),
+    ),
+  ];
+}
+
+export function istioPlaces({ istio }: TrafficRouting, routing: Routing): Place[] {
+  if (!istio) return [];
+  const rule = istio.destinationRule;
+  const subsets =
+    rule &&
+    ([subsetRoute(rule.name, rule.stableSubsetName), subsetRoute(rule.name, rule.canarySubsetName)] as const);
+  const references = istio.virtualServices?.length ? istio.virtualServices : [istio.virtualService];
+  return [
+    ...(subsets ?? []).map(subsetPlace),
+    ...references.flatMap((reference) =>
+      reference ? placesOn(reference, subsets ?? routing.legs, routing) : [],
+    ),
+  ];
+}
+
+/** A mirror route also serves the requests that it copies, so its weights move with the split's. */
+function weightedRules(place: IstioPlace, { object, split, rules }: Found): Rule[] {
+  const mirrors = listOf(object.spec?.http).filter(
+    ({ name = '', mirror, route }) =>
+      mirror && place.managed?.includes(name) && namesBothLegs(split, listOf(route)),
+  );
+  return [...rules, ...mirrors];
+}
+
+export const istioRouter: Router<IstioPlace> = {
+  refs: (place: IstioPlace, namespace: string): ObjectRef[] => [refTo(place, namespace)],
+
+  read(place: IstioPlace, site: Site): Reading {
+    const found = find(place, site);
+    if ('problem' in found) return found;
+    return readingOf(
+      found.split,
+      weightedRules(place, found).map(({ route }) => listOf(route)),
+    );
+  },
+
+  write(place: IstioPlace, value: RouteValue, site: Site): Edit[] {
+    const found = find(place, site);
+    if ('problem' in found) return [];
+    const weights = weightsIn(value);
+    const held = weightedRules(place, found);
+    const spec = { ...found.object.spec };
+    for (const protocol of PROTOCOLS) {
+      const rules = listOf(spec[protocol]);
+      if (!rules.some((rule) => held.includes(rule))) continue;
+      spec[protocol] = rules.map((rule) =>
+        held.includes(rule) ? { ...rule, route: reweighed(found.split, listOf(rule.route), weights) } : rule,
+      );
+    }
+    return [{ put: withAdded({ ...found.object, spec }, place, site, weights) }];
+  },
+
+  release: (): Edit[] => [],
+};

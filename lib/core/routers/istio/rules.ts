@@ -1,0 +1,148 @@
+import type { KubeObject, ObjectRef } from '../../kube/kube.ts';
+import { listOf, missing, titleOf } from '../../kube/metadata.ts';
+import { type RouteId, serviceOf, serviceRoute } from '../../model/route.ts';
+import { ROUTE_KINDS } from '../kinds.ts';
+import type { Site } from '../router.ts';
+import { type Dialect, faultOf, type Legged, nameOf, namesBothLegs, type Split, splitOn } from '../split.ts';
+
+export const PROTOCOLS = ['http', 'tls', 'tcp'] as const;
+export type Protocol = (typeof PROTOCOLS)[number];
+
+export interface Destination {
+  host?: string;
+  subset?: string;
+  port?: { number?: number };
+}
+
+export interface Backend {
+  destination?: Destination;
+  weight?: number;
+}
+
+export interface Rule {
+  name?: string;
+  match?: { port?: number; sniHosts?: string[] }[];
+  route?: Backend[];
+  mirror?: Destination;
+}
+
+export interface VirtualService extends KubeObject {
+  spec?: Partial<Record<Protocol, readonly Rule[]>>;
+}
+
+/** Some of a VirtualService's rules: one that the spec names, and those that need no name. */
+export interface IstioPlace extends Legged {
+  name: string;
+  /** The Rollout's, if absent. */
+  namespace?: string;
+  http?: string;
+  tls?: { port: number; sniHosts: string[] };
+  tcp?: { port: number };
+  /** Protocols for which the spec names nothing, so that the one rule to both legs is meant. */
+  sole?: Protocol[];
+  /** The names in `managedRoutes`, in order, if this is the place that they copy. */
+  managed?: string[];
+}
+
+export interface Found {
+  object: VirtualService;
+  split: Split<Backend>;
+  /** Those that Sluice weights, HTTP first. */
+  rules: Rule[];
+}
+
+export function refTo(place: IstioPlace, namespace: string | undefined): ObjectRef {
+  return { ...ROUTE_KINDS.virtualService, namespace: place.namespace ?? namespace, name: place.name };
+}
+
+export function dialectOf({ legs }: IstioPlace): Dialect<Backend> {
+  return {
+    percentages: true,
+    legOf({ destination }: Backend): RouteId | undefined {
+      const [service = ''] = String(destination?.host).split('.');
+      if (serviceOf(legs[0]) || !destination?.subset) return serviceRoute(service);
+      return legs.find((leg) => nameOf(leg) === destination.subset);
+    },
+    weightOf: (backend: Backend): number => backend.weight ?? 0,
+    weighted: (backend: Backend, weight: number): Backend => ({ ...backend, weight }),
+    // A short host would resolve in the VirtualService's namespace, so the model's domain is kept.
+    toward: ({ destination }: Backend, service: string): Backend => ({
+      destination: { host: String(destination?.host).replace(/^[^.]*/, service) },
+      weight: 0,
+    }),
+  };
+}
+
+function listensOn({ match }: Rule, port: number): boolean {
+  const ports = listOf(match).map((entry) => entry.port ?? 0);
+  return ports.length > 0 ? ports.every((other) => other === port) : port === 0;
+}
+
+function hostsOf({ match }: Rule): string {
+  return [...new Set(listOf(match).flatMap((entry) => entry.sniHosts ?? []))].sort().join();
+}
+
+/** The rules that the place names, and how to speak of them. */
+function named(
+  { spec }: VirtualService,
+  { http, tls, tcp }: IstioPlace,
+): { label: string; rules: Rule[] } | undefined {
+  if (http !== undefined) {
+    return { label: `HTTP route "${http}"`, rules: listOf(spec?.http).filter(({ name }) => name === http) };
+  }
+  if (tls) {
+    const hosts = tls.sniHosts.join();
+    const rules = listOf(spec?.tls).filter((rule) => listensOn(rule, tls.port) && hostsOf(rule) === hosts);
+    return { label: `TLS route for port ${tls.port} and SNI hosts [${hosts}]`, rules };
+  }
+  if (!tcp) return undefined;
+  return {
+    label: `TCP route for port ${tcp.port}`,
+    rules: listOf(spec?.tcp).filter((rule) => listensOn(rule, tcp.port)),
+  };
+}
+
+function ownRules(object: VirtualService, place: IstioPlace, protocol: Protocol): Rule[] {
+  return listOf(object.spec?.[protocol]).filter(({ name = '' }) => !place.managed?.includes(name));
+}
+
+function soleCandidates(
+  object: VirtualService,
+  place: IstioPlace,
+  split: Split<Backend>,
+  protocol: Protocol,
+): Rule[] {
+  const rules = ownRules(object, place, protocol).filter(({ route }) => namesBothLegs(split, listOf(route)));
+  // A mirror route whose name has just left `managedRoutes` is still there, and looks like its original.
+  const plain = rules.filter(({ mirror }) => !mirror);
+  return plain.length > 0 ? plain : rules;
+}
+
+const LISTS = { http: 'routes', tls: 'tlsRoutes', tcp: 'tcpRoutes' } as const;
+
+export function find(place: IstioPlace, site: Site): Found | { problem: string } {
+  const ref = refTo(place, site.rollout.metadata.namespace);
+  const object = site.lookup(ref) as VirtualService | undefined;
+  if (!object) return missing(ref);
+  const split = splitOn(object, place, site, dialectOf(place));
+  const { label, rules = [] } = named(object, place) ?? {};
+  if (label && rules.length === 0)
+    return { problem: `${titleOf(ref)} has no ${label}; add it or fix the Rollout` };
+
+  for (const protocol of place.sole ?? []) {
+    const candidates = soleCandidates(object, place, split, protocol);
+    if (candidates.length > 1) {
+      const remedy = `name those to weight in istio.virtualService.${LISTS[protocol]}`;
+      return {
+        problem: `${titleOf(ref)} has several ${protocol.toUpperCase()} routes to stable and canary; ${remedy}`,
+      };
+    }
+    if (protocol === 'http') rules.unshift(...candidates);
+    else rules.push(...candidates);
+  }
+
+  const suspects =
+    rules.length > 0 ? rules : [PROTOCOLS.flatMap((protocol) => ownRules(object, place, protocol))[0]];
+  const fault = suspects.map((rule) => faultOf(split, listOf(rule?.route))).find(Boolean);
+  return fault ? { problem: `${titleOf(ref)}: ${label ?? 'its route'} ${fault}` } : { object, split, rules };
+}

@@ -1,0 +1,140 @@
+import type { NginxRouting, TrafficRouting } from '../api/rollout.ts';
+import type { Labels, ObjectRef } from '../kube/kube.ts';
+import { ledgerOf, marked, missing, ownerProblem, ownObject, titleOf, withLedger } from '../kube/metadata.ts';
+import { type RouteValue, serviceRoute } from '../model/route.ts';
+import {
+  CLASS_ANNOTATION,
+  type Ingress,
+  type IngressPath,
+  ingressOf,
+  ingressRef,
+  namesIn,
+  pathsOf,
+  pathTo,
+  rulesWith,
+} from './ingress.ts';
+import type { Edit, Place, Reading, Router, Site } from './router.ts';
+import { type Legged, nameOf, type Routing, totalOf, unitsOf, weightsIn } from './split.ts';
+
+const PREFIX = 'nginx.ingress.kubernetes.io';
+const SUFFIX = '-canary';
+const LONGEST_NAME = 253;
+/** The annotations that came from the spec, so that one taken out of it goes from the Ingress too. */
+const COPIED = 'sluice/copied-annotations';
+
+interface NginxPlace extends Legged {
+  /** The Ingress that Sluice makes. The id names the user's. */
+  canary: string;
+  prefix?: string;
+}
+
+export function nginxPlaces({ nginx }: TrafficRouting, { rollout, legs, total }: Routing): Place[] {
+  return namesIn(nginx?.stableIngress, nginx?.stableIngresses).map(
+    (stable): NginxPlace => ({
+      id: `nginx/${stable}`,
+      router: 'nginx',
+      kind: 'split',
+      legs,
+      ...total,
+      canary: `${`${rollout}-${stable}`.slice(0, LONGEST_NAME - SUFFIX.length)}${SUFFIX}`,
+      ...(nginx?.annotationPrefix && { prefix: nginx.annotationPrefix }),
+    }),
+  );
+}
+
+const keyOf = (place: NginxPlace, name: string): string => `${place.prefix ?? PREFIX}/${name}`;
+
+const leadsTo = (path: IngressPath, leg: string): boolean => path.backend?.service?.name === nameOf(leg);
+
+function find(place: NginxPlace, site: Site): { stable: Ingress; canary?: Ingress } | { problem: string } {
+  const ref = ingressRef(nameOf(place.id), site.rollout.metadata.namespace);
+  const stable = ingressOf(ref.name, site);
+  if (!stable) return missing(ref);
+  if (!pathsOf(stable).some((path) => leadsTo(path, place.legs[0]))) {
+    return {
+      problem: `${titleOf(ref)} has no path to Service "${nameOf(place.legs[0])}"; add one or fix the name`,
+    };
+  }
+  const canary = ingressOf(place.canary, site);
+  return ownerProblem(canary, site.rollout) ?? { stable, canary };
+}
+
+function shareOf(place: NginxPlace, canary: Ingress | undefined): number {
+  const annotations = canary?.metadata.annotations ?? {};
+  const total = Number(annotations[keyOf(place, 'canary-weight-total')]) || 100;
+  const weight = Number(annotations[keyOf(place, 'canary-weight')]) || 0;
+  return Math.min(1, Math.max(0, weight / total));
+}
+
+/** Only the paths to the stable Service: a canary of any other would claim a path that is not this Rollout's. */
+function canarySpecOf({ legs }: NginxPlace, stable: Ingress): Ingress['spec'] {
+  const { ingressClassName, tls } = stable.spec ?? {};
+  const rules = rulesWith(stable, (paths) =>
+    paths.filter((path) => leadsTo(path, legs[0])).map((path) => pathTo(path, nameOf(legs[1]))),
+  );
+  return {
+    ...(ingressClassName !== undefined && { ingressClassName }),
+    ...(tls !== undefined && { tls }),
+    rules: rules.filter((rule) => rule.http?.paths?.length),
+  };
+}
+
+function withOptions(canary: Ingress, place: NginxPlace, options: NginxRouting): Ingress {
+  const prefixed = Object.entries(options.additionalIngressAnnotations ?? {}).map(([key, value]) => [
+    key.startsWith(place.prefix ?? PREFIX) ? key : keyOf(place, key),
+    value,
+  ]);
+  const wanted: Labels = { ...Object.fromEntries(prefixed), ...options.canaryIngressAnnotations };
+  const dropped = Object.fromEntries(ledgerOf(canary, COPIED, 'spec').map((key) => [key, undefined]));
+  return withLedger(
+    marked(canary, 'annotations', { ...dropped, ...wanted }),
+    COPIED,
+    'spec',
+    Object.keys(wanted),
+  );
+}
+
+export const nginxRouter: Router<NginxPlace> = {
+  refs: (place: NginxPlace, namespace: string): ObjectRef[] =>
+    [place.canary, nameOf(place.id)].map((name) => ingressRef(name, namespace)),
+
+  read(place: NginxPlace, site: Site): Reading {
+    const found = find(place, site);
+    if ('problem' in found) return found;
+    const share = shareOf(place, found.canary);
+    const [stable, canary] = place.legs;
+    // After `canaryService` is renamed, the weight is still the former Service's.
+    const paths = pathsOf(found.canary);
+    const former = paths.some((path) => leadsTo(path, canary)) ? undefined : paths[0]?.backend?.service?.name;
+    const weights = { [stable]: 1 - share, [canary]: 0 };
+    const leg = former && share > 0 ? serviceRoute(former) : canary;
+    weights[leg] = (weights[leg] ?? 0) + share;
+    return { value: { kind: 'split', weights } };
+  },
+
+  write(place: NginxPlace, value: RouteValue, site: Site): Edit[] {
+    const found = find(place, site);
+    if ('problem' in found) return [];
+    const { rollout } = site;
+    const base = found.canary ?? ownObject(ingressRef(place.canary, rollout.metadata.namespace), rollout);
+    const copy = marked({ ...base, spec: canarySpecOf(place, found.stable) } as Ingress, 'annotations', {
+      [CLASS_ANNOTATION]: found.stable.metadata.annotations?.[CLASS_ANNOTATION],
+    });
+    const routing = rollout.spec.strategy.canary?.trafficRouting;
+    // A create has no precondition, so a stalled invocation's must move nothing.
+    const weight = base.metadata.resourceVersion ? unitsOf(place, weightsIn(value))[place.legs[1]] : 0;
+    const total =
+      place.total === undefined && !routing?.maxTrafficWeight ? undefined : String(totalOf(place));
+    const put = marked(routing?.nginx ? withOptions(copy, place, routing.nginx) : copy, 'annotations', {
+      [keyOf(place, 'canary')]: 'true',
+      [keyOf(place, 'canary-weight')]: String(weight),
+      [keyOf(place, 'canary-weight-total')]: total,
+    });
+    return [{ put }];
+  },
+
+  release(place: NginxPlace, site: Site): Edit[] {
+    const canary = ingressOf(place.canary, site);
+    return canary && !ownerProblem(canary, site.rollout) ? [{ remove: canary }] : [];
+  },
+};

@@ -1,0 +1,94 @@
+import type { Canary, Rollout } from '../api/rollout.ts';
+import type { KubeObject } from '../kube/kube.ts';
+import { serviceRoute } from '../model/route.ts';
+import { albPlaces, albRouter } from './alb/alb.ts';
+import { albMatchRouter } from './alb/match.ts';
+import { gatewayRouter } from './gateway/gateway.ts';
+import { gatewayMatchRouter } from './gateway/match.ts';
+import { gatewayPlaces } from './gateway/refs.ts';
+import { istioPlaces, istioRouter } from './istio/istio.ts';
+import { istioMatchRouter } from './istio/match.ts';
+import { subsetRouter } from './istio/subset.ts';
+import { nginxPlaces, nginxRouter } from './nginx.ts';
+import type { Place, Router } from './router.ts';
+import { servicePlace, serviceRouter } from './service.ts';
+import { smiPlaces, smiRouter } from './smi.ts';
+import type { Routing } from './split.ts';
+import { traefikPlaces, traefikRouter } from './traefik.ts';
+
+export { searchesOf, searchProblem } from './gateway/refs.ts';
+export { fitProblem } from './service.ts';
+
+/** The keys are stored in every Rollout's state, so none may change. */
+const ROUTERS: Record<string, Router> = {
+  service: serviceRouter,
+  istio: istioRouter,
+  'istio-subset': subsetRouter,
+  'istio-match': istioMatchRouter,
+  alb: albRouter,
+  'alb-match': albMatchRouter,
+  gateway: gatewayRouter,
+  'gateway-match': gatewayMatchRouter,
+  nginx: nginxRouter,
+  traefik: traefikRouter,
+  smi: smiRouter,
+};
+
+const FINDERS = [istioPlaces, albPlaces, gatewayPlaces, nginxPlaces, traefikPlaces, smiPlaces];
+
+export function routerOf(place: Place): Router {
+  const router = ROUTERS[place.router];
+  if (router) return router;
+  throw new Error(
+    `route ${place.id} needs the router "${place.router}", which this version lacks; upgrade Sluice`,
+  );
+}
+
+function routingOf(rollout: Rollout, canary: Canary): Routing {
+  const { pingPong, stableService, canaryService, trafficRouting, steps } = canary;
+  const managed = trafficRouting?.managedRoutes?.map(({ name }) => name) ?? [];
+  const total = trafficRouting?.maxTrafficWeight ?? 100;
+  return {
+    rollout: rollout.metadata.name,
+    namespace: rollout.metadata.namespace,
+    legs: [
+      serviceRoute(pingPong?.pingService ?? stableService ?? ''),
+      serviceRoute(pingPong?.pongService ?? canaryService ?? ''),
+    ],
+    total: total === 100 ? {} : { total },
+    managed,
+    headers: managed.filter((name) => !steps?.some(({ setMirrorRoute }) => setMirrorRoute?.name === name)),
+  };
+}
+
+/**
+ * Every route that a valid spec names: Services first, and a split before the matches that copy it.
+ * `found` is what the lists of `searchesOf` returned.
+ */
+export function placesOf(rollout: Rollout, found: readonly KubeObject[] = []): Place[] {
+  const { blueGreen, canary } = rollout.spec.strategy;
+  const services = [
+    blueGreen?.activeService,
+    blueGreen?.previewService,
+    canary?.stableService,
+    canary?.canaryService,
+    canary?.pingPong?.pingService,
+    canary?.pingPong?.pongService,
+  ].flatMap((name) => (name ? [servicePlace(name)] : []));
+  const routers = canary?.trafficRouting;
+  const routed = routers
+    ? FINDERS.flatMap((placesIn) => placesIn(routers, routingOf(rollout, canary), found))
+    : [];
+  return [...new Map([...services, ...routed].map((place) => [place.id, place])).values()];
+}
+
+/**
+ * Whether a place that the spec names has taken over the rules of one that the state holds. The held one is then
+ * dropped without a release, or the two would write against each other.
+ */
+export function supersedes(named: Place, held: Place): boolean {
+  if (named.id === held.id) return true;
+  // A VirtualService's only route can be named or not.
+  const istio = named.router === 'istio' && held.router === 'istio';
+  return istio && (named.id.startsWith(`${held.id}/`) || held.id.startsWith(`${named.id}/`));
+}

@@ -1,0 +1,182 @@
+import type { KubeObject } from '../kube/kube.ts';
+import { ledgerOf, withLedger } from '../kube/metadata.ts';
+import { type RouteId, type RouteValue, sameValue, serviceOf, type Weights } from '../model/route.ts';
+import type { Place, Reading, Site } from './router.ts';
+
+/** The backends that Sluice added to a user's route. Any other that it finds there is the user's, and stays. */
+const ADDED = 'sluice/added-backends';
+
+export interface Legged extends Place {
+  legs: readonly [RouteId, RouteId];
+}
+
+/** What a canary's spec says to every router. */
+export interface Routing {
+  rollout: string;
+  namespace?: string;
+  /** The stable and canary Services, or ping and pong. */
+  legs: Legged['legs'];
+  /** To spread into a place. */
+  total: Pick<Place, 'total'>;
+  /** The names in `managedRoutes`. */
+  managed: string[];
+  /** Those of them that no step makes a mirror route. */
+  headers: string[];
+}
+
+/** How one router spells a weighted backend. */
+export interface Dialect<B> {
+  /** The selector that it leads to, if it is one that Sluice could hold. */
+  legOf(backend: B): RouteId | undefined;
+  weightOf(backend: B): number;
+  weighted(backend: B, weight: number): B;
+  /** A backend for a further Service, modelled on the canary's. */
+  toward(model: B, service: string): B;
+  /** Weights are percentages, so the user's other backends are paid for out of the first leg. */
+  percentages?: boolean;
+}
+
+/** One list of weighted backends, and the legs in it that Sluice holds. */
+export interface Split<B> {
+  place: Legged;
+  dialect: Dialect<B>;
+  added: readonly RouteId[];
+}
+
+export const totalOf = (place: Place): number => place.total ?? 100;
+
+export const weightsIn = (value: RouteValue): Weights => (value.kind === 'split' ? value.weights : {});
+
+export const restingWeights = ({ legs }: Legged): Weights => ({ [legs[0]]: 1, [legs[1]]: 0 });
+
+/** The last part of a selector's id: a Service's or a subset's own name. */
+export const nameOf = (leg: RouteId): string => leg.slice(leg.lastIndexOf('/') + 1);
+
+const ownerOf = (place: Place, site: Site): string => `${site.rollout.metadata.name}:${place.id}`;
+
+export function splitOn<B>(object: KubeObject, place: Legged, site: Site, dialect: Dialect<B>): Split<B> {
+  return { place, dialect, added: ledgerOf(object, ADDED, ownerOf(place, site)) };
+}
+
+/** For a list that is Sluice's as a whole, where a Service that is no longer wanted goes, whoever put it there. */
+export function wholeSplit<B>(place: Legged, dialect: Dialect<B>, backends: readonly B[]): Split<B> {
+  return { place, dialect, added: backends.flatMap((backend) => dialect.legOf(backend) ?? []) };
+}
+
+/** Gives each absent leg a backend with no weight, the canary's first. */
+export function withBothLegs<B>({ place, dialect }: Split<B>, backends: readonly B[], model: B): B[] {
+  const absent = place.legs
+    .toReversed()
+    .filter((leg) => !backends.some((backend) => dialect.legOf(backend) === leg));
+  return [...absent.map((leg) => dialect.toward(model, nameOf(leg))), ...backends];
+}
+
+function furtherLegs({ legs }: Legged, weights: Weights): RouteId[] {
+  return Object.keys(weights)
+    .filter((leg) => !legs.includes(leg))
+    .sort();
+}
+
+/** Records the further legs among `weights`, in the same write that adds them. */
+export function withAdded<T extends KubeObject>(object: T, place: Legged, site: Site, weights: Weights): T {
+  return withLedger(object, ADDED, ownerOf(place, site), furtherLegs(place, weights));
+}
+
+export function namesBothLegs<B>({ place, dialect }: Split<B>, backends: readonly B[]): boolean {
+  return place.legs.every((leg) => backends.some((backend) => dialect.legOf(backend) === leg));
+}
+
+/** What keeps Sluice from weighting these backends, to follow the name of their rule. */
+export function faultOf<B>({ place, dialect }: Split<B>, backends: readonly B[]): string | undefined {
+  for (const leg of place.legs) {
+    const count = backends.filter((backend) => dialect.legOf(backend) === leg).length;
+    const what = `${serviceOf(leg) ? 'Service' : 'subset'} "${nameOf(leg)}"`;
+    if (count === 0) return `has no backend for ${what}; add one with weight 0, or fix the name`;
+    if (count > 1) return `has ${count} backends for ${what}; keep one, and give the other a rule of its own`;
+  }
+  const unreadable = backends.some(
+    (backend) => !(Number.isFinite(dialect.weightOf(backend)) && dialect.weightOf(backend) >= 0),
+  );
+  return unreadable ? 'has a weight that is not a number from 0 up; correct it' : undefined;
+}
+
+function heldLeg<B>({ place, dialect, added }: Split<B>, backend: B): RouteId | undefined {
+  const leg = dialect.legOf(backend);
+  return leg !== undefined && (place.legs.includes(leg) || added.includes(leg)) ? leg : undefined;
+}
+
+const sumOf = (numbers: readonly number[]): number => numbers.reduce((sum, number) => sum + number, 0);
+
+/** The weight of the user's other backends that comes out of the first leg's. */
+function lentBy<B>(split: Split<B>, backends: readonly B[]): number {
+  if (!split.dialect.percentages) return 0;
+  return sumOf(backends.filter((backend) => !heldLeg(split, backend)).map(split.dialect.weightOf));
+}
+
+export function weightsOf<B>(split: Split<B>, backends: readonly B[]): Weights {
+  const [first, second] = split.place.legs;
+  const units: Weights = { [first]: 0, [second]: 0 };
+  for (const backend of backends) {
+    const leg = heldLeg(split, backend);
+    if (leg) units[leg] = (units[leg] ?? 0) + split.dialect.weightOf(backend);
+  }
+  const own = units[first] ?? 0;
+  const others = sumOf(Object.values(units)) - own;
+  const lent = lentBy(split, backends);
+  // With nothing left of its own, the first leg has lent only what the others leave of the total.
+  units[first] = own > 0 ? own + lent : Math.min(lent, Math.max(0, totalOf(split.place) - others));
+  const sum = sumOf(Object.values(units));
+  if (sum === 0) return { ...units, ...restingWeights(split.place) };
+  return Object.fromEntries(Object.entries(units).map(([leg, weight]) => [leg, weight / sum]));
+}
+
+/** Whole numbers that add up to the place's total. The first leg takes the rounding. */
+export function unitsOf(place: Legged, weights: Weights): Weights {
+  const total = totalOf(place);
+  const others = [place.legs[1], ...furtherLegs(place, weights)].map((leg): [RouteId, number] => [
+    leg,
+    Math.round((weights[leg] ?? 0) * total),
+  ]);
+  const rest = total - sumOf(others.map(([, units]) => units));
+  return { [place.legs[0]]: Math.max(0, rest), ...Object.fromEntries(others) };
+}
+
+/** The same backends with these weights: further legs come and go, and all else stays as it was. */
+export function reweighed<B>(split: Split<B>, backends: readonly B[], weights: Weights): B[] {
+  const { place, dialect } = split;
+  const further = furtherLegs(place, weights);
+  const kept = backends.filter((backend) => {
+    const leg = heldLeg(split, backend);
+    return leg === undefined || place.legs.includes(leg) || further.includes(leg);
+  });
+  const model = kept.find((backend) => dialect.legOf(backend) === place.legs[1]);
+  const fresh = further
+    .filter((leg) => !kept.some((backend) => dialect.legOf(backend) === leg))
+    .flatMap((leg) => (model ? [dialect.toward(model, nameOf(leg))] : []));
+
+  const units = unitsOf(place, weights);
+  const lent = lentBy({ ...split, added: further }, kept);
+  units[place.legs[0]] = Math.max(0, (units[place.legs[0]] ?? 0) - lent);
+  return [...kept, ...fresh].map((backend) => {
+    const weight = units[dialect.legOf(backend) ?? ''];
+    return weight === undefined || weight === dialect.weightOf(backend)
+      ? backend
+      : dialect.weighted(backend, weight);
+  });
+}
+
+/** The header routes beside a split. */
+export function matchesOf(split: Place, base: string, { headers }: Routing): Place[] {
+  const router = `${split.router}-match`;
+  return headers.map((route) => ({ ...split, id: `${base}/match:${route}`, router, kind: 'match', route }));
+}
+
+/** One reading from the rules of a place, of which there is at least one. */
+export function readingOf<B>(split: Split<B>, rules: readonly (readonly B[])[]): Reading {
+  const values = rules.map(
+    (backends): RouteValue => ({ kind: 'split', weights: weightsOf(split, backends) }),
+  );
+  const [value = { kind: 'split', weights: restingWeights(split.place) }, ...rest] = values;
+  const also = rest.filter((other) => !sameValue(other, value));
+  return also.length > 0 ? { value, also } : { value };
+}

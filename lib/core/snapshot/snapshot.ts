@@ -1,0 +1,38 @@
+import type { Evidence } from '../analysis/check/check.ts';
+import type { Rollout } from '../api/rollout.ts';
+import { type KubeObject, keyOf, type ObjectRef, type Pod, type ReplicaSet } from '../kube/kube.ts';
+import type { Write } from '../kube/write.ts';
+import type { RouteId } from '../model/route.ts';
+import type { Site } from '../routers/router.ts';
+import type { Terms } from './spec.ts';
+
+/** Everything that one step has read. */
+export interface Snapshot {
+  /** As stored, so its spec may be anything. */
+  rollout: Rollout;
+  /** What `workloadRef` names. */
+  workload?: KubeObject;
+  terms: Terms;
+  /** All that the selectors match, whoever controls them. */
+  replicaSets: readonly ReplicaSet[];
+  pods: readonly Pod[];
+  /** The objects of the routes, by `keyOf`. */
+  objects: ReadonlyMap<string, KubeObject>;
+  /** The routes that the spec chooses by label. */
+  found: readonly KubeObject[];
+  /** What a load balancer has not taken up, and why. */
+  unconfirmed: Record<RouteId, string>;
+  evidence: Evidence;
+  /** The default for `sluice/settle-seconds`. */
+  settleSeconds: number;
+  /** A write that the server has just turned down. The plan then only says so. */
+  refused?: { write: Write; message: string };
+}
+
+/** The Rollout with its spec resolved, or an empty one in place of a spec that cannot be trusted. */
+export function siteOf({ rollout, terms, objects }: Pick<Snapshot, 'rollout' | 'terms' | 'objects'>): Site {
+  return {
+    rollout: { ...rollout, spec: terms.spec ?? { strategy: {} } },
+    lookup: (ref: ObjectRef): KubeObject | undefined => objects.get(keyOf(ref)),
+  };
+}

@@ -1,0 +1,49 @@
+import type { Rollout, RolloutSpec } from '../api/rollout.ts';
+import { withoutNulls } from '../kube/fields.ts';
+import { STATE } from '../kube/keys.ts';
+import type { KubeObject, LabelSelector, ObjectRef, PodTemplate } from '../kube/kube.ts';
+import { memoOf } from '../kube/memo.ts';
+import { podProblems } from '../validate/pods.ts';
+import { describeProblem, problemsOf } from '../validate/validate.ts';
+
+/** A valid spec, with the template and selector that `workloadRef` lends it. */
+export type Spec = RolloutSpec & { template: PodTemplate; selector: LabelSelector };
+
+/** What a Rollout asks for, or why that cannot be told. */
+export interface Terms {
+  spec?: Spec;
+  problems: string[];
+}
+
+export function workloadOf({ spec, metadata }: Rollout): ObjectRef | undefined {
+  const { apiVersion, kind, name } = spec?.workloadRef ?? {};
+  const named = [apiVersion, kind, name].every((part) => typeof part === 'string' && part !== '');
+  return named ? ({ apiVersion, kind, name, namespace: metadata.namespace } as ObjectRef) : undefined;
+}
+
+/** A PodTemplate has no spec, and keeps its template at the top. */
+export const lentBy = (workload: KubeObject): { template?: PodTemplate; selector?: LabelSelector } =>
+  (workload.spec ?? workload) as object;
+
+/** Validation costs as much as the rest of a plan, and most steps see the spec of the step before. */
+const checked = memoOf((text: string): { spec?: RolloutSpec; problems: string[] } => {
+  const rollout: Rollout = JSON.parse(text);
+  const problems = problemsOf(rollout).map(describeProblem);
+  return problems.length > 0 ? { problems } : { spec: withoutNulls(rollout.spec), problems };
+});
+
+export function termsOf(rollout: Rollout, workload: KubeObject | undefined): Terms {
+  const { name, namespace, annotations } = rollout.metadata;
+  const metadata = { name, namespace, annotations: { ...annotations, [STATE]: undefined } };
+  const { spec, problems } = checked(JSON.stringify({ ...rollout, metadata, status: undefined }));
+  if (!spec?.workloadRef) return { spec: spec as Spec | undefined, problems };
+
+  const title = `spec.workloadRef: ${spec.workloadRef.kind} "${spec.workloadRef.name}"`;
+  if (!workload) return { problems: [`${title} not found; create it or fix the name`] };
+  const { template = {}, selector: inherited = {} } = withoutNulls(lentBy(workload));
+  const selector = spec.selector ?? inherited;
+  const misfits = podProblems(selector, template).map((problem) => `${title}: ${describeProblem(problem)}`);
+  return misfits.length > 0
+    ? { problems: misfits }
+    : { spec: { ...spec, template, selector } as Spec, problems };
+}

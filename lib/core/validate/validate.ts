@@ -1,0 +1,41 @@
+import type { AnalysisTemplate } from '../api/analysis.ts';
+import type { Experiment } from '../api/experiment.ts';
+import type { Rollout } from '../api/rollout.ts';
+import { shapeProblems } from '../api/schema/problems.ts';
+import { schemaOf } from '../api/schema.ts';
+import { withoutNulls } from '../kube/fields.ts';
+import type { KubeObject } from '../kube/kube.ts';
+import { type Problem, under } from '../kube/problem.ts';
+import { analysisProblems, experimentProblems } from './analysis.ts';
+import { rolloutProblems, rolloutWarnings } from './rollout.ts';
+import { routeWarnings } from './route-warnings.ts';
+
+export { describeProblem, type Problem } from '../kube/problem.ts';
+
+/** What validation looks at. Status and managed fields are large, and are left uncopied. */
+function declaredPartOf(object: KubeObject): KubeObject {
+  const { name, namespace, annotations } = object.metadata;
+  return withoutNulls({ ...object, metadata: { name, namespace, annotations }, status: undefined });
+}
+
+/**
+ * Everything wrong with an object of the Rollout API that can be told without a cluster; nothing for other kinds.
+ * Rules between fields are checked only once each field has the right shape.
+ */
+export function problemsOf(object: KubeObject): Problem[] {
+  const schema = schemaOf(object);
+  if (!schema) return [];
+  const declared = declaredPartOf(object);
+  const problems = shapeProblems(schema.object, declared);
+  if (problems.length > 0) return problems;
+  if (object.kind === 'Rollout') return rolloutProblems(declared as Rollout);
+  if (object.kind === 'Experiment') return under(['spec'], experimentProblems((declared as Experiment).spec));
+  return under(['spec'], analysisProblems((declared as AnalysisTemplate).spec));
+}
+
+/** What will run, but probably not as its author hopes. `others` came in the same file. */
+export function warningsOf(object: KubeObject, others: readonly KubeObject[] = []): Problem[] {
+  if (object.kind !== 'Rollout' || !schemaOf(object) || problemsOf(object).length > 0) return [];
+  const rollout = declaredPartOf(object) as Rollout;
+  return [...rolloutWarnings(rollout), ...routeWarnings(rollout, others)];
+}

@@ -1,0 +1,142 @@
+/** What the API, the CLI and the dashboard show of a Rollout. */
+
+import type { AnalysisRun } from '../api/analysis.ts';
+import type { Experiment } from '../api/experiment.ts';
+import { mainShareOf } from '../governor/shares.ts';
+import { REVISION } from '../kube/keys.ts';
+import { type Instant, instantOf, type Pod } from '../kube/kube.ts';
+import { availableFrom, isRunning, numberIn, problemOf, type Revision } from '../model/revision.ts';
+import { isReadable, type Route, targetOf } from '../model/route.ts';
+import { isSettled, type State } from '../model/state.ts';
+import type { RolloutView } from '../model/view.ts';
+import type { Plan } from '../plan.ts';
+
+type RevisionView = RolloutView['revisions'][number];
+
+const timeOf = (at: Instant | undefined): string | undefined =>
+  at === undefined ? undefined : new Date(at).toISOString();
+const percentOf = (share: number): number => Math.round(share * 1e6) / 1e4;
+
+function podView(pod: Pod, { replicaSet }: Revision, now: Instant): RevisionView['pods'][number] {
+  const from = availableFrom(pod, replicaSet.spec.minReadySeconds ?? 0);
+  const started = from === undefined ? 'starting' : from <= now ? 'available' : 'ready';
+  return {
+    name: pod.metadata.name,
+    state: isRunning(pod) ? started : 'terminating',
+    problem: from === undefined ? problemOf(pod)?.text : undefined,
+    createdAt: timeOf(instantOf(pod.metadata.creationTimestamp)),
+  };
+}
+
+/** Requests that no hash directs are shared among the ready pods. */
+function trafficOf({ facts: { revisions }, situation }: Plan): (revision: Revision) => number {
+  const routes = situation?.routes ?? new Map<string, Route>();
+  const present = { valuesOf: ({ value }: Route): Route['live'] => [value] };
+  const mains = [...routes.values()].filter(({ role }) => role === 'main');
+  const main = mains.find(({ named }) => named) ?? mains[0];
+  const graph = {
+    routes: new Map([...routes].filter(([, route]) => route.role !== 'main' || route === main)),
+  };
+  const loose = main ? mainShareOf(graph, 'all', present) : 1;
+  const ready = revisions.reduce((sum, revision) => sum + revision.ready, 0);
+  return (revision) =>
+    percentOf(mainShareOf(graph, revision.hash, present) + (loose * revision.ready) / (ready || 1));
+}
+
+function roleOf({ hash }: Revision, { state, situation }: Plan): RevisionView['role'] {
+  if (hash === state?.stable) return 'stable';
+  if (hash === state?.candidate) return 'candidate';
+  return hash === state?.standby && situation?.intent.sizes[hash] ? 'standby' : 'old';
+}
+
+function revisionViews(plan: Plan): RevisionView[] {
+  const { facts, state } = plan;
+  const shareOf = trafficOf(plan);
+  const views = facts.revisions.map((revision) => ({
+    revision: revision.hash === state?.candidate ? state.revision : revision.number,
+    hash: revision.hash,
+    replicaSet: revision.replicaSet.metadata.name,
+    role: roleOf(revision, plan),
+    images: (revision.replicaSet.spec.template.spec?.containers ?? []).flatMap(({ image }) => image ?? []),
+    size: revision.size,
+    available: revision.available,
+    traffic: shareOf(revision),
+    deadline: timeOf(revision.deadline?.at),
+    createdAt: timeOf(instantOf(revision.replicaSet.metadata.creationTimestamp)),
+    pods: revision.pods.map((pod) => podView(pod, revision, facts.now)),
+  }));
+  return views.sort((a, b) => b.revision - a.revision);
+}
+
+function routeView(route: Route): RolloutView['routes'][number] {
+  const { id, role, value } = route;
+  const weights =
+    value.kind === 'split'
+      ? Object.entries(value.weights).map(([leg, weight]) => [leg, percentOf(weight)])
+      : undefined;
+  return {
+    id,
+    kind: value.kind,
+    role,
+    to: isReadable(route) ? targetOf(value) : undefined,
+    weights: weights && Object.fromEntries(weights),
+  };
+}
+
+function runView(run: AnalysisRun | Experiment): RolloutView['runs'][number] {
+  const results = (run as AnalysisRun).status?.metricResults ?? [];
+  return {
+    name: run.metadata.name,
+    kind: run.kind === 'Experiment' ? 'Experiment' : 'AnalysisRun',
+    revision: numberIn(run, REVISION) ?? 0,
+    phase: run.status?.phase || 'Pending',
+    message: run.status?.message || undefined,
+    metrics: results.map(({ name, phase, measurements = [] }) => ({
+      name,
+      phase,
+      measurements: measurements.map(({ phase, value, message, finishedAt, startedAt }) => ({
+        phase,
+        value,
+        message,
+        at: timeOf(instantOf(finishedAt ?? startedAt)),
+      })),
+    })),
+  };
+}
+
+function stepViews({ situation }: Plan, state: State): RolloutView['steps'] {
+  const { kind, stages = [] } = situation?.strategy ?? {};
+  const at = isSettled(state) ? Infinity : state.abort ? -1 : state.stage;
+  const steps = stages.map(
+    ({ text, gate }, index) =>
+      ({ text, gate, state: index < at ? 'done' : index === at ? 'current' : 'ahead' }) as const,
+  );
+  // A canary's are numbered as in its spec. Blue-green has only the gates that its spec asks for.
+  return (kind === 'canary' ? steps.slice(0, -1) : steps.filter(({ gate }) => gate.kind !== 'open')).map(
+    ({ text, state }) => ({ text, state }),
+  );
+}
+
+export function viewIn(plan: Plan): RolloutView {
+  const { facts, state, situation, waitingFor } = plan;
+  const status = plan.status();
+  const { rollout, evidence, terms, now } = facts;
+  return {
+    namespace: rollout.metadata.namespace ?? '',
+    name: rollout.metadata.name,
+    strategy: terms.spec && (terms.spec.strategy.blueGreen ? 'blueGreen' : 'canary'),
+    phase: status.phase ?? 'Progressing',
+    message: status.message,
+    replicas: state?.replicas ?? terms.spec?.replicas ?? 0,
+    revision: state?.revision ?? 0,
+    step: status.currentStepIndex,
+    steps: state ? stepViews(plan, state) : [],
+    aborted: state?.abort !== undefined,
+    revisions: revisionViews(plan),
+    routes: [...(situation?.routes.values() ?? [])].map(routeView),
+    runs: [...evidence.runs, ...evidence.experiments].map(runView).sort((a, b) => b.revision - a.revision),
+    waitingFor: waitingFor.map((wait) => ({ ...wait, since: timeOf(wait.since), until: timeOf(wait.until) })),
+    lastCommand: state?.command && { ...state.command, at: new Date(state.command.at).toISOString() },
+    observedAt: new Date(now).toISOString(),
+  };
+}

@@ -1,0 +1,70 @@
+import { templateRefsOf, trialsOf } from '../core/analysis/check/check.ts';
+import type { Rollout } from '../core/api/rollout.ts';
+import { controllerOf, KINDS, type KubeObject, keyOf, type ObjectRef, refOf } from '../core/kube/kube.ts';
+import { ManifestRefusal } from '../core/manifest/finding.ts';
+import { admissionProblems } from '../core/manifest/kinds.ts';
+import { readManifests } from '../core/manifest/read.ts';
+import { placesOf, routerOf } from '../core/routers/routers.ts';
+import { workloadOf } from '../core/snapshot/spec.ts';
+import type { Context } from '../reconcile/context.ts';
+import { tapped } from '../reconcile/intercept.ts';
+import { observeTemplates } from '../reconcile/step/check-objects.ts';
+import { subjectOf } from '../reconcile/subjects.ts';
+import { viewOf } from './view.ts';
+
+/**
+ * The live objects that a release of these manifests would read: what a step reads today, and what the new spec
+ * names besides. It only reads, and only kinds that a release uses.
+ */
+export async function snapshotFor(
+  context: Context,
+  namespace: string,
+  bytes: Uint8Array,
+): Promise<KubeObject[]> {
+  const wanted = objectsOf(bytes, namespace);
+  const copies = new Map<string, KubeObject>();
+  const cluster = tapped(context.cluster, { read: (object) => copies.set(keyOf(refOf(object)), object) });
+
+  const keys = new Set(wanted.map((object) => keyOf(refOf(object))));
+  const isTouched = (rollout: Rollout): boolean =>
+    [refOf(rollout), workloadOf(rollout)].some((ref) => ref && keys.has(keyOf(ref)));
+  const live = (await context.cluster.list<Rollout>({ ...KINDS.rollout, namespace })).filter(isTouched);
+  const rollouts = wanted.filter((object): object is Rollout => object.kind === KINDS.rollout.kind);
+
+  await Promise.all([
+    ...live.map((rollout) => viewOf({ ...context, cluster }, subjectOf('Rollout', rollout))),
+    ...[...wanted.map(refOf), ...rollouts.flatMap(refsOf)].map((ref) => cluster.get(ref)),
+    observeTemplates(cluster, rollouts.flatMap(trialsOf).flatMap(templateRefsOf), namespace),
+  ]);
+  for (const rollout of live) copies.set(keyOf(refOf(rollout)), copies.get(keyOf(refOf(rollout))) ?? rollout);
+  return withoutStrangers([...copies.values()]);
+}
+
+function objectsOf(bytes: Uint8Array, namespace: string): KubeObject[] {
+  const { manifests, problems } = readManifests(bytes);
+  // What may not be applied may not be read either: that keeps Secrets and other namespaces out.
+  const refused = manifests.flatMap(({ object, locate }) => admissionProblems(object, namespace).map(locate));
+  if (problems.length + refused.length > 0) throw new ManifestRefusal(422, [...problems, ...refused]);
+  return manifests
+    .map(({ object }) => ({ ...object, metadata: { ...object.metadata, namespace } }))
+    .filter(({ metadata }) => metadata.name);
+}
+
+function refsOf(rollout: Rollout): ObjectRef[] {
+  const routes = placesOf(rollout).flatMap((place) =>
+    routerOf(place).refs(place, rollout.metadata.namespace ?? ''),
+  );
+  const workload = workloadOf(rollout);
+  return workload ? [workload, ...routes] : routes;
+}
+
+/** A list also brings other Rollouts' objects, which a copy would collect as garbage or step. */
+function withoutStrangers(objects: readonly KubeObject[]): KubeObject[] {
+  const uids = new Set(objects.map(({ metadata }) => metadata.uid));
+  const kept = objects.filter((object) => {
+    const owner = controllerOf(object);
+    const owned = ['ReplicaSet', 'Pod', 'AnalysisRun', 'Experiment'].includes(object.kind);
+    return !owned || !owner || uids.has(owner.uid);
+  });
+  return kept.length === objects.length ? kept : withoutStrangers(kept);
+}

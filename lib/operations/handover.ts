@@ -1,0 +1,174 @@
+/** Moves a Rollout between Argo's controller and Sluice. A move that was cut short is finished by asking again. */
+
+import type { Rollout } from '../core/api/rollout.ts';
+import { labelCautions, pluginCautions } from '../core/handover/cautions.ts';
+import { adoptionObstacles, releaseObstacles } from '../core/handover/obstacles.ts';
+import {
+  adoptionWrites,
+  arrivalWrites,
+  instanceOf,
+  releaseWrites,
+  shielding,
+  tidyingWrites,
+} from '../core/handover/writes.ts';
+import { STATE } from '../core/kube/keys.ts';
+import { KINDS } from '../core/kube/kube.ts';
+import { Refusal } from '../core/kube/refusal.ts';
+import type { Write } from '../core/kube/write.ts';
+import { type Plan, plan } from '../core/plan.ts';
+import { liveArgoLease, refuseBesideArgo } from '../reconcile/argo-guard.ts';
+import type { Context } from '../reconcile/context.ts';
+import { applyWrites, isConflict } from '../reconcile/step/apply.ts';
+import { observe } from '../reconcile/step/observe.ts';
+import { reconcile } from '../reconcile/step/reconcile.ts';
+import { type Named, readRollout } from './view.ts';
+
+export interface Handover extends Named {
+  /** `movable` is a dry run's answer, and `there` means that it had moved already. */
+  outcome: 'moved' | 'movable' | 'there' | 'refused';
+  obstacles: string[];
+  cautions: string[];
+}
+
+export interface HandoverOptions {
+  dryRun?: boolean;
+}
+
+const ATTEMPTS = 10;
+const AT_ONCE = 16;
+const STEP_MS = 20_000;
+/** Long enough for a write that Argo planned from its cache to land. */
+const ECHO_MS = 2000;
+
+async function planOf(context: Context, rollout: Rollout): Promise<Plan> {
+  return plan(await observe({ ...context, verify: undefined }, rollout), context.cluster.serverTime());
+}
+
+function handoverOf(
+  { metadata: { namespace = '', name } }: Rollout,
+  outcome: Handover['outcome'],
+  obstacles: string[] = [],
+  cautions: string[] = [],
+): Handover {
+  return { namespace, name, outcome: obstacles.length > 0 ? 'refused' : outcome, obstacles, cautions };
+}
+
+/** False if something changed since it was read. */
+async function wrote(context: Context, writes: readonly Write[]): Promise<boolean> {
+  const { failure } = await applyWrites(context, writes);
+  if (failure && !isConflict(failure.error)) throw failure.error;
+  return !failure;
+}
+
+/** Plans afresh until `attempt` has an answer. */
+async function persisting<T>(
+  context: Context,
+  named: Named,
+  attempt: (plan: Plan) => Promise<T | undefined>,
+): Promise<T> {
+  for (let count = 0; count < ATTEMPTS; count++) {
+    const answer = await attempt(await planOf(context, await readRollout(context, named)));
+    if (answer !== undefined) return answer;
+  }
+  throw new Refusal(503, `${named.namespace}/${named.name} kept changing; run the command again to finish`);
+}
+
+function adoptionOf({ instanceId }: Context, planned: Plan): Handover {
+  const { rollout } = planned.facts;
+  const labelled = instanceOf(rollout) === (instanceId || undefined);
+  if (labelled && rollout.metadata.annotations?.[STATE]) return handoverOf(rollout, 'there');
+  const cautions = labelled ? [] : labelCautions(rollout, instanceId);
+  return handoverOf(rollout, 'movable', adoptionObstacles(planned), cautions);
+}
+
+/** Whether each Rollout of a namespace, or of the cluster, could be adopted. It writes nothing. */
+export async function adoptable(context: Context, namespace?: string): Promise<Handover[]> {
+  const rollouts = await context.cluster.list<Rollout>({ ...KINDS.rollout, namespace });
+  const answers: Handover[] = [];
+  async function answer(rollout: Rollout): Promise<Handover> {
+    // One that cannot be read must not hide the rest.
+    return planOf(context, rollout).then(
+      (planned) => adoptionOf(context, planned),
+      (error: Error) => handoverOf(rollout, 'refused', [error.message]),
+    );
+  }
+  for (let start = 0; start < rollouts.length; start += AT_ONCE)
+    answers.push(...(await Promise.all(rollouts.slice(start, start + AT_ONCE).map(answer))));
+  return answers;
+}
+
+export async function adopt(
+  context: Context,
+  named: Named,
+  { dryRun }: HandoverOptions = {},
+): Promise<Handover> {
+  const instanceId = context.instanceId || undefined;
+  if (!dryRun) await refuseBesideArgo(context);
+  const handover = await persisting(context, named, async (planned) => {
+    const found = adoptionOf(context, planned);
+    if (dryRun || found.outcome === 'refused') return found;
+    if (!(await wrote(context, adoptionWrites(planned, instanceId)))) return undefined;
+    return found.outcome === 'there' ? found : { ...found, outcome: 'moved' as const };
+  });
+  if (dryRun) return handover;
+  if (handover.outcome === 'moved')
+    await reconcile(context, { kind: 'Rollout', ...named }, { until: context.clock.now() + STEP_MS });
+  // The shield goes only when Argo has had time to put its entry back, and has not.
+  let waited = false;
+  return persisting(context, named, async (planned) => {
+    const due = handover.outcome === 'refused' ? [] : arrivalWrites(planned);
+    const unshielding = shielding(planned.facts, false);
+    if (due.length === 0 && (waited || unshielding.length === 0))
+      return (await wrote(context, unshielding)) ? handover : undefined;
+    waited = await wrote(context, due);
+    if (unshielding.length > 0) await context.clock.sleep(ECHO_MS);
+    return undefined;
+  });
+}
+
+/** `argoId` is the instance id of the Argo that is to have it, if that has one. */
+export async function release(
+  context: Context,
+  named: Named,
+  { dryRun, argoId }: HandoverOptions & { argoId?: string } = {},
+): Promise<Handover> {
+  const running = (await liveArgoLease(context, argoId)) !== undefined;
+  // With no ids at all, it is Argo's lease and not a label that says who has a Rollout.
+  const kept = (context.instanceId || undefined) === argoId && (argoId !== undefined || !running);
+  if (kept && (argoId || !dryRun)) {
+    throw new Refusal(
+      409,
+      argoId
+        ? `"${argoId}" is Sluice's own instance id; give --to the id of Argo's controller`
+        : "with no instance id, Sluice would take the Rollout straight back; give Sluice's id with --instance-id, " +
+            "or Argo's with --to, or start Argo first, which stops Sluice",
+    );
+  }
+  const absent = running
+    ? []
+    : ['no live lease shows that Argo is running; until it is, nothing controls the Rollout'];
+  const handover = await persisting(context, named, async (planned) => {
+    const { rollout } = planned.facts;
+    const owner = instanceOf(rollout);
+    if (owner === argoId && !kept) return handoverOf(rollout, 'there');
+    const obstacles =
+      owner === (context.instanceId || undefined)
+        ? releaseObstacles(planned)
+        : [
+            `its instance id is ${owner ? `"${owner}"` : 'unset'}, which is not Sluice's; check --instance-id`,
+          ];
+    const cautions = [...absent, ...labelCautions(rollout, argoId), ...pluginCautions(rollout)];
+    if (dryRun || obstacles.length > 0) return handoverOf(rollout, 'movable', obstacles, cautions);
+    return (await wrote(context, releaseWrites(planned, argoId)))
+      ? handoverOf(rollout, 'moved', [], cautions)
+      : undefined;
+  });
+  if (dryRun || handover.outcome === 'refused') return handover;
+  return persisting(context, named, async ({ facts }) => {
+    // If it has been adopted again meanwhile, the marks are in use.
+    const writes = instanceOf(facts.rollout) === argoId ? tidyingWrites(facts) : [];
+    if (writes.length === 0) return handover;
+    if (await wrote(context, writes)) await context.clock.sleep(ECHO_MS);
+    return undefined;
+  });
+}

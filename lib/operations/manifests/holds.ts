@@ -1,0 +1,74 @@
+import type { Cluster } from '../../cluster/cluster.ts';
+import type { Rollout } from '../../core/api/rollout.ts';
+import { KINDS, type KubeObject, keyOf, refOf } from '../../core/kube/kube.ts';
+import { type Hold, refsOf, withRoutes } from '../../core/manifest/carry.ts';
+import { storedIn } from '../../core/model/state.ts';
+import { ROUTE_KINDS } from '../../core/routers/kinds.ts';
+import { placesOf, supersedes } from '../../core/routers/routers.ts';
+import { problemsOf } from '../../core/validate/validate.ts';
+
+/** State also knows the routes that were chosen by label, and those of a spec that has changed or turned invalid. */
+function holdsOf(live: Rollout, next: Rollout = live): Hold[] {
+  const valid = problemsOf(live).length === 0;
+  const rollout = valid ? live : { ...live, spec: { strategy: {} } };
+  const named = valid ? placesOf(rollout) : [];
+  const stored = (storedIn(live).state?.routes ?? []).map(({ place }) => place);
+  const former = stored.filter((held) => !named.some((place) => supersedes(place, held)));
+  const blueGreen = next.spec?.strategy?.blueGreen !== undefined;
+  // A match copies its split, so it comes after.
+  return [...named, ...former]
+    .sort((a, b) => Number(a.kind === 'match') - Number(b.kind === 'match'))
+    .map((place) => ({ rollout, place, outgrown: blueGreen && place.kind !== 'selector' }));
+}
+
+/** Istio and Gateway API routes may be held from another namespace. */
+const crossesNamespaces = (kind: string): boolean => kind === 'VirtualService' || kind.endsWith('Route');
+
+/** Finds who holds the routes in an object. One request lists Rollouts once, and only if it needs them. */
+export class Holders {
+  readonly #cluster: Cluster;
+  readonly #lists = new Map<string | undefined, Promise<Hold[]>>();
+  /** What the request itself applies, by key. */
+  readonly #sent: ReadonlyMap<string, KubeObject>;
+
+  constructor(cluster: Cluster, namespace: string, sent: readonly KubeObject[]) {
+    this.#cluster = cluster;
+    this.#sent = new Map(sent.map((object) => [keyOf({ ...refOf(object), namespace }), object]));
+  }
+
+  /** The body, with the routes that are held in `live` at their live values. */
+  async carry(body: KubeObject, live: KubeObject): Promise<ReturnType<typeof withRoutes>> {
+    if (!Object.values(ROUTE_KINDS).some(({ kind }) => kind === live.kind)) return { body };
+    const key = keyOf(refOf(live));
+    const all = await this.#holdsIn(crossesNamespaces(live.kind) ? undefined : live.metadata.namespace);
+    const holds = all.filter((hold) =>
+      refsOf(hold)
+        .slice(0, 1)
+        .some((ref) => keyOf(ref) === key),
+    );
+    const objects = new Map<string, KubeObject | undefined>([[key, live]]);
+    for (const ref of holds.flatMap(refsOf)) {
+      if (!objects.has(keyOf(ref))) objects.set(keyOf(ref), await this.#cluster.get(ref));
+    }
+    return withRoutes(body, live, holds, (ref) => objects.get(keyOf(ref)));
+  }
+
+  /** After a conflict, the Rollouts may have moved on too. */
+  forget(): void {
+    this.#lists.clear();
+  }
+
+  #holdsIn(namespace: string | undefined): Promise<Hold[]> {
+    const holds =
+      this.#lists.get(namespace) ??
+      this.#cluster
+        .list<Rollout>({ ...KINDS.rollout, namespace })
+        .then((rollouts) =>
+          rollouts.flatMap((live) =>
+            holdsOf(live, this.#sent.get(keyOf(refOf(live))) as Rollout | undefined),
+          ),
+        );
+    this.#lists.set(namespace, holds);
+    return holds;
+  }
+}

@@ -1,0 +1,119 @@
+import { isDeepStrictEqual } from 'node:util';
+import { ApiError, type Cluster } from '../../cluster/cluster.ts';
+import { schemaOf } from '../../core/api/schema.ts';
+import { type Fields, without } from '../../core/kube/fields.ts';
+import { type KubeObject, refOf } from '../../core/kube/kube.ts';
+import { marked } from '../../core/kube/metadata.ts';
+import { quoted } from '../../core/kube/problem.ts';
+import { withReplicas } from '../../core/manifest/carry.ts';
+import { ManifestRefusal } from '../../core/manifest/finding.ts';
+import type { Manifest } from '../../core/manifest/read.ts';
+import { keptStampOf, SOURCE, type Source, stampOf, standingOf } from '../../core/model/source.ts';
+import type { Holders } from './holds.ts';
+
+/** Not `sluice`, so that what a manifest declares is told apart from what a release holds. */
+const fieldManager = 'sluice-manifests';
+const ATTEMPTS = 8;
+/** No object has this version. The server ignores it when it creates, and refuses it if one appeared meanwhile. */
+const IF_ABSENT = '1';
+/** Commands are written to these fields of a spec, so they outlive a manifest that does not mention them. */
+const COMMANDED = ['paused', 'restartAt', 'terminate'];
+
+export interface Target {
+  cluster: Cluster;
+  namespace: string;
+  holders: Holders;
+  source?: Source;
+}
+
+/** A write that the server has accepted as a dry run, conditional on the version that it was planned from. */
+export interface Prepared {
+  manifest: Manifest;
+  action: 'created' | 'configured' | 'unchanged';
+  /** Absent if there is nothing to write. */
+  op?: 'apply' | 'update';
+  body: KubeObject;
+  /** The object as it will be. */
+  result: KubeObject;
+}
+
+async function bodyOf(
+  target: Target,
+  { object, locate }: Manifest,
+  live: KubeObject | undefined,
+): Promise<KubeObject> {
+  const { namespace, source, holders } = target;
+  const resourceVersion = live ? live.metadata.resourceVersion : IF_ABSENT;
+  const placed = { ...object, metadata: { ...object.metadata, namespace, resourceVersion } };
+  const body = marked(placed, 'annotations', {
+    [SOURCE]: source ? stampOf(source) : live && keptStampOf(live),
+  });
+  if (!live) return body;
+  const carried = await holders.carry(withReplicas(body, live), live);
+  if ('problem' in carried) throw new ManifestRefusal(409, [locate(carried.problem)]);
+  return carried.body;
+}
+
+function contentOf({ metadata, ...rest }: KubeObject): unknown {
+  return { ...rest, metadata: without({ ...metadata }, ['managedFields', 'resourceVersion', 'generation']) };
+}
+
+async function prepareOnce(target: Target, manifest: Manifest): Promise<Prepared> {
+  const { cluster, namespace, source } = target;
+  const dryRun = { fieldManager, dryRun: true };
+  const live = await cluster.get({ ...refOf(manifest.object), namespace });
+  if (source && live) {
+    const standing = standingOf(source, live, fieldManager);
+    if (standing === 'applied') return { manifest, action: 'unchanged', body: live, result: live };
+    if (standing === 'older') {
+      const message = `a manifest later than this version of ${quoted(source.name)} is already applied`;
+      const remedy = 'upload this one again to go back to it';
+      throw new ManifestRefusal(409, [manifest.locate({ path: [], message, remedy })]);
+    }
+  }
+  let body = await bodyOf(target, manifest, live);
+  let op: Prepared['op'] = 'apply';
+  let result = await cluster.apply(body, dryRun);
+  if (!live) return { manifest, action: 'created', op, body, result };
+  if (schemaOf(body)) {
+    // An apply keeps fields that kubectl wrote earlier: a canary would join the old blueGreen, not replace it.
+    const commanded = Object.entries(result.spec as Fields).filter(([key]) => COMMANDED.includes(key));
+    const spec = { ...Object.fromEntries(commanded), ...(body.spec as Fields) };
+    if (!isDeepStrictEqual(spec, result.spec)) {
+      op = 'update';
+      body = {
+        ...result,
+        metadata: { ...result.metadata, resourceVersion: live.metadata.resourceVersion },
+        spec,
+      };
+      result = await cluster.update(body, dryRun);
+    }
+  }
+  const action = isDeepStrictEqual(contentOf(result), contentOf(live)) ? 'unchanged' : 'configured';
+  return { manifest, action, op, body, result };
+}
+
+async function despiteConflicts<T>({ holders }: Target, attempt: (count: number) => Promise<T>): Promise<T> {
+  for (let count = 1; ; count++) {
+    try {
+      return await attempt(count);
+    } catch (error) {
+      if (!(error instanceof ApiError && error.conflict) || count === ATTEMPTS) throw error;
+      holders.forget();
+    }
+  }
+}
+
+export function prepare(target: Target, manifest: Manifest): Promise<Prepared> {
+  return despiteConflicts(target, () => prepareOnce(target, manifest));
+}
+
+/** If the object has changed since the dry run, it is read and prepared again. */
+export function commit(target: Target, first: Prepared): Promise<Prepared> {
+  return despiteConflicts(target, async (count) => {
+    const prepared = count === 1 ? first : await prepareOnce(target, first.manifest);
+    if (!prepared.op) return prepared;
+    // Even an unchanged object is sent, so that the next apply can remove the fields that this one declares.
+    return { ...prepared, result: await target.cluster[prepared.op](prepared.body, { fieldManager }) };
+  });
+}

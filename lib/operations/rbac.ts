@@ -1,0 +1,77 @@
+import { pluralOf } from '../cluster/paths.ts';
+import { KINDS, type Kind, type KubeObject } from '../core/kube/kube.ts';
+import { groupOf, RELEASE_KINDS } from '../core/manifest/kinds.ts';
+import { BINDING_KINDS, ROUTE_KINDS } from '../core/routers/kinds.ts';
+
+/** The stack's access entry puts the functions' role in this group. */
+export const RBAC_GROUP = 'sluice';
+
+export interface Rule {
+  apiGroups: string[];
+  resources: string[];
+  verbs: string[];
+}
+
+const RBAC = 'rbac.authorization.k8s.io';
+const READ = ['get', 'list', 'watch'];
+/** Server-side apply needs `patch`, and `create` for an object that is new. */
+const WRITE = [...READ, 'create', 'update', 'patch'];
+
+const core = (kind: string): Kind => ({ apiVersion: 'v1', kind });
+
+function rules(verbs: string[], kinds: readonly Kind[], subresource?: string): Rule[] {
+  const byGroup = new Map<string, string[]>();
+  for (const kind of kinds) {
+    const group = groupOf(kind);
+    const resource = pluralOf(kind.kind) + (subresource ? `/${subresource}` : '');
+    byGroup.set(group, [...(byGroup.get(group) ?? []), resource]);
+  }
+  return [...byGroup].map(([group, resources]) => ({ apiGroups: [group], resources, verbs }));
+}
+
+const { service, ingress, trafficSplit } = ROUTE_KINDS;
+
+/** What Sluice may do in every namespace. It has no right to Secrets or to RBAC. */
+export const CONTROLLER_RULES: readonly Rule[] = [
+  // Whatever a manifest may hold, which takes in every route and a `workloadRef`'s Deployment.
+  ...rules(WRITE, [...RELEASE_KINDS, KINDS.replicaSet]),
+  // Beside what a release makes: an experiment's Services, NGINX's canary Ingress and SMI's split.
+  ...rules(
+    ['delete'],
+    [KINDS.analysisRun, KINDS.experiment, KINDS.replicaSet, service, ingress, trafficSplit],
+  ),
+  ...rules(['update', 'patch'], [KINDS.rollout], 'status'),
+  // Some clusters ask for this of whoever makes an owner reference that blocks deletion.
+  ...rules(['update'], [KINDS.rollout, KINDS.analysisRun, KINDS.experiment], 'finalizers'),
+  ...rules(['get'], [KINDS.clusterAnalysisTemplate]),
+  ...rules([...READ, 'create', 'delete'], [KINDS.job]),
+  // Ephemeral metadata on pods, and a new image in a `workloadRef`'s PodTemplate.
+  ...rules([...READ, 'patch'], [KINDS.pod, core('PodTemplate')]),
+  ...rules(['create'], [KINDS.pod], 'eviction'),
+  ...rules(['create'], [KINDS.event]),
+  // They lead from a Service to an ALB's target groups.
+  ...rules(['list'], BINDING_KINDS),
+  // To see that Argo Rollouts is not running, and to share out a sweep that is too large.
+  ...rules(['list'], [{ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' }, core('Namespace')]),
+];
+
+function clusterRole(name: string, rules: readonly Rule[]): KubeObject & { rules: readonly Rule[] } {
+  return { apiVersion: `${RBAC}/v1`, kind: 'ClusterRole', metadata: { name }, rules };
+}
+
+/** What `sluice install` applies. Only `sluice` is bound; an operator binds the others, namespace by namespace. */
+export function rbacObjects(): KubeObject[] {
+  const binding = {
+    apiVersion: `${RBAC}/v1`,
+    kind: 'ClusterRoleBinding',
+    metadata: { name: 'sluice' },
+    roleRef: { apiGroup: RBAC, kind: 'ClusterRole', name: 'sluice' },
+    subjects: [{ apiGroup: RBAC, kind: 'Group', name: RBAC_GROUP }],
+  };
+  return [
+    clusterRole('sluice', CONTROLLER_RULES),
+    clusterRole('sluice-secrets', rules(['get'], [KINDS.secret])),
+    clusterRole('sluice-proxy', rules(['get', 'create', 'update'], [KINDS.service], 'proxy')),
+    binding,
+  ];
+}

@@ -1,0 +1,63 @@
+/** Read-only views. They plan a step and show it, so they also work on a Rollout that another controller runs. */
+
+import type { Rollout } from '../core/api/rollout.ts';
+import { INSTANCE_LABEL } from '../core/kube/keys.ts';
+import { KINDS } from '../core/kube/kube.ts';
+import { Refusal } from '../core/kube/refusal.ts';
+import type { RolloutView } from '../core/model/view.ts';
+import { plan } from '../core/plan.ts';
+import { WRITE_REFUSED } from '../core/status/phase.ts';
+import { viewIn } from '../core/view/view.ts';
+import type { Context } from '../reconcile/context.ts';
+import { observe } from '../reconcile/step/observe.ts';
+import { queriesOf } from '../reconcile/subjects.ts';
+
+export interface Named {
+  namespace: string;
+  name: string;
+}
+
+const AT_ONCE = 16;
+
+export function notFound({ cluster, instanceId }: Context, { namespace, name }: Named): Refusal {
+  const ours = instanceId
+    ? `with the label ${INSTANCE_LABEL}=${instanceId}`
+    : `without the label ${INSTANCE_LABEL}`;
+  return new Refusal(404, `cluster "${cluster.name}" has no Rollout ${namespace}/${name} ${ours}`);
+}
+
+async function viewFrom(context: Context, rollout: Rollout): Promise<RolloutView> {
+  const snapshot = await observe(context, rollout);
+  const now = context.cluster.serverTime();
+  const next = plan(snapshot, now);
+  const message = rollout.status?.conditions?.find(({ type }) => type === WRITE_REFUSED)?.message;
+  const write = next.writes.find(({ ref }) => ref.kind !== 'Rollout');
+  return viewIn(message && write ? plan({ ...snapshot, refused: { write, message } }, now) : next);
+}
+
+/** Whichever controller has it. */
+export async function readRollout(context: Context, named: Named): Promise<Rollout> {
+  const { namespace, name } = named;
+  const rollout = await context.cluster.get<Rollout>({ ...KINDS.rollout, namespace, name });
+  if (!rollout)
+    throw new Refusal(404, `cluster "${context.cluster.name}" has no Rollout ${namespace}/${name}`);
+  return rollout;
+}
+
+export async function viewOf(context: Context, named: Named): Promise<RolloutView> {
+  return viewFrom(context, await readRollout(context, named));
+}
+
+/** Those of this instance, in one namespace or in all. */
+export async function viewsOf(context: Context, namespace?: string): Promise<RolloutView[]> {
+  const rollouts = await context.cluster.list<Rollout>(queriesOf(context.instanceId, namespace).rollouts);
+  const views: RolloutView[] = [];
+  for (let start = 0; start < rollouts.length; start += AT_ONCE) {
+    // A balancer's API allows far fewer calls than a list of Rollouts would make.
+    const batch = rollouts
+      .slice(start, start + AT_ONCE)
+      .map((rollout) => viewFrom({ ...context, verify: undefined }, rollout));
+    views.push(...(await Promise.all(batch)));
+  }
+  return views;
+}

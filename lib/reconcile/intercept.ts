@@ -1,0 +1,43 @@
+import type { Cluster } from '../cluster/cluster.ts';
+import type { KubeObject } from '../core/kube/kube.ts';
+
+export interface Tap {
+  /** Every write waits for this, and fails if it does. */
+  permit?: Promise<void>;
+  read?(object: KubeObject): void;
+  wrote?(object: KubeObject): void;
+}
+
+/** The same cluster, with its gets, lists and writes passed by a tap. */
+export function tapped(cluster: Cluster, tap: Tap): Cluster {
+  function read<T extends KubeObject | undefined>(object: T): T {
+    if (object) tap.read?.(object);
+    return object;
+  }
+  async function permitted<T>(send: () => Promise<T>): Promise<T> {
+    await tap.permit;
+    return send();
+  }
+  async function write<T extends KubeObject>(send: () => Promise<T>): Promise<T> {
+    const written = await permitted(send);
+    tap.wrote?.(written);
+    return written;
+  }
+  return {
+    name: cluster.name,
+    serverTime: () => cluster.serverTime(),
+    until: (signal) => tapped(cluster.until(signal), tap),
+    get: async (ref) => read(await cluster.get(ref)),
+    list: async <T extends KubeObject>(query: Parameters<Cluster['list']>[0]) =>
+      (await cluster.list<T>(query)).map(read),
+    pages: (query) => cluster.pages(query),
+    watch: (query, fromVersion) => cluster.watch(query, fromVersion),
+    create: (body, options) => write(() => cluster.create(body, options)),
+    update: (body, options) => write(() => cluster.update(body, options)),
+    patch: (ref, patch, options) => write(() => cluster.patch(ref, patch, options)),
+    apply: (body, options) => write(() => cluster.apply(body, options)),
+    delete: (ref, preconditions) => permitted(() => cluster.delete(ref, preconditions)),
+    evict: (ref, preconditions) => permitted(() => cluster.evict(ref, preconditions)),
+    send: (request) => cluster.send(request),
+  };
+}

@@ -1,0 +1,89 @@
+import { ApiError, type Cluster } from '../../cluster/cluster.ts';
+import type { KubeObject } from '../../core/kube/kube.ts';
+import type { Happening, Write } from '../../core/kube/write.ts';
+import type { Context, LogFields } from '../context.ts';
+
+export interface Applied {
+  /** As the server returned them. A delete or an eviction returns nothing. */
+  written: KubeObject[];
+  count: number;
+  /** Those of the writes that succeeded. */
+  happenings: Happening[];
+  failure?: { write: Write; error: unknown };
+}
+
+/** The object changed since it was read, so the step has only to read again. */
+export const isConflict = (error: unknown): boolean => error instanceof ApiError && error.conflict;
+
+/** The server understood the write and said no, so sending it again at once would not help. */
+export function isRefused({ write, error }: NonNullable<Applied['failure']>): boolean {
+  if (!(error instanceof ApiError) || error.conflict) return false;
+  if (error.status === 429) return write.op === 'evict';
+  return error.status >= 400 && error.status < 500 && error.status !== 401 && error.status !== 408;
+}
+
+async function send(cluster: Cluster, write: Write): Promise<KubeObject | undefined> {
+  if (write.op === 'create') return cluster.create(write.body);
+  if (write.op === 'patch') return cluster.patch(write.ref, write.ops);
+  if (write.op === 'update') {
+    const { body, ifVersion: resourceVersion, subresource } = write;
+    return cluster.update({ ...body, metadata: { ...body.metadata, resourceVersion } }, { subresource });
+  }
+  await cluster[write.op](write.ref, { uid: write.ifUid, resourceVersion: write.ifVersion });
+  return undefined;
+}
+
+const MAX_TOGETHER = 8;
+
+function batchesOf(writes: readonly Write[]): Write[][] {
+  const batches: Write[][] = [];
+  for (const write of writes) {
+    const last = batches.at(-1);
+    if (write.together && last?.[0]?.together && last.length < MAX_TOGETHER) last.push(write);
+    else batches.push([write]);
+  }
+  return batches;
+}
+
+/** Applies writes in order. The first failure ends it, and is returned. */
+export async function applyWrites(
+  { cluster, log }: Context,
+  writes: readonly Write[],
+  about: LogFields = {},
+): Promise<Applied> {
+  const applied: Applied = { written: [], count: 0, happenings: [] };
+  async function attempt(write: Write): Promise<void> {
+    const { kind, namespace, name } = write.ref;
+    try {
+      const object = await send(cluster, write);
+      if (
+        write.op === 'update' &&
+        !write.subresource &&
+        object?.metadata.resourceVersion === write.ifVersion &&
+        !write.body.metadata.deletionTimestamp
+      ) {
+        throw new ApiError(
+          `the change to ${kind} ${namespace}/${name} (${write.reason}) had no effect; an admission webhook or the CRD's schema may be undoing it`,
+          422,
+        );
+      }
+      if (object) applied.written.push(object);
+      applied.count++;
+      applied.happenings.push(...(write.happenings ?? []));
+      log.info('wrote', {
+        ...about,
+        op: write.op,
+        object: `${kind}/${name}`,
+        namespace,
+        reason: write.reason,
+      });
+    } catch (error) {
+      applied.failure ??= { write, error };
+    }
+  }
+  for (const batch of batchesOf(writes)) {
+    await Promise.all(batch.map(attempt));
+    if (applied.failure) break;
+  }
+  return applied;
+}

@@ -1,0 +1,50 @@
+import type { Cluster } from '../../cluster/cluster.ts';
+import { type Evidence, namesInStatus, templateRefsOf, trialsOf } from '../../core/analysis/check/check.ts';
+import { MAX_TEMPLATES, templateRefOf } from '../../core/analysis/templates.ts';
+import type { AnalysisRun, AnalysisTemplate, AnalysisTemplateRef } from '../../core/api/analysis.ts';
+import type { Experiment } from '../../core/api/experiment.ts';
+import type { Rollout } from '../../core/api/rollout.ts';
+import { controllerOf, KINDS, type Kind, type KubeObject, keyOf } from '../../core/kube/kube.ts';
+
+/** The templates named and those that they include. One that does not exist is left out. */
+export async function observeTemplates(
+  cluster: Cluster,
+  refs: readonly AnalysisTemplateRef[],
+  namespace?: string,
+): Promise<AnalysisTemplate[]> {
+  const asked = new Set<string>();
+  async function read(named: AnalysisTemplateRef, depth: number): Promise<AnalysisTemplate[]> {
+    const ref = templateRefOf(named, namespace);
+    if (asked.has(keyOf(ref)) || (depth > 0 && asked.size > refs.length + MAX_TEMPLATES)) return [];
+    asked.add(keyOf(ref));
+    const template = await cluster.get<AnalysisTemplate>(ref);
+    const included = await Promise.all(
+      (template?.spec?.templates ?? []).map((each) => read(each, depth + 1)),
+    );
+    return template ? [template, ...included.flat()] : [];
+  }
+  return (await Promise.all(refs.map((ref) => read(ref, 0)))).flat();
+}
+
+export async function controlledBy<T extends KubeObject>(
+  cluster: Cluster,
+  { metadata }: KubeObject,
+  kind: Kind,
+  labelSelector?: string,
+): Promise<T[]> {
+  const objects = await cluster.list<T>({ ...kind, namespace: metadata.namespace, labelSelector });
+  return objects.filter((object) => controllerOf(object)?.uid === metadata.uid);
+}
+
+/** `always` is for a Rollout whose spec and status may have dropped a trial that is not yet wound up. */
+export async function observeEvidence(cluster: Cluster, rollout: Rollout, always = false): Promise<Evidence> {
+  const trials = trialsOf(rollout);
+  if (!always && trials.length === 0 && namesInStatus(rollout).length === 0)
+    return { runs: [], experiments: [], templates: [] };
+  const [runs, experiments, templates] = await Promise.all([
+    controlledBy<AnalysisRun>(cluster, rollout, KINDS.analysisRun),
+    controlledBy<Experiment>(cluster, rollout, KINDS.experiment),
+    observeTemplates(cluster, trials.flatMap(templateRefsOf), rollout.metadata.namespace),
+  ]);
+  return { runs, experiments, templates };
+}

@@ -1,0 +1,176 @@
+/** Repeats observe, plan and apply for one Rollout, while that makes progress and there is time. */
+import { messageOf } from '../../cluster/failures.ts';
+import type { Rollout } from '../../core/api/rollout.ts';
+import { INSTANCE_LABEL } from '../../core/kube/keys.ts';
+import { KINDS, type KubeObject, keyOf, refOf } from '../../core/kube/kube.ts';
+import { Refusal } from '../../core/kube/refusal.ts';
+import type { Happening } from '../../core/kube/write.ts';
+import type { Command } from '../../core/model/command.ts';
+import { storedIn } from '../../core/model/state.ts';
+import { type Plan, plan } from '../../core/plan.ts';
+import type { Snapshot } from '../../core/snapshot/snapshot.ts';
+import type { Context, Outcome, Subject } from '../context.ts';
+import { subjectKey, subjectOf } from '../subjects.ts';
+import { announce } from './announce.ts';
+import { type Applied, applyWrites, isConflict, isRefused } from './apply.ts';
+import { folded, observe, verified } from './observe.ts';
+
+/** Past this age, pods are counted again before they are relied on. */
+const FRESH_MS = 2000;
+/** A step that loses this often in a row is racing another, which will finish the work. */
+const MAX_CONFLICTS = 12;
+/** A safeguard: no release needs this many rounds without waiting once. */
+const MAX_ROUNDS = 100;
+
+export const sequenceOf = (rollout: KubeObject): number => storedIn(rollout).state?.seq ?? 0;
+
+export class Stepper {
+  /** The latest plan. */
+  plan?: Plan;
+  readonly #context: Context;
+  readonly #subject: Subject;
+  readonly #until: number;
+  readonly #happenings: Happening[] = [];
+  readonly #follow = new Map<string, Subject>();
+  #rollout?: Rollout;
+  #snapshot?: Snapshot;
+  #readAt = 0;
+  /** The Rollout is known to have been unchanged after everything else was read. */
+  #confirmed = false;
+  #refused?: Snapshot['refused'];
+  #writes = 0;
+  #won = false;
+  #unfinished = false;
+
+  constructor(context: Context, subject: Subject, until: number) {
+    this.#context = context;
+    this.#subject = subject;
+    this.#until = until;
+  }
+
+  /** Undefined if it is gone, or is another controller's. */
+  async read(known?: KubeObject): Promise<Rollout | undefined> {
+    const { namespace, name } = this.#subject;
+    const rollout = known ?? (await this.#context.cluster.get({ ...KINDS.rollout, namespace, name }));
+    const ours =
+      (rollout?.metadata.labels?.[INSTANCE_LABEL] || undefined) === (this.#context.instanceId || undefined);
+    this.#rollout = ours ? (rollout as Rollout | undefined) : undefined;
+    return this.#rollout;
+  }
+
+  /** Returns whether the command, if there is one, is now recorded. */
+  async run(sent?: Command): Promise<boolean> {
+    const { clock, cluster } = this.#context;
+    let command = sent;
+    let conflicts = 0;
+    this.#unfinished = false;
+    for (let round = 0; ; round++) {
+      const snapshot = await this.#observed();
+      if (!snapshot) break;
+      this.plan = plan({ ...snapshot, refused: this.#refused }, cluster.serverTime(), command);
+      if (this.plan.commanded === false) command = undefined;
+      if (this.plan.writes.length === 0) break;
+      if (round === MAX_ROUNDS)
+        throw new Error(`the step does not come to rest: ${this.plan.writes[0]?.reason}`);
+      this.#unfinished = conflicts >= MAX_CONFLICTS || (round > 0 && clock.now() >= this.#until);
+      if (this.#unfinished) break;
+      const applied = await this.#apply(snapshot, this.plan);
+      if (this.plan.commanded && applied.count > 0) command = undefined;
+      conflicts = applied.count > 0 ? 0 : conflicts + 1;
+      await this.#absorb(snapshot, applied, conflicts);
+      // Nothing follows a status write, and a CRD that prunes one of its fields would have it repeated.
+      if (applied.count > 0 && this.plan.writes.some((write) => 'subresource' in write)) break;
+    }
+    return command === undefined;
+  }
+
+  async #observed(): Promise<Snapshot | undefined> {
+    const { clock } = this.#context;
+    if (this.#snapshot && clock.now() - this.#readAt > FRESH_MS) await this.#forget();
+    if (this.#snapshot || !this.#rollout) return this.#snapshot;
+    this.#snapshot = await observe(this.#context, this.#rollout);
+    this.#readAt = clock.now();
+    this.#confirmed = false;
+    return this.#snapshot;
+  }
+
+  async #forget(): Promise<void> {
+    this.#snapshot = undefined;
+    await this.read();
+  }
+
+  /**
+   * Routes read after the Rollout may already belong to a later stage, and a write planned from the earlier one
+   * would pass its version check. A write to the Rollout proves that it has not moved on; so does reading it again.
+   */
+  async #apply(snapshot: Snapshot, { writes, state }: Plan): Promise<Applied> {
+    if (!this.#confirmed && writes[0]?.ref.kind !== 'Rollout') {
+      const { resourceVersion } = (await this.read())?.metadata ?? {};
+      if (resourceVersion !== snapshot.rollout.metadata.resourceVersion) {
+        this.#snapshot = undefined;
+        return { written: [], count: 0, happenings: [] };
+      }
+    }
+    // Such a write may land after the stamps of a later epoch, on an object that bears none.
+    this.#confirmed = !writes.some(({ op, unfenced }) => op === 'create' || unfenced);
+    return applyWrites(this.#context, writes, { ...this.#subject, revision: state?.revision });
+  }
+
+  async #absorb(snapshot: Snapshot, applied: Applied, conflicts: number): Promise<void> {
+    const { written, count, happenings, failure } = applied;
+    this.#writes += count;
+    this.#happenings.push(...happenings);
+    for (const object of written) this.#note(object, snapshot);
+    if (!this.#snapshot) return;
+
+    if (failure) {
+      // A create that keeps finding its name taken is up against an object that is not this Rollout's.
+      const taken = failure.write.op === 'create' && isConflict(failure.error) && conflicts > 1;
+      const refused = taken || (failure.write.ref.kind !== 'Rollout' && isRefused(failure));
+      // A command's edit to a borrowed template is a write of its own, and is not tried twice.
+      if (failure.write === this.plan?.commandWrite) {
+        throw new Refusal(
+          409,
+          `the command was not applied; send it again with a new key: ${messageOf(failure.error)}`,
+        );
+      }
+      if (refused) this.#refused = { write: failure.write, message: messageOf(failure.error) };
+      else if (!isConflict(failure.error)) throw failure.error;
+    }
+    const next = failure || written.length < count ? undefined : folded(snapshot, written);
+    if (!next) return this.#forget();
+    const rerouted = written.some((object) => snapshot.objects.has(keyOf(refOf(object))));
+    this.#snapshot = rerouted ? await verified(this.#context, next) : next;
+  }
+
+  #note(object: KubeObject, snapshot: Snapshot): void {
+    if (object.kind === 'Rollout') {
+      this.#won ||= sequenceOf(object) !== sequenceOf(snapshot.rollout);
+      this.#rollout = object as Rollout;
+    } else if (object.kind === 'AnalysisRun' || object.kind === 'Experiment') {
+      const subject = subjectOf(object.kind, object);
+      this.#follow.set(subjectKey(subject), subject);
+    }
+  }
+
+  /** Tells of what has been written so far, even if the step has failed since. */
+  async announce(): Promise<void> {
+    const rollout = this.#rollout ?? this.plan?.facts.rollout;
+    if (rollout) await announce(this.#context, rollout, this.#happenings.splice(0));
+  }
+
+  get outcome(): Outcome {
+    const { wakeAt, polling = false } = this.plan ?? {};
+    const waitMs =
+      wakeAt === undefined ? undefined : Math.max(1, wakeAt - this.#context.cluster.serverTime());
+    return {
+      subject: this.#subject,
+      sequence: this.#rollout && sequenceOf(this.#rollout),
+      won: this.#won,
+      writes: this.#writes,
+      wakeInMs: this.#rollout && (this.#unfinished ? 0 : waitMs),
+      polling: polling && this.#rollout !== undefined,
+      follow: [...this.#follow.values()],
+    };
+  }
+}

@@ -1,0 +1,111 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Rollout } from '../../core/api/rollout.ts';
+import { type Kind, type KubeObject, keyOf, type ObjectRef, refOf } from '../../core/kube/kube.ts';
+import { type RouteValue, sameValue } from '../../core/model/route.ts';
+import type { Place, Site } from '../../core/routers/router.ts';
+import { routerOf } from '../../core/routers/routers.ts';
+import { workloadOf } from '../../core/snapshot/spec.ts';
+import type { Subject } from '../context.ts';
+import { kindKey, kindPrefixOf, subjectOf } from '../subjects.ts';
+
+/** What the sweep keeps of a resting Rollout while the other lists pass. */
+interface Resting {
+  subject: Subject;
+  /** Without its template, status or bookkeeping, which are most of its size and which no router reads. */
+  rollout: Rollout;
+}
+
+/** One thing that a resting Rollout takes to be so. */
+interface Check {
+  owner: Resting;
+  claim: { place: Place; value: RouteValue } | { workloadGeneration: string | undefined };
+  missing: number;
+  /** Held only until the last of its objects has been listed. */
+  found: KubeObject[];
+}
+
+/** Compares listed objects with what resting Rollouts expect of them, so that each page can then be dropped. */
+export class DriftChecks {
+  /** Only the kinds that some resting Rollout holds. */
+  readonly kinds = new Map<string, Kind>();
+  readonly #waiting = new Map<string, Check[]>();
+  readonly #drifted: (subject: Subject) => void;
+
+  constructor(drifted: (subject: Subject) => void) {
+    this.#drifted = drifted;
+  }
+
+  expect(rollout: Rollout, routes: readonly { place: Place; value: RouteValue }[]): void {
+    const owner = { subject: subjectOf('Rollout', rollout), rollout: trimmed(rollout) };
+    for (const route of routes) {
+      this.#await(owner, route, routerOf(route.place).refs(route.place, owner.subject.namespace));
+    }
+    const workload = workloadOf(rollout);
+    if (workload)
+      this.#await(owner, { workloadGeneration: rollout.status?.workloadObservedGeneration }, [workload]);
+  }
+
+  see(object: KubeObject): void {
+    const key = keyOf(refOf(object));
+    for (const check of this.#waiting.get(key) ?? []) {
+      check.found.push(object);
+      if (--check.missing === 0) this.#judge(check);
+    }
+    this.#waiting.delete(key);
+  }
+
+  /** What a finished list did not hold does not exist. Of a kind that could not be listed, nothing is known. */
+  endOf(kind: Kind): void {
+    const prefix = kindPrefixOf(kind);
+    for (const [key, checks] of this.#waiting) {
+      if (!key.startsWith(prefix)) continue;
+      for (const check of checks) if (--check.missing === 0) this.#judge(check);
+      this.#waiting.delete(key);
+    }
+  }
+
+  #await(owner: Resting, claim: Check['claim'], refs: readonly ObjectRef[]): void {
+    const check: Check = { owner, claim, missing: refs.length, found: [] };
+    for (const ref of refs) {
+      const key = keyOf(ref);
+      const others = this.#waiting.get(key);
+      if (others) others.push(check);
+      else this.#waiting.set(key, [check]);
+      this.kinds.set(kindKey(ref), { apiVersion: ref.apiVersion, kind: ref.kind });
+    }
+  }
+
+  #judge(check: Check): void {
+    if (!holds(check)) this.#drifted(check.owner.subject);
+  }
+}
+
+function holds({ owner, claim, found }: Check): boolean {
+  if ('workloadGeneration' in claim) {
+    return found[0] !== undefined && String(found[0].metadata.generation ?? 0) === claim.workloadGeneration;
+  }
+  const lookup: Site['lookup'] = (ref) => found.find((object) => keyOf(refOf(object)) === keyOf(ref));
+  try {
+    return routeHolds(claim.place, claim.value, { rollout: owner.rollout, lookup });
+  } catch {
+    // The step meets the same fault, and reports it against this Rollout alone.
+    return false;
+  }
+}
+
+function routeHolds(place: Place, value: RouteValue, site: Site): boolean {
+  const router = routerOf(place);
+  const reading = router.read(place, site);
+  if ('problem' in reading) return false;
+  if (![reading.value, ...(reading.also ?? [])].every((each) => sameValue(each, value))) return false;
+  if (value.kind !== 'split') return true;
+  // The weights can be right while an object derived from the user's, such as NGINX's canary Ingress, is stale.
+  return router
+    .write(place, value, site)
+    .every((edit) => 'put' in edit && isDeepStrictEqual(edit.put, site.lookup(refOf(edit.put))));
+}
+
+function trimmed({ apiVersion, kind, metadata, spec }: Rollout): Rollout {
+  const { name, namespace, uid } = metadata;
+  return { apiVersion, kind, metadata: { name, namespace, uid }, spec: { strategy: spec.strategy } };
+}

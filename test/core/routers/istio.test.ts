@@ -1,0 +1,167 @@
+import { expect, test } from 'vitest';
+import { fitProblem, supersedes } from '../../../lib/core/routers/routers.ts';
+import { Bench, header, mirror } from './bench.ts';
+
+const route = (stable = 'web-stable', canary = 'web-canary') => [
+  { destination: { host: stable }, weight: 100 },
+  { destination: { host: canary } },
+];
+const weightsOf = (rule) => rule.route.map(({ weight }) => weight);
+
+function istio(reference, spec, options = {}) {
+  const bench = new Bench('istio', options);
+  bench.canary.trafficRouting.istio.virtualService = { name: 'web', ...reference };
+  bench.edit('VirtualService', (object) => Object.assign(object, { spec }));
+  return bench;
+}
+
+test('only the named routes are weighted, each as a place of its own', () => {
+  const bench = istio(
+    { routes: ['a', 'c'] },
+    { http: ['a', 'b', 'c'].map((name) => ({ name, route: route() })) },
+  );
+  for (const place of bench.places('split')) bench.weigh(0.25, {}, place);
+
+  expect(bench.places('split').map(({ id }) => id)).toEqual(['virtualservice/web/a', 'virtualservice/web/c']);
+  expect(bench.get('VirtualService').spec.http.map(weightsOf)).toEqual([
+    [75, 25],
+    [100, undefined],
+    [75, 25],
+  ]);
+});
+
+test('with no names, the one route of each protocol is weighted, and one that disagrees is reported', () => {
+  const bench = istio(
+    {},
+    { http: [{ route: route() }], tls: [{ route: route() }], tcp: [{ route: route() }] },
+  );
+  bench.weigh(0.1);
+  expect(Object.values(bench.get('VirtualService').spec).flat().map(weightsOf)).toEqual([
+    [90, 10],
+    [90, 10],
+    [90, 10],
+  ]);
+
+  bench.edit('VirtualService', ({ spec }) => Object.assign(spec.tcp[0], { route: route() }));
+  expect(bench.read().also).toEqual([
+    { kind: 'split', weights: { 'service/web-stable': 1, 'service/web-canary': 0 } },
+  ]);
+});
+
+test('a TLS route is found by its port and its exact set of hosts', () => {
+  const tls = [
+    [443, ['a']],
+    [443, ['b', 'a']],
+    [8443, ['a', 'b']],
+  ].map(([port, sniHosts]) => ({ match: [{ port, sniHosts }], route: route() }));
+  const bench = istio({ tlsRoutes: [{ port: 443, sniHosts: ['a', 'b'] }] }, { tls });
+  bench.weigh(0.5);
+  expect(bench.get('VirtualService').spec.tls.map((rule) => rule.route[0].weight)).toEqual([100, 50, 100]);
+});
+
+test.each([
+  [{ routes: ['primary'] }, { http: [{ name: 'other', route: route() }] }, 'has no HTTP route "primary"'],
+  [
+    { tcpRoutes: [{ port: 1 }] },
+    { tcp: [{ match: [{ port: 2 }], route: route() }] },
+    'has no TCP route for port 1',
+  ],
+  [
+    {},
+    { http: [{ route: route() }, { route: route() }] },
+    'name those to weight in istio.virtualService.routes',
+  ],
+  [{}, { http: [{ route: route('web-stable', 'typo') }] }, 'has no backend for Service "web-canary"'],
+  [{}, { http: [{ route: [...route(), ...route()] }] }, 'has 2 backends for Service "web-stable"'],
+])('%j is refused with its cause', (reference, spec, cause) => {
+  expect(istio(reference, spec).read().problem).toContain(cause);
+});
+
+test.each(['my.web.mesh', 'my.web.mesh.cluster.local'])(
+  '%s is in another namespace, where an experiment needs its full host',
+  (name) => {
+    const http = [{ route: route('web-stable.shop.svc.cluster.local', 'web-canary.shop.svc.cluster.local') }];
+    const bench = istio({ name }, { http });
+    bench.edit('VirtualService', (object) =>
+      Object.assign(object.metadata, { name: 'my.web', namespace: 'mesh' }),
+    );
+    bench.weigh(0.2, { 'service/trial': 0.1 });
+
+    expect(bench.get('VirtualService', 'my.web').spec.http[0].route.at(-1)).toEqual({
+      destination: { host: 'trial.shop.svc.cluster.local' },
+      weight: 10,
+    });
+  },
+);
+
+test.each([
+  [0, [80, 0, 20]],
+  [0.3, [50, 30, 20]],
+  [0.9, [0, 90, 20]],
+  [1, [0, 100, 20]],
+])('an additional subset keeps its weight at %d, taken from stable', (share, weights) => {
+  const bench = new Bench('istio-subsets');
+  bench.edit('VirtualService', ({ spec }) =>
+    spec.http[0].route.push({ destination: { host: 'web', subset: 'legacy' }, weight: 20 }),
+  );
+  const value = bench.weigh(share);
+
+  expect(weightsOf(bench.get('VirtualService').spec.http[0])).toEqual(weights);
+  for (const leg of bench.split.legs) expect(bench.read().value.weights[leg]).toBeCloseTo(value.weights[leg]);
+});
+
+test('managed routes lead in the order of managedRoutes, and a mirror route follows the weights', () => {
+  const bench = new Bench('istio', { managedRoutes: ['beta', 'shadow'] });
+  bench.match('beta', header('beta', { prefix: 'y' }));
+  bench.match('shadow', mirror('shadow'));
+  bench.weigh(0.4);
+
+  const [beta, shadow, primary] = bench.get('VirtualService').spec.http;
+  const destination = { host: 'web-canary', port: { number: 80 } };
+  expect(beta).toEqual({
+    name: 'beta',
+    match: [{ headers: { 'x-beta': { prefix: 'y' } } }],
+    route: [{ destination, weight: 100 }],
+  });
+  expect(weightsOf(primary)).toEqual([60, 40]);
+  expect(shadow).toEqual({
+    name: 'shadow',
+    match: [{ method: { exact: 'GET' }, uri: { prefix: '/cart' } }],
+    route: primary.route,
+    mirror: destination,
+    mirrorPercentage: { value: 35 },
+  });
+});
+
+test('naming the only route takes its place over, and naming a second leaves the first held', () => {
+  const [unnamed, a, b] = [{}, { routes: ['a'] }, { routes: ['b'] }].map(
+    (reference) => istio(reference, {}).split,
+  );
+  expect([supersedes(a, unnamed), supersedes(unnamed, a), supersedes(a, a), supersedes(b, a)]).toEqual([
+    true,
+    true,
+    true,
+    false,
+  ]);
+});
+
+test('a Service that another Rollout manages is refused and left alone', () => {
+  const bench = new Bench('istio');
+  const [place] = bench.places('selector');
+  bench.write(place, { kind: 'selector', to: 'abc' });
+  bench.rollout = { ...bench.rollout, metadata: { name: 'other', namespace: 'shop' } };
+
+  expect(bench.read(place).problem).toContain('Service "shop/web-stable" is managed by Rollout "web"');
+  expect(bench.write(place, { kind: 'selector', to: 'def' }) + bench.release(place)).toBe(0);
+});
+
+test('a Service fits a template that has every label it selects, the hash aside', () => {
+  const bench = new Bench('istio');
+  const [place] = bench.places('selector');
+  bench.write(place, { kind: 'selector', to: 'abc' });
+
+  expect(fitProblem(place, bench.site, { app: 'web', tier: 'front' })).toBeUndefined();
+  expect(fitProblem(place, bench.site, { app: 'cart' })).toContain(
+    'Service "shop/web-stable" selects app=web',
+  );
+});

@@ -1,0 +1,204 @@
+import { describe, expect, test } from 'vitest';
+import { steps } from '../../support/builders.ts';
+import { ROUTER_NAMES, routerCan } from '../../support/router-fixtures.ts';
+import { World } from '../../support/world.ts';
+import { header, mirror } from './bench.ts';
+import { routed } from './routed.ts';
+
+const doorsOf = (world, kind) =>
+  [...world.network.routing.doors.values()].filter((door) => door.kind === kind);
+
+function expectAtEverySplit(world, percents) {
+  const splits = doorsOf(world, 'split').map(({ id }) => world.traffic(id));
+  expect(splits.length).toBeGreaterThan(0);
+  for (const split of splits) expect(split).toEqual(percents);
+}
+
+async function pausedOn(world, colour) {
+  await world.release(colour);
+  await world.untilPhase('Paused');
+}
+
+async function expectToRestOn(world, colour) {
+  await world.advance(180);
+  expectAtEverySplit(world, { [colour]: 100 });
+  expect(Object.entries(world.sizes).filter(([, size]) => size > 0)).toEqual([[colour, 4]]);
+  const { writes } = world;
+  await world.step();
+  expect(world.writes).toBe(writes);
+}
+
+/** One of each family: the conformance suite covers the variants. */
+const able = (ability) =>
+  ['istio', 'alb', 'gateway-http', 'nginx', 'smi'].filter((router) => routerCan(router, ability));
+
+describe.each(ROUTER_NAMES)('%s', (router) => {
+  test('a release is aborted, retried, replaced by a third version and promoted', async () => {
+    const world = await World.given(routed(router, { steps: steps(25, 'pause', 75, '10s') }));
+    await pausedOn(world, 'yellow');
+    expectAtEverySplit(world, { red: 75, yellow: 25 });
+    await world.abort();
+    await expectToRestOn(world, 'red');
+
+    await world.command('retry');
+    await world.untilPhase('Paused');
+    await pausedOn(world, 'blue');
+    expectAtEverySplit(world, { red: 75, blue: 25 });
+    await world.promote();
+    await world.untilPhase('Healthy');
+    await expectToRestOn(world, 'blue');
+  });
+});
+
+test.each(able('pingPong'))('%s: pingPong changes sides with each release', async (router) => {
+  const world = await World.given(routed(router, { pingPong: true, steps: steps(25, 'pause') }));
+  const serving = () => doorsOf(world, 'split')[0].legs.find(({ share }) => share === 1).selector;
+  const sides = [serving()];
+  for (const colour of ['yellow', 'blue']) {
+    await pausedOn(world, colour);
+    expect(world.traffic()[colour]).toBe(25);
+    await world.promote();
+    await expectToRestOn(world, colour);
+    sides.push(serving());
+  }
+  expect([sides[0] === sides[1], sides[0] === sides[2]]).toEqual([false, true]);
+});
+
+test.each(able('maxTrafficWeight'))('%s: maxTrafficWeight allows half a percent', async (router) => {
+  const world = await World.given(routed(router, { maxTrafficWeight: 1000, steps: steps(5, 'pause') }));
+  await pausedOn(world, 'yellow');
+  expectAtEverySplit(world, { red: 99.5, yellow: 0.5 });
+  await world.promote();
+  await expectToRestOn(world, 'yellow');
+});
+
+test.each([
+  ...able('header').map((router) => [router, 'header', header('beta')]),
+  ...able('mirror').map((router) => [router, 'mirror', mirror('beta')]),
+])(
+  '%s: a %s route leads to the canary, and goes with an abort or a promotion',
+  async (router, kind, step) => {
+    const world = await World.given(
+      routed(router, {
+        managedRoutes: ['beta'],
+        steps: steps({ setCanaryScale: { replicas: 1 } }, step, 'pause'),
+      }),
+    );
+    for (const [colour, command, survivor] of [
+      ['yellow', 'abort', 'red'],
+      ['blue', 'promote', 'blue'],
+    ]) {
+      await pausedOn(world, colour);
+      expect(world.traffic(doorsOf(world, kind)[0].id)).toEqual({ [colour]: 100 });
+      expectAtEverySplit(world, { red: 100 });
+      await world.command(command);
+      await expectToRestOn(world, survivor);
+      expect(doorsOf(world, kind)).toEqual([]);
+    }
+  },
+);
+
+test.each(able('experiment'))('%s: an experiment gets its weight, and gives it back', async (router) => {
+  const experiment = { duration: '60s', templates: [{ name: 'trial', specRef: 'canary', weight: 10 }] };
+  const manifests = routed(router, { steps: steps({ experiment }, 'pause') });
+  manifests.at(-1).spec.template.spec.containers[0].ports = [{ containerPort: 8080 }];
+  const world = await World.given(manifests);
+  // The experiment's own Service is made before its pods, when nobody knows its name.
+  world.tolerate.gaps = true;
+  world.always(() => expect(world.traffic().nothing).toBeUndefined());
+  await world.release('yellow');
+  await world.until(() => world.traffic().yellow);
+  expectAtEverySplit(world, { red: 90, yellow: 10 });
+  await world.untilPhase('Paused');
+  await world.advance(120);
+  expectAtEverySplit(world, { red: 100 });
+  expect(doorsOf(world, 'split')[0].legs).toHaveLength(2);
+});
+
+test('a Gateway that has not accepted the generation holds the step, and the pods that it may still use', async () => {
+  const world = await World.given(routed('gateway-http', { steps: steps(25, 'pause') }));
+  const ref = {
+    apiVersion: 'gateway.networking.k8s.io/v1',
+    kind: 'HTTPRoute',
+    namespace: 'shop',
+    name: 'web',
+  };
+  const accept = () =>
+    world.embedded.edit(ref, (route) => {
+      const conditions = [
+        { type: 'Accepted', status: 'True', observedGeneration: route.metadata.generation },
+      ];
+      route.status = { parents: [{ parentRef: { name: 'edge' }, conditions }] };
+    });
+  accept();
+  await world.release('yellow');
+  await world.advance(120);
+  expect([world.status.phase, world.status.currentStepIndex]).toEqual(['Progressing', 0]);
+  expect(JSON.stringify((await world.view()).waitingFor)).toContain('has not accepted generation');
+  accept();
+  await world.untilPhase('Paused');
+
+  await world.abort();
+  await world.advance(120);
+  expect(world.behind('web-canary')).toBe('yellow/1');
+  accept();
+  await world.advance(29);
+  expect(world.sizes.yellow).toBe(1);
+  await expectToRestOn(world, 'red');
+});
+
+describe('bad input', () => {
+  const isRouteObject = ({ kind }) => kind !== 'Service' && kind !== 'Rollout';
+  const causesOf = (world) =>
+    [world.status.message, ...world.status.conditions.map(({ message }) => message)].join();
+
+  async function expectStuck(world, cause) {
+    world.begin();
+    await world.release('yellow');
+    await world.advance(120);
+    expect(causesOf(world)).toMatch(cause);
+    expect(world.journal.filter(({ line }) => line.startsWith('split '))).toEqual([]);
+    expect(world.sizes.red).toBe(4);
+  }
+
+  test.each(ROUTER_NAMES.filter((router) => router !== 'smi'))(
+    '%s: a missing route object is named and moves no traffic, until it is back',
+    async (router) => {
+      const manifests = routed(router, { steps: steps(25, 'pause') });
+      const world = await World.given(manifests);
+      const object = manifests.find(isRouteObject);
+      await world.remove(object.kind, object.metadata.name);
+      await expectStuck(world, `${object.kind} "shop/${object.metadata.name}" not found`);
+      await world.apply(object);
+      await world.untilPhase('Paused');
+      expectAtEverySplit(world, { red: 75, yellow: 25 });
+    },
+  );
+
+  test.each([
+    ['istio', ({ spec }) => spec.http[0].route.pop(), 'no backend for Service "web-canary"'],
+    ['gateway-http', ({ spec }) => spec.rules[0].backendRefs.pop(), 'no backend for Service "web-canary"'],
+    ['traefik', ({ spec }) => spec.weighted.services.pop(), 'no backend for Service "web-canary"'],
+    ['alb', ({ spec }) => spec.rules.pop(), 'no path to Service "web"'],
+    ['nginx', ({ spec }) => spec.rules.pop(), 'no path to Service "web-stable"'],
+  ])('%s: a route without its backend is named and moves no traffic', async (router, spoil, cause) => {
+    const manifests = routed(router, { steps: steps(25, 'pause') });
+    const world = await World.given(manifests);
+    await world.edit(spoil, manifests.find(isRouteObject).kind);
+    await expectStuck(world, cause);
+  });
+
+  test.each([
+    ['istio', 'networking.istio.io'],
+    ['gateway-http', 'gateway.networking.k8s.io'],
+    ['traefik', 'traefik.io'],
+    ['smi', 'split.smi-spec.io'],
+  ])('%s: a missing CRD is named and moves no traffic', async (router, group) => {
+    const world = await World.given(routed(router, { steps: steps(25, 'pause') }));
+    world.embedded.intercept = ({ path }) =>
+      path.startsWith(`/apis/${group}/`)
+        ? { status: 404, headers: {}, body: '404 page not found\n' }
+        : undefined;
+    await expectStuck(world, /CRD/);
+  });
+});
