@@ -1,6 +1,6 @@
 import type { Cluster } from '../lib/cluster/cluster.ts';
 import { controllerOf, KINDS, type KubeObject, ownedBy } from '../lib/core/kube/kube.ts';
-import type { SweepReport } from '../lib/reconcile/sweep/sweep.ts';
+import type { SweepReport } from '../lib/reconcile/sweep/round.ts';
 import { inArena } from './arena.ts';
 import { Host, withHost } from './host.ts';
 import type { Invoked } from './host-child.ts';

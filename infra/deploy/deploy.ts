@@ -2,7 +2,7 @@ import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-clo
 import { CLIENT_LIMITS, callAws } from '../../lib/cluster/aws-call.ts';
 import type { EksAddress } from '../../lib/cluster/eks/address.ts';
 import { messageOf } from '../../lib/cluster/failures.ts';
-import type { Env } from '../../lib/lambda/settings.ts';
+import type { Env } from '../../lib/lambda/env.ts';
 import { RBAC_GROUP } from '../../lib/operations/rbac.ts';
 import { isLocal, optionsOf } from '../stack/options.ts';
 import { admit, checkCluster, installInto } from './clusters.ts';

@@ -3,7 +3,7 @@ import type { Finding } from '../../lib/core/manifest/finding.ts';
 import { rolloutView } from '../../lib/core/model/view.ts';
 import { COMMAND_BODIES } from '../../lib/lambda/http/commands.ts';
 import type { RouteName } from '../../lib/lambda/http/routes.ts';
-import { check } from '../../lib/operations/doctor/check.ts';
+import { check } from '../../lib/operations/doctor/diagnosis.ts';
 import { imagesBody } from '../../lib/operations/image.ts';
 
 const finding = z.object({

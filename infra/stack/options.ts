@@ -1,14 +1,8 @@
 import type { EksAddress } from '../../lib/cluster/eks/address.ts';
-import {
-  type Env,
-  flagOf,
-  listOf,
-  matching,
-  type Settings,
-  settingsOf,
-  wholeNumberOf,
-} from '../../lib/lambda/settings.ts';
-import { type AwsGrant, metricAccess } from '../../lib/metrics/access.ts';
+import { type Env, flagOf, listOf, matching, wholeNumberOf } from '../../lib/lambda/env.ts';
+import { type Settings, settingsOf } from '../../lib/lambda/settings.ts';
+import { metricAccess } from '../../lib/metrics/access.ts';
+import type { AwsGrant } from '../../lib/metrics/policy.ts';
 
 export interface Network {
   vpcId: string;

@@ -1,4 +1,4 @@
-import { OWN_IDENTITY } from '../../lib/metrics/access.ts';
+import { OWN_IDENTITY } from '../../lib/metrics/policy.ts';
 import { RBAC_GROUP } from '../../lib/operations/rbac.ts';
 import { isLocal, type Options } from './options.ts';
 import { arnOf, idOf, joined, localArn, type Resources, ROLE, type Statement } from './template.ts';

@@ -1,4 +1,4 @@
-import { type Env, textOf } from '../../lib/lambda/settings.ts';
+import { type Env, settingOf } from '../../lib/lambda/env.ts';
 import { alarmsOf, alarmTopicOf } from './alarms.ts';
 import { FUNCTION_GROUP, networkResources } from './network.ts';
 import { type Options, optionsOf } from './options.ts';
@@ -26,7 +26,7 @@ const PASSED_ON = [
 function environmentOf(env: Env, { watchSeconds, eventBus, verifyAlb }: Options): object {
   return {
     ...Object.fromEntries(
-      PASSED_ON.flatMap((name) => (textOf(env, name) ? [[name, textOf(env, name)]] : [])),
+      PASSED_ON.flatMap((name) => (settingOf(env, name) ? [[name, settingOf(env, name)]] : [])),
     ),
     SLUICE_WATCH_SECONDS: String(watchSeconds),
     SLUICE_VERIFY_ALB: String(verifyAlb),

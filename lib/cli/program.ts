@@ -3,19 +3,12 @@ import manifest from '../../package.json' with { type: 'json' };
 import { EXIT } from './exit.ts';
 import { failureOf } from './failure.ts';
 import { examples, withConnection } from './options.ts';
+import type { Lazy } from './program/lazy.ts';
 import { addMigration } from './program/migration.ts';
 import { addSeeing } from './program/seeing.ts';
 import { addSetup } from './program/setup.ts';
 import { addSteering } from './program/steering.ts';
 import type { Shell } from './shell.ts';
-
-/**
- * Turns a command into commander's action. Its code is loaded only when it runs, so start-up stays quick.
- * It is called with the shell, its arguments and its options, and returns its exit code.
- */
-export type Lazy = <Args extends unknown[]>(
-  load: () => Promise<(shell: Shell, ...args: Args) => Promise<number>>,
-) => (...args: Args) => Promise<void>;
 
 /** Runs one command line, and returns its exit code. */
 export async function execute(argv: readonly string[], shell: Shell): Promise<number> {

@@ -33,7 +33,7 @@ const LONGEST_IDLE_MS = 30_000;
 /** A write that Sluice sends with these methods is conditional, so a repeat cannot apply twice. */
 const REPEATABLE = new Set(['GET', 'HEAD', 'PUT', 'DELETE']);
 
-async function textOf(response: IncomingMessage, maxBytes = Number.POSITIVE_INFINITY): Promise<string> {
+async function readBody(response: IncomingMessage, maxBytes = Number.POSITIVE_INFINITY): Promise<string> {
   let source: AsyncIterable<Buffer> = response;
   if (response.headers['content-encoding'] === 'gzip') {
     const [{ createGunzip }, { pipeline }] = await Promise.all([import('node:zlib'), import('node:stream')]);
@@ -78,14 +78,14 @@ class HttpsTransport implements Transport {
   async send(request: ApiRequest): Promise<ApiReply> {
     const response = await this.#authorized(request);
     const headers = Object.entries(response.headers).map(([name, value]) => [name, String(value)]);
-    const body = await textOf(response, request.maxBytes);
+    const body = await readBody(response, request.maxBytes);
     return { status: response.statusCode ?? 0, headers: Object.fromEntries(headers), body };
   }
 
   async *lines(request: ApiRequest): AsyncIterable<string> {
     const response = await this.#authorized(request);
     if (response.statusCode !== 200) {
-      yield errorLine(response.statusCode, await textOf(response));
+      yield errorLine(response.statusCode, await readBody(response));
       return;
     }
     response.socket?.setTimeout(0);
@@ -105,7 +105,7 @@ class HttpsTransport implements Transport {
     const response = await this.#open(request);
     const { refresh } = this.#options;
     if (response.statusCode !== 401 || !refresh) return response;
-    await textOf(response);
+    await readBody(response);
     refresh();
     return this.#open(request);
   }

@@ -1,5 +1,5 @@
 /** One step, with no I/O, clock or chance: recover state, read commands, advance, govern, project status. */
-import { trialsOf, unsettled } from './analysis/check/check.ts';
+import { checksOf, unsettled } from './analysis/check/check.ts';
 import type { RolloutStatus } from './api/rollout.ts';
 import type { Instant } from './kube/kube.ts';
 import type { Write } from './kube/write.ts';
@@ -9,9 +9,9 @@ import { STATE_VERSION, type State, storedIn } from './model/state.ts';
 import { isForCluster, isForPerson, type Wait } from './model/wait.ts';
 import { advance } from './release/advance.ts';
 import { hasApplied, refusalOf, withCommand, withEdits } from './release/commands.ts';
-import { farewellOf } from './release/deletion.ts';
+import { deletionOf } from './release/deletion.ts';
 import { effectsOf } from './release/effects.ts';
-import { commandHappening, happeningsOf } from './release/events.ts';
+import { commandEvent, eventsOf } from './release/events.ts';
 import { followed } from './release/follow.ts';
 import { progressDeadlineOf } from './release/progress.ts';
 import { numbered, recordOf } from './release/record.ts';
@@ -67,7 +67,7 @@ function blocked(facts: Facts, claim: Claim, command: Command | undefined): Plan
 
 function leaving(facts: Facts, stored: State | undefined, command: Command | undefined): Plan {
   if (command) throw refusalOf(facts, 'is being deleted');
-  const { state, writes, waits } = farewellOf(facts, stored);
+  const { state, writes, waits } = deletionOf(facts, stored);
   const wakeAt = nextOf(
     waits.map(({ until }) => until),
     facts.now,
@@ -85,7 +85,7 @@ function leaving(facts: Facts, stored: State | undefined, command: Command | und
 }
 
 /** A change in a route counts against another writer only while Sluice itself has been asking for the same. */
-function watchful(facts: Facts, stored: State | undefined, state: State): Situation {
+function withRevertCounts(facts: Facts, stored: State | undefined, state: State): Situation {
   const situation = situationOf(facts, state);
   const steady =
     stored?.epoch === state.epoch && stored.stage === state.stage && situation.stamps.length === 0;
@@ -101,14 +101,14 @@ function concluded(
   record: readonly Write[],
   effects: readonly Write[],
 ): Plan {
-  const { rollout, now, revisions, evidence } = facts;
+  const { rollout, now, revisions, checkObjects } = facts;
   const waitingFor = waitsOf(facts, situation);
   const deadline = progressDeadlineOf(facts, situation);
   const wakeAt = nextOf(
     [deadline, ...waitingFor.map(({ until }) => until), ...revisions.map(({ availableAt }) => availableAt)],
     now,
   );
-  const resting = wakeAt === undefined && !unsettled(evidence) && waitingFor.every(isForPerson);
+  const resting = wakeAt === undefined && !unsettled(checkObjects) && waitingFor.every(isForPerson);
   const status = (): RolloutStatus =>
     statusOf(
       facts,
@@ -141,7 +141,7 @@ export function plan(snapshot: Snapshot, now: Instant, sent?: Command): Plan {
       waitingFor: [],
       polling: false,
     };
-  if (!stored && facts.problems.length > 0 && (!facts.terms.spec || facts.revisions.length === 0)) {
+  if (!stored && facts.problems.length > 0 && (!facts.resolved.spec || facts.revisions.length === 0)) {
     return blocked(facts, invalidClaim(facts, facts.problems), sent);
   }
 
@@ -150,16 +150,17 @@ export function plan(snapshot: Snapshot, now: Instant, sent?: Command): Plan {
   const command = sent && !hasApplied(edited, sent) ? sent : undefined;
   const asked = command ? withCommand(facts, edited, command) : edited;
   const edit = command && specEditOf(facts, asked, command);
-  const current = watchful(facts, stored, asked);
+  const current = withRevertCounts(facts, stored, asked);
   // A spec that is about to change opens no gate.
-  const { situation, happenings } = edit ? { situation: current, happenings: [] } : advance(facts, current);
+  const { situation, events } = edit ? { situation: current, events: [] } : advance(facts, current);
 
   // Set before the first run is made, and kept until the last is wound up.
-  const tried = unsettled(facts.evidence) || (situation.stage && trialsOf(facts.site.rollout).length > 0);
+  const tried =
+    unsettled(facts.checkObjects) || (situation.stage && checksOf(facts.routerInput.rollout).length > 0);
   const state = numbered(stored, { ...situation.state, trials: tried ? true : undefined }, now);
   const told = [
-    ...(command ? [commandHappening(command, asked)] : []),
-    ...[...happenings, ...happeningsOf(before, state, situation.strategy)].map((one) => ({
+    ...(command ? [commandEvent(command, asked)] : []),
+    ...[...events, ...eventsOf(before, state, situation.strategy)].map((one) => ({
       ...one,
       sender: command?.sender,
     })),

@@ -4,18 +4,18 @@ import type { Rollout } from './api/rollout.ts';
 import { checksumOf } from './kube/digest.ts';
 import { DEADLINE, HASH_LABEL } from './kube/keys.ts';
 import type { KubeObject, ReplicaSet } from './kube/kube.ts';
-import { editsIn, isForeign, notesOf, shownIn } from './model/projection.ts';
+import { editsIn, isForeign, notesOf, projectionIn } from './model/projection.ts';
 import type { Revision } from './model/revision.ts';
 import type { RouteValue } from './model/route.ts';
 import { storedIn } from './model/state.ts';
-import type { Place } from './routers/router.ts';
+import type { RouteRef } from './routers/router.ts';
 
 export type Attention =
   /** An abort has yet to be carried out. */
   | { kind: 'urgent' }
   | { kind: 'due' }
   /** It needs no step while its ReplicaSets' marks add up to `mark`, and its routes have these values. */
-  | { kind: 'resting'; mark: number; routes: readonly { place: Place; value: RouteValue }[] };
+  | { kind: 'resting'; mark: number; routes: readonly { place: RouteRef; value: RouteValue }[] };
 
 export function markOf(
   { metadata, spec, status }: ReplicaSet,
@@ -32,17 +32,17 @@ export const totalMarkOf = (revisions: readonly Revision[]): number =>
 export function attentionOf(object: KubeObject): Attention {
   const { status = {}, metadata } = object as Rollout;
   const { state } = storedIn(object);
-  const shown = shownIn(status);
-  if (!state || !shown) return { kind: status.abort ? 'urgent' : 'due' };
+  const projection = projectionIn(status);
+  if (!state || !projection) return { kind: status.abort ? 'urgent' : 'due' };
   const edits = editsIn(status, state);
-  if (edits?.abort || (state.abort && shown.epoch !== state.epoch)) return { kind: 'urgent' };
+  if (edits?.abort || (state.abort && projection.epoch !== state.epoch)) return { kind: 'urgent' };
   const unchanged =
     !edits &&
     !metadata.deletionTimestamp &&
-    !isForeign(status, shown) &&
+    !isForeign(status, projection) &&
     status.observedGeneration === String(metadata.generation) &&
-    shown.rest?.notes === notesOf(object);
-  return unchanged && shown.rest
-    ? { kind: 'resting', mark: shown.rest.mark, routes: state.routes }
+    projection.rest?.notes === notesOf(object);
+  return unchanged && projection.rest
+    ? { kind: 'resting', mark: projection.rest.mark, routes: state.routes }
     : { kind: 'due' };
 }

@@ -2,9 +2,7 @@ import type { Clock } from '../cluster/clock.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Instant } from '../core/kube/kube.ts';
 import type { MetricAccess } from '../metrics/access.ts';
-import type { Announcement, Context, Log, Verifier } from '../reconcile/context.ts';
-import { announce } from './announce.ts';
-import { logWith } from './log.ts';
+import type { Announcement, Log, Verifier } from '../reconcile/context.ts';
 import type { Delayed } from './wakes/wake.ts';
 
 export interface Clusters {
@@ -54,22 +52,6 @@ export interface Deps {
   readFile?(bucket: string, key: string, signal: AbortSignal): Promise<StoredFile | undefined>;
   /** Aborts when the process is shutting down. */
   signal?: AbortSignal;
-}
-
-export function contextOf(deps: Deps, cluster: Cluster): Context {
-  const { clock, instanceId, settleSeconds, metrics } = deps;
-  const log = logWith(deps.log, { cluster: cluster.name });
-  return {
-    cluster,
-    clock,
-    log,
-    instanceId,
-    settleSeconds,
-    metrics,
-    verify: deps.verify?.(cluster),
-    announce: (announcements: readonly Announcement[]): Promise<void> =>
-      announce({ ...deps, log }, announcements),
-  };
 }
 
 export function clustersOf(clusters: readonly Cluster[]): Clusters {

@@ -3,8 +3,9 @@ import { Refusal } from '../core/kube/refusal.ts';
 import { guardedFromArgo } from '../reconcile/argo-guard.ts';
 import type { Context, Outcome, Subject } from '../reconcile/context.ts';
 import { reconcile } from '../reconcile/step/reconcile.ts';
+import { contextOf } from './context.ts';
 import { sendBy, withDeadline } from './deadline.ts';
-import { contextOf, type Deps } from './deps.ts';
+import type { Deps } from './deps.ts';
 import { handOvers, type Origin, progressed, wakesAfter } from './wakes/chain.ts';
 import type { Delayed, StepWake } from './wakes/wake.ts';
 

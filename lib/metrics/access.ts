@@ -1,28 +1,11 @@
 import { lookup } from 'node:dns/promises';
 import { lazily } from '../cluster/aws-call.ts';
-import { exchange, type Hop, type HttpReply } from './exchange.ts';
+import { exchange } from './exchange.ts';
+import { type AwsGrant, type MetricPolicy, OWN_IDENTITY } from './policy.ts';
 import type * as Providers from './providers.ts';
 
-/** Lets the analyses of a namespace (`*` for all) read AWS metrics as a role, or as Sluice itself. */
-export interface AwsGrant {
-  namespace: string;
-  role: string;
-}
-
-export const OWN_IDENTITY = 'self';
-
-/** All that a template's author may use. Secrets, Jobs and the service proxy are granted by RBAC instead. */
-export interface MetricAccess {
-  /** Names, or patterns such as `*.example.com`, each with an optional port. Any host if absent. */
-  allowedHosts?: readonly string[];
-  loopback: boolean;
-  /** For a Prometheus metric that gives no address. */
-  prometheusAddress?: string;
-  awsRegion?: string;
-  awsGrants: readonly AwsGrant[];
-  resolve(host: string): Promise<string[]>;
-  /** One request to addresses that the guard has checked. It follows no redirect. */
-  exchange(hop: Hop): Promise<HttpReply>;
+/** The policy, and the providers that work under it. */
+export interface MetricAccess extends MetricPolicy {
   /** Loaded for the first measurement, so that no other work waits for them. */
   providers(): Promise<typeof Providers>;
 }

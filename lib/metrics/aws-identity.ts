@@ -2,8 +2,8 @@ import { defaultProvider } from '@aws-sdk/credential-provider-node';
 import type { AwsCredentialIdentityProvider } from '@smithy/types';
 import { roleCredentials } from '../cluster/eks/role.ts';
 import { Fault } from '../core/analysis/fault.ts';
-import { OWN_IDENTITY } from './access.ts';
 import type { Inquiry } from './inquiry.ts';
+import { OWN_IDENTITY } from './policy.ts';
 
 /** As the role that the template names, or else as the namespace's first grant. Its own grants come before `*`. */
 export function credentialsOf(

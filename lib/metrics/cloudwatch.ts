@@ -6,7 +6,7 @@ import {
   type StandardUnit,
 } from '@aws-sdk/client-cloudwatch';
 import { CLIENT_LIMITS, callAws } from '../cluster/aws-call.ts';
-import { textOf, type Value } from '../core/analysis/expression/value.ts';
+import { formatValue, type Value } from '../core/analysis/expression/value.ts';
 import { Fault } from '../core/analysis/fault.ts';
 import type { CloudWatchMetric } from '../core/api/analysis.ts';
 import { secondsOf } from '../core/kube/duration.ts';
@@ -70,7 +70,7 @@ export async function askCloudWatch(metric: CloudWatchMetric, inquiry: Inquiry):
     result: all.map(seriesOf),
     // A condition may read any series, so one that is empty is no data.
     samples: values.some((each) => each.length === 0) ? [] : values.flat(),
-    text: textOf(values).replaceAll(',', ' '),
+    text: formatValue(values).replaceAll(',', ' '),
     metadata: messages ? { messages } : undefined,
   };
 }

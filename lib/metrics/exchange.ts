@@ -33,7 +33,7 @@ function pinnedTo(addresses: readonly string[]): LookupFunction {
     options.all ? callback(null, all) : callback(null, all[0]?.address ?? '', all[0]?.family);
 }
 
-async function textOf(response: IncomingMessage): Promise<string> {
+async function readBody(response: IncomingMessage): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of response) {
@@ -57,6 +57,6 @@ export async function exchange(hop: Hop): Promise<HttpReply> {
   return {
     status: response.statusCode ?? 0,
     headers: { location: response.headers.location },
-    body: await textOf(response),
+    body: await readBody(response),
   };
 }

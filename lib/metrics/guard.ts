@@ -1,7 +1,7 @@
 import { BlockList, isIP } from 'node:net';
 import { codeOf, messageOf } from '../cluster/failures.ts';
 import { Fault } from '../core/analysis/fault.ts';
-import type { MetricAccess } from './access.ts';
+import type { MetricPolicy } from './policy.ts';
 
 /** An IPv4 range also covers its IPv4-mapped form, and is repeated under the prefix that NAT64 translates. */
 function rangesOf(...ranges: string[]): BlockList {
@@ -37,7 +37,7 @@ function matches(pattern: string, url: URL): boolean {
 }
 
 /** Throws unless the operator lets templates name this host. */
-export function checkHost({ allowedHosts }: MetricAccess, url: URL): void {
+export function checkHost({ allowedHosts }: MetricPolicy, url: URL): void {
   if (url.protocol !== 'http:' && url.protocol !== 'https:')
     throw new Fault(`only http and https are allowed, not ${url.protocol}`);
   if (allowedHosts && !allowedHosts.some((pattern) => matches(pattern, url)))
@@ -45,7 +45,7 @@ export function checkHost({ allowedHosts }: MetricAccess, url: URL): void {
 }
 
 /** Where a request for the URL may connect. One forbidden address among a name's refuses them all. */
-export async function addressesOf(access: MetricAccess, url: URL): Promise<string[]> {
+export async function addressesOf(access: MetricPolicy, url: URL): Promise<string[]> {
   const host = url.hostname.replace(/^\[|\]$/g, '');
   const addresses = isIP(host)
     ? [host]

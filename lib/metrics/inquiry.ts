@@ -1,12 +1,12 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Value } from '../core/analysis/expression/value.ts';
 import type { Instant, Labels } from '../core/kube/kube.ts';
-import type { MetricAccess } from './access.ts';
+import type { MetricPolicy } from './policy.ts';
 import type { Secrets } from './secrets.ts';
 
 /** What a provider may use for one measurement. */
 export interface Inquiry {
-  access: MetricAccess;
+  access: MetricPolicy;
   cluster: Cluster;
   namespace: string;
   secrets: Secrets;

@@ -1,7 +1,7 @@
 import { ApiError } from '../cluster/cluster.ts';
 import { messageOf } from '../cluster/failures.ts';
 import { argumentLookup, resolveMetric, secretsUsedBy } from '../core/analysis/arguments.ts';
-import { textOf } from '../core/analysis/expression/value.ts';
+import { formatValue } from '../core/analysis/expression/value.ts';
 import { Fault } from '../core/analysis/fault.ts';
 import { judge } from '../core/analysis/judge.ts';
 import { providerProblems } from '../core/analysis/provider-problems.ts';
@@ -91,7 +91,7 @@ export function measure(chore: Chore, run: AnalysisRun, setting: Setting): Promi
   }
   return readingOf(setting, async (inquiry) => {
     const metric = await withSecrets(source, args, inquiry);
-    const { result, samples, text = textOf(result), metadata } = await answerOf(metric, inquiry);
+    const { result, samples, text = formatValue(result), metadata } = await answerOf(metric, inquiry);
     return { ...judge(metric, result, inquiry.now, samples), value: text, metadata };
   });
 }

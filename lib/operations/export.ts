@@ -1,13 +1,13 @@
-import { templateRefsOf, trialsOf } from '../core/analysis/check/check.ts';
+import { checksOf, templateRefsOf } from '../core/analysis/check/check.ts';
 import type { Rollout } from '../core/api/rollout.ts';
 import { controllerOf, KINDS, type KubeObject, keyOf, type ObjectRef, refOf } from '../core/kube/kube.ts';
 import { ManifestRefusal } from '../core/manifest/finding.ts';
 import { admissionProblems } from '../core/manifest/kinds.ts';
 import { readManifests } from '../core/manifest/read.ts';
-import { placesOf, routerOf } from '../core/routers/routers.ts';
+import { routeRefsOf, routerOf } from '../core/routers/routers.ts';
 import { workloadOf } from '../core/snapshot/spec.ts';
 import type { Context } from '../reconcile/context.ts';
-import { tapped } from '../reconcile/intercept.ts';
+import { intercept } from '../reconcile/intercept.ts';
 import { observeTemplates } from '../reconcile/step/check-objects.ts';
 import { subjectOf } from '../reconcile/subjects.ts';
 import { viewOf } from './view.ts';
@@ -23,7 +23,7 @@ export async function snapshotFor(
 ): Promise<KubeObject[]> {
   const wanted = objectsOf(bytes, namespace);
   const copies = new Map<string, KubeObject>();
-  const cluster = tapped(context.cluster, { read: (object) => copies.set(keyOf(refOf(object)), object) });
+  const cluster = intercept(context.cluster, { read: (object) => copies.set(keyOf(refOf(object)), object) });
 
   const keys = new Set(wanted.map((object) => keyOf(refOf(object))));
   const isTouched = (rollout: Rollout): boolean =>
@@ -34,7 +34,7 @@ export async function snapshotFor(
   await Promise.all([
     ...live.map((rollout) => viewOf({ ...context, cluster }, subjectOf('Rollout', rollout))),
     ...[...wanted.map(refOf), ...rollouts.flatMap(refsOf)].map((ref) => cluster.get(ref)),
-    observeTemplates(cluster, rollouts.flatMap(trialsOf).flatMap(templateRefsOf), namespace),
+    observeTemplates(cluster, rollouts.flatMap(checksOf).flatMap(templateRefsOf), namespace),
   ]);
   for (const rollout of live) copies.set(keyOf(refOf(rollout)), copies.get(keyOf(refOf(rollout))) ?? rollout);
   return withoutStrangers([...copies.values()]);
@@ -51,8 +51,8 @@ function objectsOf(bytes: Uint8Array, namespace: string): KubeObject[] {
 }
 
 function refsOf(rollout: Rollout): ObjectRef[] {
-  const routes = placesOf(rollout).flatMap((place) =>
-    routerOf(place).refs(place, rollout.metadata.namespace ?? ''),
+  const routes = routeRefsOf(rollout).flatMap((routeRef) =>
+    routerOf(routeRef).refs(routeRef, rollout.metadata.namespace ?? ''),
   );
   const workload = workloadOf(rollout);
   return workload ? [workload, ...routes] : routes;

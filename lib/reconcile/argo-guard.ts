@@ -3,7 +3,7 @@ import { INSTANCE_LABEL } from '../core/kube/keys.ts';
 import { type Instant, instantOf, type KubeObject } from '../core/kube/kube.ts';
 import { Refusal } from '../core/kube/refusal.ts';
 import type { Context } from './context.ts';
-import { tapped } from './intercept.ts';
+import { intercept } from './intercept.ts';
 
 /** An Argo controller with an instance id adds that to the name, and leaves unlabelled Rollouts alone. */
 const ARGO_LEASE = 'argo-rollouts-controller-lock';
@@ -34,7 +34,7 @@ export function guardedFromArgo(context: Context): Context {
   const permit = refuseBesideArgo(context);
   // An invocation that writes nothing never looks at the verdict.
   permit.catch(() => undefined);
-  return { ...context, cluster: tapped(context.cluster, { permit }) };
+  return { ...context, cluster: intercept(context.cluster, { permit }) };
 }
 
 /** The lease of the Argo that has this instance id, or none, if it is running. */

@@ -1,9 +1,9 @@
 import type { Clock } from '../cluster/clock.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Instant, KubeObject, Labels } from '../core/kube/kube.ts';
-import type { Happening } from '../core/kube/write.ts';
+import type { ReleaseEvent } from '../core/kube/write.ts';
 import type { RouteId } from '../core/model/route.ts';
-import type { Place, Site } from '../core/routers/router.ts';
+import type { RouteRef, RouterInput } from '../core/routers/router.ts';
 import type { MetricAccess } from '../metrics/access.ts';
 
 export type LogFields = Record<string, unknown>;
@@ -21,8 +21,8 @@ export interface Subject {
   name: string;
 }
 
-/** A happening, with what a receiver outside the cluster needs to place it. */
-export interface Announcement extends Happening {
+/** A release event, with what a receiver outside the cluster needs to place it. */
+export interface Announcement extends ReleaseEvent {
   cluster: string;
   subject: Subject;
   revision?: number;
@@ -33,8 +33,8 @@ export interface Announcement extends Happening {
 
 /** Asks the load balancer what it has. Returns why each route that it has not taken up is unconfirmed. */
 export type Verifier = (
-  places: readonly Place[],
-  site: Site,
+  routeRefs: readonly RouteRef[],
+  routerInput: RouterInput,
   pods: readonly KubeObject[],
 ) => Promise<Record<RouteId, string>>;
 

@@ -1,32 +1,32 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import type { KubeObject } from '../core/kube/kube.ts';
 
-export interface Tap {
+export interface Interceptor {
   /** Every write waits for this, and fails if it does. */
   permit?: Promise<void>;
   read?(object: KubeObject): void;
   wrote?(object: KubeObject): void;
 }
 
-/** The same cluster, with its gets, lists and writes passed by a tap. */
-export function tapped(cluster: Cluster, tap: Tap): Cluster {
+/** The same cluster, with its gets, lists and writes passed through an interceptor. */
+export function intercept(cluster: Cluster, interceptor: Interceptor): Cluster {
   function read<T extends KubeObject | undefined>(object: T): T {
-    if (object) tap.read?.(object);
+    if (object) interceptor.read?.(object);
     return object;
   }
   async function permitted<T>(send: () => Promise<T>): Promise<T> {
-    await tap.permit;
+    await interceptor.permit;
     return send();
   }
   async function write<T extends KubeObject>(send: () => Promise<T>): Promise<T> {
     const written = await permitted(send);
-    tap.wrote?.(written);
+    interceptor.wrote?.(written);
     return written;
   }
   return {
     name: cluster.name,
     serverTime: () => cluster.serverTime(),
-    until: (signal) => tapped(cluster.until(signal), tap),
+    until: (signal) => intercept(cluster.until(signal), interceptor),
     get: async (ref) => read(await cluster.get(ref)),
     list: async <T extends KubeObject>(query: Parameters<Cluster['list']>[0]) =>
       (await cluster.list<T>(query)).map(read),

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { contextOf } from '../../lib/lambda/deps.ts';
+import { contextOf } from '../../lib/lambda/context.ts';
 import { sweepOf } from '../../lib/operations/doctor/sweeps.ts';
 import { blueGreen, paint } from '../support/builders.ts';
 import { World } from '../support/world.ts';

@@ -4,7 +4,7 @@ import { afterAll, describe, test, vi } from 'vitest';
 import { directClient } from '../../lib/cli/client/direct.ts';
 import { DEADLINE, INSTANCE_LABEL } from '../../lib/core/kube/keys.ts';
 import { refOf, timestampOf } from '../../lib/core/kube/kube.ts';
-import { contextOf } from '../../lib/lambda/deps.ts';
+import { contextOf } from '../../lib/lambda/context.ts';
 import { createRunner } from '../../lib/local/runner.ts';
 import { blueGreen, example, istioHosts, paint, steps } from '../support/builders.ts';
 import { certificateIn } from '../support/control-plane-servers.ts';

@@ -7,7 +7,7 @@ import { execute } from '../../lib/cli/program.ts';
 import type { Shell } from '../../lib/cli/shell.ts';
 import { terminalOn } from '../../lib/cli/terminal/terminal.ts';
 import { systemClock } from '../../lib/cluster/clock.ts';
-import { contextOf } from '../../lib/lambda/deps.ts';
+import { contextOf } from '../../lib/lambda/context.ts';
 import { serve } from '../../lib/local/server.ts';
 import type { World } from '../support/world.ts';
 

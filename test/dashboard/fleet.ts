@@ -1,5 +1,5 @@
 import { directClient } from '../../lib/cli/client/direct.ts';
-import { contextOf } from '../../lib/lambda/deps.ts';
+import { contextOf } from '../../lib/lambda/context.ts';
 import { EmbeddedCluster } from '../../lib/local/embedded/cluster.ts';
 import { createRunner } from '../../lib/local/runner.ts';
 import { VirtualClock } from '../../lib/local/virtual-clock.ts';

@@ -5,7 +5,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { directClient } from '../../lib/cli/client/direct.ts';
 import { dashboardOn } from '../../lib/dashboard/dashboard.ts';
 import { positionOf } from '../../lib/dashboard/protocol.ts';
-import { contextOf } from '../../lib/lambda/deps.ts';
+import { contextOf } from '../../lib/lambda/context.ts';
 import { type Server, serve } from '../../lib/local/server.ts';
 import { blueGreen } from '../support/builders.ts';
 import { World } from '../support/world.ts';

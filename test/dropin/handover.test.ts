@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { HASH_LABEL, INSTANCE_LABEL, MANAGED_BY } from '../../lib/core/kube/keys.ts';
 import { refOf } from '../../lib/core/kube/kube.ts';
-import { contextOf } from '../../lib/lambda/deps.ts';
+import { contextOf } from '../../lib/lambda/context.ts';
 import { adopt, adoptable, release } from '../../lib/operations/handover.ts';
 import { alb, basicCanary, blueGreen, istioSubsets, rollout, steps } from '../support/builders.ts';
 import { bySuccessRate, prometheus, successRate } from '../support/measurements.ts';

@@ -105,10 +105,10 @@ export function pluginSuite(stage: Stage, sluice: Sluice) {
     await world.until(() => world.traffic().red === 90);
     await world.advance(4);
     expect(world.traffic()).toEqual({ red: 90, yellow: 10 });
-    const trial = world.status.canary.currentExperiment;
-    expect(await run('list experiments')).toMatch(new RegExp(`${trial} +Running`));
-    expect(await run(`get experiment ${trial} --no-color`)).toContain(`${trial}-trial`);
-    await run(`terminate experiment ${trial}`);
+    const check = world.status.canary.currentExperiment;
+    expect(await run('list experiments')).toMatch(new RegExp(`${check} +Running`));
+    expect(await run(`get experiment ${check} --no-color`)).toContain(`${check}-trial`);
+    await run(`terminate experiment ${check}`);
     await world.untilPhase('Paused', 2);
   });
 

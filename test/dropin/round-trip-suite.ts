@@ -6,7 +6,7 @@ import { plugin } from './argo.ts';
 import { QUICK } from './plugin-suite.ts';
 
 const canary = { ...QUICK, steps: steps(25, 'pause') };
-const dressed = {
+const labelled = {
   activeMetadata: { labels: { role: 'active' } },
   previewMetadata: { labels: { role: 'preview' } },
   antiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: { weight: 1 } },
@@ -26,7 +26,7 @@ const pingPong = {
 };
 
 const CASES = [
-  ['blue-green', () => blueGreen({ ...QUICK, ...dressed, autoPromotionEnabled: false }), 0],
+  ['blue-green', () => blueGreen({ ...QUICK, ...labelled, autoPromotionEnabled: false }), 0],
   ['Istio by host', () => istioHosts(canary), 25],
   ['Istio by subset', () => istioSubsets(canary), 25],
   ['ALB', () => ofClassAlb(alb(canary)), 25],

@@ -103,12 +103,12 @@ describe('ephemeral metadata', () => {
       ]),
     ),
   ];
-  const [serving, onTrial] = [marks('serving'), marks('on-trial')];
+  const [serving, underTest] = [marks('serving'), marks('on-trial')];
 
   test.each(
     [
-      blueGreen({ autoPromotionEnabled: false, activeMetadata: serving, previewMetadata: onTrial }),
-      istioHosts({ steps: steps(100, 'pause'), stableMetadata: serving, canaryMetadata: onTrial }),
+      blueGreen({ autoPromotionEnabled: false, activeMetadata: serving, previewMetadata: underTest }),
+      istioHosts({ steps: steps(100, 'pause'), stableMetadata: serving, canaryMetadata: underTest }),
     ].map((manifests) => [manifests]),
   )('follows the role, on the same pods', async (manifests) => {
     const world = await paused(manifests);
@@ -138,7 +138,8 @@ describe('ephemeral metadata', () => {
 });
 
 describe('antiAffinity', () => {
-  const termsOf = (world, colour) => world.replicaSet(colour).spec.template.spec.affinity?.podAntiAffinity;
+  const resolvedSpecOf = (world, colour) =>
+    world.replicaSet(colour).spec.template.spec.affinity?.podAntiAffinity;
   const awayFrom = (hash) => ({
     labelSelector: { matchExpressions: [{ key: HASH_LABEL, operator: 'In', values: [hash] }] },
     namespaces: ['shop'],
@@ -154,7 +155,7 @@ describe('antiAffinity', () => {
     ],
   ])('%s keeps each candidate away from the stable of its day', async (mode, value, entryOf) => {
     const world = await World.given(blueGreen({ antiAffinity: { [mode]: value } }));
-    expect(termsOf(world, 'red')).toBeUndefined();
+    expect(resolvedSpecOf(world, 'red')).toBeUndefined();
     for (const [colour, stable] of [
       ['yellow', 'red'],
       ['blue', 'yellow'],
@@ -163,7 +164,7 @@ describe('antiAffinity', () => {
       await world.release(colour);
       await world.advance(120);
       const terms = { [mode]: [entryOf(awayFrom(world.hash(stable)))] };
-      expect([termsOf(world, colour), world.pods(colour)[0].spec.affinity.podAntiAffinity]).toEqual([
+      expect([resolvedSpecOf(world, colour), world.pods(colour)[0].spec.affinity.podAntiAffinity]).toEqual([
         terms,
         terms,
       ]);
@@ -177,7 +178,7 @@ describe('antiAffinity', () => {
     await world.release('yellow');
     await world.advance(120);
     await world.edit(({ spec }) => delete spec.strategy.blueGreen.antiAffinity);
-    expect([termsOf(world, 'yellow'), world.stopped.includes('yellow')]).toEqual([undefined, false]);
+    expect([resolvedSpecOf(world, 'yellow'), world.stopped.includes('yellow')]).toEqual([undefined, false]);
   });
 });
 

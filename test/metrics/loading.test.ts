@@ -19,5 +19,6 @@ test('no function loads a provider, or the CloudWatch client, before it measures
   expect([...loaded].filter((path) => /lib\/metrics|client-cloudwatch/.test(path)).sort()).toEqual([
     'lib/metrics/access.ts',
     'lib/metrics/exchange.ts',
+    'lib/metrics/policy.ts',
   ]);
 });

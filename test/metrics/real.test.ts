@@ -5,7 +5,7 @@ import { KINDS, refOf } from '../../lib/core/kube/kube.ts';
 import { metricAccess } from '../../lib/metrics/access.ts';
 import { rehearse } from '../../lib/metrics/providers.ts';
 import { RBAC_GROUP } from '../../lib/operations/rbac.ts';
-import { secretArg, tolerateIdleGuests } from '../support/analysis-rig.ts';
+import { secretArg, tolerateIdleExperimentLegs } from '../support/analysis-rig.ts';
 import { blueGreen, example, istioHosts, steps } from '../support/builders.ts';
 import { waitFor } from '../support/processes.ts';
 import { stageForFile } from '../support/real-stage.ts';
@@ -102,7 +102,7 @@ describe.skipIf(!plane).concurrent('on a real control plane, with the shipped ri
       };
       const template = { ...KINDS.analysisTemplate, metadata: { name: 'success-rate' }, spec };
       const world = await stage.given([template, ...manifests]);
-      tolerateIdleGuests(world);
+      tolerateIdleExperimentLegs(world);
       world.tolerate.errors = true;
       void sendLoad(world);
       await world.release(colour);
@@ -222,7 +222,7 @@ describe.skipIf(!plane).concurrent('on a real control plane, with the shipped ri
     test("gets a template's headers through the proxy, and not Sluice's credentials", async () => {
       const headers = [{ key: 'X-Scope-OrgID', value: 'tenant-7' }];
       const metric = { name: 'm', provider: { prometheus: { address: IN_CLUSTER, query: 'up', headers } } };
-      // Straight to the API server: the stage's tap passes on only the headers that Kubernetes needs.
+      // Straight to the API server: the stage's interceptor passes on only the headers that Kubernetes needs.
       const setting = {
         access: metricAccess({}, 'lambda'),
         cluster: plane.clusterOf('functions'),

@@ -22,11 +22,13 @@ function choosesDowntime({ spec: { replicas, strategy } }) {
   return replicas === 0 || (!trafficRouting && replicas === 1 && (maxSurge === 0 || maxUnavailable === 1));
 }
 
-function isBystander(rollout, door: string) {
+function isBystander(rollout, entryPoint: string) {
   const { canary } = rollout.spec.strategy;
-  const held = stateOf(rollout)?.routes.find(({ place }) => place.id === door.replace('/shop/', '/'));
+  const held = stateOf(rollout)?.routes.find(({ place }) => place.id === entryPoint.replace('/shop/', '/'));
   return (
-    door.startsWith('service/') && (!canary || canary.trafficRouting) && (!held || held.role === 'canary')
+    entryPoint.startsWith('service/') &&
+    (!canary || canary.trafficRouting) &&
+    (!held || held.role === 'canary')
   );
 }
 
@@ -79,8 +81,8 @@ export class Judge {
     } else if (isRoute(object)) {
       const moved = !routeLines(routing, this.laws.network.routing).next().done;
       if (ours && moved && before && after) this.#checkEpoch(object);
-      for (const door of this.laws.network.routing.doors.values())
-        if (opens(door, routing)) this.#gaps.set(door.id, door.id);
+      for (const entryPoint of this.laws.network.routing.entryPoints.values())
+        if (opens(entryPoint, routing)) this.#gaps.set(entryPoint.id, entryPoint.id);
       if (moved || !ours) this.#checkGaps(at, ours ? plannedAt : undefined);
     } else if (
       ours &&
@@ -108,20 +110,22 @@ export class Judge {
   #checkGaps(at: number, blamedFrom?: number) {
     const before = this.#gaps;
     // An experiment's own Service is born, and ends, with no pod. Requests reach it only through a split.
-    const gaps = this.#proxy.gaps(at).filter(({ door, revision }) => revision && !door.endsWith('-trial'));
+    const gaps = this.#proxy
+      .gaps(at)
+      .filter(({ entryPoint, revision }) => revision && !entryPoint.endsWith('-trial'));
     this.#gaps = new Map(
-      gaps.map(({ door, selector, revision }) => [`${door} ${selector} ${revision}`, door]),
+      gaps.map(({ entryPoint, selector, revision }) => [`${entryPoint} ${selector} ${revision}`, entryPoint]),
     );
     if (blamedFrom === undefined || !this.serving || at <= this.#downUntil) return;
     const failing = new Set(before.values());
-    for (const { door, selector, revision } of gaps) {
+    for (const { entryPoint, selector, revision } of gaps) {
       const hurtAt =
         revision === 'all' ? Math.max(-1, ...this.#hurtAt.values()) : (this.#hurtAt.get(revision) ?? -1);
       // Traffic that is failing already may move to a stable that has no pods either.
-      if (failing.has(door) || hurtAt >= blamedFrom) continue;
+      if (failing.has(entryPoint) || hurtAt >= blamedFrom) continue;
       // A Service with no hash that carries none of the release's traffic has pods only while those that do have.
-      if (revision === 'all' && failing.size > 0 && isBystander(this.#rollout, door)) continue;
-      this.breaches.push(`a request at ${door} may find no pod: ${selector} is on ${revision}`);
+      if (revision === 'all' && failing.size > 0 && isBystander(this.#rollout, entryPoint)) continue;
+      this.breaches.push(`a request at ${entryPoint} may find no pod: ${selector} is on ${revision}`);
     }
   }
 }

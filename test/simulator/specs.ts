@@ -55,7 +55,7 @@ function blueGreen(random: Random): Shape {
 
 function stepsOf(random: Random, routing?: Routing) {
   const header = { name: 'testers', match: [{ headerName: 'x-tester', headerValue: { exact: 'yes' } }] };
-  const trial = { duration: '10s', templates: [{ name: 'trial', specRef: 'canary', weight: 10 }] };
+  const check = { duration: '10s', templates: [{ name: 'trial', specRef: 'canary', weight: 10 }] };
   const kinds = {
     weight: () => ({ setWeight: random.pick([0, 5, 20, 50, 50, 80, 80, 100]) }),
     pause: () => ({ pause: random.chance(0.6) ? {} : { duration: random.pick([0, 5, 20]) } }),
@@ -64,7 +64,7 @@ function stepsOf(random: Random, routing?: Routing) {
       setCanaryScale: random.pick([{ replicas: 1 }, { weight: 100 }, { matchTrafficWeight: true }]),
     }),
     header: () => ({ setHeaderRoute: header }),
-    experiment: () => ({ experiment: trial }),
+    experiment: () => ({ experiment: check }),
   };
   const odds = {
     weight: 5,
@@ -120,7 +120,7 @@ export function shapeOf(random: Random, routing: Routing): Shape {
 }
 
 /** The fields of the spec that stay the same through a history. */
-export const termsOf = (random: Random) => ({
+export const resolvedSpecOf = (random: Random) => ({
   progressDeadlineSeconds: random.pick([45, 120]),
   ...sometimes(random, 0.15, { progressDeadlineAbort: true }),
   ...sometimes(random, 0.15, { minReadySeconds: 3 }),

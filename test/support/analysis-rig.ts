@@ -150,7 +150,7 @@ export async function serve(handle, create = createServer) {
 }
 
 /** An experiment's own Service has no pod before its start and after its drain. No route may lead to it then. */
-export function tolerateIdleGuests(world) {
+export function tolerateIdleExperimentLegs(world) {
   world.tolerate.gaps = true;
   world.always(() =>
     expect([...world.gaps].filter((gap) => !/^a request at service\S+-2-0-/.test(gap))).toEqual([]),

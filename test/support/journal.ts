@@ -1,6 +1,6 @@
 import { DEADLINE, DRAIN_TO, HASH_LABEL } from '../../lib/core/kube/keys.ts';
 import type { KubeObject } from '../../lib/core/kube/kube.ts';
-import type { Door } from '../../lib/local/traffic/entry-points.ts';
+import type { EntryPoint } from '../../lib/local/traffic/entry-points.ts';
 import type { Routing } from '../../lib/local/traffic/routing.ts';
 import { colourOf } from './shop.ts';
 
@@ -8,7 +8,7 @@ import { colourOf } from './shop.ts';
 
 const lastPart = (id: string) => id.split('/').at(-1);
 
-const legsText = ({ legs }: Door) =>
+const legsText = ({ legs }: EntryPoint) =>
   legs.map(({ selector, share }) => `${lastPart(selector)} ${Math.round(share * 1000) / 10}`).join(', ');
 
 export function* routeLines(before: Routing, after: Routing) {
@@ -16,13 +16,13 @@ export function* routeLines(before: Routing, after: Routing) {
     const [was, is] = [before.selectors.get(id)?.labels, labels].map((one) => one?.[HASH_LABEL] ?? 'all');
     if (was !== is) yield `route ${lastPart(id)} ${was} -> ${is}`;
   }
-  for (const [id, door] of after.doors) {
-    const was = before.doors.get(id);
-    if (id.startsWith('service/') || (was && legsText(was) === legsText(door))) continue;
-    yield `${door.kind} ${lastPart(id)}: ${legsText(door)}`;
+  for (const [id, entryPoint] of after.entryPoints) {
+    const was = before.entryPoints.get(id);
+    if (id.startsWith('service/') || (was && legsText(was) === legsText(entryPoint))) continue;
+    yield `${entryPoint.kind} ${lastPart(id)}: ${legsText(entryPoint)}`;
   }
-  for (const [id, { kind }] of before.doors)
-    if (!after.doors.has(id)) yield `${kind} ${lastPart(id)}: removed`;
+  for (const [id, { kind }] of before.entryPoints)
+    if (!after.entryPoints.has(id)) yield `${kind} ${lastPart(id)}: removed`;
 }
 
 export function* replicaSetLines(before: KubeObject | undefined, after: KubeObject | undefined, now: number) {

@@ -4,8 +4,8 @@ import { RBAC_GROUP } from '../../lib/operations/rbac.ts';
 import type { ControlPlane, ControlPlaneOptions } from './control-plane.ts';
 import { controlPlaneForFile } from './control-plane-suite.ts';
 import { followHistory, STORE_AS_JSON } from './real-history.ts';
+import { interceptorOf } from './real-interceptor.ts';
 import { cli, type Running, type RunOptions, type Sluice, sluiceRun } from './real-sluice.ts';
-import { tapOf } from './real-tap.ts';
 import { RealWorld, SETTLE_SECONDS } from './real-world.ts';
 
 /** The user that Sluice runs as. It has the rights that `sluice install` gives, and no more. */
@@ -32,7 +32,7 @@ export class Stage {
       this.#worlds.get(change.object.metadata.namespace)?.onStored(change),
     );
     this.#tap = await serveEmbedded(
-      tapOf(plane, FUNCTIONS, (sent) => this.#worlds.get(sent.namespace)?.onSent(sent)),
+      interceptorOf(plane, FUNCTIONS, (sent) => this.#worlds.get(sent.namespace)?.onSent(sent)),
     );
   }
 

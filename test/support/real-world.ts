@@ -6,8 +6,8 @@ import type { ControlPlane } from './control-plane.ts';
 import { requestBreaches } from './laws/fencing.ts';
 import { waitFor } from './processes.ts';
 import type { Stored } from './real-history.ts';
+import type { Sent } from './real-interceptor.ts';
 import type { Sluice } from './real-sluice.ts';
-import type { Sent } from './real-tap.ts';
 import { USER } from './shop.ts';
 import { Witness } from './witness.ts';
 

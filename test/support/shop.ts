@@ -233,16 +233,16 @@ export abstract class Shop {
     return counts.join(' ') || 'nothing';
   }
 
-  /** Percent by colour, such as `{red: 80, yellow: 20}`, at a door: by default the split, or the active or only Service. */
-  traffic(doorId?: string) {
-    const { doors, selectors } = this.network.routing;
+  /** Percent by colour, such as `{red: 80, yellow: 20}`, at an entry point: by default the split, or the active or only Service. */
+  traffic(entryPointId?: string) {
+    const { entryPoints, selectors } = this.network.routing;
     const { blueGreen, canary } = this.rollout.spec.strategy;
-    const door =
-      doors.get(doorId) ??
-      (canary?.trafficRouting && [...doors.values()].find(({ kind }) => kind === 'split')) ??
-      doors.get(this.#idOf('Service', blueGreen?.activeService ?? canary?.stableService ?? this.name));
+    const entryPoint =
+      entryPoints.get(entryPointId) ??
+      (canary?.trafficRouting && [...entryPoints.values()].find(({ kind }) => kind === 'split')) ??
+      entryPoints.get(this.#idOf('Service', blueGreen?.activeService ?? canary?.stableService ?? this.name));
     const percents: Record<string, number> = {};
-    for (const { selector, share } of door.legs.filter(({ share }) => share > 0)) {
+    for (const { selector, share } of entryPoint.legs.filter(({ share }) => share > 0)) {
       const colours = selectors.has(selector)
         ? this.network.podsBehind(selectors.get(selector)).map(colourOf)
         : [];

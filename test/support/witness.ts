@@ -47,8 +47,11 @@ export abstract class Witness extends Shop {
       this.journal.push(...lines.map((line) => ({ at, line: this.inColours(line) })));
     }
     if (!this.#serving) return;
-    for (const { door, selector, revision } of this.rollout?.spec.replicas === 0 ? [] : this.proxy.gaps(at)) {
-      if (revision) this.gaps.add(`a request at ${door} may find no pod: ${selector} is on ${revision}`);
+    for (const { entryPoint, selector, revision } of this.rollout?.spec.replicas === 0
+      ? []
+      : this.proxy.gaps(at)) {
+      if (revision)
+        this.gaps.add(`a request at ${entryPoint} may find no pod: ${selector} is on ${revision}`);
     }
     try {
       for (const invariant of this.#invariants) invariant();

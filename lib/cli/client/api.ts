@@ -7,7 +7,7 @@ import type { KubeObject } from '../../core/kube/kube.ts';
 import { Refusal } from '../../core/kube/refusal.ts';
 import { type Finding, ManifestRefusal } from '../../core/manifest/finding.ts';
 import type { RolloutView } from '../../core/model/view.ts';
-import type { Check } from '../../operations/doctor/check.ts';
+import type { Diagnosis } from '../../operations/doctor/diagnosis.ts';
 import type { Applied, Client, Name, Request } from './client.ts';
 import { type Call, signerFor } from './signer.ts';
 
@@ -70,8 +70,8 @@ export function apiClient({
     view: (name: Name): Promise<RolloutView> => onRollout(name, ''),
     snapshot: async (namespace: string, manifests: Uint8Array): Promise<KubeObject[]> =>
       (await call<{ items: KubeObject[] }>(namespace, 'snapshot', manifests)).items,
-    checks: async (namespace: string): Promise<Check[]> =>
-      (await call<{ items: Check[] }>(namespace, 'checks')).items,
+    checks: async (namespace: string): Promise<Diagnosis[]> =>
+      (await call<{ items: Diagnosis[] }>(namespace, 'checks')).items,
     send: (name: Name, { verb, ...body }: Request): Promise<RolloutView> => onRollout(name, `/${verb}`, body),
     apply: (namespace: string, manifests: Uint8Array, { dryRun }: { dryRun?: boolean }): Promise<Applied> =>
       call(namespace, dryRun ? 'manifests?dryRun=true' : 'manifests', manifests),

@@ -2,7 +2,7 @@ import type { KubeObject } from '../../core/kube/kube.ts';
 import type { Finding } from '../../core/manifest/finding.ts';
 import type { Command } from '../../core/model/command.ts';
 import type { RolloutView } from '../../core/model/view.ts';
-import type { Check } from '../../operations/doctor/check.ts';
+import type { Diagnosis } from '../../operations/doctor/diagnosis.ts';
 
 export interface Name {
   namespace: string;
@@ -31,7 +31,7 @@ export interface Client {
   view(name: Name): Promise<RolloutView>;
   /** The live objects that a release of these manifests would read. */
   snapshot(namespace: string, manifests: Uint8Array): Promise<KubeObject[]>;
-  checks(namespace: string): Promise<Check[]>;
+  checks(namespace: string): Promise<Diagnosis[]>;
 
   send(name: Name, request: Request): Promise<RolloutView>;
   apply(namespace: string, manifests: Uint8Array, options: { dryRun?: boolean }): Promise<Applied>;

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { KubeObject } from '../../core/kube/kube.ts';
 import type { RolloutView } from '../../core/model/view.ts';
-import type { Check } from '../../operations/doctor/check.ts';
 import { checksOf } from '../../operations/doctor/checkup.ts';
+import type { Diagnosis } from '../../operations/doctor/diagnosis.ts';
 import { snapshotFor } from '../../operations/export.ts';
 import { setImages } from '../../operations/image.ts';
 import { applyManifests } from '../../operations/manifests/manifests.ts';
@@ -34,7 +34,7 @@ export function directClient(context: Context, namespace: string, options: Direc
     view: (name: Name): Promise<RolloutView> => viewOf(context, name),
     snapshot: (namespace: string, manifests: Uint8Array): Promise<KubeObject[]> =>
       snapshotFor(context, namespace, manifests),
-    checks: (namespace: string): Promise<Check[]> => checksOf(context, namespace),
+    checks: (namespace: string): Promise<Diagnosis[]> => checksOf(context, namespace),
 
     async send(name: Name, request: Request): Promise<RolloutView> {
       const command = { ...request, key: randomUUID(), sender: await sender() };

@@ -32,7 +32,7 @@ export async function openContext(
   }
   const { clusterFromKubeconfig } = await import('../../cluster/kubeconfig/kubeconfig.ts');
   const { createRunner, localSettings } = await import('../../local/runner.ts');
-  const { contextOf } = await import('../../lambda/deps.ts');
+  const { contextOf } = await import('../../lambda/context.ts');
 
   const cluster = await clusterFromKubeconfig(
     { path: connection.kubeconfig, context: connection.context },

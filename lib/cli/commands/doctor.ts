@@ -1,19 +1,19 @@
 import { messageOf } from '../../cluster/failures.ts';
-import type { Check } from '../../operations/doctor/check.ts';
+import type { Diagnosis } from '../../operations/doctor/diagnosis.ts';
 import { EXIT } from '../exit.ts';
 import type { Connection } from '../options.ts';
 import type { Shell } from '../shell.ts';
 import { type Output, show } from '../terminal/data.ts';
 import { type Span, tableOf, toned } from '../terminal/text.ts';
 
-const SIGNS: Record<Check['state'], Span> = {
+const SIGNS: Record<Diagnosis['state'], Span> = {
   ok: toned('green', '✓'),
   unknown: toned('dim', '?'),
   warning: toned('yellow', '!'),
   failed: toned('red', '✗'),
 };
 
-const TITLES: Record<Check['name'], string> = {
+const TITLES: Record<Diagnosis['name'], string> = {
   access: 'Access',
   crds: 'CRDs',
   rbac: 'RBAC',
@@ -26,7 +26,7 @@ export async function doctor(shell: Shell, options: Connection & Output): Promis
   const checks = await shell
     .open(options)
     .then((client) => client.checks(client.namespace))
-    .catch((error): Check[] => [{ name: 'access', state: 'failed', message: messageOf(error) }]);
+    .catch((error): Diagnosis[] => [{ name: 'access', state: 'failed', message: messageOf(error) }]);
   const rows = checks.flatMap(({ name, state, message, remedy }) => [
     [SIGNS[state], TITLES[name] ?? name, message],
     ...(remedy ? [['', '', toned('cyan', `→ ${remedy}`)]] : []),

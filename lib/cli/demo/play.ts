@@ -16,7 +16,7 @@ export interface App extends Layout {
   name: string;
   example: Example;
   /** Where its requests come in. */
-  door: string;
+  entryPoint: string;
 }
 
 type Show = (lines: readonly Line[]) => Promise<void>;
@@ -69,7 +69,7 @@ export class Play {
   async wait(seconds: number): Promise<void> {
     const { clock, proxy } = this.#sandbox;
     for (let second = 0; second < seconds; second++) {
-      proxy.send(this.#app.door, REQUESTS_PER_SECOND, clock.now(), this.#tally);
+      proxy.send(this.#app.entryPoint, REQUESTS_PER_SECOND, clock.now(), this.#tally);
       await clock.advance(1000);
       if (this.#sandbox.writes !== this.#writesSeen) await this.#look();
     }

@@ -1,5 +1,5 @@
 import type { Hash, Instant, PodTemplate } from '../../core/kube/kube.ts';
-import { contextOf } from '../../lambda/deps.ts';
+import { contextOf } from '../../lambda/context.ts';
 import { silentLog } from '../../lambda/log.ts';
 import { type Change, EmbeddedCluster } from '../../local/embedded/cluster.ts';
 import { createRunner, type Runner } from '../../local/runner.ts';

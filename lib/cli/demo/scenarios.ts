@@ -32,7 +32,7 @@ export const STANDBY: Scenario = {
   title: 'Standby after a blue-green promotion',
   name: 'checkout',
   example: 'standby',
-  door: 'service/shop/checkout-active',
+  entryPoint: 'service/shop/checkout-active',
   colours: ['red', 'yellow'],
   async run(play: Play): Promise<Finding> {
     await releaseToPause(play, 'yellow');
@@ -49,7 +49,7 @@ const SMALL_PREVIEW: Scenario = {
   title: 'A small preview stays small',
   name: 'search',
   example: 'small-preview',
-  door: 'service/shop/search-active',
+  entryPoint: 'service/shop/search-active',
   colours: ['red', 'yellow'],
   async run(play: Play): Promise<Finding> {
     await releaseToPause(play, 'yellow');
@@ -71,7 +71,7 @@ const CHANGE_OF_STRATEGY: Scenario = {
   title: 'Changing strategy in mid-release',
   name: 'cart',
   example: 'strategy-canary',
-  door: 'virtualservice/shop/cart/primary',
+  entryPoint: 'virtualservice/shop/cart/primary',
   colours: ['red', 'yellow'],
   async run(play: Play): Promise<Finding> {
     await releaseToPause(play, 'yellow');
@@ -91,7 +91,7 @@ const KEPT_CANARY: Scenario = {
   title: 'An aborted canary that is kept',
   name: 'payments',
   example: 'kept-canary',
-  door: 'virtualservice/shop/payments/primary',
+  entryPoint: 'virtualservice/shop/payments/primary',
   colours: ['red', 'yellow'],
   async run(play: Play): Promise<Finding> {
     await releaseToPause(play, 'yellow');
@@ -109,7 +109,7 @@ const THIRD_VERSION: Scenario = {
   title: 'A third version in mid-release',
   name: 'catalog',
   example: 'third-version',
-  door: 'virtualservice/shop/catalog/primary',
+  entryPoint: 'virtualservice/shop/catalog/primary',
   colours: ['red', 'yellow', 'blue'],
   async run(play: Play): Promise<Finding> {
     await releaseToPause(play, 'yellow', 7);
@@ -129,7 +129,7 @@ const BAD_VERSION: Scenario = {
   title: 'A bad version caught by analysis',
   name: 'reviews',
   example: 'failed-analysis',
-  door: 'virtualservice/shop/reviews/primary',
+  entryPoint: 'virtualservice/shop/reviews/primary',
   colours: ['red', 'yellow'],
   async run(play: Play): Promise<Finding> {
     await play.apply('yellow', 'apply yellow, which answers 3 requests in 10 with an error');

@@ -3,7 +3,7 @@ import type { RolloutView } from '../../core/model/view.ts';
 import { percentText } from '../../core/view/explanation.ts';
 import { phaseOf } from '../../core/view/labels.ts';
 import { markOf, type RevisionView, stepOf } from '../show/marks.ts';
-import { hanging, type Line, type Span, type Tone, textOf, toned, widthOf } from '../terminal/text.ts';
+import { hanging, type Line, plainTextOf, type Span, type Tone, toned, widthOf } from '../terminal/text.ts';
 import { colourOf } from './examples.ts';
 
 export interface Layout {
@@ -76,7 +76,7 @@ export class Table {
       lines.push(this.#heading());
     }
     const last = this.#last ?? view;
-    const state = this.#stateOf(view).map(textOf).join('');
+    const state = this.#stateOf(view).map(plainTextOf).join('');
     lines.push(...measurementNotes(last, view));
     if (state !== this.#lastState) lines.push(this.rowOf(view, counts));
     lines.push(...previewNotes(last, view), ...this.#deadlineNotes(last, view));

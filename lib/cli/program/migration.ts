@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { examples, objectName, outputOption, rolloutName, withKubeconfig } from '../options.ts';
-import type { Lazy } from '../program.ts';
+import type { Lazy } from './lazy.ts';
 
 function withMove(command: Command): Command {
   command

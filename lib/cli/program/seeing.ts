@@ -9,7 +9,7 @@ import {
   wholeNumber,
   withConnection,
 } from '../options.ts';
-import type { Lazy } from '../program.ts';
+import type { Lazy } from './lazy.ts';
 
 const WAIT_CODES = `
 Exit codes:

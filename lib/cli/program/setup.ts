@@ -7,7 +7,7 @@ import {
   withConnection,
   withKubeconfig,
 } from '../options.ts';
-import type { Lazy } from '../program.ts';
+import type { Lazy } from './lazy.ts';
 
 export function addSetup(program: Command, lazy: Lazy): void {
   program

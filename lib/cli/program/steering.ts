@@ -8,7 +8,7 @@ import {
   wholeNumber,
   withConnection,
 } from '../options.ts';
-import type { Lazy } from '../program.ts';
+import type { Lazy } from './lazy.ts';
 import { onRollout } from './seeing.ts';
 
 const PLAIN_VERBS = [

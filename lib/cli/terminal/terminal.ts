@@ -1,7 +1,7 @@
 import { createLogUpdate } from 'log-update';
 import colors from 'picocolors';
 import wrapAnsi from 'wrap-ansi';
-import { type Hanging, hanging, type Line, type Span, textOf, widthOf } from './text.ts';
+import { type Hanging, hanging, type Line, plainTextOf, type Span, widthOf } from './text.ts';
 
 export type Stream = NodeJS.WritableStream & { isTTY?: boolean; columns?: number; rows?: number };
 
@@ -71,7 +71,7 @@ function render(lines: readonly Line[], stream: Stream, env: NodeJS.ProcessEnv):
   const palette = colors.createColors(hasColour(stream, env));
   const paint = (spans: readonly Span[]): string =>
     spans
-      .map((span) => (typeof span !== 'string' && span.tone ? palette[span.tone] : String)(textOf(span)))
+      .map((span) => (typeof span !== 'string' && span.tone ? palette[span.tone] : String)(plainTextOf(span)))
       .join('');
   // A pipe gets whole lines, so that grep finds them.
   const columns = (stream.isTTY && stream.columns) || Number.POSITIVE_INFINITY;
@@ -93,7 +93,7 @@ function rowsOf(
 ): string[] {
   const width = (spans: readonly Span[]): number => spans.reduce((sum, span) => sum + widthOf(span), 0);
   if (width(lead) + width(body) <= columns || body.length === 0) return [paint([...lead, ...body])];
-  const branches = lead.map(textOf).join('').replaceAll('├', '│').replace(/[^│]/g, ' ');
+  const branches = lead.map(plainTextOf).join('').replaceAll('├', '│').replace(/[^│]/g, ' ');
   const beside = columns - width(lead) >= NARROWEST_BODY;
   const indent = beside ? branches : branches.slice(0, 4);
   const room = Math.max(1, columns - indent.length);

@@ -25,9 +25,9 @@ export function plain(text: string): string {
     .replace(/[\p{Cc}\p{Bidi_Control}]/gu, '');
 }
 
-export const textOf = (span: Span): string => plain(typeof span === 'string' ? span : span.text);
+export const plainTextOf = (span: Span): string => plain(typeof span === 'string' ? span : span.text);
 
-export const widthOf = (span: Span): number => stringWidth(textOf(span));
+export const widthOf = (span: Span): number => stringWidth(plainTextOf(span));
 
 /** Rows with their columns lined up. The last column wraps. */
 export function tableOf(rows: readonly (readonly Span[])[], indent = ''): Hanging[] {

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Instant, KubeObject } from '../kube/kube.ts';
-import { type Happening, update, type Write } from '../kube/write.ts';
+import { type ReleaseEvent, update, type Write } from '../kube/write.ts';
 
 /** One step of a run or an Experiment. */
 export interface Turn {
@@ -27,8 +27,8 @@ export function sequenceOf(state: unknown): number {
 export function statusWrites(
   object: KubeObject,
   status: { phase?: string },
-  happenings: Happening[],
+  events: ReleaseEvent[],
 ): Write[] {
   if (canonical(object.status) === canonical(status)) return [];
-  return [{ ...update({ ...object, status }, `status: ${status.phase}`), happenings }];
+  return [{ ...update({ ...object, status }, `status: ${status.phase}`), events }];
 }

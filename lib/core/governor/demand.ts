@@ -1,10 +1,9 @@
 import type { Hash } from '../kube/kube.ts';
 import type { Intent } from '../model/intent.ts';
 import { withHash } from '../model/revision.ts';
-import { exceeds, podsFor, targetOf } from '../model/route.ts';
-import { podsToReturn } from './capacity.ts';
+import { exceeds, podsFor, podsToReturn, targetOf } from '../model/route.ts';
 import { isOnTarget, parkedWeights } from './parking.ts';
-import type { Observed, Scene } from './scene.ts';
+import type { Demand, Observed } from './scene.ts';
 import { LIVE, loadOf, mainShareOf, wantedBy } from './shares.ts';
 
 function isBroken({ revisions, now, patienceSeconds }: Observed, { stable, replicas }: Intent): boolean {
@@ -21,8 +20,8 @@ function stableShareAhead(observed: Observed, intent: Intent): number {
   for (const split of observed.routes.values()) {
     if (!split.legs || !routes[split.id]) continue;
     routes[split.id] = { kind: 'split', weights: parkedWeights(observed, intent, split) };
-    // A home selector that returns to stable brings its weight along, or parks it on stable meanwhile.
-    const id = split.legs.home;
+    // A stable selector that returns to stable brings its weight along, or parks it on stable meanwhile.
+    const id = split.legs.stableLeg;
     const returns = targetOf(routes[id]) === intent.stable && !isOnTarget(observed, intent, id);
     if (returns) brought = Math.max(brought, loadOf(split, { id }));
   }
@@ -49,7 +48,7 @@ function yieldingOf(
 }
 
 /** Law 3: the one place where each revision's wanted size is computed. */
-export function sceneOf(observed: Observed, intent: Intent): Scene {
+export function demandOf(observed: Observed, intent: Intent): Demand {
   const { stable, replicas } = intent;
   const targets = { ...intent.sizes };
 
@@ -64,5 +63,5 @@ export function sceneOf(observed: Observed, intent: Intent): Scene {
     .map(({ hash }) => hash);
   const yielding = yieldingOf(observed, intent, short, regaining);
   for (const hash of yielding) targets[hash] = 0;
-  return { ...observed, intent, targets, broken, regaining, squeezed: short.length > 0, yielding };
+  return { ...observed, intent, targets, broken, regaining, quotaBlocked: short.length > 0, yielding };
 }

@@ -2,7 +2,7 @@ import type { Hash } from '../kube/kube.ts';
 import type { Pace } from '../model/intent.ts';
 import { type Deadline, keptSize, type Revision, withHash } from '../model/revision.ts';
 import { exceeds, type Route } from '../model/route.ts';
-import { after, type Hold, nameOf, type Scene, type Sizing } from './scene.ts';
+import { after, type Demand, type Hold, nameOf, type Sizing } from './scene.ts';
 import {
   fadesAt,
   floorOf,
@@ -18,27 +18,32 @@ import {
 type Drain = Extract<Pace, { kind: 'drain' }>;
 
 /** A canary selector's traffic is its weight, which the split accounts for. */
-const carriers = ({ routes }: Scene): Route[] => [...routes.values()].filter(({ role }) => role !== 'canary');
+const carriers = ({ routes }: Demand): Route[] =>
+  [...routes.values()].filter(({ role }) => role !== 'canary');
 
-function getsMore(scene: Scene, hash: Hash, under: Outlook, than: Outlook): boolean {
-  const share = (route: Route, outlook: Outlook): number => shareOf(scene, hash, route, orUnpinned(outlook));
-  return carriers(scene).some((route) => exceeds(share(route, under), share(route, than)));
+function getsMore(demand: Demand, hash: Hash, under: Outlook, than: Outlook): boolean {
+  const share = (route: Route, outlook: Outlook): number => shareOf(demand, hash, route, orUnpinned(outlook));
+  return carriers(demand).some((route) => exceeds(share(route, under), share(route, than)));
 }
 
 /** Whether traffic that the target size is not meant for has yet to leave. */
-function isBusy(scene: Scene, hash: Hash, target: number): boolean {
-  if (target > 0) return getsMore(scene, hash, LIVE, wantedBy(scene.intent.routes));
-  return carriers(scene).some((route) => shareOf(scene, hash, route, orUnpinned(LIVE)) > 0);
+function isBusy(demand: Demand, hash: Hash, target: number): boolean {
+  if (target > 0) return getsMore(demand, hash, LIVE, wantedBy(demand.intent.routes));
+  return carriers(demand).some((route) => shareOf(demand, hash, route, orUnpinned(LIVE)) > 0);
 }
 
-function grown(scene: Scene, revision: Revision, target: number): Sizing {
-  const { intent, revisions, regaining, targets } = scene;
+function grown(demand: Demand, revision: Revision, target: number): Sizing {
+  const { intent, revisions, regaining, targets } = demand;
   const stable = withHash(revisions, intent.stable);
   // Pods that exist have their share of any quota, so there is no need to wait until they are ready.
   const stableShort =
     stable && stable.created < (targets[stable.hash] ?? 0) && stable.failure?.quota !== false;
-  if (revision !== stable && regaining && stableShort && mainShareOf(scene, revision.hash, LIVE) === 0) {
-    const hold: Hold = { kind: 'pods', message: `${nameOf(scene, stable.hash)} grows first`, blocking: true };
+  if (revision !== stable && regaining && stableShort && mainShareOf(demand, revision.hash, LIVE) === 0) {
+    const hold: Hold = {
+      kind: 'pods',
+      message: `${nameOf(demand, stable.hash)} grows first`,
+      blocking: true,
+    };
     return { revision, size: revision.size, reason: 'wanted again', hold };
   }
   return {
@@ -48,17 +53,22 @@ function grown(scene: Scene, revision: Revision, target: number): Sizing {
   };
 }
 
-function delayOf(scene: Scene, pace: Drain, hash: Hash, target: number): { seconds: number; brief: boolean } {
-  const { intent, settleSeconds } = scene;
-  const serves = hash === intent.stable || hash === intent.candidate || mainShareOf(scene, hash, LIVE) > 0;
+function delayOf(
+  demand: Demand,
+  pace: Drain,
+  hash: Hash,
+  target: number,
+): { seconds: number; brief: boolean } {
+  const { intent, settleSeconds } = demand;
+  const serves = hash === intent.stable || hash === intent.candidate || mainShareOf(demand, hash, LIVE) > 0;
   const whole = pace.aborted?.hash === hash ? pace.aborted.delaySeconds : pace.delaySeconds;
   const seconds = target > 0 && serves ? pace.partialSeconds : whole;
   return { seconds: Math.max(seconds ?? 0, settleSeconds), brief: seconds === undefined };
 }
 
 /** Revisions beyond `scaleDownDelayRevisionLimit`, which go as soon as no proxy can be using them. */
-function isOverLimit(scene: Scene, pace: Drain, revision: Revision): boolean {
-  const { revisions, targets, intent, now } = scene;
+function isOverLimit(demand: Demand, pace: Drain, revision: Revision): boolean {
+  const { revisions, targets, intent, now } = demand;
   const lingering = revisions
     .filter(({ hash, size }) => size > 0 && !targets[hash])
     .filter(({ hash }) => hash !== pace.aborted?.hash && hash !== intent.candidate)
@@ -67,19 +77,19 @@ function isOverLimit(scene: Scene, pace: Drain, revision: Revision): boolean {
   return lingering.indexOf(revision) >= (pace.limit ?? Infinity);
 }
 
-function shrunk(scene: Scene, pace: Drain, revision: Revision, size: number, target: number): Sizing {
+function shrunk(demand: Demand, pace: Drain, revision: Revision, size: number, target: number): Sizing {
   const { hash, deadline: set } = revision;
-  const { seconds, brief } = delayOf(scene, pace, hash, target);
+  const { seconds, brief } = delayOf(demand, pace, hash, target);
   // Renewed when the target size falls, and otherwise never restarted.
   const running = set && set.to <= target ? set.at : undefined;
-  const deadline: Deadline = { at: running ?? after(scene.now, seconds), to: target };
+  const deadline: Deadline = { at: running ?? after(demand.now, seconds), to: target };
   const due =
-    (running === undefined ? seconds === 0 : running <= scene.now) || isOverLimit(scene, pace, revision);
+    (running === undefined ? seconds === 0 : running <= demand.now) || isOverLimit(demand, pace, revision);
   const inUse =
-    getsMore(scene, hash, LAGGING, LIVE) || (target === 0 && floorOf(scene, hash, 1, LAGGING) > 0);
+    getsMore(demand, hash, LAGGING, LIVE) || (target === 0 && floorOf(demand, hash, 1, LAGGING) > 0);
   if (due && !inUse) return { revision, size: target, reason: 'drained' };
-  const until = due ? fadesAt(scene) : deadline.at;
-  const message = `${nameOf(scene, hash)} drains before it goes to ${target} pods`;
+  const until = due ? fadesAt(demand) : deadline.at;
+  const message = `${nameOf(demand, hash)} drains before it goes to ${target} pods`;
   return {
     revision,
     size,
@@ -90,19 +100,21 @@ function shrunk(scene: Scene, pace: Drain, revision: Revision, size: number, tar
 }
 
 /** Law 2, where routes carry the traffic. `gaining` holds the revisions that get more of it in this step. */
-export function drained(scene: Scene, revision: Revision, gaining: ReadonlySet<Hash>): Sizing {
-  const { replicas, pace } = scene.intent;
+export function drained(demand: Demand, revision: Revision, gaining: ReadonlySet<Hash>): Sizing {
+  const { replicas, pace } = demand.intent;
   const { hash } = revision;
-  const target = scene.targets[hash] ?? 0;
-  if (target >= revision.size) return grown(scene, revision, target);
+  const target = demand.targets[hash] ?? 0;
+  if (target >= revision.size) return grown(demand, revision, target);
 
   const size = Math.max(target, keptSize(revision, replicas));
   const kept: Sizing = { revision, size, reason: size < revision.size ? 'fewer replicas' : 'has traffic' };
   // Clear the deadline first: after a crash it would shrink a serving revision.
   if (size === target || gaining.has(hash)) return kept;
   if (pace.kind !== 'drain') return { ...kept, deadline: revision.deadline };
-  if (!isBusy(scene, hash, target)) return shrunk(scene, pace, revision, size, target);
+  if (!isBusy(demand, hash, target)) return shrunk(demand, pace, revision, size, target);
   // It keeps every pod until the last of that traffic has left, unless stable needs the room to take it.
-  const floor = scene.squeezed ? Math.max(target, floorOf(scene, hash, replicas, orUnpinned(LIVE))) : size;
-  return floor < size ? shrunk(scene, pace, revision, size, floor) : kept;
+  const floor = demand.quotaBlocked
+    ? Math.max(target, floorOf(demand, hash, replicas, orUnpinned(LIVE)))
+    : size;
+  return floor < size ? shrunk(demand, pace, revision, size, floor) : kept;
 }

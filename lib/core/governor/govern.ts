@@ -2,9 +2,9 @@ import type { Hash } from '../kube/kube.ts';
 import type { Intent } from '../model/intent.ts';
 import { exceeds, type RouteId, type RouteValue, sameValue } from '../model/route.ts';
 import { lackOf } from './capacity.ts';
-import { sceneOf } from './demand.ts';
+import { demandOf } from './demand.ts';
 import { drained } from './drain.ts';
-import { type Hold, nameOf, type Observed, type Scene, type Sizing } from './scene.ts';
+import { type Demand, type Hold, nameOf, type Observed, type Sizing } from './scene.ts';
 import { type Outlook, shareOf, wantedBy } from './shares.ts';
 import { steer } from './steer.ts';
 import { surged } from './surge.ts';
@@ -26,32 +26,32 @@ export interface Governed {
   reached: boolean;
 }
 
-function gainersOf(scene: Scene, moves: ReadonlyMap<RouteId, Move>): Set<Hash> {
+function gainersOf(demand: Demand, moves: ReadonlyMap<RouteId, Move>): Set<Hash> {
   const next = wantedBy(Object.fromEntries([...moves].map(([id, { value }]) => [id, value])));
   const present: Outlook = { valuesOf: ({ value }) => [value] };
   const gains = (hash: Hash): boolean =>
-    [...scene.routes.values()].some((route) =>
-      exceeds(shareOf(scene, hash, route, next), shareOf(scene, hash, route, present)),
+    [...demand.routes.values()].some((route) =>
+      exceeds(shareOf(demand, hash, route, next), shareOf(demand, hash, route, present)),
     );
-  return new Set(scene.revisions.flatMap(({ hash, size }) => (size > 0 && gains(hash) ? [hash] : [])));
+  return new Set(demand.revisions.flatMap(({ hash, size }) => (size > 0 && gains(hash) ? [hash] : [])));
 }
 
 /** The release waits for the candidate's pods. It waits for stable's only when there is no candidate. */
-function podHolds(scene: Scene): Hold[] {
-  const { stable, candidate, enough = Infinity } = scene.intent;
-  const ofStable = lackOf(scene, stable, scene.targets[stable] ?? 0);
+function podHolds(demand: Demand): Hold[] {
+  const { stable, candidate, enough = Infinity } = demand.intent;
+  const ofStable = lackOf(demand, stable, demand.targets[stable] ?? 0);
   if (candidate === undefined) return ofStable ? [ofStable] : [];
-  const ofCandidate: Hold | undefined = scene.yielding.has(candidate)
+  const ofCandidate: Hold | undefined = demand.yielding.has(candidate)
     ? { kind: 'pods', message: 'the candidate gives way to stable under a quota', blocking: true }
-    : lackOf(scene, candidate, Math.min(scene.targets[candidate] ?? 0, enough));
+    : lackOf(demand, candidate, Math.min(demand.targets[candidate] ?? 0, enough));
   return [ofCandidate, ofStable && { ...ofStable, blocking: false }].filter((hold) => hold !== undefined);
 }
 
 /** Growing while pods are being removed would make those pods look as if they were staying. */
-function afterRemovals(scene: Scene, sizing: Sizing): Sizing {
+function afterRemovals(demand: Demand, sizing: Sizing): Sizing {
   const { revision, size } = sizing;
   if (!revision.surplus) return sizing;
-  const message = `${nameOf(scene, revision.hash)} is removing pods`;
+  const message = `${nameOf(demand, revision.hash)} is removing pods`;
   if (size > revision.size)
     return { ...sizing, size: revision.size, hold: { kind: 'pods', message, blocking: true } };
   return { ...sizing, hold: sizing.hold ?? { kind: 'pods', message, blocking: false } };
@@ -70,25 +70,25 @@ function distinct(holds: readonly Hold[]): Hold[] {
 }
 
 export function govern(observed: Observed, intent: Intent): Governed {
-  const scene = sceneOf(observed, intent);
-  const steerings = steer(scene);
+  const demand = demandOf(observed, intent);
+  const steerings = steer(demand);
   const moves = new Map<RouteId, Move>();
   for (const [id, { value, reason = 'as it was' }] of steerings) if (value) moves.set(id, { value, reason });
 
-  const gaining = gainersOf(scene, moves);
+  const gaining = gainersOf(demand, moves);
   const { pace } = intent;
   const paced =
     pace.kind === 'surge'
-      ? surged(scene, pace, gaining)
-      : scene.revisions.map((revision) => drained(scene, revision, gaining));
-  const sizings = paced.map((sizing) => afterRemovals(scene, sizing));
+      ? surged(demand, pace, gaining)
+      : demand.revisions.map((revision) => drained(demand, revision, gaining));
+  const sizings = paced.map((sizing) => afterRemovals(demand, sizing));
 
   const holds = distinct([
-    ...podHolds(scene),
+    ...podHolds(demand),
     ...[...steerings.values(), ...sizings].flatMap(({ hold }) => hold ?? []),
   ]);
   const moving = [...moves].some(([id, { value }]) =>
-    scene.routes.get(id)?.live.some((live) => !sameValue(live, value)),
+    demand.routes.get(id)?.live.some((live) => !sameValue(live, value)),
   );
   const resizing = sizings.some(({ revision, size }) => size !== revision.size);
   return {

@@ -13,13 +13,13 @@ export function isOnTarget({ routes }: Observed, intent: Intent, id: RouteId): b
   return !route || !wanted || sameValue(route.value, wanted);
 }
 
-/** Whether the home leg has to move, and the away leg already selects the revision that it is moving to. */
-export function parksAway(observed: Observed, intent: Intent, split: Route): boolean {
-  if (!split.legs || !split.named || isOnTarget(observed, intent, split.legs.home)) return false;
+/** Whether the stable leg has to move, and the canary leg already selects the revision that it is moving to. */
+export function parksOnCanaryLeg(observed: Observed, intent: Intent, split: Route): boolean {
+  if (!split.legs || !split.named || isOnTarget(observed, intent, split.legs.stableLeg)) return false;
   const selected = (id: RouteId): string | undefined => targetOf(observed.routes.get(id)?.value);
   return (
-    selected(split.legs.home) !== 'all' &&
-    selected(split.legs.away) === targetOf(intent.routes[split.legs.home])
+    selected(split.legs.stableLeg) !== 'all' &&
+    selected(split.legs.canaryLeg) === targetOf(intent.routes[split.legs.stableLeg])
   );
 }
 
@@ -27,8 +27,8 @@ export function parksAway(observed: Observed, intent: Intent, split: Route): boo
 export function parkedWeights(observed: Observed, intent: Intent, split: Route): Weights {
   const wanted = weightsOf(intent.routes[split.id]);
   if (!split.legs) return wanted;
-  const { home, away } = split.legs;
-  if (parksAway(observed, intent, split)) return { [away]: 1 };
-  if (isOnTarget(observed, intent, away)) return wanted;
-  return { ...wanted, [home]: (wanted[home] ?? 0) + (wanted[away] ?? 0), [away]: 0 };
+  const { stableLeg, canaryLeg } = split.legs;
+  if (parksOnCanaryLeg(observed, intent, split)) return { [canaryLeg]: 1 };
+  if (isOnTarget(observed, intent, canaryLeg)) return wanted;
+  return { ...wanted, [stableLeg]: (wanted[stableLeg] ?? 0) + (wanted[canaryLeg] ?? 0), [canaryLeg]: 0 };
 }

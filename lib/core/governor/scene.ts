@@ -15,7 +15,7 @@ export interface Observed {
 }
 
 /** What was observed, what is wanted, and what follows from the two for every decision. */
-export interface Scene extends Observed {
+export interface Demand extends Observed {
   intent: Intent;
   /** Each revision's one wanted size (law 3). */
   targets: Record<Hash, number>;
@@ -24,7 +24,7 @@ export interface Scene extends Observed {
   /** Stable is about to get more traffic than it has. */
   regaining: boolean;
   /** A quota keeps a revision from growing. */
-  squeezed: boolean;
+  quotaBlocked: boolean;
   /** Revisions without traffic that make room under that quota. */
   yielding: ReadonlySet<Hash>;
 }

@@ -2,7 +2,7 @@ import type { Hash } from '../kube/kube.ts';
 import type { Pace } from '../model/intent.ts';
 import { keptSize, type Revision } from '../model/revision.ts';
 import { isOnTarget } from './parking.ts';
-import { type Hold, nameOf, type Scene, type Sizing } from './scene.ts';
+import { type Demand, type Hold, nameOf, type Sizing } from './scene.ts';
 import { fadesAt, floorOf, LAGGING, LIVE } from './shares.ts';
 
 type Surge = Extract<Pace, { kind: 'surge' }>;
@@ -15,7 +15,7 @@ export const spareOf = (revisions: readonly Revision[], replicas: number, maxUna
   sum(revisions, ({ available }) => available) - (replicas - maxUnavailable);
 
 /** When replicas rise in mid-release, stable grows in proportion: the candidate's pods may never come. */
-function raisedTarget({ intent, revisions, targets }: Scene, pace: Surge, revision: Revision): number {
+function raisedTarget({ intent, revisions, targets }: Demand, pace: Surge, revision: Revision): number {
   const { hash, size, sizedFor = intent.replicas } = revision;
   const target = targets[hash] ?? 0;
   if (hash !== intent.stable || sizedFor >= intent.replicas || sizedFor === 0) return target;
@@ -27,45 +27,45 @@ function raisedTarget({ intent, revisions, targets }: Scene, pace: Surge, revisi
 }
 
 /**
- * Until a former strategy's main route has come home, it calls for pods that the intent does not. They are outside
+ * Until a former strategy's main route has returned to stable, it calls for pods that the intent does not. They are outside
  * `maxSurge`: the route could not move without the room, and they cannot go until it has.
  */
-function podsForRoutes(scene: Scene): number {
-  const { routes, intent, revisions, targets } = scene;
-  if (![...routes.values()].some(({ id, role }) => role === 'main' && !isOnTarget(scene, intent, id)))
+function podsForRoutes(demand: Demand): number {
+  const { routes, intent, revisions, targets } = demand;
+  if (![...routes.values()].some(({ id, role }) => role === 'main' && !isOnTarget(demand, intent, id)))
     return 0;
   return sum(revisions, ({ hash }) => {
-    const needed = Math.max(targets[hash] ?? 0, floorOf(scene, hash, intent.replicas, LIVE));
+    const needed = Math.max(targets[hash] ?? 0, floorOf(demand, hash, intent.replicas, LIVE));
     return needed - (intent.sizes[hash] ?? 0);
   });
 }
 
 /** The pods that a revision must keep for now, whatever the budget, and why. */
 function keptBy(
-  scene: Scene,
+  demand: Demand,
   pace: Surge,
   revision: Revision,
   gaining: boolean,
 ): { pods: number; hold?: Omit<Hold, 'blocking'> } {
-  const { replicas } = scene.intent;
+  const { replicas } = demand.intent;
   const { hash, deadline } = revision;
-  const message = `${nameOf(scene, hash)} drains`;
+  const message = `${nameOf(demand, hash)} drains`;
   if (gaining) return { pods: keptSize(revision, replicas) };
-  if (deadline && deadline.at > scene.now) {
+  if (deadline && deadline.at > demand.now) {
     return { pods: keptSize(revision, replicas), hold: { kind: 'drain', message, until: deadline.at } };
   }
   // One replica and no surge is a choice of downtime: a pod kept for a Service would leave no room for the next.
   if (replicas + pace.maxSurge < 2) return { pods: 0 };
-  const pods = floorOf(scene, hash, replicas, LAGGING);
-  if (pods <= floorOf(scene, hash, replicas, LIVE) || pods < revision.size) return { pods };
-  return { pods, hold: { kind: 'drain', message, until: fadesAt(scene) } };
+  const pods = floorOf(demand, hash, replicas, LAGGING);
+  if (pods <= floorOf(demand, hash, replicas, LIVE) || pods < revision.size) return { pods };
+  return { pods, hold: { kind: 'drain', message, until: fadesAt(demand) } };
 }
 
 /** Where pods are the traffic: never more than `maxSurge` over, nor `maxUnavailable` under. */
-export function surged(scene: Scene, pace: Surge, gaining: ReadonlySet<Hash>): Sizing[] {
-  const { intent, revisions } = scene;
+export function surged(demand: Demand, pace: Surge, gaining: ReadonlySet<Hash>): Sizing[] {
+  const { intent, revisions } = demand;
   const { replicas, stable, candidate } = intent;
-  let room = replicas + pace.maxSurge + podsForRoutes(scene) - sum(revisions, ({ size }) => size);
+  let room = replicas + pace.maxSurge + podsForRoutes(demand) - sum(revisions, ({ size }) => size);
   let spare = spareOf(revisions, replicas, pace.maxUnavailable);
   // Pods that must stay a while keep their turn at what is spare. If a later revision took it and that write stalled,
   // it would be spent twice. Those behind a selector bind only stable: the selector may be waiting for stable to grow.
@@ -73,10 +73,10 @@ export function surged(scene: Scene, pace: Surge, gaining: ReadonlySet<Hash>): S
 
   function sized(revision: Revision): Sizing {
     const { hash, size, ready, deadline } = revision;
-    const target = raisedTarget(scene, pace, revision);
+    const target = raisedTarget(demand, pace, revision);
     // Revisions that are on their way out cannot go while a broken stable leaves nothing to spare.
-    const blocking = !(scene.broken && candidate !== undefined && hash !== candidate && hash !== stable);
-    const message = `${nameOf(scene, hash)} goes to ${target} pods as maxSurge and maxUnavailable allow`;
+    const blocking = !(demand.broken && candidate !== undefined && hash !== candidate && hash !== stable);
+    const message = `${nameOf(demand, hash)} goes to ${target} pods as maxSurge and maxUnavailable allow`;
     const paced: Hold = { kind: 'pods', message, blocking };
     if (target >= size) {
       const added = Math.max(0, Math.min(target - size, room));
@@ -88,12 +88,12 @@ export function surged(scene: Scene, pace: Surge, gaining: ReadonlySet<Hash>): S
         hold: size + added < target ? paced : undefined,
       };
     }
-    const kept = keptBy(scene, pace, revision, gaining.has(hash));
+    const kept = keptBy(demand, pace, revision, gaining.has(hash));
     // A ReplicaSet removes unready pods first, and those cost nothing.
     const unready = size - ready;
     // But those of a sound stable are still starting, and the budget counts on them.
     const others = sum(revisions, ({ available }) => available) - revision.available;
-    const counted = hash === stable && !scene.broken ? replicas - pace.maxUnavailable - others : 0;
+    const counted = hash === stable && !demand.broken ? replicas - pace.maxUnavailable - others : 0;
     const removed = Math.max(
       0,
       Math.min(
@@ -106,7 +106,7 @@ export function surged(scene: Scene, pace: Surge, gaining: ReadonlySet<Hash>): S
     if (kept.hold) spare -= held;
     else owed += held;
     const hold = size - removed === target ? undefined : kept.hold ? { ...kept.hold, blocking } : paced;
-    const stays = deadline && deadline.at > scene.now && !gaining.has(hash) && size - removed > target;
+    const stays = deadline && deadline.at > demand.now && !gaining.has(hash) && size - removed > target;
     return {
       revision,
       size: size - removed,

@@ -12,12 +12,12 @@ import type { Facts } from '../snapshot/facts.ts';
 const when = (condition: unknown, obstacle: string): string[] => (condition ? [obstacle] : []);
 
 /** By the word of the controller that has it now. */
-function unrestOf({ rollout: { metadata, status }, evidence }: Facts): string[] {
+function unrestOf({ rollout: { metadata, status }, checkObjects }: Facts): string[] {
   if (metadata.deletionTimestamp) return ['it is being deleted'];
   if (status?.observedGeneration !== String(metadata.generation))
     return ['its controller has not answered the latest spec; wait until it is Healthy'];
   if (status.phase === 'Healthy')
-    return when(unsettled(evidence), 'an analysis or experiment has not ended; wait until it has');
+    return when(unsettled(checkObjects), 'an analysis or experiment has not ended; wait until it has');
   const remedy = status.abort
     ? 'undo the aborted release or retry it'
     : status.phase === 'Paused'

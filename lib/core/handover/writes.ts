@@ -27,9 +27,9 @@ function changed(before: KubeObject, after: KubeObject, reason: string): Write[]
 }
 
 /** Ended runs go with their Rollout, or its new controller would never prune them. */
-function trialLabels({ evidence, rollout }: Facts): Write[] {
-  return [...evidence.runs, ...evidence.experiments].flatMap((trial) =>
-    changed(trial, labelled(trial, instanceOf(rollout)), 'follow the Rollout'),
+function checkLabels({ checkObjects, rollout }: Facts): Write[] {
+  return [...checkObjects.runs, ...checkObjects.experiments].flatMap((check) =>
+    changed(check, labelled(check, instanceOf(rollout)), 'follow the Rollout'),
   );
 }
 
@@ -38,7 +38,7 @@ function holding({ facts, situation }: Plan, router: string): Write[] {
   if (!situation) return [];
   const held = situation.state.routes.filter(({ place }) => place.router === router);
   const moves = new Map(held.map(({ place, value }) => [place.id, { value, reason: 'as it was' }]));
-  return routeWrites(facts.site, situation.state, { moves, released: new Set(), stamp: false });
+  return routeWrites(facts.routerInput, situation.state, { moves, released: new Set(), stamp: false });
 }
 
 /**
@@ -46,8 +46,10 @@ function holding({ facts, situation }: Plan, router: string): Write[] {
  * Argo puts it back until it has seen the new label. But Argo resets nothing on an Ingress whose ledger names an action
  * that does not exist, so such an entry shields the Ingress while the Rollout changes hands.
  */
-export function shielding({ places, site, rollout }: Facts, wanted: boolean): Write[] {
-  const ingresses = places.flatMap((place) => (place.router === 'alb' && objectAt(place, site)) || []);
+export function shielding({ routeRefs, routerInput, rollout }: Facts, wanted: boolean): Write[] {
+  const ingresses = routeRefs.flatMap(
+    (routeRef) => (routeRef.router === 'alb' && objectAt(routeRef, routerInput)) || [],
+  );
   const actions = wanted ? ['sluice/actions.none'] : [];
   return [...new Set(ingresses)].flatMap((ingress) =>
     changed(ingress, withLedger(ingress, ARGO_LEDGER, `sluice/${rollout.metadata.name}`, actions), 'shield'),
@@ -68,7 +70,7 @@ export function adoptionWrites(plan: Plan, instanceId: string | undefined): Writ
 /** Once it is adopted: its ALB actions leave Argo's ledger, and its runs follow it. */
 export function arrivalWrites(plan: Plan): Write[] {
   const shielded = shielding(plan.facts, false).length > 0;
-  return [...(shielded ? holding(plan, 'alb') : []), ...trialLabels(plan.facts)];
+  return [...(shielded ? holding(plan, 'alb') : []), ...checkLabels(plan.facts)];
 }
 
 const withoutState = ({ rollout }: Facts): KubeObject =>
@@ -117,6 +119,6 @@ export function tidyingWrites(facts: Facts): Write[] {
     ...(own.length > 0 ? own : conditionRemoval(facts)),
     ...onRoutes,
     ...onReplicaSets,
-    ...trialLabels(facts),
+    ...checkLabels(facts),
   ];
 }

@@ -4,7 +4,7 @@ export type PatchOp =
   { op: 'test' | 'add' | 'replace'; path: string; value: unknown } | { op: 'remove'; path: string };
 
 /** Something that happened, in the words of a Kubernetes Event. */
-export interface Happening {
+export interface ReleaseEvent {
   /** Argo's event reason where it has one, such as `RolloutAborted`. */
   reason: string;
   message: string;
@@ -20,7 +20,7 @@ export type Write = {
   ref: ObjectRef;
   reason: string;
   /** Announced only by the invocation whose write succeeds. */
-  happenings?: readonly Happening[];
+  events?: readonly ReleaseEvent[];
   /** It may be sent together with its neighbours that say the same, as none depends on another. */
   together?: boolean;
   /** A later epoch would not know to stamp its object, so nothing may be built on it without a new read. */

@@ -8,14 +8,14 @@ import { type KubeObject, keyOf, type ObjectRef, refOf, type Service } from '../
 import { marked, merged } from '../kube/metadata.ts';
 import type { Problem } from '../kube/problem.ts';
 import { SOURCE } from '../model/source.ts';
-import type { MatchRule, Place, Reading, Site } from '../routers/router.ts';
+import type { MatchRule, Reading, RouteRef, RouterInput } from '../routers/router.ts';
 import { routerOf } from '../routers/routers.ts';
 import { isRouteMark } from './exported.ts';
 
 /** A route that a live Rollout holds. */
 export interface Hold {
   rollout: Rollout;
-  place: Place;
+  place: RouteRef;
   /** The Rollout is blue-green, or is about to be, and this is a canary's route. */
   outgrown?: boolean;
 }
@@ -60,7 +60,7 @@ export function withRoutes(
   body: KubeObject,
   live: KubeObject,
   holds: readonly Hold[],
-  lookup: Site['lookup'],
+  lookup: RouterInput['lookup'],
 ): { body: KubeObject } | { problem: Problem } {
   const key = keyOf(refOf(body));
   const marks = Object.entries(live.metadata.annotations ?? {}).filter(
@@ -72,13 +72,16 @@ export function withRoutes(
     const router = routerOf(place);
     const reading = router.read(place, { rollout, lookup });
     if ('problem' in reading) continue;
-    const site: Site = { rollout, lookup: (ref) => (keyOf(ref) === key ? carried : lookup(ref)) };
+    const routerInput: RouterInput = {
+      rollout,
+      lookup: (ref) => (keyOf(ref) === key ? carried : lookup(ref)),
+    };
     // A write would also mark the object as held, which is for a step to do.
-    if (agree(router.read(place, site), reading)) continue;
-    for (const edit of router.write(place, reading.value, site, ruleOf(hold))) {
+    if (agree(router.read(place, routerInput), reading)) continue;
+    for (const edit of router.write(place, reading.value, routerInput, ruleOf(hold))) {
       if ('put' in edit && keyOf(refOf(edit.put)) === key) carried = edit.put;
     }
-    const after = router.read(place, site);
+    const after = router.read(place, routerInput);
     if ('problem' in after && isReleasing(rollout) && !hold.outgrown) {
       const message = `would break a route that Rollout "${rollout.metadata.name}" is releasing through: ${after.problem}`;
       return { problem: { path: ['spec'], message, remedy: 'or finish or abort that release first' } };

@@ -24,7 +24,7 @@ export interface Intent {
   replicas: number;
   /** Where traffic returns to. */
   stable: Hash;
-  /** The revision on trial, while there is one. */
+  /** The revision under test, while there is one. */
   candidate?: Hash;
   /** The revision that a route should follow once the spec no longer names it. */
   serving: Hash;
@@ -36,5 +36,5 @@ export interface Intent {
   /** So many of the candidate's pods are enough to go on, if not all are needed. */
   enough?: number;
   /** An experiment's Services among the legs of splits, and whether each can take traffic. */
-  guests?: Record<RouteId, boolean>;
+  experimentLegs?: Record<RouteId, boolean>;
 }

@@ -21,7 +21,7 @@ import {
 
 export const STATE_CONDITION = 'SluiceState';
 
-const shownSchema = controls.extend({
+const projectionSchema = controls.extend({
   revision: z.int(),
   stable: z.string(),
   candidate: z.string(),
@@ -37,17 +37,17 @@ const shownSchema = controls.extend({
   rest: z.object({ mark: z.number(), notes: z.string() }).optional(),
 });
 
-export type Shown = z.infer<typeof shownSchema>;
+export type Projection = z.infer<typeof projectionSchema>;
 
-const shownOf = decoderOf(shownSchema);
+const projectionOf = decoderOf(projectionSchema);
 
-export function shownIn(status: RolloutStatus | undefined): Shown | undefined {
+export function projectionIn(status: RolloutStatus | undefined): Projection | undefined {
   const conditions = Array.isArray(status?.conditions) ? status.conditions : [];
-  return shownOf(conditions.find(({ type }) => type === STATE_CONDITION)?.message);
+  return projectionOf(conditions.find(({ type }) => type === STATE_CONDITION)?.message);
 }
 
 /** Another controller has run a release since. */
-export const isForeign = (status: RolloutStatus, { stable, candidate }: Shown): boolean =>
+export const isForeign = (status: RolloutStatus, { stable, candidate }: Projection): boolean =>
   status.stableRS !== stable || status.currentPodHash !== candidate;
 
 export const notesOf = ({ metadata }: KubeObject): string =>
@@ -61,7 +61,7 @@ export function stepIndexOf(state: State, { strategy }: RolloutSpec): number | u
 }
 
 /** All of a state that a status tells its readers. When this changes, so does the turn. */
-export function positionOf(state: State): Omit<Shown, 'turn' | 'index' | 'epoch' | 'rest'> {
+export function positionOf(state: State): Omit<Projection, 'turn' | 'index' | 'epoch' | 'rest'> {
   const { revision, stable, candidate, standby, steps, stage, attempts, skip } = state;
   const flags = {
     paused: isPaused(state),
@@ -95,7 +95,7 @@ export function controlsIn(status: RolloutStatus, turn: number): Controls {
 
 export interface Edits {
   /** Where the release stood in the status that was edited. */
-  shown: Pick<Shown, 'revision' | 'stage' | 'attempts'>;
+  projection: Pick<Projection, 'revision' | 'stage' | 'attempts'>;
   /** For the state to remember, so that they are consumed once. */
   seen: Controls;
   abort: boolean;
@@ -106,7 +106,7 @@ export interface Edits {
 }
 
 /** Until Sluice first writes status, a takeover knows another controller's only as it found it: turn 0. */
-function inheritedIn(status: RolloutStatus, state: State): (Controls & Edits['shown']) | undefined {
+function inheritedIn(status: RolloutStatus, state: State): (Controls & Edits['projection']) | undefined {
   if (state.seen?.turn !== 0 || status.currentPodHash !== state.candidate) return undefined;
   const { revision, attempts, stage, pause } = state;
   return { ...state.seen, revision, attempts, stage: pause && state.seen.paused ? stage : -1 };
@@ -114,15 +114,15 @@ function inheritedIn(status: RolloutStatus, state: State): (Controls & Edits['sh
 
 export function editsIn(status: RolloutStatus | undefined, state: State): Edits | undefined {
   if (!status) return undefined;
-  const own = shownIn(status);
-  const shown = own && !isForeign(status, own) ? own : inheritedIn(status, state);
-  if (!shown) return undefined;
-  const { turn, index, paused, abort, full } = shown;
+  const own = projectionIn(status);
+  const projection = own && !isForeign(status, own) ? own : inheritedIn(status, state);
+  if (!projection) return undefined;
+  const { turn, index, paused, abort, full } = projection;
   const before = state.seen?.turn === turn ? state.seen : { turn, index, paused, abort, full };
   const seen = controlsIn(status, turn);
   if (sameData(before, seen)) return undefined;
   return {
-    shown,
+    projection,
     seen,
     abort: seen.abort && !before.abort,
     retry: before.abort && !seen.abort,

@@ -31,6 +31,9 @@ export const exceeds = (share: number, other: number): boolean => share > other 
 export const podsFor = (share: number, replicas: number): number =>
   Math.max(0, Math.ceil(share * replicas - TOLERANCE));
 
+/** A return to stable is urgent, so it does not wait for the last pods. */
+export const podsToReturn = (pods: number): number => Math.ceil(pods * 0.75);
+
 export function sameValue(a: RouteValue, b: RouteValue): boolean {
   if (a.kind !== 'split' || b.kind !== 'split')
     return a.kind !== 'split' && b.kind === a.kind && a.to === b.to;
@@ -68,14 +71,14 @@ export interface Route {
   fading: readonly RouteValue[];
   settlesAt?: Instant;
   unconfirmed?: string;
-  /** A split that is yet to be made. Making it takes requests from every revision, and gives them to its home leg. */
+  /** A split that is yet to be made. Making it takes requests from every revision, and gives them to its stable leg. */
   bypassed?: boolean;
   /** Another writer keeps reverting it, and Sluice has stopped: who, and the remedy. */
   contested?: string;
   /** The revisions whose pods a selector's other labels rule out, each with the reason. */
-  misfits?: Record<Hash, string>;
-  /** A split's selectors: `home` leads to stable, and takes whatever `away` cannot. */
-  legs?: { home: RouteId; away: RouteId };
+  labelMismatches?: Record<Hash, string>;
+  /** A split's selectors: `stableLeg` leads to stable, and takes whatever `canaryLeg` cannot. */
+  legs?: { stableLeg: RouteId; canaryLeg: RouteId };
   /** A split's weights are multiples of one over this. */
   total: number;
 }

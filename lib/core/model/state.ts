@@ -16,7 +16,7 @@ const routeValue = z.discriminatedUnion('kind', [
 ]);
 
 /** Loose, because each router adds fields of its own. */
-const place = z.looseObject({
+const routeRef = z.looseObject({
   id: z.string(),
   router: z.string(),
   kind: z.enum(['selector', 'split', 'match']),
@@ -25,9 +25,9 @@ const place = z.looseObject({
   route: z.string().optional(),
 });
 
-export const heldPlace = z.object({ place, role: z.enum(ROLES) });
+export const heldRef = z.object({ place: routeRef, role: z.enum(ROLES) });
 
-const held = heldPlace.extend({
+const held = heldRef.extend({
   /** As last read. It only shows that the route changed; who gets traffic is always read afresh. */
   value: routeValue,
   /** Former values. One has no `until` while the change away from it is unconfirmed. */
@@ -105,7 +105,7 @@ const state = z.object({
 
 export type State = z.infer<typeof state>;
 export type Held = z.infer<typeof held>;
-export type HeldPlace = z.infer<typeof heldPlace>;
+export type HeldRef = z.infer<typeof heldRef>;
 export type Controls = z.infer<typeof controls>;
 
 /** Missing and corrupt are alike: both are rebuilt. */
@@ -135,7 +135,7 @@ export function storedIn(rollout: KubeObject): Stored {
 }
 
 /** One that could not be read back would be rebuilt, and written again, for ever. */
-export function textOf(next: State): string {
+export function encodeState(next: State): string {
   const text = JSON.stringify(next);
   if (!stateIn(text))
     throw new Error(`a state does not fit its own format: ${state.safeParse(next).error?.message}`);

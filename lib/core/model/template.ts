@@ -66,7 +66,7 @@ function bareOf({ metadata = {}, spec }: PodTemplate, injected: Injected): PodTe
   };
 }
 
-function textOf(template: PodTemplate, injected: Injected): string {
+function identityTextOf(template: PodTemplate, injected: Injected): string {
   const { metadata, spec } = bareOf(template, injected);
   // The API server copies each of these two names to the other.
   const serviceAccountName = spec?.serviceAccountName || spec?.serviceAccount;
@@ -77,7 +77,7 @@ function textOf(template: PodTemplate, injected: Injected): string {
 
 const hashIn = memoOf((json: string): Hash => {
   const digest = createHash('sha256')
-    .update(textOf(JSON.parse(json), NOTHING))
+    .update(identityTextOf(JSON.parse(json), NOTHING))
     .digest();
   return Array.from(digest.subarray(0, HASH_LENGTH), (byte) => ALPHABET[byte % ALPHABET.length]).join('');
 });
@@ -96,5 +96,5 @@ export function sameTemplate(wanted: PodTemplate, replicaSet: ReplicaSet): boole
   if (replicaSet.metadata.labels?.[HASH_LABEL] === hashOf(wanted)) return true;
   // Ephemeral metadata may hide the template's own value for a key, so those keys count on neither side.
   const injected = injectedInto(replicaSet);
-  return textOf(wanted, injected) === textOf(replicaSet.spec.template, injected);
+  return identityTextOf(wanted, injected) === identityTextOf(replicaSet.spec.template, injected);
 }

@@ -1,15 +1,15 @@
 /** Walks the stages of any strategy, for as long as gates open. */
 import { isFailure } from '../analysis/phase.ts';
-import type { Happening } from '../kube/write.ts';
+import type { ReleaseEvent } from '../kube/write.ts';
 import { targetOf } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import type { Stage } from '../strategy/strategy.ts';
 import { awaitsProof, type Judged } from './checks.ts';
-import { verdictHappening } from './events.ts';
+import { verdictEvent } from './events.ts';
 import { hasTimedOut, timeoutMessageOf } from './progress.ts';
 import { type Situation, situationOf } from './situation.ts';
-import { aborted, atStage, promoted, turned } from './transitions.ts';
+import { aborted, atStage, promoted, withNewEpoch } from './transitions.ts';
 
 /** The next state, and the verdict that led to it, if one did. */
 interface Step {
@@ -17,8 +17,8 @@ interface Step {
   judged?: Judged;
 }
 
-function passed({ spec, now }: Facts, { state, strategy, reached, trials }: Situation): State | undefined {
-  if (awaitsProof(trials, state, strategy)) return undefined;
+function passed({ spec, now }: Facts, { state, strategy, reached, checks }: Situation): State | undefined {
+  if (awaitsProof(checks, state, strategy)) return undefined;
   const last = state.skip !== undefined || state.stage >= (strategy?.stages.length ?? 0) - 1;
   const has = {
     pingPong: spec?.strategy.canary?.pingPong !== undefined,
@@ -27,11 +27,11 @@ function passed({ spec, now }: Facts, { state, strategy, reached, trials }: Situ
   if (last) return reached ? promoted(state, now, has) : undefined;
   const next = atStage(state, state.stage + 1, now);
   // Writes for this stage may still be under way.
-  return reached ? next : turned(next, now);
+  return reached ? next : withNewEpoch(next, now);
 }
 
 function throughGate(facts: Facts, situation: Situation, { gate }: Stage): Step | undefined {
-  const { state, reached, trials } = situation;
+  const { state, reached, checks } = situation;
   const { now } = facts;
   const opened = (open: boolean, judged?: Judged): Step | undefined => {
     const next = open ? passed(facts, situation) : undefined;
@@ -43,20 +43,20 @@ function throughGate(facts: Facts, situation: Situation, { gate }: Stage): Step 
       return reached ? { state: { ...state, pause: { reason: gate.reason, at: now } } } : undefined;
     return opened(state.pause.at + (gate.seconds ?? Infinity) * 1000 <= now);
   }
-  const phase = trials.gate?.verdict.phase;
-  if (phase !== 'Inconclusive' || state.pause) return opened(phase === 'Successful', trials.gate);
+  const phase = checks.gate?.verdict.phase;
+  if (phase !== 'Inconclusive' || state.pause) return opened(phase === 'Successful', checks.gate);
   const reason = gate.kind === 'analysis' ? 'InconclusiveAnalysisRun' : 'InconclusiveExperiment';
-  return { state: { ...state, pause: { reason, at: now } }, judged: trials.gate };
+  return { state: { ...state, pause: { reason, at: now } }, judged: checks.gate };
 }
 
-function causeOf({ trial, verdict }: Judged): string {
+function causeOf({ check, verdict }: Judged): string {
   const subject = {
     Step: 'Step-based analysis phase',
     Background: 'Background analysis phase',
     PrePromotion: 'Blue/green pre-promotion analysis phase',
     PostPromotion: 'Blue/green post-promotion analysis phase',
     Experiment: 'Experiment analysis phase',
-  }[trial.slot];
+  }[check.slot];
   return `${subject} error/failed${verdict.message ? `: ${verdict.message}` : ''}`;
 }
 
@@ -69,27 +69,27 @@ function isStandbyOver({ state, routes }: Situation): boolean {
 }
 
 function nextStep(facts: Facts, situation: Situation): Step | undefined {
-  const { state, stage, trials, stamps } = situation;
+  const { state, stage, checks, stamps } = situation;
   const { now, spec } = facts;
   if (isStandbyOver(situation)) return { state: { ...state, standby: undefined } };
   if (!stage) return undefined;
-  const failed = [trials.background, trials.gate].find((judged) => isFailure(judged?.verdict.phase));
+  const failed = [checks.background, checks.gate].find((judged) => isFailure(judged?.verdict.phase));
   if (failed) return { state: aborted(state, now, causeOf(failed)), judged: failed };
   if (spec?.progressDeadlineAbort && hasTimedOut(facts, situation))
     return { state: aborted(state, now, timeoutMessageOf(facts, situation)) };
-  if (trials.background?.verdict.phase === 'Inconclusive' && state.doubtAt === undefined) {
-    return { state: { ...state, doubtAt: now }, judged: trials.background };
+  if (checks.background?.verdict.phase === 'Inconclusive' && state.doubtAt === undefined) {
+    return { state: { ...state, doubtAt: now }, judged: checks.background };
   }
   const held = spec?.paused || state.doubtAt !== undefined || stamps.length > 0;
   return held ? undefined : throughGate(facts, situation, stage);
 }
 
-export function advance(facts: Facts, from: Situation): { situation: Situation; happenings: Happening[] } {
-  const happenings: Happening[] = [];
+export function advance(facts: Facts, from: Situation): { situation: Situation; events: ReleaseEvent[] } {
+  const events: ReleaseEvent[] = [];
   let situation = from;
   for (let step = nextStep(facts, situation); step; step = nextStep(facts, situation)) {
-    if (step.judged) happenings.push(verdictHappening(step.judged));
+    if (step.judged) events.push(verdictEvent(step.judged));
     situation = situationOf(facts, step.state);
   }
-  return { situation, happenings };
+  return { situation, events };
 }

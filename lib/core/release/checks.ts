@@ -1,6 +1,12 @@
 /** The analyses and experiments that bear on where a release stands. */
 
-import { guestsOf, type Trial, type TrialScene, type Verdict, verdictOf } from '../analysis/check/check.ts';
+import {
+  type Check,
+  type CheckInput,
+  experimentLegsOf,
+  type Verdict,
+  verdictOf,
+} from '../analysis/check/check.ts';
 import { hasEnded } from '../analysis/phase.ts';
 import type { Intent } from '../model/intent.ts';
 import { type Route, type RouteId, type RouteValue, weightsOf } from '../model/route.ts';
@@ -9,24 +15,24 @@ import type { Facts } from '../snapshot/facts.ts';
 import type { Strategy } from '../strategy/strategy.ts';
 
 export interface Judged {
-  trial: Trial;
+  check: Check;
   verdict: Verdict;
 }
 
-export interface Trials {
+export interface Checks {
   gate?: Judged;
   background?: Judged;
 }
 
-export function trialSceneOf(
-  { site, revisions, evidence }: Facts,
+export function checkInputOf(
+  { routerInput, revisions, checkObjects }: Facts,
   { stable, candidate, revision }: State,
-): TrialScene {
+): CheckInput {
   const replicaSets = revisions.map(({ replicaSet }) => replicaSet);
-  return { rollout: site.rollout, stable, candidate, revision, replicaSets, evidence };
+  return { rollout: routerInput.rollout, stable, candidate, revision, replicaSets, checkObjects };
 }
 
-export function trialAt(strategy: Strategy, stage: number, attempt: number): Trial | undefined {
+export function checkAt(strategy: Strategy, stage: number, attempt: number): Check | undefined {
   const gate = strategy.stages[stage]?.gate;
   if (gate?.kind === 'experiment')
     return { slot: 'Experiment', experiment: gate.experiment, step: stage, attempt };
@@ -40,17 +46,17 @@ export function trialAt(strategy: Strategy, stage: number, attempt: number): Tri
 }
 
 /** Those of an aborted release too, for status. */
-export function trialsAt(facts: Facts, state: State, strategy: Strategy | undefined): Trials {
+export function checksAt(facts: Facts, state: State, strategy: Strategy | undefined): Checks {
   if (!strategy || isSettled(state) || state.skip) return {};
-  const scene = trialSceneOf(facts, state);
-  const judged = (trial: Trial | undefined): Judged | undefined =>
-    trial && { trial, verdict: verdictOf(trial, scene) };
+  const input = checkInputOf(facts, state);
+  const judged = (check: Check | undefined): Judged | undefined =>
+    check && { check, verdict: verdictOf(check, input) };
   const { analysis, from = 0 } = strategy.background ?? {};
-  const background: Trial | undefined =
+  const background: Check | undefined =
     analysis && state.stage >= from
       ? { slot: 'Background', analysis, attempt: state.attempts[1] }
       : undefined;
-  return { gate: judged(trialAt(strategy, state.stage, state.attempts[0])), background: judged(background) };
+  return { gate: judged(checkAt(strategy, state.stage, state.attempts[0])), background: judged(background) };
 }
 
 export const hasBegun = (judged: Judged | undefined): judged is Judged =>
@@ -58,7 +64,7 @@ export const hasBegun = (judged: Judged | undefined): judged is Judged =>
 
 /** No data never passes a gate: a background analysis that has yet to show anything holds the last step. */
 export function awaitsProof(
-  { background }: Trials,
+  { background }: Checks,
   { stage }: State,
   strategy: Strategy | undefined,
 ): boolean {
@@ -68,20 +74,21 @@ export function awaitsProof(
 }
 
 /** A running experiment's weights come out of stable's. */
-export function withGuests(
+export function withExperimentLegs(
   intent: Intent,
   routes: ReadonlyMap<RouteId, Route>,
   gate: Judged | undefined,
-  scene: TrialScene,
+  input: CheckInput,
 ): Intent {
-  const guests = hasBegun(gate) && !hasEnded(gate.verdict.phase) ? guestsOf(gate.trial, scene) : [];
-  if (guests.length === 0) return intent;
+  const experimentLegs =
+    hasBegun(gate) && !hasEnded(gate.verdict.phase) ? experimentLegsOf(gate.check, input) : [];
+  if (experimentLegs.length === 0) return intent;
   function shared({ legs, total }: Route, value: RouteValue): RouteValue {
     if (!legs) return value;
     const weights = { ...weightsOf(value) };
-    for (const { id, weight } of guests) {
-      weights[id] = Math.min(weight / total, weights[legs.home] ?? 0);
-      weights[legs.home] = (weights[legs.home] ?? 0) - weights[id];
+    for (const { id, weight } of experimentLegs) {
+      weights[id] = Math.min(weight / total, weights[legs.stableLeg] ?? 0);
+      weights[legs.stableLeg] = (weights[legs.stableLeg] ?? 0) - weights[id];
     }
     return { kind: 'split', weights };
   }
@@ -92,7 +99,7 @@ export function withGuests(
   return {
     ...intent,
     routes: Object.fromEntries(wanted),
-    guests: Object.fromEntries(guests.map(({ id, ready }) => [id, ready])),
+    experimentLegs: Object.fromEntries(experimentLegs.map(({ id, ready }) => [id, ready])),
   };
 }
 

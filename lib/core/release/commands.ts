@@ -7,29 +7,30 @@ import { editsIn, stepIndexOf } from '../model/projection.ts';
 import { isPaused, isSettled, type State } from '../model/state.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { finalStageOf } from '../strategy/compile.ts';
-import { aborted, restarted, resumed, skippedTo, skipping, turned } from './transitions.ts';
+import { aborted, restarted, resumed, skippedTo, skipping, withNewEpoch } from './transitions.ts';
 
 const KEYS_KEPT = 20;
 const SENDER_LENGTH = 200;
 
-function fullyPromoted({ terms: { spec }, now }: Facts, state: State): State {
+function fullyPromoted({ resolved: { spec }, now }: Facts, state: State): State {
   return spec && state.skip !== 'full' ? skipping(state, 'full', finalStageOf(spec), now) : state;
 }
 
 /** Consumes the edits that the kubectl plugin or Argo CD made to status. */
 export function withEdits(facts: Facts, state: State): State {
-  const { rollout, terms, now } = facts;
+  const { rollout, resolved, now } = facts;
   const edits = editsIn(rollout.status, state);
   if (!edits) return state;
-  const { shown, seen, abort, retry, full, resume, index } = edits;
+  const { projection, seen, abort, retry, full, resume, index } = edits;
   // The turn rises even if nothing else does, so that the next status is told from this one.
   const next = { ...state, seen, turn: state.turn + 1 };
-  if (shown.revision !== state.revision || isSettled(state)) return next;
+  if (projection.revision !== state.revision || isSettled(state)) return next;
   if (abort) return state.abort ? next : aborted(next, now);
   if (full) return fullyPromoted(facts, next);
   if (retry) return state.abort ? restarted(next, now) : next;
-  if (state.abort || shown.stage !== state.stage || !sameData(shown.attempts, state.attempts)) return next;
-  const stage = Math.min(index ?? 0, terms.spec ? finalStageOf(terms.spec) : state.stage + 1);
+  if (state.abort || projection.stage !== state.stage || !sameData(projection.attempts, state.attempts))
+    return next;
+  const stage = Math.min(index ?? 0, resolved.spec ? finalStageOf(resolved.spec) : state.stage + 1);
   if (stage > state.stage) return skippedTo(next, stage, now);
   return resume && isPaused(state) ? resumed(next, now) : next;
 }
@@ -41,9 +42,9 @@ function promotedBy(
   state: State,
   { full, step }: Extract<Command, { verb: 'promote' }>,
 ): State | string {
-  const { terms, rollout, now } = facts;
-  if (!terms.spec) return `has an invalid spec (${terms.problems[0]})`;
-  const index = stepIndexOf(state, terms.spec);
+  const { resolved, rollout, now } = facts;
+  if (!resolved.spec) return `has an invalid spec (${resolved.problems[0]})`;
+  const index = stepIndexOf(state, resolved.spec);
   if (step !== undefined && step !== index)
     return `is ${index === undefined ? 'not at any step' : `at step ${index}`}, not at step ${step}`;
   const held = rollout.spec.paused === true;
@@ -54,7 +55,7 @@ function promotedBy(
   if (isPaused(state)) return resumed(state, now);
   if (held) return state;
   // Only a promote that names its step may skip one, or a repeated request would skip the gates after its own.
-  if (step !== undefined && state.stage < finalStageOf(terms.spec))
+  if (step !== undefined && state.stage < finalStageOf(resolved.spec))
     return skippedTo(state, state.stage + 1, now);
   return 'is not paused; wait until it is, name the step to skip, or promote it in full';
 }
@@ -72,7 +73,7 @@ function outcomeOf(facts: Facts, state: State, command: Command): State | string
   if (command.verb !== 'retry') return state;
   if (state.abort) return restarted(state, facts.now);
   return state.routes.some(({ reverts }) => reverts)
-    ? turned(state, facts.now)
+    ? withNewEpoch(state, facts.now)
     : 'is not aborted, so there is nothing to retry';
 }
 

@@ -14,7 +14,7 @@ import type { Facts } from '../snapshot/facts.ts';
 import { type Deployment, replacedBy, resizing, sizeOf } from '../workload/workload-ref.ts';
 import { numbered, recordOf, withFinalizer } from './record.ts';
 
-export interface Farewell {
+export interface Deletion {
   state?: State;
   writes: Write[];
   waits: Wait[];
@@ -28,7 +28,7 @@ function leavesPods({ rollout, replicaSets }: Facts, { stable }: State): boolean
   return orphaned || (rollout.metadata.finalizers ?? []).includes('orphan');
 }
 
-function comeback(facts: Facts, deployment: Deployment, { replicas }: State): Farewell | undefined {
+function restoreDeployment(facts: Facts, deployment: Deployment, { replicas }: State): Deletion | undefined {
   if (sizeOf(deployment) < replicas)
     return { writes: [resizing(deployment, replicas, 'the Rollout is deleted')], waits: [] };
   const available = deployment.status?.availableReplicas ?? 0;
@@ -45,33 +45,37 @@ const restingOf = ({ place }: Held): RouteValue =>
   place.kind === 'split' ? { kind: 'split', weights: { [place.legs?.[0] ?? '']: 1 } } : { kind: 'match' };
 
 /** Selectors first: once they select every pod, weights can go anywhere. */
-function unwinding({ site }: Facts, state: State): Write[] {
+function unwinding({ routerInput }: Facts, state: State): Write[] {
   const isSelector = ({ place }: Held): boolean => place.kind === 'selector';
   const idsOf = (routes: readonly Held[]): Set<string> => new Set(routes.map(({ place }) => place.id));
   const resting = state.routes
     .filter((held) => !isSelector(held) && !sameValue(held.value, restingOf(held)))
     .map((held) => [held.place.id, { value: restingOf(held), reason: 'the Rollout is deleted' }] as const);
   const selectors = idsOf(state.routes.filter(isSelector));
-  const moved = routeWrites(site, state, { moves: new Map(resting), released: selectors, stamp: false });
+  const moved = routeWrites(routerInput, state, {
+    moves: new Map(resting),
+    released: selectors,
+    stamp: false,
+  });
   return moved.length > 0
     ? moved
-    : routeWrites(site, state, { moves: new Map(), released: idsOf(state.routes) });
+    : routeWrites(routerInput, state, { moves: new Map(), released: idsOf(state.routes) });
 }
 
-export function farewellOf(facts: Facts, stored: State | undefined): Farewell {
+export function deletionOf(facts: Facts, stored: State | undefined): Deletion {
   const { rollout } = facts;
   if (!rollout.metadata.finalizers?.includes(FINALIZER)) return { writes: [], waits: [] };
-  const gone: Farewell = {
+  const gone: Deletion = {
     writes: [update(withFinalizer(rollout, false), 'nothing is left to release')],
     waits: [],
   };
   if (!stored || leavesPods(facts, stored)) return gone;
   const deployment = replacedBy(facts);
-  const waiting = deployment && comeback(facts, deployment, stored);
+  const waiting = deployment && restoreDeployment(facts, deployment, stored);
   if (waiting) return { ...waiting, state: stored };
 
   // Only the routes that it holds are released, not any that its spec has only just named.
-  const { routes, held } = readRoutes({ ...facts, spec: undefined, places: [] }, stored);
+  const { routes, held } = readRoutes({ ...facts, spec: undefined, routeRefs: [] }, stored);
   const writes = unwinding(facts, { ...stored, routes: held });
   if (writes.length > 0) return { state: stored, writes, waits: [] };
   const until = Math.max(0, ...[...routes.values()].map(({ settlesAt = 0 }) => settlesAt));

@@ -1,13 +1,13 @@
 /** What a change of state is called, in the words of Argo's Events. */
 import { isFailure } from '../analysis/phase.ts';
-import type { Happening } from '../kube/write.ts';
+import type { ReleaseEvent } from '../kube/write.ts';
 import type { Command } from '../model/command.ts';
 import { isPaused, isSettled, type State } from '../model/state.ts';
 import type { Strategy } from '../strategy/strategy.ts';
 import type { Judged } from './checks.ts';
 
-export function verdictHappening({ trial, verdict: { name, phase, message } }: Judged): Happening {
-  const kind = trial.slot === 'Experiment' ? 'Experiment' : 'AnalysisRun';
+export function verdictEvent({ check, verdict: { name, phase, message } }: Judged): ReleaseEvent {
+  const kind = check.slot === 'Experiment' ? 'Experiment' : 'AnalysisRun';
   return {
     reason: `${kind}${phase}`,
     message: `${kind} '${name}' ended ${phase}${message ? `: ${message}` : ''}`,
@@ -15,7 +15,7 @@ export function verdictHappening({ trial, verdict: { name, phase, message } }: J
   };
 }
 
-export const commandHappening = ({ verb, sender }: Command, { revision }: State): Happening => ({
+export const commandEvent = ({ verb, sender }: Command, { revision }: State): ReleaseEvent => ({
   reason: 'CommandAccepted',
   message: `${verb} of revision ${revision}, sent by ${sender}`,
   sender,
@@ -25,7 +25,7 @@ export const commandHappening = ({ verb, sender }: Command, { revision }: State)
 export const abortMessageOf = ({ revision, abort }: State): string =>
   `Rollout aborted update to revision ${revision}${abort?.cause ? `: ${abort.cause}` : ''}`;
 
-function stepsCompleted(before: State, after: State, strategy: Strategy | undefined): Happening[] {
+function stepsCompleted(before: State, after: State, strategy: Strategy | undefined): ReleaseEvent[] {
   if (
     strategy?.kind !== 'canary' ||
     after.skip ||
@@ -48,7 +48,7 @@ function whyCompleted(before: State, { skip }: State, strategy: Strategy | undef
   return strategy?.kind === 'blueGreen' ? 'Completed blue-green update' : 'Completed all canary steps';
 }
 
-export function happeningsOf(before: State, after: State, strategy: Strategy | undefined): Happening[] {
+export function eventsOf(before: State, after: State, strategy: Strategy | undefined): ReleaseEvent[] {
   const { revision, candidate } = after;
   const updated = revision !== before.revision;
   const paused = isPaused(after) && (!isPaused(before) || updated || before.stage !== after.stage);
@@ -57,8 +57,8 @@ export function happeningsOf(before: State, after: State, strategy: Strategy | u
     happened: unknown,
     reason: string,
     message: string,
-    rest?: Partial<Happening>,
-  ): Happening[] => (happened ? [{ reason, message, ...rest }] : []);
+    rest?: Partial<ReleaseEvent>,
+  ): ReleaseEvent[] => (happened ? [{ reason, message, ...rest }] : []);
   const skipped = after.skip && (updated || after.skip !== before.skip);
   return [
     ...when(updated, 'RolloutUpdated', `Rollout updated to revision ${revision}`),

@@ -10,15 +10,20 @@ import type { Facts } from '../snapshot/facts.ts';
 import type { Spec } from '../snapshot/spec.ts';
 import { finalStageOf } from '../strategy/compile.ts';
 import { isFastRollback, oldestFirst } from './rollback.ts';
-import { restarted, settled, skipping, turned } from './transitions.ts';
+import { restarted, settled, skipping, withNewEpoch } from './transitions.ts';
 
 export const stepsDigestOf = ({ strategy }: Spec): string =>
   digestOf(strategy.blueGreen ? 'blueGreen' : (strategy.canary?.steps ?? []));
 
 /** Freezing and thawing count too, so that time spent frozen is not held against the release. */
-function aimOf({ rollout, places, spec, problems }: Facts): string {
+function aimOf({ rollout, routeRefs, spec, problems }: Facts): string {
   if (!spec) return '';
-  const aim = [spec.strategy, spec.paused === true, places, rollout.metadata.annotations?.[STANDBY_REPLICAS]];
+  const aim = [
+    spec.strategy,
+    spec.paused === true,
+    routeRefs,
+    rollout.metadata.annotations?.[STANDBY_REPLICAS],
+  ];
   return digestOf(problems.length > 0 ? [aim] : aim);
 }
 
@@ -30,7 +35,7 @@ function scaled({ rollout, revisions, now }: Facts, state: State): State {
   // A write for the count before this one may still be under way.
   const pending = revisions.some(({ size, sizedFor }) => size > 0 && sizedFor !== state.replicas);
   const fromNothing = state.replicas > 0 && revisions.every(({ size }) => size === 0);
-  return { ...(pending || fromNothing ? turned(state, now) : state), replicas };
+  return { ...(pending || fromNothing ? withNewEpoch(state, now) : state), replicas };
 }
 
 function selectorsOf({ revisions }: Facts, spec: Spec): string[] {
@@ -85,14 +90,14 @@ export function followed(facts: Facts, stored: State): State {
   const { spec, problems, revisions, now } = facts;
   let state = scaled(facts, stored);
   const aim = aimOf(facts);
-  if (aim !== state.aim) state = { ...turned(state, now), aim };
+  if (aim !== state.aim) state = { ...withNewEpoch(state, now), aim };
   if (!spec) return state;
   const standby = spec.strategy.blueGreen ? state.standby : undefined;
   state = { ...state, standby, selectors: selectorsOf(facts, spec) };
   if (problems.length === 0) state = withRelease(facts, spec, state);
   // With no stable revision there is nothing to protect, or to return to. An abort still holds.
   if (!isSettled(state) && !state.abort && !withHash(revisions, state.stable))
-    state = settled(turned(state, now), now);
+    state = settled(withNewEpoch(state, now), now);
   // However many causes there were, it is one change of direction.
   return { ...state, epoch: Math.min(state.epoch, stored.epoch + 1) };
 }

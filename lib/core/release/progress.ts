@@ -9,10 +9,10 @@ import type { Situation } from './situation.ts';
 /** When a release that waits for the cluster times out. Waits for a person, a timer or a verdict never do. */
 export function progressDeadlineOf(
   facts: Facts,
-  { state, governed, trials }: Situation,
+  { state, governed, checks }: Situation,
 ): Instant | undefined {
   const { rollout, revisions, problems, spec, now, progressSeconds } = facts;
-  if (problems.length > 0 || spec?.paused || state.abort || isPaused(state) || hasBegun(trials.gate))
+  if (problems.length > 0 || spec?.paused || state.abort || isPaused(state) || hasBegun(checks.gate))
     return undefined;
   const stuck =
     facts.refused !== undefined || governed.holds.some((hold) => hold.blocking && isForCluster(hold));

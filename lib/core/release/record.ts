@@ -5,9 +5,9 @@ import { sameData } from '../kube/digest.ts';
 import { FINALIZER, REVISION, STATE, WORKLOAD_GENERATION } from '../kube/keys.ts';
 import type { Instant } from '../kube/kube.ts';
 import { marked } from '../kube/metadata.ts';
-import { type Happening, update, type Write } from '../kube/write.ts';
+import { type ReleaseEvent, update, type Write } from '../kube/write.ts';
 import { positionOf } from '../model/projection.ts';
-import { type State, textOf } from '../model/state.ts';
+import { encodeState, type State } from '../model/state.ts';
 import { unexpired } from '../routes/read.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { replacedBy } from '../workload/workload-ref.ts';
@@ -40,11 +40,11 @@ export function recordOf(
   stored: State | undefined,
   state: State,
   fields: Partial<RolloutSpec> = {},
-  happenings: Happening[] = [],
+  events: ReleaseEvent[] = [],
 ): Write[] {
   const { rollout, workload, spec } = facts;
   const annotated = marked(rollout, 'annotations', {
-    ...(state !== stored && { [STATE]: textOf(state) }),
+    ...(state !== stored && { [STATE]: encodeState(state) }),
     [REVISION]: String(state.revision),
     ...(spec && { [WORKLOAD_GENERATION]: workload && String(workload.metadata.generation ?? 0) }),
   });
@@ -58,5 +58,5 @@ export function recordOf(
     ...fields,
   };
   const body = Object.keys(edits).length > 0 ? { ...held, spec: { ...held.spec, ...edits } } : held;
-  return body === rollout ? [] : [{ ...update(body, `state ${state.seq}`), happenings }];
+  return body === rollout ? [] : [{ ...update(body, `state ${state.seq}`), events }];
 }

@@ -3,17 +3,17 @@ import { lastAttempt } from '../analysis/check/check.ts';
 import { LIVE, mainShareOf } from '../governor/shares.ts';
 import { HASH_LABEL } from '../kube/keys.ts';
 import { type Hash, instantOf } from '../kube/kube.ts';
-import { controlsIn, isForeign, type Shown, shownIn } from '../model/projection.ts';
+import { controlsIn, isForeign, type Projection, projectionIn } from '../model/projection.ts';
 import { withHash } from '../model/revision.ts';
 import { targetOf } from '../model/route.ts';
 import { isSettled, pauseReason, STATE_VERSION, type State } from '../model/state.ts';
-import { placesMarkedOn } from '../routes/marks.ts';
+import { routeRefsMarkedOn } from '../routes/marks.ts';
 import { readRoutes, type Survey, unsureOf } from '../routes/read.ts';
 import { highestStampOf } from '../routes/stamps.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { BLUE_GREEN_STAGE } from '../strategy/blue-green.ts';
 import { finalStageOf } from '../strategy/compile.ts';
-import { trialSceneOf } from './checks.ts';
+import { checkInputOf } from './checks.ts';
 import { stepsDigestOf } from './follow.ts';
 import { aborted } from './transitions.ts';
 
@@ -29,23 +29,23 @@ function replicasOf({ revisions, workload, rollout }: Facts): number {
 }
 
 /** Argo leaves the field out until a release has ended with `pingPong`, and takes pong for stable meanwhile. */
-function isPongStable({ rollout: { status }, terms }: Facts): boolean {
+function isPongStable({ rollout: { status }, resolved }: Facts): boolean {
   const named = status?.canary?.stablePingPong;
-  return named ? named === 'pong' : Boolean(status?.stableRS && terms.spec?.strategy.canary?.pingPong);
+  return named ? named === 'pong' : Boolean(status?.stableRS && resolved.spec?.strategy.canary?.pingPong);
 }
 
-function blankOf(facts: Facts, stored: State | undefined, shown: Shown | undefined): State {
-  const marked = placesMarkedOn(facts.replicaSets, facts.rollout).filter(
+function blankOf(facts: Facts, stored: State | undefined, projection: Projection | undefined): State {
+  const marked = routeRefsMarkedOn(facts.replicaSets, facts.rollout).filter(
     ({ place }) => !stored?.routes.some((held) => held.place.id === place.id),
   );
   return {
     v: STATE_VERSION,
     seq: sequenceAfter(facts, stored),
-    epoch: Math.max(stored?.epoch ?? 0, shown?.epoch ?? 0),
-    turn: Math.max(stored?.turn ?? 0, shown?.turn ?? 0) + 1,
+    epoch: Math.max(stored?.epoch ?? 0, projection?.epoch ?? 0),
+    turn: Math.max(stored?.turn ?? 0, projection?.turn ?? 0) + 1,
     replicas: replicasOf(facts),
     selectors: stored?.selectors ?? [],
-    steps: facts.terms.spec ? stepsDigestOf(facts.terms.spec) : '',
+    steps: facts.resolved.spec ? stepsDigestOf(facts.resolved.spec) : '',
     aim: '',
     stable: '',
     candidate: '',
@@ -65,8 +65,8 @@ function blankOf(facts: Facts, stored: State | undefined, shown: Shown | undefin
 
 /** With no status to say, stable is what the stable routes select, or else what serves most. */
 function servingOf({ revisions }: Facts, { routes }: Survey): Hash {
-  const homes = [...routes.values()].filter(({ role }) => role === 'stable' || role === 'main');
-  const selected = homes.flatMap(({ value }) => withHash(revisions, targetOf(value)) ?? []);
+  const stableRoutes = [...routes.values()].filter(({ role }) => role === 'stable' || role === 'main');
+  const selected = stableRoutes.flatMap(({ value }) => withHash(revisions, targetOf(value)) ?? []);
   const pinnable = revisions.filter(
     ({ replicaSet, size }) => size > 0 && replicaSet.metadata.labels?.[HASH_LABEL],
   );
@@ -76,7 +76,7 @@ function servingOf({ revisions }: Facts, { routes }: Survey): Hash {
 }
 
 /** Where the status of another controller says that a release stands. */
-function foreignStageOf({ rollout: { status }, terms: { spec } }: Facts, candidate: Hash): number {
+function foreignStageOf({ rollout: { status }, resolved: { spec } }: Facts, candidate: Hash): number {
   if (!spec) return 0;
   if (status?.promoteFull) return finalStageOf(spec);
   if (!spec.strategy.blueGreen)
@@ -89,11 +89,11 @@ function foreignStageOf({ rollout: { status }, terms: { spec } }: Facts, candida
 }
 
 /** As far as the status that Sluice or another controller last wrote. Edits to it are then read as commands. */
-function rebuilt(facts: Facts, stored: State | undefined, shown: Shown | undefined): State {
+function rebuilt(facts: Facts, stored: State | undefined, projection: Projection | undefined): State {
   const { rollout, revisions, now } = facts;
   const { status = {} } = rollout;
-  const own = shown && !isForeign(status, shown) ? shown : undefined;
-  const blank = blankOf(facts, stored, shown);
+  const own = projection && !isForeign(status, projection) ? projection : undefined;
+  const blank = blankOf(facts, stored, projection);
   const survey = readRoutes(facts, blank);
   const stable = withHash(revisions, status.stableRS)?.hash ?? servingOf(facts, survey);
   const candidate = withHash(revisions, status.currentPodHash)?.hash ?? own?.candidate ?? stable;
@@ -117,7 +117,7 @@ function rebuilt(facts: Facts, stored: State | undefined, shown: Shown | undefin
 
   const pauses = status.pauseConditions ?? [];
   const reason = own ? own.pause : pauseReason.safeParse(pauses[0]?.reason).data;
-  const attempt = lastAttempt(trialSceneOf(facts, state));
+  const attempt = lastAttempt(checkInputOf(facts, state));
   return {
     ...state,
     stage: own?.stage ?? foreignStageOf(facts, candidate),
@@ -139,18 +139,24 @@ function mayHaveAborted(facts: Facts, state: State): boolean {
 
 export function recovered(facts: Facts, stored: State | undefined): State {
   const { status = {} } = facts.rollout;
-  const shown = shownIn(status);
+  const projection = projectionIn(status);
   const behind =
-    stored && shown && (shown.turn > stored.turn || (shown.turn === stored.turn && isForeign(status, shown)));
+    stored &&
+    projection &&
+    (projection.turn > stored.turn || (projection.turn === stored.turn && isForeign(status, projection)));
   const trusted = stored && !behind ? stored : undefined;
-  const state = trusted ?? rebuilt(facts, stored, shown);
+  const state = trusted ?? rebuilt(facts, stored, projection);
   const highest = highestStampOf(facts, state);
   if (trusted && highest <= state.epoch) return state;
 
   // Stamps never fall (law 5). If the Rollout was only read too early, writing this fails and it is read again.
   const above = { ...state, epoch: Math.max(state.epoch, highest) + 1 };
   if (trusted) above.routes = readRoutes(facts, state).held.map((held) => unsureOf(held, facts.revisions));
-  const known = trusted ? trusted.epoch : shown && !isForeign(status, shown) ? shown.epoch : highest;
+  const known = trusted
+    ? trusted.epoch
+    : projection && !isForeign(status, projection)
+      ? projection.epoch
+      : highest;
   const lost = highest > known && mayHaveAborted(facts, above);
   return lost
     ? aborted(above, facts.now, 'its state was lost during a change of direction; retry to go on')

@@ -3,11 +3,11 @@ import { type Governed, govern } from '../governor/govern.ts';
 import type { Observed } from '../governor/scene.ts';
 import type { Write } from '../kube/write.ts';
 import type { Intent } from '../model/intent.ts';
-import { shownIn } from '../model/projection.ts';
+import { projectionIn } from '../model/projection.ts';
 import { withHash } from '../model/revision.ts';
 import type { Route, RouteId } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
-import { leadingHome, orphansIn, releasedOf } from '../routes/orphans.ts';
+import { leadingToServing, orphansIn, releasedOf } from '../routes/orphans.ts';
 import { readRoutes } from '../routes/read.ts';
 import { routeStamps } from '../routes/stamps.ts';
 import { isReleased } from '../routes/writes.ts';
@@ -18,7 +18,7 @@ import { frozenIntent, pausedIntent } from '../strategy/holding.ts';
 import type { Stage, Strategy } from '../strategy/strategy.ts';
 import { replicaSetStamps } from '../workload/replica-sets.ts';
 import { type Restart, restartOf } from '../workload/restart.ts';
-import { type Trials, trialSceneOf, trialsAt, withGuests } from './checks.ts';
+import { type Checks, checkInputOf, checksAt, withExperimentLegs } from './checks.ts';
 
 export interface Situation {
   /** With the routes as they were just read. */
@@ -27,7 +27,7 @@ export interface Situation {
   strategy?: Strategy;
   /** Only while a release is under way, and nothing is wrong with its spec. */
   stage?: Stage;
-  trials: Trials;
+  checks: Checks;
   intent: Intent;
   governed: Governed;
   restart: Restart;
@@ -49,9 +49,9 @@ function intentOf(
   if (strategy && isSettled(state)) return { intent: strategy.settled, leads: true };
   if (strategy && state.abort) return { intent: strategy.aborted, leads: true };
   if (!strategy || !stage) {
-    const intent = frozenIntent(observed, state, facts.terms.spec?.strategy.canary);
+    const intent = frozenIntent(observed, state, facts.resolved.spec?.strategy.canary);
     return {
-      intent: state.abort ? leadingHome(intent, [...observed.routes.values()]) : intent,
+      intent: state.abort ? leadingToServing(intent, [...observed.routes.values()]) : intent,
       leads: false,
     };
   }
@@ -63,34 +63,34 @@ function intentOf(
 }
 
 /** While another writer keeps sending traffic back, stable must be able to take it. */
-function guarded(intent: Intent, { routes }: State): Intent {
+function withStableHeld(intent: Intent, { routes }: State): Intent {
   if (intent.pace.kind === 'surge' || !routes.some(({ reverts }) => reverts)) return intent;
   return { ...intent, sizes: { ...intent.sizes, [intent.stable]: intent.replicas } };
 }
 
 export function situationOf(facts: Facts, stored: State): Situation {
-  const { revisions, now, settleSeconds, progressSeconds: patienceSeconds, spec, site } = facts;
+  const { revisions, now, settleSeconds, progressSeconds: patienceSeconds, spec, routerInput } = facts;
   const { routes, held } = readRoutes(facts, stored);
   const observed: Observed = { revisions, routes, now, settleSeconds, patienceSeconds };
-  const strategy = spec && strategyOf(site.rollout, facts.places, revisions, stored);
+  const strategy = spec && strategyOf(routerInput.rollout, facts.routeRefs, revisions, stored);
   const underWay = !isSettled(stored) && !stored.abort && facts.problems.length === 0;
   const stage = underWay ? strategy?.stages[Math.min(stored.stage, strategy.stages.length - 1)] : undefined;
-  const trials = trialsAt(facts, stored, strategy);
+  const checks = checksAt(facts, stored, strategy);
 
   const { intent: asked, leads } = intentOf(facts, stored, observed, strategy, stage);
   const released = leads ? releasedOf(observed, asked) : new Set<RouteId>();
   const followers = leads ? orphansIn(observed).filter(({ id }) => !released.has(id)) : [];
-  const hosting = withGuests(asked, routes, stage && trials.gate, trialSceneOf(facts, stored));
-  const restart = restartOf(facts, stored, guarded(leadingHome(hosting, followers), stored));
+  const hosting = withExperimentLegs(asked, routes, stage && checks.gate, checkInputOf(facts, stored));
+  const restart = restartOf(facts, stored, withStableHeld(leadingToServing(hosting, followers), stored));
   const governed = govern(observed, restart.intent);
 
   const read = { ...stored, routes: held };
   const kept = held.filter(
-    (one) => !released.has(one.place.id) || one.was || !isReleased(site, read, one, released),
+    (one) => !released.has(one.place.id) || one.was || !isReleased(routerInput, read, one, released),
   );
   const state = { ...stored, routes: kept };
   const holding = { ...state, routes: kept.filter(({ place }) => !released.has(place.id)) };
-  const fenced = shownIn(facts.rollout.status)?.epoch === state.epoch;
+  const fenced = projectionIn(facts.rollout.status)?.epoch === state.epoch;
   const stamps = fenced
     ? []
     : [...replicaSetStamps(facts, state, restart.intent), ...routeStamps(facts, holding)];
@@ -101,7 +101,7 @@ export function situationOf(facts: Facts, stored: State): Situation {
     routes,
     strategy,
     stage,
-    trials,
+    checks,
     intent: restart.intent,
     governed,
     restart,

@@ -26,7 +26,7 @@ function earlierTemplate(facts: Facts, state: State, toRevision: number | undefi
   if (!earlier)
     throw refusalOf(facts, toRevision ? `has no revision ${toRevision}` : 'has no earlier revision');
   const template = templateOf(earlier.replicaSet);
-  const [problem] = facts.terms.spec ? podProblems(facts.terms.spec.selector, template) : [];
+  const [problem] = facts.resolved.spec ? podProblems(facts.resolved.spec.selector, template) : [];
   if (problem)
     throw refusalOf(facts, `cannot return to revision ${earlier.number}: its ${describeProblem(problem)}`);
   return template;

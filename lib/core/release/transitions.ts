@@ -8,7 +8,7 @@ const CAUSE_LENGTH = 500;
 const uncontested = ({ routes }: State): State['routes'] => routes.map(({ reverts: _, ...held }) => held);
 
 /** A change of direction (law 5). It also gives contested routes another chance. */
-export function turned(state: State, now: Instant): State {
+export function withNewEpoch(state: State, now: Instant): State {
   return { ...state, epoch: state.epoch + 1, since: now, routes: uncontested(state) };
 }
 
@@ -19,17 +19,17 @@ export function atStage(state: State, stage: number, now: Instant): State {
 /** From the first gate, with new analyses. */
 export function restarted(state: State, now: Instant): State {
   const attempts: State['attempts'] = [state.attempts[0] + 1, state.attempts[1] + 1];
-  return { ...turned(atStage(state, 0, now), now), attempts, abort: undefined, doubtAt: undefined };
+  return { ...withNewEpoch(atStage(state, 0, now), now), attempts, abort: undefined, doubtAt: undefined };
 }
 
 /** The stage stays, so that status can still show the analysis that failed there. */
 export function aborted(state: State, now: Instant, cause?: string): State {
   const abort = { at: now, cause: cause?.slice(0, CAUSE_LENGTH) };
-  return { ...turned(state, now), abort, pause: undefined, doubtAt: undefined, skip: undefined };
+  return { ...withNewEpoch(state, now), abort, pause: undefined, doubtAt: undefined, skip: undefined };
 }
 
 export function skipping(state: State, skip: State['skip'], final: number, now: Instant): State {
-  return { ...turned(atStage(state, final, now), now), skip, abort: undefined, doubtAt: undefined };
+  return { ...withNewEpoch(atStage(state, final, now), now), skip, abort: undefined, doubtAt: undefined };
 }
 
 /** The candidate is stable from now on. */
@@ -67,5 +67,5 @@ export function resumed(state: State, now: Instant): State {
 /** A person has opened gates up to a stage. Writes for a stage that was not reached may be under way. */
 export function skippedTo(state: State, stage: number, now: Instant): State {
   const next = atStage(resumed({ ...state, pause: undefined }, now), stage, now);
-  return state.pause ? next : turned(next, now);
+  return state.pause ? next : withNewEpoch(next, now);
 }

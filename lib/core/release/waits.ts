@@ -38,14 +38,14 @@ function pauseWaits({ spec }: Facts, { state: { pause, doubtAt, abort }, stage }
   return waits.length > 0 ? waits : [timer];
 }
 
-function trialWaits({ state, stage, strategy, trials }: Situation): Wait[] {
-  const { gate, background } = trials;
+function checkWaits({ state, stage, strategy, checks }: Situation): Wait[] {
+  const { gate, background } = checks;
   const waits: Wait[] = [];
   if (stage && hasBegun(gate) && !hasEnded(gate.verdict.phase)) {
-    const kind = gate.trial.slot === 'Experiment' ? 'experiment' : 'analysis';
+    const kind = gate.check.slot === 'Experiment' ? 'experiment' : 'analysis';
     waits.push({ kind, message: `${kind} ${gate.verdict.name}`, since: state.since });
   }
-  if (stage && awaitsProof(trials, state, strategy)) {
+  if (stage && awaitsProof(checks, state, strategy)) {
     waits.push({
       kind: 'analysis',
       message: `analysis ${background?.verdict.name} has no successful measurement yet`,
@@ -56,7 +56,7 @@ function trialWaits({ state, stage, strategy, trials }: Situation): Wait[] {
 
 /** Letting go of a route, an experiment or a Deployment waits until no proxy can be using it. */
 function settleWaits(facts: Facts, { routes }: Situation): Wait[] {
-  const all = unsettled(facts.evidence) || hasWorkloadToDrain(facts);
+  const all = unsettled(facts.checkObjects) || hasWorkloadToDrain(facts);
   return [...routes.values()].flatMap(({ id, named, settlesAt }): Wait[] =>
     settlesAt !== undefined && (all || !named)
       ? [{ kind: 'settle', message: `proxies are learning that ${id} moved`, until: settlesAt }]
@@ -88,7 +88,7 @@ export function waitsOf(facts: Facts, situation: Situation): Wait[] {
       : []),
     ...lossWaits(facts, situation),
     ...pauseWaits(facts, situation),
-    ...trialWaits(situation),
+    ...checkWaits(situation),
     ...holds,
     ...restart.waits,
     ...settleWaits(facts, situation),

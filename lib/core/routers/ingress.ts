@@ -1,7 +1,7 @@
 import type { KubeObject, ObjectRef } from '../kube/kube.ts';
 import { listOf } from '../kube/metadata.ts';
 import { ROUTE_KINDS } from './kinds.ts';
-import type { Site } from './router.ts';
+import type { RouterInput } from './router.ts';
 
 export interface IngressBackend {
   service?: { name: string; port?: { name?: string; number?: number } };
@@ -26,8 +26,8 @@ export function ingressRef(name: string, namespace: string | undefined): ObjectR
   return { ...ROUTE_KINDS.ingress, namespace, name };
 }
 
-export function ingressOf(name: string, site: Site): Ingress | undefined {
-  return site.lookup(ingressRef(name, site.rollout.metadata.namespace)) as Ingress | undefined;
+export function ingressOf(name: string, input: RouterInput): Ingress | undefined {
+  return input.lookup(ingressRef(name, input.rollout.metadata.namespace)) as Ingress | undefined;
 }
 
 export function pathsOf(ingress: Ingress | undefined): IngressPath[] {

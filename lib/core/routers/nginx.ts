@@ -13,7 +13,7 @@ import {
   pathTo,
   rulesWith,
 } from './ingress.ts';
-import type { Edit, Place, Reading, Router, Site } from './router.ts';
+import type { Edit, Reading, RouteRef, Router, RouterInput } from './router.ts';
 import { type Legged, nameOf, type Routing, totalOf, unitsOf, weightsIn } from './split.ts';
 
 const PREFIX = 'nginx.ingress.kubernetes.io';
@@ -22,15 +22,15 @@ const LONGEST_NAME = 253;
 /** The annotations that came from the spec, so that one taken out of it goes from the Ingress too. */
 const COPIED = 'sluice/copied-annotations';
 
-interface NginxPlace extends Legged {
+interface NginxRef extends Legged {
   /** The Ingress that Sluice makes. The id names the user's. */
   canary: string;
   prefix?: string;
 }
 
-export function nginxPlaces({ nginx }: TrafficRouting, { rollout, legs, total }: Routing): Place[] {
+export function nginxRefs({ nginx }: TrafficRouting, { rollout, legs, total }: Routing): RouteRef[] {
   return namesIn(nginx?.stableIngress, nginx?.stableIngresses).map(
-    (stable): NginxPlace => ({
+    (stable): NginxRef => ({
       id: `nginx/${stable}`,
       router: 'nginx',
       kind: 'split',
@@ -42,32 +42,35 @@ export function nginxPlaces({ nginx }: TrafficRouting, { rollout, legs, total }:
   );
 }
 
-const keyOf = (place: NginxPlace, name: string): string => `${place.prefix ?? PREFIX}/${name}`;
+const keyOf = (routeRef: NginxRef, name: string): string => `${routeRef.prefix ?? PREFIX}/${name}`;
 
 const leadsTo = (path: IngressPath, leg: string): boolean => path.backend?.service?.name === nameOf(leg);
 
-function find(place: NginxPlace, site: Site): { stable: Ingress; canary?: Ingress } | { problem: string } {
-  const ref = ingressRef(nameOf(place.id), site.rollout.metadata.namespace);
-  const stable = ingressOf(ref.name, site);
+function find(
+  routeRef: NginxRef,
+  input: RouterInput,
+): { stable: Ingress; canary?: Ingress } | { problem: string } {
+  const ref = ingressRef(nameOf(routeRef.id), input.rollout.metadata.namespace);
+  const stable = ingressOf(ref.name, input);
   if (!stable) return missing(ref);
-  if (!pathsOf(stable).some((path) => leadsTo(path, place.legs[0]))) {
+  if (!pathsOf(stable).some((path) => leadsTo(path, routeRef.legs[0]))) {
     return {
-      problem: `${titleOf(ref)} has no path to Service "${nameOf(place.legs[0])}"; add one or fix the name`,
+      problem: `${titleOf(ref)} has no path to Service "${nameOf(routeRef.legs[0])}"; add one or fix the name`,
     };
   }
-  const canary = ingressOf(place.canary, site);
-  return ownerProblem(canary, site.rollout) ?? { stable, canary };
+  const canary = ingressOf(routeRef.canary, input);
+  return ownerProblem(canary, input.rollout) ?? { stable, canary };
 }
 
-function shareOf(place: NginxPlace, canary: Ingress | undefined): number {
+function shareOf(routeRef: NginxRef, canary: Ingress | undefined): number {
   const annotations = canary?.metadata.annotations ?? {};
-  const total = Number(annotations[keyOf(place, 'canary-weight-total')]) || 100;
-  const weight = Number(annotations[keyOf(place, 'canary-weight')]) || 0;
+  const total = Number(annotations[keyOf(routeRef, 'canary-weight-total')]) || 100;
+  const weight = Number(annotations[keyOf(routeRef, 'canary-weight')]) || 0;
   return Math.min(1, Math.max(0, weight / total));
 }
 
 /** Only the paths to the stable Service: a canary of any other would claim a path that is not this Rollout's. */
-function canarySpecOf({ legs }: NginxPlace, stable: Ingress): Ingress['spec'] {
+function canarySpecOf({ legs }: NginxRef, stable: Ingress): Ingress['spec'] {
   const { ingressClassName, tls } = stable.spec ?? {};
   const rules = rulesWith(stable, (paths) =>
     paths.filter((path) => leadsTo(path, legs[0])).map((path) => pathTo(path, nameOf(legs[1]))),
@@ -79,9 +82,9 @@ function canarySpecOf({ legs }: NginxPlace, stable: Ingress): Ingress['spec'] {
   };
 }
 
-function withOptions(canary: Ingress, place: NginxPlace, options: NginxRouting): Ingress {
+function withOptions(canary: Ingress, routeRef: NginxRef, options: NginxRouting): Ingress {
   const prefixed = Object.entries(options.additionalIngressAnnotations ?? {}).map(([key, value]) => [
-    key.startsWith(place.prefix ?? PREFIX) ? key : keyOf(place, key),
+    key.startsWith(routeRef.prefix ?? PREFIX) ? key : keyOf(routeRef, key),
     value,
   ]);
   const wanted: Labels = { ...Object.fromEntries(prefixed), ...options.canaryIngressAnnotations };
@@ -94,15 +97,15 @@ function withOptions(canary: Ingress, place: NginxPlace, options: NginxRouting):
   );
 }
 
-export const nginxRouter: Router<NginxPlace> = {
-  refs: (place: NginxPlace, namespace: string): ObjectRef[] =>
-    [place.canary, nameOf(place.id)].map((name) => ingressRef(name, namespace)),
+export const nginxRouter: Router<NginxRef> = {
+  refs: (routeRef: NginxRef, namespace: string): ObjectRef[] =>
+    [routeRef.canary, nameOf(routeRef.id)].map((name) => ingressRef(name, namespace)),
 
-  read(place: NginxPlace, site: Site): Reading {
-    const found = find(place, site);
+  read(routeRef: NginxRef, input: RouterInput): Reading {
+    const found = find(routeRef, input);
     if ('problem' in found) return found;
-    const share = shareOf(place, found.canary);
-    const [stable, canary] = place.legs;
+    const share = shareOf(routeRef, found.canary);
+    const [stable, canary] = routeRef.legs;
     // After `canaryService` is renamed, the weight is still the former Service's.
     const paths = pathsOf(found.canary);
     const former = paths.some((path) => leadsTo(path, canary)) ? undefined : paths[0]?.backend?.service?.name;
@@ -112,29 +115,29 @@ export const nginxRouter: Router<NginxPlace> = {
     return { value: { kind: 'split', weights } };
   },
 
-  write(place: NginxPlace, value: RouteValue, site: Site): Edit[] {
-    const found = find(place, site);
+  write(routeRef: NginxRef, value: RouteValue, input: RouterInput): Edit[] {
+    const found = find(routeRef, input);
     if ('problem' in found) return [];
-    const { rollout } = site;
-    const base = found.canary ?? ownObject(ingressRef(place.canary, rollout.metadata.namespace), rollout);
-    const copy = marked({ ...base, spec: canarySpecOf(place, found.stable) } as Ingress, 'annotations', {
+    const { rollout } = input;
+    const base = found.canary ?? ownObject(ingressRef(routeRef.canary, rollout.metadata.namespace), rollout);
+    const copy = marked({ ...base, spec: canarySpecOf(routeRef, found.stable) } as Ingress, 'annotations', {
       [CLASS_ANNOTATION]: found.stable.metadata.annotations?.[CLASS_ANNOTATION],
     });
     const routing = rollout.spec.strategy.canary?.trafficRouting;
     // A create has no precondition, so a stalled invocation's must move nothing.
-    const weight = base.metadata.resourceVersion ? unitsOf(place, weightsIn(value))[place.legs[1]] : 0;
+    const weight = base.metadata.resourceVersion ? unitsOf(routeRef, weightsIn(value))[routeRef.legs[1]] : 0;
     const total =
-      place.total === undefined && !routing?.maxTrafficWeight ? undefined : String(totalOf(place));
-    const put = marked(routing?.nginx ? withOptions(copy, place, routing.nginx) : copy, 'annotations', {
-      [keyOf(place, 'canary')]: 'true',
-      [keyOf(place, 'canary-weight')]: String(weight),
-      [keyOf(place, 'canary-weight-total')]: total,
+      routeRef.total === undefined && !routing?.maxTrafficWeight ? undefined : String(totalOf(routeRef));
+    const put = marked(routing?.nginx ? withOptions(copy, routeRef, routing.nginx) : copy, 'annotations', {
+      [keyOf(routeRef, 'canary')]: 'true',
+      [keyOf(routeRef, 'canary-weight')]: String(weight),
+      [keyOf(routeRef, 'canary-weight-total')]: total,
     });
     return [{ put }];
   },
 
-  release(place: NginxPlace, site: Site): Edit[] {
-    const canary = ingressOf(place.canary, site);
-    return canary && !ownerProblem(canary, site.rollout) ? [{ remove: canary }] : [];
+  release(routeRef: NginxRef, input: RouterInput): Edit[] {
+    const canary = ingressOf(routeRef.canary, input);
+    return canary && !ownerProblem(canary, input.rollout) ? [{ remove: canary }] : [];
   },
 };

@@ -6,7 +6,7 @@ import type { RouteId, RouteValue } from '../model/route.ts';
  * Where one route lives. It is small, plain JSON and is stored in the state, so it must be enough to read, write
  * and release the route after the spec has stopped naming it. Each router adds its own fields.
  */
-export interface Place {
+export interface RouteRef {
   id: RouteId;
   router: string;
   kind: RouteValue['kind'];
@@ -19,8 +19,8 @@ export interface Place {
 }
 
 /** What a router sees. */
-export interface Site {
-  /** Its spec is valid, but may no longer name the place. */
+export interface RouterInput {
+  /** Its spec is valid, but may no longer name the route ref. */
   rollout: Rollout;
   /** An object that `refs` named, with the edits made so far in this step. */
   lookup(ref: ObjectRef): KubeObject | undefined;
@@ -29,7 +29,7 @@ export interface Site {
 export type Reading =
   | {
       value: RouteValue;
-      /** Other values that the place holds at once, such as a second rule that disagrees with the first. */
+      /** Other values that the route ref holds at once, such as a second rule that disagrees with the first. */
       also?: readonly RouteValue[];
       /** Why the proxy cannot yet be taken to have this value, where it reports that. */
       unconfirmed?: string;
@@ -48,15 +48,15 @@ type Step = NonNullable<NonNullable<Rollout['spec']['strategy']['canary']>['step
 export type MatchRule = Pick<Step, 'setHeaderRoute' | 'setMirrorRoute'>;
 
 /** Translates between one kind of object and the route graph. It decides nothing about order or time. */
-export interface Router<P extends Place = Place> {
+export interface Router<P extends RouteRef = RouteRef> {
   /** The objects to read. The first is the one that `write` changes, and carries the epoch. */
-  refs(place: P, namespace: string): ObjectRef[];
-  read(place: P, site: Site): Reading;
+  refs(routeRef: P, namespace: string): ObjectRef[];
+  read(routeRef: P, input: RouterInput): Reading;
   /**
    * Idempotent, and changes only what Sluice holds; the caller drops edits that change nothing.
    * A match that is to be present comes with its rule.
    */
-  write(place: P, value: RouteValue, site: Site, rule?: MatchRule): Edit[];
+  write(routeRef: P, value: RouteValue, input: RouterInput, rule?: MatchRule): Edit[];
   /** Removes Sluice's marks and the objects that it made. The route already has its resting value. Idempotent. */
-  release(place: P, site: Site): Edit[];
+  release(routeRef: P, input: RouterInput): Edit[];
 }

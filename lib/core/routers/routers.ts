@@ -1,20 +1,20 @@
 import type { Canary, Rollout } from '../api/rollout.ts';
 import type { KubeObject } from '../kube/kube.ts';
 import { serviceRoute } from '../model/route.ts';
-import { albPlaces, albRouter } from './alb/alb.ts';
+import { albRefs, albRouter } from './alb/alb.ts';
 import { albMatchRouter } from './alb/match.ts';
 import { gatewayRouter } from './gateway/gateway.ts';
 import { gatewayMatchRouter } from './gateway/match.ts';
-import { gatewayPlaces } from './gateway/refs.ts';
-import { istioPlaces, istioRouter } from './istio/istio.ts';
+import { gatewayRefs } from './gateway/refs.ts';
+import { istioRefs, istioRouter } from './istio/istio.ts';
 import { istioMatchRouter } from './istio/match.ts';
 import { subsetRouter } from './istio/subset.ts';
-import { nginxPlaces, nginxRouter } from './nginx.ts';
-import type { Place, Router } from './router.ts';
-import { servicePlace, serviceRouter } from './service.ts';
-import { smiPlaces, smiRouter } from './smi.ts';
+import { nginxRefs, nginxRouter } from './nginx.ts';
+import type { RouteRef, Router } from './router.ts';
+import { serviceRouteRef, serviceRouter } from './service.ts';
+import { smiRefs, smiRouter } from './smi.ts';
 import type { Routing } from './split.ts';
-import { traefikPlaces, traefikRouter } from './traefik.ts';
+import { traefikRefs, traefikRouter } from './traefik.ts';
 
 export { searchesOf, searchProblem } from './gateway/refs.ts';
 export { fitProblem } from './service.ts';
@@ -34,13 +34,13 @@ const ROUTERS: Record<string, Router> = {
   smi: smiRouter,
 };
 
-const FINDERS = [istioPlaces, albPlaces, gatewayPlaces, nginxPlaces, traefikPlaces, smiPlaces];
+const FINDERS = [istioRefs, albRefs, gatewayRefs, nginxRefs, traefikRefs, smiRefs];
 
-export function routerOf(place: Place): Router {
-  const router = ROUTERS[place.router];
+export function routerOf(routeRef: RouteRef): Router {
+  const router = ROUTERS[routeRef.router];
   if (router) return router;
   throw new Error(
-    `route ${place.id} needs the router "${place.router}", which this version lacks; upgrade Sluice`,
+    `route ${routeRef.id} needs the router "${routeRef.router}", which this version lacks; upgrade Sluice`,
   );
 }
 
@@ -65,7 +65,7 @@ function routingOf(rollout: Rollout, canary: Canary): Routing {
  * Every route that a valid spec names: Services first, and a split before the matches that copy it.
  * `found` is what the lists of `searchesOf` returned.
  */
-export function placesOf(rollout: Rollout, found: readonly KubeObject[] = []): Place[] {
+export function routeRefsOf(rollout: Rollout, found: readonly KubeObject[] = []): RouteRef[] {
   const { blueGreen, canary } = rollout.spec.strategy;
   const services = [
     blueGreen?.activeService,
@@ -74,19 +74,19 @@ export function placesOf(rollout: Rollout, found: readonly KubeObject[] = []): P
     canary?.canaryService,
     canary?.pingPong?.pingService,
     canary?.pingPong?.pongService,
-  ].flatMap((name) => (name ? [servicePlace(name)] : []));
+  ].flatMap((name) => (name ? [serviceRouteRef(name)] : []));
   const routers = canary?.trafficRouting;
   const routed = routers
-    ? FINDERS.flatMap((placesIn) => placesIn(routers, routingOf(rollout, canary), found))
+    ? FINDERS.flatMap((routeRefsIn) => routeRefsIn(routers, routingOf(rollout, canary), found))
     : [];
-  return [...new Map([...services, ...routed].map((place) => [place.id, place])).values()];
+  return [...new Map([...services, ...routed].map((routeRef) => [routeRef.id, routeRef])).values()];
 }
 
 /**
- * Whether a place that the spec names has taken over the rules of one that the state holds. The held one is then
+ * Whether a route ref that the spec names has taken over the rules of one that the state holds. The held one is then
  * dropped without a release, or the two would write against each other.
  */
-export function supersedes(named: Place, held: Place): boolean {
+export function supersedes(named: RouteRef, held: RouteRef): boolean {
   if (named.id === held.id) return true;
   // A VirtualService's only route can be named or not.
   const istio = named.router === 'istio' && held.router === 'istio';

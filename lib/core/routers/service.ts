@@ -2,10 +2,10 @@ import { HASH_LABEL, MANAGED_BY } from '../kube/keys.ts';
 import { KINDS, type Labels, type ObjectRef, type Service } from '../kube/kube.ts';
 import { marked, merged, missing, titleOf } from '../kube/metadata.ts';
 import { type RouteValue, serviceRoute } from '../model/route.ts';
-import type { Edit, Place, Reading, Router, Site } from './router.ts';
+import type { Edit, Reading, RouteRef, Router, RouterInput } from './router.ts';
 import { nameOf } from './split.ts';
 
-export const servicePlace = (name: string): Place => ({
+export const serviceRouteRef = (name: string): RouteRef => ({
   id: serviceRoute(name),
   router: 'service',
   kind: 'selector',
@@ -15,23 +15,28 @@ export const servicePlace = (name: string): Place => ({
 export const hashIn = (value: RouteValue): string | undefined =>
   value.kind === 'selector' && value.to !== 'all' ? value.to : undefined;
 
-function refTo(place: Place, namespace: string | undefined): ObjectRef {
-  return { ...KINDS.service, namespace, name: nameOf(place.id) };
+function refTo(routeRef: RouteRef, namespace: string | undefined): ObjectRef {
+  return { ...KINDS.service, namespace, name: nameOf(routeRef.id) };
 }
 
-function find(place: Place, site: Site): { service: Service } | { problem: string } {
-  const ref = refTo(place, site.rollout.metadata.namespace);
-  const service = site.lookup(ref) as Service | undefined;
+function find(routeRef: RouteRef, input: RouterInput): { service: Service } | { problem: string } {
+  const ref = refTo(routeRef, input.rollout.metadata.namespace);
+  const service = input.lookup(ref) as Service | undefined;
   if (!service) return missing(ref);
   const manager = service.metadata.annotations?.[MANAGED_BY];
-  if (!manager || manager === site.rollout.metadata.name) return { service };
+  if (!manager || manager === input.rollout.metadata.name) return { service };
   return {
     problem: `${titleOf(ref)} is managed by Rollout "${manager}"; use another Service, or remove its ${MANAGED_BY} annotation if that Rollout is gone`,
   };
 }
 
-function selecting(place: Place, site: Site, hash: string | undefined, manager: string | undefined): Edit[] {
-  const found = find(place, site);
+function selecting(
+  routeRef: RouteRef,
+  input: RouterInput,
+  hash: string | undefined,
+  manager: string | undefined,
+): Edit[] {
+  const found = find(routeRef, input);
   if ('problem' in found) return [];
   const service = marked(found.service, 'annotations', { [MANAGED_BY]: manager });
   if (service.spec?.selector?.[HASH_LABEL] === hash) return [{ put: service }];
@@ -40,28 +45,33 @@ function selecting(place: Place, site: Site, hash: string | undefined, manager: 
 }
 
 export const serviceRouter: Router = {
-  refs: (place: Place, namespace: string): ObjectRef[] => [refTo(place, namespace)],
+  refs: (routeRef: RouteRef, namespace: string): ObjectRef[] => [refTo(routeRef, namespace)],
 
-  read(place: Place, site: Site): Reading {
-    const found = find(place, site);
+  read(routeRef: RouteRef, input: RouterInput): Reading {
+    const found = find(routeRef, input);
     if ('problem' in found) return found;
     return { value: { kind: 'selector', to: found.service.spec?.selector?.[HASH_LABEL] || 'all' } };
   },
 
-  write: (place: Place, value: RouteValue, site: Site): Edit[] =>
-    selecting(place, site, hashIn(value), site.rollout.metadata.name),
+  write: (routeRef: RouteRef, value: RouteValue, input: RouterInput): Edit[] =>
+    selecting(routeRef, input, hashIn(value), input.rollout.metadata.name),
 
-  release: (place: Place, site: Site): Edit[] => selecting(place, site, undefined, undefined),
+  release: (routeRef: RouteRef, input: RouterInput): Edit[] =>
+    selecting(routeRef, input, undefined, undefined),
 };
 
 /** Why a Service would select none of the pods that a template makes. */
-export function fitProblem(place: Place, site: Site, templateLabels: Labels): string | undefined {
-  if (place.router !== 'service') return undefined;
-  const ref = refTo(place, site.rollout.metadata.namespace);
-  const selector = (site.lookup(ref) as Service | undefined)?.spec?.selector ?? {};
-  const misfit = Object.entries(selector).find(
+export function fitProblem(
+  routeRef: RouteRef,
+  input: RouterInput,
+  templateLabels: Labels,
+): string | undefined {
+  if (routeRef.router !== 'service') return undefined;
+  const ref = refTo(routeRef, input.rollout.metadata.namespace);
+  const selector = (input.lookup(ref) as Service | undefined)?.spec?.selector ?? {};
+  const labelMismatch = Object.entries(selector).find(
     ([key, value]) => key !== HASH_LABEL && templateLabels[key] !== value,
   );
-  if (!misfit) return undefined;
-  return `${titleOf(ref)} selects ${misfit.join('=')}, which the pod template does not have; add that label to the template, or change the selector`;
+  if (!labelMismatch) return undefined;
+  return `${titleOf(ref)} selects ${labelMismatch.join('=')}, which the pod template does not have; add that label to the template, or change the selector`;
 }

@@ -3,7 +3,7 @@ import type { KubeObject, ObjectRef } from '../kube/kube.ts';
 import { listOf, ownerProblem, ownObject } from '../kube/metadata.ts';
 import { type RouteId, type RouteValue, serviceRoute } from '../model/route.ts';
 import { ROUTE_KINDS } from './kinds.ts';
-import type { Edit, Place, Reading, Router, Site } from './router.ts';
+import type { Edit, Reading, RouteRef, Router, RouterInput } from './router.ts';
 import {
   type Dialect,
   type Legged,
@@ -17,7 +17,7 @@ import {
   withBothLegs,
 } from './split.ts';
 
-interface SmiPlace extends Legged {
+interface SmiRef extends Legged {
   /** The Service that clients call. */
   root: string;
 }
@@ -40,10 +40,10 @@ const dialect: Dialect<Backend> = {
   toward: (_model: Backend, service: string): Backend => ({ service, weight: 0 }),
 };
 
-export function smiPlaces({ smi }: TrafficRouting, { rollout, legs, total }: Routing): Place[] {
+export function smiRefs({ smi }: TrafficRouting, { rollout, legs, total }: Routing): RouteRef[] {
   if (!smi) return [];
   const id = `trafficsplit/${smi.trafficSplitName || rollout}`;
-  const place: SmiPlace = {
+  const routeRef: SmiRef = {
     id,
     router: 'smi',
     kind: 'split',
@@ -51,43 +51,43 @@ export function smiPlaces({ smi }: TrafficRouting, { rollout, legs, total }: Rou
     ...total,
     root: smi.rootService || nameOf(legs[0]),
   };
-  return [place];
+  return [routeRef];
 }
 
-function refTo(place: Place, namespace: string | undefined): ObjectRef {
-  return { ...ROUTE_KINDS.trafficSplit, namespace, name: nameOf(place.id) };
+function refTo(routeRef: RouteRef, namespace: string | undefined): ObjectRef {
+  return { ...ROUTE_KINDS.trafficSplit, namespace, name: nameOf(routeRef.id) };
 }
 
-function objectOf(place: Place, site: Site): TrafficSplit | undefined {
-  return site.lookup(refTo(place, site.rollout.metadata.namespace)) as TrafficSplit | undefined;
+function objectOf(routeRef: RouteRef, input: RouterInput): TrafficSplit | undefined {
+  return input.lookup(refTo(routeRef, input.rollout.metadata.namespace)) as TrafficSplit | undefined;
 }
 
-export const smiRouter: Router<SmiPlace> = {
-  refs: (place: SmiPlace, namespace: string): ObjectRef[] => [refTo(place, namespace)],
+export const smiRouter: Router<SmiRef> = {
+  refs: (routeRef: SmiRef, namespace: string): ObjectRef[] => [refTo(routeRef, namespace)],
 
-  read(place: SmiPlace, site: Site): Reading {
-    const object = objectOf(place, site);
+  read(routeRef: SmiRef, input: RouterInput): Reading {
+    const object = objectOf(routeRef, input);
     const backends = listOf(object?.spec?.backends);
     const reading =
-      ownerProblem(object, site.rollout) ?? readingOf(wholeSplit(place, dialect, backends), [backends]);
-    const bypassed = !object && serviceRoute(place.root) !== place.legs[0];
+      ownerProblem(object, input.rollout) ?? readingOf(wholeSplit(routeRef, dialect, backends), [backends]);
+    const bypassed = !object && serviceRoute(routeRef.root) !== routeRef.legs[0];
     return 'problem' in reading ? reading : { ...reading, bypassed };
   },
 
-  write(place: SmiPlace, value: RouteValue, site: Site): Edit[] {
-    const object = objectOf(place, site);
-    if (ownerProblem(object, site.rollout)) return [];
+  write(routeRef: SmiRef, value: RouteValue, input: RouterInput): Edit[] {
+    const object = objectOf(routeRef, input);
+    if (ownerProblem(object, input.rollout)) return [];
     // A create has no precondition, so a stalled invocation's must move nothing.
-    const weights = object?.metadata.resourceVersion ? weightsIn(value) : restingWeights(place);
+    const weights = object?.metadata.resourceVersion ? weightsIn(value) : restingWeights(routeRef);
     const before = listOf(object?.spec?.backends);
-    const split = wholeSplit(place, dialect, before);
+    const split = wholeSplit(routeRef, dialect, before);
     const backends = reweighed(split, withBothLegs(split, before, { service: '' }), weights);
-    const base = object ?? ownObject(refTo(place, site.rollout.metadata.namespace), site.rollout);
-    return [{ put: { ...base, spec: { ...object?.spec, service: place.root, backends } } }];
+    const base = object ?? ownObject(refTo(routeRef, input.rollout.metadata.namespace), input.rollout);
+    return [{ put: { ...base, spec: { ...object?.spec, service: routeRef.root, backends } } }];
   },
 
-  release(place: SmiPlace, site: Site): Edit[] {
-    const object = objectOf(place, site);
-    return object && !ownerProblem(object, site.rollout) ? [{ remove: object }] : [];
+  release(routeRef: SmiRef, input: RouterInput): Edit[] {
+    const object = objectOf(routeRef, input);
+    return object && !ownerProblem(object, input.rollout) ? [{ remove: object }] : [];
   },
 };

@@ -1,12 +1,12 @@
 import type { KubeObject } from '../kube/kube.ts';
 import { ledgerOf, withLedger } from '../kube/metadata.ts';
 import { type RouteId, type RouteValue, sameValue, serviceOf, type Weights } from '../model/route.ts';
-import type { Place, Reading, Site } from './router.ts';
+import type { Reading, RouteRef, RouterInput } from './router.ts';
 
 /** The backends that Sluice added to a user's route. Any other that it finds there is the user's, and stays. */
 const ADDED = 'sluice/added-backends';
 
-export interface Legged extends Place {
+export interface Legged extends RouteRef {
   legs: readonly [RouteId, RouteId];
 }
 
@@ -16,8 +16,8 @@ export interface Routing {
   namespace?: string;
   /** The stable and canary Services, or ping and pong. */
   legs: Legged['legs'];
-  /** To spread into a place. */
-  total: Pick<Place, 'total'>;
+  /** To spread into a route ref. */
+  total: Pick<RouteRef, 'total'>;
   /** The names in `managedRoutes`. */
   managed: string[];
   /** Those of them that no step makes a mirror route. */
@@ -43,7 +43,7 @@ export interface Split<B> {
   added: readonly RouteId[];
 }
 
-export const totalOf = (place: Place): number => place.total ?? 100;
+export const totalOf = (routeRef: RouteRef): number => routeRef.total ?? 100;
 
 export const weightsIn = (value: RouteValue): Weights => (value.kind === 'split' ? value.weights : {});
 
@@ -52,15 +52,21 @@ export const restingWeights = ({ legs }: Legged): Weights => ({ [legs[0]]: 1, [l
 /** The last part of a selector's id: a Service's or a subset's own name. */
 export const nameOf = (leg: RouteId): string => leg.slice(leg.lastIndexOf('/') + 1);
 
-const ownerOf = (place: Place, site: Site): string => `${site.rollout.metadata.name}:${place.id}`;
+const ownerOf = (routeRef: RouteRef, input: RouterInput): string =>
+  `${input.rollout.metadata.name}:${routeRef.id}`;
 
-export function splitOn<B>(object: KubeObject, place: Legged, site: Site, dialect: Dialect<B>): Split<B> {
-  return { place, dialect, added: ledgerOf(object, ADDED, ownerOf(place, site)) };
+export function splitOn<B>(
+  object: KubeObject,
+  routeRef: Legged,
+  input: RouterInput,
+  dialect: Dialect<B>,
+): Split<B> {
+  return { place: routeRef, dialect, added: ledgerOf(object, ADDED, ownerOf(routeRef, input)) };
 }
 
 /** For a list that is Sluice's as a whole, where a Service that is no longer wanted goes, whoever put it there. */
-export function wholeSplit<B>(place: Legged, dialect: Dialect<B>, backends: readonly B[]): Split<B> {
-  return { place, dialect, added: backends.flatMap((backend) => dialect.legOf(backend) ?? []) };
+export function wholeSplit<B>(routeRef: Legged, dialect: Dialect<B>, backends: readonly B[]): Split<B> {
+  return { place: routeRef, dialect, added: backends.flatMap((backend) => dialect.legOf(backend) ?? []) };
 }
 
 /** Gives each absent leg a backend with no weight, the canary's first. */
@@ -78,8 +84,13 @@ function furtherLegs({ legs }: Legged, weights: Weights): RouteId[] {
 }
 
 /** Records the further legs among `weights`, in the same write that adds them. */
-export function withAdded<T extends KubeObject>(object: T, place: Legged, site: Site, weights: Weights): T {
-  return withLedger(object, ADDED, ownerOf(place, site), furtherLegs(place, weights));
+export function withAdded<T extends KubeObject>(
+  object: T,
+  routeRef: Legged,
+  input: RouterInput,
+  weights: Weights,
+): T {
+  return withLedger(object, ADDED, ownerOf(routeRef, input), furtherLegs(routeRef, weights));
 }
 
 export function namesBothLegs<B>({ place, dialect }: Split<B>, backends: readonly B[]): boolean {
@@ -130,15 +141,15 @@ export function weightsOf<B>(split: Split<B>, backends: readonly B[]): Weights {
   return Object.fromEntries(Object.entries(units).map(([leg, weight]) => [leg, weight / sum]));
 }
 
-/** Whole numbers that add up to the place's total. The first leg takes the rounding. */
-export function unitsOf(place: Legged, weights: Weights): Weights {
-  const total = totalOf(place);
-  const others = [place.legs[1], ...furtherLegs(place, weights)].map((leg): [RouteId, number] => [
+/** Whole numbers that add up to the route ref's total. The first leg takes the rounding. */
+export function unitsOf(routeRef: Legged, weights: Weights): Weights {
+  const total = totalOf(routeRef);
+  const others = [routeRef.legs[1], ...furtherLegs(routeRef, weights)].map((leg): [RouteId, number] => [
     leg,
     Math.round((weights[leg] ?? 0) * total),
   ]);
   const rest = total - sumOf(others.map(([, units]) => units));
-  return { [place.legs[0]]: Math.max(0, rest), ...Object.fromEntries(others) };
+  return { [routeRef.legs[0]]: Math.max(0, rest), ...Object.fromEntries(others) };
 }
 
 /** The same backends with these weights: further legs come and go, and all else stays as it was. */
@@ -166,12 +177,12 @@ export function reweighed<B>(split: Split<B>, backends: readonly B[], weights: W
 }
 
 /** The header routes beside a split. */
-export function matchesOf(split: Place, base: string, { headers }: Routing): Place[] {
+export function matchesOf(split: RouteRef, base: string, { headers }: Routing): RouteRef[] {
   const router = `${split.router}-match`;
   return headers.map((route) => ({ ...split, id: `${base}/match:${route}`, router, kind: 'match', route }));
 }
 
-/** One reading from the rules of a place, of which there is at least one. */
+/** One reading from the rules of a route ref, of which there is at least one. */
 export function readingOf<B>(split: Split<B>, rules: readonly (readonly B[])[]): Reading {
   const values = rules.map(
     (backends): RouteValue => ({ kind: 'split', weights: weightsOf(split, backends) }),

@@ -3,7 +3,7 @@ import type { KubeObject, ObjectRef } from '../kube/kube.ts';
 import { listOf, missing, titleOf } from '../kube/metadata.ts';
 import { type RouteId, type RouteValue, serviceRoute } from '../model/route.ts';
 import { ROUTE_KINDS } from './kinds.ts';
-import type { Edit, Place, Reading, Router, Site } from './router.ts';
+import type { Edit, Reading, RouteRef, Router, RouterInput } from './router.ts';
 import {
   type Dialect,
   faultOf,
@@ -34,7 +34,7 @@ const dialect: Dialect<Backend> = {
   toward: (model: Backend, name: string): Backend => ({ ...model, name, weight: 0 }),
 };
 
-export function traefikPlaces({ traefik }: TrafficRouting, { legs, total }: Routing): Place[] {
+export function traefikRefs({ traefik }: TrafficRouting, { legs, total }: Routing): RouteRef[] {
   if (!traefik) return [];
   return [
     {
@@ -47,18 +47,18 @@ export function traefikPlaces({ traefik }: TrafficRouting, { legs, total }: Rout
   ];
 }
 
-function refTo(place: Place, namespace: string | undefined): ObjectRef {
-  return { ...ROUTE_KINDS.traefikService, namespace, name: nameOf(place.id) };
+function refTo(routeRef: RouteRef, namespace: string | undefined): ObjectRef {
+  return { ...ROUTE_KINDS.traefikService, namespace, name: nameOf(routeRef.id) };
 }
 
 function find(
-  place: Legged,
-  site: Site,
+  routeRef: Legged,
+  input: RouterInput,
 ): { object: TraefikService; split: Split<Backend>; backends: readonly Backend[] } | { problem: string } {
-  const ref = refTo(place, site.rollout.metadata.namespace);
-  const object = site.lookup(ref) as TraefikService | undefined;
+  const ref = refTo(routeRef, input.rollout.metadata.namespace);
+  const object = input.lookup(ref) as TraefikService | undefined;
   if (!object) return missing(ref);
-  const split = splitOn(object, place, site, dialect);
+  const split = splitOn(object, routeRef, input, dialect);
   const backends = listOf(object.spec?.weighted?.services);
   const fault = faultOf(split, backends);
   return fault
@@ -67,20 +67,22 @@ function find(
 }
 
 export const traefikRouter: Router<Legged> = {
-  refs: (place: Legged, namespace: string): ObjectRef[] => [refTo(place, namespace)],
+  refs: (routeRef: Legged, namespace: string): ObjectRef[] => [refTo(routeRef, namespace)],
 
-  read(place: Legged, site: Site): Reading {
-    const found = find(place, site);
+  read(routeRef: Legged, input: RouterInput): Reading {
+    const found = find(routeRef, input);
     return 'problem' in found ? found : readingOf(found.split, [found.backends]);
   },
 
-  write(place: Legged, value: RouteValue, site: Site): Edit[] {
-    const found = find(place, site);
+  write(routeRef: Legged, value: RouteValue, input: RouterInput): Edit[] {
+    const found = find(routeRef, input);
     if ('problem' in found) return [];
     const { object, split, backends } = found;
     const weighted = { ...object.spec?.weighted, services: reweighed(split, backends, weightsIn(value)) };
     return [
-      { put: withAdded({ ...object, spec: { ...object.spec, weighted } }, place, site, weightsIn(value)) },
+      {
+        put: withAdded({ ...object, spec: { ...object.spec, weighted } }, routeRef, input, weightsIn(value)),
+      },
     ];
   },
 

@@ -12,15 +12,15 @@ import {
   targetOf,
 } from '../model/route.ts';
 
-function homeOf({ value, legs }: Route, { serving }: Intent): RouteValue {
-  if (value.kind === 'split') return { kind: 'split', weights: { [legs?.home ?? '']: 1 } };
+function restingValueOf({ value, legs }: Route, { serving }: Intent): RouteValue {
+  if (value.kind === 'split') return { kind: 'split', weights: { [legs?.stableLeg ?? '']: 1 } };
   return value.kind === 'match' ? { kind: 'match' } : selecting(serving);
 }
 
 /** The intent, with each of these routes sent to the serving revision. */
-export function leadingHome(intent: Intent, routes: readonly Route[]): Intent {
+export function leadingToServing(intent: Intent, routes: readonly Route[]): Intent {
   if (routes.length === 0) return intent;
-  const wanted = Object.fromEntries(routes.map((route) => [route.id, homeOf(route, intent)]));
+  const wanted = Object.fromEntries(routes.map((route) => [route.id, restingValueOf(route, intent)]));
   return { ...intent, routes: { ...intent.routes, ...wanted } };
 }
 
@@ -35,9 +35,9 @@ export function releasedOf(observed: Observed, intent: Intent): Set<RouteId> {
   function hasArrived(route: Route): boolean {
     const to = targetOf(route.value);
     // A step that was cut short may have let a split's selectors go, and left nothing to steer it by.
-    if (!isReadable(route) || (route.legs && !observed.routes.has(route.legs.home))) return true;
+    if (!isReadable(route) || (route.legs && !observed.routes.has(route.legs.stableLeg))) return true;
     if (route.value.kind === 'selector') return to === 'all' || serves(to);
-    return [...route.live, ...route.fading].every((value) => sameValue(value, homeOf(route, intent)));
+    return [...route.live, ...route.fading].every((value) => sameValue(value, restingValueOf(route, intent)));
   }
   const orphans = orphansIn(observed);
   const running = observed.revisions.filter(({ size, pods }) => size > 0 || pods.some(isRunning));

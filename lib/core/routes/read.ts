@@ -4,7 +4,7 @@ import type { Instant } from '../kube/kube.ts';
 import type { Revision } from '../model/revision.ts';
 import { NOWHERE, type Route, type RouteId, type RouteValue, sameValue, selecting } from '../model/route.ts';
 import type { Held, State } from '../model/state.ts';
-import type { Place } from '../routers/router.ts';
+import type { RouteRef } from '../routers/router.ts';
 import { fitProblem, routerOf, supersedes } from '../routers/routers.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { rolesOf } from '../strategy/compile.ts';
@@ -20,7 +20,7 @@ export interface Survey {
 
 const FORMER_KEPT = 6;
 
-const UNREADABLE: Record<Place['kind'], RouteValue> = {
+const UNREADABLE: Record<RouteRef['kind'], RouteValue> = {
   selector: selecting(NOWHERE),
   split: { kind: 'split', weights: {} },
   match: { kind: 'match' },
@@ -57,14 +57,16 @@ function formerValues(
   return [...bounded(unexpired(timed, facts.now)), ...also.map((other) => ({ value: other }))];
 }
 
-function misfitsOf({ revisions, site }: Facts, place: Place): Route['misfits'] {
-  const misfits: Route['misfits'] = {};
+function labelMismatchesOf({ revisions, routerInput }: Facts, routeRef: RouteRef): Route['labelMismatches'] {
+  const labelMismatches: Route['labelMismatches'] = {};
   for (const { hash, size, number, replicaSet } of revisions) {
-    const problem = size > 0 && fitProblem(place, site, replicaSet.spec.template.metadata?.labels ?? {});
+    const problem =
+      size > 0 && fitProblem(routeRef, routerInput, replicaSet.spec.template.metadata?.labels ?? {});
     if (problem)
-      misfits[hash] = `${place.id} would select no pod of revision ${number}, which lacks one of its labels`;
+      labelMismatches[hash] =
+        `${routeRef.id} would select no pod of revision ${number}, which lacks one of its labels`;
   }
-  return misfits;
+  return labelMismatches;
 }
 
 function readRoute(
@@ -74,7 +76,7 @@ function readRoute(
   named: boolean,
 ): { route: Route; held: Held } {
   const { id, kind, total = 100 } = place;
-  const reading = routerOf(place).read(place, facts.site);
+  const reading = routerOf(place).read(place, facts.routerInput);
   const {
     value,
     also = [],
@@ -94,8 +96,8 @@ function readRoute(
     settlesAt: fading.length > 0 ? Math.max(...fading.map(({ until = 0 }) => until)) : undefined,
     unconfirmed,
     bypassed,
-    contested: contestOf(held, facts.site),
-    misfits: kind === 'selector' ? misfitsOf(facts, place) : undefined,
+    contested: contestOf(held, facts.routerInput),
+    labelMismatches: kind === 'selector' ? labelMismatchesOf(facts, place) : undefined,
     total,
   };
   return { route, held };
@@ -103,26 +105,33 @@ function readRoute(
 
 /** Every route that the spec names or the state holds. While the spec is unusable, those held count as named. */
 export function readRoutes(facts: Facts, state: State): Survey {
-  const { spec, places } = facts;
-  const roles = spec ? rolesOf(spec, places, state) : {};
-  const lastOf = (place: Place): Held | undefined =>
-    state.routes.find((held) => held.place.id === place.id) ??
-    state.routes.find((held) => supersedes(place, held.place));
+  const { spec, routeRefs } = facts;
+  const roles = spec ? rolesOf(spec, routeRefs, state) : {};
+  const lastOf = (routeRef: RouteRef): Held | undefined =>
+    state.routes.find((held) => held.place.id === routeRef.id) ??
+    state.routes.find((held) => supersedes(routeRef, held.place));
   const reads = [
-    ...places.map((place) =>
-      readRoute(facts, { place: { ...place }, role: roles[place.id] ?? 'preview' }, lastOf(place), true),
+    ...routeRefs.map((routeRef) =>
+      readRoute(
+        facts,
+        { place: { ...routeRef }, role: roles[routeRef.id] ?? 'preview' },
+        lastOf(routeRef),
+        true,
+      ),
     ),
     ...state.routes
-      .filter((held) => !places.some((place) => supersedes(place, held.place)))
+      .filter((held) => !routeRefs.some((routeRef) => supersedes(routeRef, held.place)))
       .map((held) => readRoute(facts, held, held, !spec)),
   ];
   const routes = new Map(reads.map(({ route }) => [route.id, route]));
-  const leadsHome = (id: RouteId): boolean => ['stable', 'main'].includes(routes.get(id)?.role ?? '');
+  const leadsToStable = (id: RouteId): boolean => ['stable', 'main'].includes(routes.get(id)?.role ?? '');
   for (const { route, held } of reads) {
     if (held.place.kind !== 'split' || !held.place.legs) continue;
     const [first, second] = held.place.legs;
     route.legs =
-      leadsHome(second) && !leadsHome(first) ? { home: second, away: first } : { home: first, away: second };
+      leadsToStable(second) && !leadsToStable(first)
+        ? { stableLeg: second, canaryLeg: first }
+        : { stableLeg: first, canaryLeg: second };
   }
   return { routes, held: reads.map(({ held }) => held) };
 }
@@ -132,7 +141,7 @@ export function unsureOf(held: Held, revisions: readonly Revision[]): Held {
   const live = revisions.filter(({ size }) => size > 0);
   const { kind, legs = [] } = held.place;
   if (live.length === 0) return held;
-  const values: Record<Place['kind'], RouteValue[]> = {
+  const values: Record<RouteRef['kind'], RouteValue[]> = {
     selector: live.map(({ hash }) => selecting(hash)),
     split: legs.map((leg) => ({ kind: 'split', weights: { [leg]: 1 } })),
     match: [],

@@ -4,7 +4,7 @@ import { FIELD_MANAGER } from '../kube/keys.ts';
 import { type Instant, instantOf } from '../kube/kube.ts';
 import { sameValue } from '../model/route.ts';
 import type { Held } from '../model/state.ts';
-import type { Site } from '../routers/router.ts';
+import type { RouterInput } from '../routers/router.ts';
 import { objectAt } from './marks.ts';
 
 const ROUNDS = 3;
@@ -29,9 +29,9 @@ export function withReverts(
 }
 
 /** Says who reverts a route, once Sluice has stopped restoring it. */
-export function contestOf({ place, reverts }: Held, site: Site): string | undefined {
+export function contestOf({ place, reverts }: Held, routerInput: RouterInput): string | undefined {
   if (!reverts || reverts.count <= ROUNDS) return undefined;
-  const [latest] = (objectAt(place, site)?.metadata.managedFields ?? [])
+  const [latest] = (objectAt(place, routerInput)?.metadata.managedFields ?? [])
     .filter(({ manager, subresource }) => manager !== FIELD_MANAGER && !subresource)
     .sort((a, b) => (instantOf(b.time) ?? 0) - (instantOf(a.time) ?? 0));
   const writer = latest?.manager ? `field manager "${latest.manager}"` : 'another writer';

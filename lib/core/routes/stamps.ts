@@ -16,9 +16,9 @@ const stampKeyOf = ({ metadata }: KubeObject): string =>
 export const stamped = (object: KubeObject, rollout: KubeObject, epoch: number | undefined): KubeObject =>
   marked(object, 'annotations', { [stampKeyOf(rollout)]: epoch?.toString() });
 
-function objectsOf({ places, site }: Facts, state: State): KubeObject[] {
-  const objects = [...places, ...state.routes.map(({ place }) => place)].flatMap(
-    (place) => objectAt(place, site) ?? [],
+function objectsOf({ routeRefs, routerInput }: Facts, state: State): KubeObject[] {
+  const objects = [...routeRefs, ...state.routes.map(({ place }) => place)].flatMap(
+    (routeRef) => objectAt(routeRef, routerInput) ?? [],
   );
   return [...new Map(objects.map((object) => [keyOf(refOf(object)), object])).values()];
 }

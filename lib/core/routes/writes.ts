@@ -3,10 +3,10 @@ import type { Move } from '../governor/govern.ts';
 import { sameData } from '../kube/digest.ts';
 import { FIELD_MANAGER } from '../kube/keys.ts';
 import { controllerOf, type KubeObject, keyOf, type ObjectRef, refOf } from '../kube/kube.ts';
-import { creation, type Happening, removal, update, type Write } from '../kube/write.ts';
+import { creation, type ReleaseEvent, removal, update, type Write } from '../kube/write.ts';
 import { type RouteId, type RouteValue, sameValue, serviceOf, targetOf, weightsOf } from '../model/route.ts';
 import type { Held, State } from '../model/state.ts';
-import type { Edit, MatchRule, Site } from '../routers/router.ts';
+import type { Edit, MatchRule, RouterInput } from '../routers/router.ts';
 import { routerOf } from '../routers/routers.ts';
 import { objectAt } from './marks.ts';
 import { stamped } from './stamps.ts';
@@ -24,16 +24,20 @@ interface Draft {
   /** Undefined if it is to be deleted. */
   body?: KubeObject;
   reasons: string[];
-  happenings: Happening[];
+  events: ReleaseEvent[];
 }
 
-function textOf(value: RouteValue): string {
+function describeValue(value: RouteValue): string {
   if (value.kind !== 'split') return targetOf(value) ?? 'nothing';
   const legs = Object.entries(value.weights).filter(([, weight]) => weight > 0);
   return legs.map(([leg, weight]) => `${leg} ${Math.round(weight * 1e6) / 1e4}%`).join(', ');
 }
 
-function happeningsOf({ place, value: from }: Held, to: RouteValue, away: RouteId | undefined): Happening[] {
+function eventsOf(
+  { place, value: from }: Held,
+  to: RouteValue,
+  canaryLeg: RouteId | undefined,
+): ReleaseEvent[] {
   const service = serviceOf(place.id);
   if (to.kind === 'selector') {
     const [was, is] = [from, to].map((value) => (targetOf(value) === 'all' ? '' : targetOf(value)));
@@ -47,7 +51,7 @@ function happeningsOf({ place, value: from }: Held, to: RouteValue, away: RouteI
     ];
   }
   const [was, is] = [from, to].map((value) =>
-    Math.round((weightsOf(value)[away ?? ''] ?? 0) * (place.total ?? 100)),
+    Math.round((weightsOf(value)[canaryLeg ?? ''] ?? 0) * (place.total ?? 100)),
   );
   return was === is
     ? []
@@ -55,14 +59,14 @@ function happeningsOf({ place, value: from }: Held, to: RouteValue, away: RouteI
 }
 
 /** The objects of the routes, with the edits made so far. */
-class Drafts implements Site {
-  readonly rollout: Site['rollout'];
-  readonly #site: Site;
+class Drafts implements RouterInput {
+  readonly rollout: RouterInput['rollout'];
+  readonly #site: RouterInput;
   readonly #drafts = new Map<string, Draft & { ref: ObjectRef }>();
 
-  constructor(site: Site) {
-    this.#site = site;
-    this.rollout = site.rollout;
+  constructor(routerInput: RouterInput) {
+    this.#site = routerInput;
+    this.rollout = routerInput.rollout;
   }
 
   readonly lookup = (ref: ObjectRef): KubeObject | undefined => {
@@ -70,16 +74,16 @@ class Drafts implements Site {
     return draft ? draft.body : this.#site.lookup(ref);
   };
 
-  edit(edits: readonly Edit[], reason: string, happenings: readonly Happening[] = []): void {
+  edit(edits: readonly Edit[], reason: string, events: readonly ReleaseEvent[] = []): void {
     for (const edit of edits) {
       const [ref, body] = 'put' in edit ? [refOf(edit.put), edit.put] : [refOf(edit.remove), undefined];
       if (sameData(this.lookup(ref), body)) continue;
-      const draft = this.#drafts.get(keyOf(ref)) ?? { ref, reasons: [], happenings: [] };
+      const draft = this.#drafts.get(keyOf(ref)) ?? { ref, reasons: [], events: [] };
       this.#drafts.set(keyOf(ref), {
         ...draft,
         body,
         reasons: [...draft.reasons, reason],
-        happenings: [...draft.happenings, ...happenings],
+        events: [...draft.events, ...events],
       });
     }
   }
@@ -89,13 +93,13 @@ class Drafts implements Site {
   }
 
   writes(finished: (body: KubeObject) => KubeObject): Write[] {
-    return [...this.#drafts.values()].flatMap(({ ref, body, reasons, happenings }): Write[] => {
+    return [...this.#drafts.values()].flatMap(({ ref, body, reasons, events }): Write[] => {
       const observed = this.#site.lookup(ref);
       const reason = reasons.join('; ');
       if (!body) return observed ? [removal(observed, reason)] : [];
       const next = finished(body);
       if (sameData(observed, next)) return [];
-      return [{ ...(observed ? update : creation)(next, reason), happenings }];
+      return [{ ...(observed ? update : creation)(next, reason), events }];
     });
   }
 }
@@ -117,11 +121,11 @@ function move(
     drafts.edit(creates ? router.write(place, held.value, drafts, rule) : edits, `hold ${place.id}`);
     return;
   }
-  const away = place.legs?.find((leg) =>
+  const canaryLeg = place.legs?.find((leg) =>
     state.routes.some((other) => other.place.id === leg && other.role === 'canary'),
   );
-  const text = `route ${place.id} ${textOf(held.value)} -> ${textOf(value)}: ${reason}`;
-  drafts.edit(edits, text, happeningsOf(held, value, away));
+  const text = `route ${place.id} ${describeValue(held.value)} -> ${describeValue(value)}: ${reason}`;
+  drafts.edit(edits, text, eventsOf(held, value, canaryLeg));
 }
 
 function release(drafts: Drafts, { place }: Held, kept: ReadonlySet<string>): void {
@@ -132,33 +136,46 @@ function release(drafts: Drafts, { place }: Held, kept: ReadonlySet<string>): vo
 }
 
 /** The keys of the objects that still carry a route of Sluice's. */
-function keptBy(site: Site, routes: readonly Held[], released: Routing['released']): Set<string> {
+function keptBy(
+  routerInput: RouterInput,
+  routes: readonly Held[],
+  released: Routing['released'],
+): Set<string> {
   const kept = routes.filter(({ place }) => !released.has(place.id));
   const refs = kept.flatMap(({ place }) =>
     routerOf(place)
-      .refs(place, site.rollout.metadata.namespace ?? '')
+      .refs(place, routerInput.rollout.metadata.namespace ?? '')
       .slice(0, 1),
   );
   return new Set(refs.map(keyOf));
 }
 
-export function routeWrites(site: Site, state: State, { moves, released, rules, stamp }: Routing): Write[] {
-  const drafts = new Drafts(site);
-  const kept = keptBy(site, state.routes, released);
+export function routeWrites(
+  routerInput: RouterInput,
+  state: State,
+  { moves, released, rules, stamp }: Routing,
+): Write[] {
+  const drafts = new Drafts(routerInput);
+  const kept = keptBy(routerInput, state.routes, released);
   for (const held of state.routes) {
     const wanted = moves.get(held.place.id);
     if (released.has(held.place.id)) release(drafts, held, kept);
     else if (wanted) move(drafts, held, state, wanted, rules);
   }
   return drafts.writes((body) =>
-    stamp !== false && kept.has(keyOf(refOf(body))) ? stamped(body, site.rollout, state.epoch) : body,
+    stamp !== false && kept.has(keyOf(refOf(body))) ? stamped(body, routerInput.rollout, state.epoch) : body,
   );
 }
 
 /** Whether nothing of Sluice's is left on a route that is being released. */
-export function isReleased(site: Site, state: State, held: Held, released: Routing['released']): boolean {
-  const drafts = new Drafts(site);
-  release(drafts, held, keptBy(site, state.routes, released));
+export function isReleased(
+  routerInput: RouterInput,
+  state: State,
+  held: Held,
+  released: Routing['released'],
+): boolean {
+  const drafts = new Drafts(routerInput);
+  release(drafts, held, keptBy(routerInput, state.routes, released));
   return !drafts.changed;
 }
 
@@ -166,10 +183,10 @@ export function isReleased(site: Site, state: State, held: Held, released: Routi
  * A list of rules is owned whole, and Argo CD can be told to leave alone what Sluice owns. So between releases
  * Sluice gives up its ownership, and edits from Git apply. Selectors stay owned: they are in force at rest too.
  */
-export function ownershipWrites(site: Site, state: State): Write[] {
+export function ownershipWrites(routerInput: RouterInput, state: State): Write[] {
   const objectsOf = (selectors: boolean): KubeObject[] =>
     state.routes.flatMap(({ place }) =>
-      (place.kind === 'selector') === selectors ? (objectAt(place, site) ?? []) : [],
+      (place.kind === 'selector') === selectors ? (objectAt(place, routerInput) ?? []) : [],
     );
   const pinned = objectsOf(true);
   return [...new Set(objectsOf(false))].flatMap((object) => {

@@ -1,10 +1,10 @@
-import { trialProblems } from '../analysis/check/problems.ts';
+import { checkProblems } from '../analysis/check/problems.ts';
 import { SETTLE_SECONDS } from '../kube/keys.ts';
 import { controllerOf, type Instant } from '../kube/kube.ts';
 import { numberIn, type Revision, revisionOf } from '../model/revision.ts';
-import type { Place, Site } from '../routers/router.ts';
-import { fitProblem, placesOf, routerOf, searchProblem } from '../routers/routers.ts';
-import { type Snapshot, siteOf } from './snapshot.ts';
+import type { RouteRef, RouterInput } from '../routers/router.ts';
+import { fitProblem, routeRefsOf, routerOf, searchProblem } from '../routers/routers.ts';
+import { routerInputOf, type Snapshot } from './snapshot.ts';
 import type { Spec } from './spec.ts';
 
 const DEFAULT_PROGRESS_SECONDS = 600;
@@ -12,33 +12,36 @@ const DEFAULT_PROGRESS_SECONDS = 600;
 /** What follows from a snapshot, whatever the state says. */
 export interface Facts extends Snapshot {
   now: Instant;
-  site: Site;
+  routerInput: RouterInput;
   /** Absent unless it is valid and every route that it names can be read. */
   spec?: Spec;
-  places: readonly Place[];
+  routeRefs: readonly RouteRef[];
   /** With any, a release neither starts nor goes on. A missing analysis template leaves `spec` usable. */
   problems: readonly string[];
   revisions: readonly Revision[];
   progressSeconds: number;
 }
 
-function routeProblems(places: readonly Place[], site: Site, spec: Spec): string[] {
-  const problems = places.flatMap((place) => {
-    const reading = routerOf(place).read(place, site);
+function routeProblems(routeRefs: readonly RouteRef[], routerInput: RouterInput, spec: Spec): string[] {
+  const problems = routeRefs.flatMap((routeRef) => {
+    const reading = routerOf(routeRef).read(routeRef, routerInput);
     if ('problem' in reading) return reading.problem;
-    return fitProblem(place, site, spec.template.metadata?.labels ?? {}) ?? [];
+    return fitProblem(routeRef, routerInput, spec.template.metadata?.labels ?? {}) ?? [];
   });
   return [...new Set(problems)];
 }
 
 export function factsOf(snapshot: Snapshot, now: Instant): Facts {
-  const { rollout, terms, found, replicaSets, pods, evidence } = snapshot;
-  const site = siteOf(snapshot);
-  const places = terms.spec ? placesOf(site.rollout, found) : [];
-  const faults = terms.spec
-    ? [searchProblem(site.rollout, found) ?? [], routeProblems(places, site, terms.spec)].flat()
-    : terms.problems;
-  const spec = faults.length === 0 ? terms.spec : undefined;
+  const { rollout, resolved, found, replicaSets, pods, checkObjects } = snapshot;
+  const routerInput = routerInputOf(snapshot);
+  const routeRefs = resolved.spec ? routeRefsOf(routerInput.rollout, found) : [];
+  const faults = resolved.spec
+    ? [
+        searchProblem(routerInput.rollout, found) ?? [],
+        routeProblems(routeRefs, routerInput, resolved.spec),
+      ].flat()
+    : resolved.problems;
+  const spec = faults.length === 0 ? resolved.spec : undefined;
   const owned = replicaSets.filter(
     (replicaSet) =>
       controllerOf(replicaSet)?.uid === rollout.metadata.uid && !replicaSet.metadata.deletionTimestamp,
@@ -46,12 +49,12 @@ export function factsOf(snapshot: Snapshot, now: Instant): Facts {
   return {
     ...snapshot,
     now,
-    site,
+    routerInput,
     spec,
-    places: spec ? places : [],
-    problems: spec ? trialProblems(site.rollout, evidence) : faults,
+    routeRefs: spec ? routeRefs : [],
+    problems: spec ? checkProblems(routerInput.rollout, checkObjects) : faults,
     revisions: owned.map((replicaSet) => revisionOf(replicaSet, pods, now)),
     settleSeconds: numberIn(rollout, SETTLE_SECONDS) ?? snapshot.settleSeconds,
-    progressSeconds: terms.spec?.progressDeadlineSeconds ?? DEFAULT_PROGRESS_SECONDS,
+    progressSeconds: resolved.spec?.progressDeadlineSeconds ?? DEFAULT_PROGRESS_SECONDS,
   };
 }

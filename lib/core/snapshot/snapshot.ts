@@ -1,10 +1,10 @@
-import type { Evidence } from '../analysis/check/check.ts';
+import type { CheckObjects } from '../analysis/check/check.ts';
 import type { Rollout } from '../api/rollout.ts';
 import { type KubeObject, keyOf, type ObjectRef, type Pod, type ReplicaSet } from '../kube/kube.ts';
 import type { Write } from '../kube/write.ts';
 import type { RouteId } from '../model/route.ts';
-import type { Site } from '../routers/router.ts';
-import type { Terms } from './spec.ts';
+import type { RouterInput } from '../routers/router.ts';
+import type { ResolvedSpec } from './spec.ts';
 
 /** Everything that one step has read. */
 export interface Snapshot {
@@ -12,7 +12,7 @@ export interface Snapshot {
   rollout: Rollout;
   /** What `workloadRef` names. */
   workload?: KubeObject;
-  terms: Terms;
+  resolved: ResolvedSpec;
   /** All that the selectors match, whoever controls them. */
   replicaSets: readonly ReplicaSet[];
   pods: readonly Pod[];
@@ -22,7 +22,7 @@ export interface Snapshot {
   found: readonly KubeObject[];
   /** What a load balancer has not taken up, and why. */
   unconfirmed: Record<RouteId, string>;
-  evidence: Evidence;
+  checkObjects: CheckObjects;
   /** The default for `sluice/settle-seconds`. */
   settleSeconds: number;
   /** A write that the server has just turned down. The plan then only says so. */
@@ -30,9 +30,13 @@ export interface Snapshot {
 }
 
 /** The Rollout with its spec resolved, or an empty one in place of a spec that cannot be trusted. */
-export function siteOf({ rollout, terms, objects }: Pick<Snapshot, 'rollout' | 'terms' | 'objects'>): Site {
+export function routerInputOf({
+  rollout,
+  resolved,
+  objects,
+}: Pick<Snapshot, 'rollout' | 'resolved' | 'objects'>): RouterInput {
   return {
-    rollout: { ...rollout, spec: terms.spec ?? { strategy: {} } },
+    rollout: { ...rollout, spec: resolved.spec ?? { strategy: {} } },
     lookup: (ref: ObjectRef): KubeObject | undefined => objects.get(keyOf(ref)),
   };
 }

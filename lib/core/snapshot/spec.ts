@@ -10,7 +10,7 @@ import { describeProblem, problemsOf } from '../validate/validate.ts';
 export type Spec = RolloutSpec & { template: PodTemplate; selector: LabelSelector };
 
 /** What a Rollout asks for, or why that cannot be told. */
-export interface Terms {
+export interface ResolvedSpec {
   spec?: Spec;
   problems: string[];
 }
@@ -32,7 +32,7 @@ const checked = memoOf((text: string): { spec?: RolloutSpec; problems: string[] 
   return problems.length > 0 ? { problems } : { spec: withoutNulls(rollout.spec), problems };
 });
 
-export function termsOf(rollout: Rollout, workload: KubeObject | undefined): Terms {
+export function resolvedSpecOf(rollout: Rollout, workload: KubeObject | undefined): ResolvedSpec {
   const { name, namespace, annotations } = rollout.metadata;
   const metadata = { name, namespace, annotations: { ...annotations, [STATE]: undefined } };
   const { spec, problems } = checked(JSON.stringify({ ...rollout, metadata, status: undefined }));
@@ -42,8 +42,10 @@ export function termsOf(rollout: Rollout, workload: KubeObject | undefined): Ter
   if (!workload) return { problems: [`${title} not found; create it or fix the name`] };
   const { template = {}, selector: inherited = {} } = withoutNulls(lentBy(workload));
   const selector = spec.selector ?? inherited;
-  const misfits = podProblems(selector, template).map((problem) => `${title}: ${describeProblem(problem)}`);
-  return misfits.length > 0
-    ? { problems: misfits }
+  const mismatches = podProblems(selector, template).map(
+    (problem) => `${title}: ${describeProblem(problem)}`,
+  );
+  return mismatches.length > 0
+    ? { problems: mismatches }
     : { spec: { ...spec, template, selector } as Spec, problems };
 }

@@ -3,8 +3,14 @@
 import type { PauseCondition, Rollout, RolloutStatus } from '../api/rollout.ts';
 import { sameData } from '../kube/digest.ts';
 import { type Condition, selectorText, timestampOf } from '../kube/kube.ts';
-import { type Happening, update, type Write } from '../kube/write.ts';
-import { positionOf, type Shown, STATE_CONDITION, shownIn, stepIndexOf } from '../model/projection.ts';
+import { type ReleaseEvent, update, type Write } from '../kube/write.ts';
+import {
+  type Projection,
+  positionOf,
+  projectionIn,
+  STATE_CONDITION,
+  stepIndexOf,
+} from '../model/projection.ts';
 import { type Revision, withHash } from '../model/revision.ts';
 import { isPaused, type State } from '../model/state.ts';
 import type { Wait } from '../model/wait.ts';
@@ -25,13 +31,13 @@ const sum = (revisions: readonly Revision[], field: 'created' | 'ready' | 'avail
 
 /** Blue-green counts only the active revision. Zero is left out, as Argo leaves it. */
 function countsOf(
-  { revisions, terms, rollout }: Facts,
+  { revisions, resolved, rollout }: Facts,
   state: State,
   { blueGreen }: Pick<RolloutStatus, 'blueGreen'>,
 ): Counts {
   const active = withHash(revisions, blueGreen?.activeSelector);
   const serving = active ? [active] : revisions;
-  const selector = active?.replicaSet.spec.selector ?? terms.spec?.selector;
+  const selector = active?.replicaSet.spec.selector ?? resolved.spec?.selector;
   return {
     replicas: sum(revisions, 'created') || undefined,
     updatedReplicas: withHash(revisions, state.candidate)?.created || undefined,
@@ -60,19 +66,19 @@ export function statusOf(
   facts: Facts,
   situation: Situation,
   waits: readonly Wait[],
-  rest: Shown['rest'],
+  rest: Projection['rest'],
 ): RolloutStatus {
-  const { rollout, terms, workload, now } = facts;
+  const { rollout, resolved, workload, now } = facts;
   const { state, stamps, restart } = situation;
-  const last = shownIn(rollout.status);
-  const index = terms.spec ? stepIndexOf(state, terms.spec) : last?.index;
+  const last = projectionIn(rollout.status);
+  const index = resolved.spec ? stepIndexOf(state, resolved.spec) : last?.index;
   const epoch = stamps.length === 0 ? state.epoch : (last?.epoch ?? 0);
-  const shown: Shown = { turn: state.turn, epoch, index, ...positionOf(state), rest };
+  const projection: Projection = { turn: state.turn, epoch, index, ...positionOf(state), rest };
   const record: Claim = {
     type: STATE_CONDITION,
     status: true,
     reason: rest ? 'AtRest' : 'Working',
-    message: JSON.stringify(shown),
+    message: JSON.stringify(projection),
   };
 
   const strategies = strategyStatusOf(facts, situation);
@@ -92,9 +98,9 @@ export function statusOf(
     currentStepHash: index === undefined ? undefined : state.steps,
     currentStepIndex: index,
     ...counts,
-    abort: shown.abort || undefined,
+    abort: projection.abort || undefined,
     abortedAt: state.abort && timestampOf(state.abort.at),
-    promoteFull: shown.full || undefined,
+    promoteFull: projection.full || undefined,
     controllerPause: isPaused(state) || undefined,
     pauseConditions: pausesOf(state),
     restartedAt: restart.restartedAt,
@@ -123,10 +129,10 @@ export function blockedStatusOf({ rollout, now }: Facts, claim: Claim): RolloutS
   };
 }
 
-function phaseHappenings(
+function phaseEvents(
   before: RolloutStatus | undefined,
   { phase, message = 'Rollout is healthy', abort }: RolloutStatus,
-): Happening[] {
+): ReleaseEvent[] {
   // An abort has been announced as such.
   if (phase === before?.phase || abort || (phase !== 'Healthy' && phase !== 'Degraded')) return [];
   return [{ reason: `Rollout${phase}`, message, warning: phase === 'Degraded', outside: true }];
@@ -140,5 +146,5 @@ function gistOf({ duration: _, ...status }: RolloutStatus = {}): object {
 export function statusWrites(rollout: Rollout, status: RolloutStatus): Write[] {
   if (sameData(gistOf(rollout.status), gistOf(status))) return [];
   const write = update({ ...rollout, status }, [status.phase, status.message].filter(Boolean).join(': '));
-  return [{ ...write, subresource: 'status', happenings: phaseHappenings(rollout.status, status) } as Write];
+  return [{ ...write, subresource: 'status', events: phaseEvents(rollout.status, status) } as Write];
 }

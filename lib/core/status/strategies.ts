@@ -3,7 +3,7 @@ import { verdictOf } from '../analysis/check/check.ts';
 import type { RolloutStatus, RunStatus, WeightDestination } from '../api/rollout.ts';
 import { type Role, type Route, type RouteId, serviceOf, targetOf, weightsOf } from '../model/route.ts';
 import { isSettled } from '../model/state.ts';
-import { hasBegun, type Judged, trialAt, trialSceneOf } from '../release/checks.ts';
+import { checkAt, checkInputOf, hasBegun, type Judged } from '../release/checks.ts';
 import type { Situation } from '../release/situation.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { BLUE_GREEN_STAGE } from '../strategy/blue-green.ts';
@@ -29,8 +29,8 @@ function hashAt(route: Route | undefined): string | undefined {
 function blueGreenOf(facts: Facts, situation: Situation, strategy: Strategy): RolloutStatus['blueGreen'] {
   const { state } = situation;
   function runAt(stage: number): RunStatus | undefined {
-    const trial = isSettled(state) ? undefined : trialAt(strategy, stage, state.attempts[0]);
-    return trial && runStatusOf({ trial, verdict: verdictOf(trial, trialSceneOf(facts, state)) });
+    const check = isSettled(state) ? undefined : checkAt(strategy, stage, state.attempts[0]);
+    return check && runStatusOf({ check, verdict: verdictOf(check, checkInputOf(facts, state)) });
   }
   const small = facts.spec?.strategy.blueGreen?.previewReplicaCount !== undefined;
   return {
@@ -52,19 +52,19 @@ function weightsStatusOf(situation: Situation): NonNullable<RolloutStatus['canar
     serviceName: serviceOf(leg),
     podTemplateHash: hashAt(situation.routes.get(leg)),
   });
-  const { home, away } = split.legs;
-  const additional = Object.keys(weights).filter((leg) => leg !== home && leg !== away);
+  const { stableLeg, canaryLeg } = split.legs;
+  const additional = Object.keys(weights).filter((leg) => leg !== stableLeg && leg !== canaryLeg);
   return {
-    canary: destinationOf(away),
-    stable: destinationOf(home),
+    canary: destinationOf(canaryLeg),
+    stable: destinationOf(stableLeg),
     additional: additional.length > 0 ? additional.map(destinationOf) : undefined,
     verified: split.unconfirmed === undefined ? undefined : false,
   };
 }
 
 function canaryOf({ spec }: Facts, situation: Situation): RolloutStatus['canary'] {
-  const { gate, background } = situation.trials;
-  const experiment = gate?.trial.slot === 'Experiment';
+  const { gate, background } = situation.checks;
+  const experiment = gate?.check.slot === 'Experiment';
   return {
     currentStepAnalysisRunStatus: experiment ? undefined : runStatusOf(gate),
     currentBackgroundAnalysisRunStatus: runStatusOf(background),

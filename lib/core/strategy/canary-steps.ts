@@ -25,7 +25,7 @@ function gateOf({ pause, analysis, experiment }: CanaryStep): Gate {
   return experiment ? { kind: 'experiment', experiment } : { kind: 'ready' };
 }
 
-function textOf(step: CanaryStep): string {
+function describeStep(step: CanaryStep): string {
   const { setWeight, pause, analysis, experiment, setCanaryScale, setHeaderRoute, setMirrorRoute } = step;
   const scale = Object.entries(setCanaryScale ?? {}).map(([field, value]) => `${field}: ${value}`);
   const parts = [
@@ -64,6 +64,6 @@ export function settingsOf(steps: readonly CanaryStep[]): Setting[] {
       scale: scale?.matchTrafficWeight ? undefined : scale,
       rules: rulesAfter(last.rules, step),
     };
-    return { ...last, text: textOf(step), gate: gateOf(step) };
+    return { ...last, text: describeStep(step), gate: gateOf(step) };
   });
 }

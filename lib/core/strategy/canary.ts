@@ -2,7 +2,7 @@ import type { Canary } from '../api/rollout.ts';
 import type { Hash } from '../kube/kube.ts';
 import type { Intent, Pace } from '../model/intent.ts';
 import { type Role, type RouteId, type RouteValue, selecting, serviceRoute } from '../model/route.ts';
-import type { Place } from '../routers/router.ts';
+import type { RouteRef } from '../routers/router.ts';
 import { type Sizes, sizesAt } from './canary-sizes.ts';
 import { type Setting, settingsOf } from './canary-steps.ts';
 import { afterAbort, drainPace, surgePace } from './pace.ts';
@@ -10,19 +10,19 @@ import type { Release, Stage, Strategy } from './strategy.ts';
 
 export function canaryRoles(
   { stableService, pingPong }: Canary,
-  { places, pong }: Pick<Release, 'places' | 'pong'>,
+  { routeRefs, pong }: Pick<Release, 'routeRefs' | 'pong'>,
 ): Record<RouteId, Role> {
   const pair = pingPong ? [pingPong.pingService, pingPong.pongService].map(serviceRoute) : [];
-  const homes = [
+  const stableLegs = [
     serviceRoute(stableService ?? ''),
     pair[Number(pong)],
-    ...places.map(({ legs }) => legs?.[0]).filter((leg) => !pair.includes(leg ?? '')),
+    ...routeRefs.map(({ legs }) => legs?.[0]).filter((leg) => !pair.includes(leg ?? '')),
   ];
-  const roleOf = ({ id, kind }: Place): Role => {
-    if (kind === 'selector') return homes.includes(id) ? 'stable' : 'canary';
+  const roleOf = ({ id, kind }: RouteRef): Role => {
+    if (kind === 'selector') return stableLegs.includes(id) ? 'stable' : 'canary';
     return kind === 'split' ? 'main' : 'preview';
   };
-  return Object.fromEntries(places.map((place) => [place.id, roleOf(place)]));
+  return Object.fromEntries(routeRefs.map((routeRef) => [routeRef.id, roleOf(routeRef)]));
 }
 
 function paceOf(spec: Canary, replicas: number): Pace {
@@ -67,24 +67,31 @@ function withinSurge(asked: readonly Sizes[], ahead: readonly Sizes[], most: num
 }
 
 export function canaryStrategy(spec: Canary, release: Release): Strategy {
-  const { replicas, stable, candidate, places } = release;
+  const { replicas, stable, candidate, routeRefs } = release;
   const total = spec.trafficRouting?.maxTrafficWeight ?? 100;
   const roles = canaryRoles(spec, release);
   const pace = paceOf(spec, replicas);
 
-  function intentOf(sizes: Sizes, weight: number, rules: Setting['rules'] = {}, home: Hash = stable): Intent {
-    const shown = sizes.candidate > 0 || weight > 0;
-    const wantedAt = ({ id, kind, legs = ['', ''], route = '' }: Place): RouteValue => {
-      if (kind === 'selector') return selecting(roles[id] === 'stable' ? home : shown ? candidate : stable);
-      const [homeLeg, awayLeg] = roles[legs[0]] === 'stable' ? legs : [legs[1], legs[0]];
-      if (kind === 'match') return shown && Object.hasOwn(rules, route) ? { kind, to: awayLeg } : { kind };
-      return { kind, weights: { [homeLeg]: (total - weight) / total, [awayLeg]: weight / total } };
+  function intentOf(
+    sizes: Sizes,
+    weight: number,
+    rules: Setting['rules'] = {},
+    serving: Hash = stable,
+  ): Intent {
+    const exposed = sizes.candidate > 0 || weight > 0;
+    const wantedAt = ({ id, kind, legs = ['', ''], route = '' }: RouteRef): RouteValue => {
+      if (kind === 'selector')
+        return selecting(roles[id] === 'stable' ? serving : exposed ? candidate : stable);
+      const [stableLeg, canaryLeg] = roles[legs[0]] === 'stable' ? legs : [legs[1], legs[0]];
+      if (kind === 'match')
+        return exposed && Object.hasOwn(rules, route) ? { kind, to: canaryLeg } : { kind };
+      return { kind, weights: { [stableLeg]: (total - weight) / total, [canaryLeg]: weight / total } };
     };
-    const routes = Object.fromEntries(places.map((place) => [place.id, wantedAt(place)]));
+    const routes = Object.fromEntries(routeRefs.map((routeRef) => [routeRef.id, wantedAt(routeRef)]));
     return {
       replicas,
       stable,
-      serving: home,
+      serving,
       sizes: { [candidate]: sizes.candidate, [stable]: sizes.stable },
       routes,
       pace,
@@ -116,12 +123,12 @@ export function canaryStrategy(spec: Canary, release: Release): Strategy {
     const own = setting === last ? lastSizes : (sizes[index] ?? lastSizes);
     // Without a router, stable's last pod can go only after the stable Service has left it.
     const emptied = setting === last || (own.stable === 0 && own.candidate > 0);
-    const home = emptied && pace.kind === 'surge' ? candidate : stable;
+    const serving = emptied && pace.kind === 'surge' ? candidate : stable;
     const routed = pace.kind === 'surge' ? 0 : weight;
     // A promotion must not leave the old stable with a share that no abort could then take back.
     const enough = setting === last && pace.kind !== 'surge' ? undefined : enoughOf(spec, own.candidate);
     const intent = {
-      ...intentOf(own, routed, rules, home),
+      ...intentOf(own, routed, rules, serving),
       candidate,
       enough,
     };

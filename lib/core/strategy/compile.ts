@@ -4,7 +4,7 @@ import type { Hash } from '../kube/kube.ts';
 import { keptSize, type Revision, withHash } from '../model/revision.ts';
 import type { Role, RouteId } from '../model/route.ts';
 import type { State } from '../model/state.ts';
-import type { Place } from '../routers/router.ts';
+import type { RouteRef } from '../routers/router.ts';
 import { BLUE_GREEN_STAGE, blueGreenRoles, blueGreenStrategy } from './blue-green.ts';
 import { canaryRoles, canaryStrategy } from './canary.ts';
 import { podsOf, type Release, type Strategy } from './strategy.ts';
@@ -15,17 +15,17 @@ export const finalStageOf = ({ strategy }: RolloutSpec): number =>
 
 export function rolesOf(
   { strategy }: RolloutSpec,
-  places: readonly Place[],
+  routeRefs: readonly RouteRef[],
   state: State,
 ): Record<RouteId, Role> {
   if (strategy.blueGreen) return blueGreenRoles(strategy.blueGreen);
-  return canaryRoles(strategy.canary ?? {}, { places, pong: state.pong === true });
+  return canaryRoles(strategy.canary ?? {}, { routeRefs, pong: state.pong === true });
 }
 
 /** The Rollout's spec must be valid. */
 export function strategyOf(
   rollout: Rollout,
-  places: readonly Place[],
+  routeRefs: readonly RouteRef[],
   revisions: readonly Revision[],
   state: State,
 ): Strategy {
@@ -37,7 +37,7 @@ export function strategyOf(
     candidate,
     standby: hash && standby ? { hash, replicas: podsOf(standby, replicas, Math.ceil) } : undefined,
     pong: state.pong === true,
-    places,
+    routeRefs,
     kept: (hash: Hash): number => keptSize(withHash(revisions, hash), replicas),
   };
   const { blueGreen, canary = {} } = rollout.spec.strategy;

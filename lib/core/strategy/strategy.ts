@@ -1,7 +1,7 @@
 import type { ExperimentStep, RolloutAnalysis } from '../api/rollout.ts';
 import type { Hash } from '../kube/kube.ts';
 import type { Intent } from '../model/intent.ts';
-import type { MatchRule, Place } from '../routers/router.ts';
+import type { MatchRule, RouteRef } from '../routers/router.ts';
 
 /** What a strategy is told of the release, beside the spec. */
 export interface Release {
@@ -12,7 +12,7 @@ export interface Release {
   /** With `pingPong`: the pong Service is the stable one. */
   pong: boolean;
   /** The routes that the spec names. */
-  places: readonly Place[];
+  routeRefs: readonly RouteRef[];
   /** The size at which a revision keeps the pods that it has (law 4). */
   kept(hash: Hash): number;
 }

@@ -4,7 +4,7 @@ import { SETTLE_SECONDS } from '../kube/keys.ts';
 import type { KubeObject } from '../kube/kube.ts';
 import { type Problem, quoted, under, when } from '../kube/problem.ts';
 import { backendsOf, CLASS_ANNOTATION, type Ingress } from '../routers/ingress.ts';
-import { placesOf } from '../routers/routers.ts';
+import { routeRefsOf } from '../routers/routers.ts';
 
 function albWarnings({ trafficRouting, pingPong, steps = [] }: Canary): Problem[] {
   const alb = trafficRouting?.alb;
@@ -67,7 +67,7 @@ function gatewayWarnings({ trafficRouting }: Canary): Problem[] {
 }
 
 function idleMatchWarnings(rollout: Rollout, { steps = [] }: Canary): Problem[] {
-  const routes = placesOf(rollout).map(({ route }) => route);
+  const routes = routeRefsOf(rollout).map(({ route }) => route);
   return steps.flatMap((step, index) =>
     (['setHeaderRoute', 'setMirrorRoute'] as const).flatMap((action) =>
       when(

@@ -120,21 +120,23 @@ function stepViews({ situation }: Plan, state: State): RolloutView['steps'] {
 export function viewIn(plan: Plan): RolloutView {
   const { facts, state, situation, waitingFor } = plan;
   const status = plan.status();
-  const { rollout, evidence, terms, now } = facts;
+  const { rollout, checkObjects, resolved, now } = facts;
   return {
     namespace: rollout.metadata.namespace ?? '',
     name: rollout.metadata.name,
-    strategy: terms.spec && (terms.spec.strategy.blueGreen ? 'blueGreen' : 'canary'),
+    strategy: resolved.spec && (resolved.spec.strategy.blueGreen ? 'blueGreen' : 'canary'),
     phase: status.phase ?? 'Progressing',
     message: status.message,
-    replicas: state?.replicas ?? terms.spec?.replicas ?? 0,
+    replicas: state?.replicas ?? resolved.spec?.replicas ?? 0,
     revision: state?.revision ?? 0,
     step: status.currentStepIndex,
     steps: state ? stepViews(plan, state) : [],
     aborted: state?.abort !== undefined,
     revisions: revisionViews(plan),
     routes: [...(situation?.routes.values() ?? [])].map(routeView),
-    runs: [...evidence.runs, ...evidence.experiments].map(runView).sort((a, b) => b.revision - a.revision),
+    runs: [...checkObjects.runs, ...checkObjects.experiments]
+      .map(runView)
+      .sort((a, b) => b.revision - a.revision),
     waitingFor: waitingFor.map((wait) => ({ ...wait, since: timeOf(wait.since), until: timeOf(wait.until) })),
     lastCommand: state?.command && { ...state.command, at: new Date(state.command.at).toISOString() },
     observedAt: new Date(now).toISOString(),

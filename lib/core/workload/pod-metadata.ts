@@ -15,12 +15,12 @@ import type { Spec } from '../snapshot/spec.ts';
 
 const FIELDS = ['labels', 'annotations'] as const;
 
-function wardrobeOf({ strategy: { blueGreen, canary } }: Spec): {
+function ephemeralMetadataOf({ strategy: { blueGreen, canary } }: Spec): {
   serving?: PodMetadata;
-  onTrial?: PodMetadata;
+  underTest?: PodMetadata;
 } {
-  if (blueGreen) return { serving: blueGreen.activeMetadata, onTrial: blueGreen.previewMetadata };
-  return { serving: canary?.stableMetadata, onTrial: canary?.canaryMetadata };
+  if (blueGreen) return { serving: blueGreen.activeMetadata, underTest: blueGreen.previewMetadata };
+  return { serving: canary?.stableMetadata, underTest: canary?.canaryMetadata };
 }
 
 /** Changing a label that the ReplicaSet selects on would orphan its pods. */
@@ -30,8 +30,8 @@ const selectedKeys = ({ spec: { selector } }: ReplicaSet): string[] => [
 ];
 
 function wantedOn(replicaSet: ReplicaSet, hash: Hash, spec: Spec, state: State): Required<PodMetadata> {
-  const { serving, onTrial } = wardrobeOf(spec);
-  const wanted = hash === state.stable ? serving : hash === state.candidate ? onTrial : undefined;
+  const { serving, underTest } = ephemeralMetadataOf(spec);
+  const wanted = hash === state.stable ? serving : hash === state.candidate ? underTest : undefined;
   return {
     labels: without(wanted?.labels, selectedKeys(replicaSet)),
     annotations: wanted?.annotations ?? {},
@@ -63,27 +63,27 @@ function withAntiAffinity(pod: Fields, spec: Spec, stable: Hash, namespace: stri
   };
 }
 
-export interface Dress {
+export interface PodMetadataPlan {
   template: PodTemplate;
   /** For the ReplicaSet's annotation: what was added, so that it can be taken off again. */
   record?: string;
 }
 
-export function dressOf(replicaSet: ReplicaSet, hash: Hash, spec: Spec, state: State): Dress {
+export function podMetadataOf(replicaSet: ReplicaSet, hash: Hash, spec: Spec, state: State): PodMetadataPlan {
   const { template } = replicaSet.spec;
-  const [worn, wanted] = [ephemeralOn(replicaSet), wantedOn(replicaSet, hash, spec, state)];
+  const [applied, wanted] = [ephemeralOn(replicaSet), wantedOn(replicaSet, hash, spec, state)];
   const metadata = { ...template.metadata };
   for (const field of FIELDS) {
     // Only the latest template is known, so only there can a value that was covered be given back.
     const own = hash === state.candidate ? spec.template.metadata?.[field] : undefined;
-    const removed = Object.fromEntries(Object.keys(worn[field] ?? {}).map((key) => [key, own?.[key]]));
+    const removed = Object.fromEntries(Object.keys(applied[field] ?? {}).map((key) => [key, own?.[key]]));
     const entries = merged(metadata[field], { ...removed, ...wanted[field] });
     if (!sameData(entries, metadata[field] ?? {}))
       metadata[field] = Object.keys(entries).length > 0 ? entries : undefined;
   }
-  const onTrial = hash === state.candidate && !isSettled(state);
+  const underTest = hash === state.candidate && !isSettled(state);
   const pod =
-    onTrial || !antiAffinityOf(spec)
+    underTest || !antiAffinityOf(spec)
       ? withAntiAffinity(template.spec ?? {}, spec, state.stable, replicaSet.metadata.namespace)
       : template.spec;
   const added = FIELDS.filter((field) => Object.keys(wanted[field]).length > 0).map((field) => [
@@ -117,12 +117,12 @@ function changesOf(
 
 /** Running pods are changed in place, to match their ReplicaSet's template. */
 export function podWrites({ replicaSet, hash, pods, size }: Revision, spec: Spec, state: State): Write[] {
-  const sets = [ephemeralOn(replicaSet), ...Object.values(wardrobeOf(spec))];
+  const sets = [ephemeralOn(replicaSet), ...Object.values(ephemeralMetadataOf(spec))];
   const keysOf = (field: (typeof FIELDS)[number]): string[] => [
     ...new Set(sets.flatMap((set) => Object.keys(set?.[field] ?? {}))),
   ];
   if (size === 0 || FIELDS.every((field) => keysOf(field).length === 0)) return [];
-  const { metadata: wanted } = dressOf(replicaSet, hash, spec, state).template;
+  const { metadata: wanted } = podMetadataOf(replicaSet, hash, spec, state).template;
   return pods.filter(isRunning).flatMap((pod): Write[] => {
     const { uid, labels, annotations, resourceVersion } = pod.metadata;
     const changes = FIELDS.flatMap((field) =>

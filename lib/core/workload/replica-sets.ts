@@ -5,15 +5,15 @@ import * as keys from '../kube/keys.ts';
 import { controllerOf, KINDS, type Labels, ownedBy, type ReplicaSet, timestampOf } from '../kube/kube.ts';
 import { merged } from '../kube/metadata.ts';
 import { patchOf, setting } from '../kube/patch.ts';
-import { creation, type Happening, update, type Write } from '../kube/write.ts';
+import { creation, type ReleaseEvent, update, type Write } from '../kube/write.ts';
 import type { Intent } from '../model/intent.ts';
-import { shownIn } from '../model/projection.ts';
+import { projectionIn } from '../model/projection.ts';
 import { type Revision, withHash } from '../model/revision.ts';
 import type { State } from '../model/state.ts';
 import { hashOf } from '../model/template.ts';
-import { placesMarkOf } from '../routes/marks.ts';
+import { routeRefsMarkOf } from '../routes/marks.ts';
 import type { Facts } from '../snapshot/facts.ts';
-import { dressOf } from './pod-metadata.ts';
+import { podMetadataOf } from './pod-metadata.ts';
 
 const NOT_COPIED = /^(sluice\/|rollout\.argoproj\.io\/|notified\.notifications\.argoproj\.io$)/;
 const HISTORY_KEPT = 50;
@@ -29,7 +29,7 @@ function candidateMarks({ rollout }: Facts, state: State, revision?: Revision): 
     ...Object.fromEntries(copied),
     [keys.REVISION]: String(state.revision),
     ...(renumbered && { [keys.REVISION_HISTORY]: [...history, revision.number].slice(-HISTORY_KEPT).join() }),
-    [keys.HELD_ROUTES]: state.routes.length > 0 ? placesMarkOf(state.routes) : undefined,
+    [keys.HELD_ROUTES]: state.routes.length > 0 ? routeRefsMarkOf(state.routes) : undefined,
   };
 }
 
@@ -50,7 +50,7 @@ export function candidateCreation(facts: Facts, state: State): Write[] {
       template: { ...spec.template, metadata: { ...spec.template.metadata, labels } },
     },
   };
-  const { template, record } = dressOf(bare, hash, spec, state);
+  const { template, record } = podMetadataOf(bare, hash, spec, state);
   const annotations = merged(undefined, {
     ...candidateMarks(facts, state),
     [keys.DESIRED_REPLICAS]: String(state.replicas),
@@ -58,15 +58,15 @@ export function candidateCreation(facts: Facts, state: State): Write[] {
     [keys.EPHEMERAL_METADATA]: record,
   });
   const body = { ...bare, metadata: { ...bare.metadata, annotations }, spec: { ...bare.spec, template } };
-  const happenings = [
+  const events = [
     { reason: 'NewReplicaSetCreated', message: `Created ReplicaSet ${name} (revision ${revision})` },
   ];
-  return [{ ...creation(body, `revision ${revision}`), happenings, together: true }];
+  return [{ ...creation(body, `revision ${revision}`), events, together: true }];
 }
 
 /** ReplicaSets that the selector matches and nothing controls. A workload that lends its template stays its own. */
-export function adoptions({ rollout, replicaSets, workload, terms }: Facts): Write[] {
-  if (!terms.spec) return [];
+export function adoptions({ rollout, replicaSets, workload, resolved }: Facts): Write[] {
+  if (!resolved.spec) return [];
   return replicaSets
     .filter(
       (replicaSet) =>
@@ -88,9 +88,12 @@ export function adoptions({ rollout, replicaSets, workload, terms }: Facts): Wri
 
 /** Those that a stalled invocation may be about to write: any with pods, and any wanted since the last status. */
 export function replicaSetStamps(facts: Facts, state: State, { sizes }: Intent): Write[] {
-  const shown = shownIn(facts.rollout.status);
+  const projection = projectionIn(facts.rollout.status);
   const isLive = ({ hash, size, number }: Revision): boolean =>
-    size > 0 || hash in sizes || hash === shown?.stable || number >= (shown?.revision ?? state.revision - 1);
+    size > 0 ||
+    hash in sizes ||
+    hash === projection?.stable ||
+    number >= (projection?.revision ?? state.revision - 1);
   return facts.revisions
     .filter((revision) => revision.epoch < state.epoch && isLive(revision))
     .map((revision) => {
@@ -106,7 +109,7 @@ export function replicaSetStamps(facts: Facts, state: State, { sizes }: Intent):
     });
 }
 
-function scalingOf({ replicaSet, size: from }: Revision, number: number, to: number): Happening[] {
+function scalingOf({ replicaSet, size: from }: Revision, number: number, to: number): ReleaseEvent[] {
   if (from === to) return [];
   const message = `Scaled ${to > from ? 'up' : 'down'} ReplicaSet ${replicaSet.metadata.name} (revision ${number}) from ${from} to ${to}`;
   return [{ reason: 'ScalingReplicaSet', message }];
@@ -120,10 +123,11 @@ export function sizingWrite(
   const { replicaSet, hash } = revision;
   const { spec } = facts;
   const isCandidate = hash === state.candidate;
-  const dress = spec && facts.problems.length === 0 ? dressOf(replicaSet, hash, spec, state) : undefined;
+  const podMetadata =
+    spec && facts.problems.length === 0 ? podMetadataOf(replicaSet, hash, spec, state) : undefined;
   const annotations = merged(replicaSet.metadata.annotations, {
     ...(isCandidate && candidateMarks(facts, state, revision)),
-    ...(dress && { [keys.EPHEMERAL_METADATA]: dress.record }),
+    ...(podMetadata && { [keys.EPHEMERAL_METADATA]: podMetadata.record }),
     ...(size > 0 && { [keys.DESIRED_REPLICAS]: String(state.replicas) }),
     [keys.DEADLINE]: deadline && timestampOf(deadline.at),
     [keys.DRAIN_TO]: deadline?.to ? String(deadline.to) : undefined,
@@ -133,7 +137,9 @@ export function sizingWrite(
     size !== revision.size && setting('/spec/replicas', size),
     minReadySeconds !== (replicaSet.spec.minReadySeconds ?? 0) &&
       setting('/spec/minReadySeconds', minReadySeconds),
-    dress && !sameData(dress.template, replicaSet.spec.template) && setting('/spec/template', dress.template),
+    podMetadata &&
+      !sameData(podMetadata.template, replicaSet.spec.template) &&
+      setting('/spec/template', podMetadata.template),
   ].flatMap((change) => change || []);
   if (changes.length === 0 && sameData(annotations, replicaSet.metadata.annotations ?? {})) return [];
 
@@ -146,7 +152,5 @@ export function sizingWrite(
     [...changes, setting('/metadata/annotations', marks)],
     `size ${revision.size} -> ${size}: ${reason}`,
   );
-  return [
-    { ...write, happenings: scalingOf(revision, isCandidate ? state.revision : revision.number, size) },
-  ];
+  return [{ ...write, events: scalingOf(revision, isCandidate ? state.revision : revision.number, size) }];
 }

@@ -2,8 +2,9 @@
 import type { KubeObject } from '../kube/kube.ts';
 import { patchOf, setting } from '../kube/patch.ts';
 import type { Write } from '../kube/write.ts';
+import type { Route, RouteId } from '../model/route.ts';
+import type { State } from '../model/state.ts';
 import { isSettled } from '../model/state.ts';
-import type { Situation } from '../release/situation.ts';
 import type { Facts } from '../snapshot/facts.ts';
 
 export interface Deployment extends KubeObject {
@@ -31,11 +32,18 @@ export function resizing(deployment: Deployment, size: number, reason: string): 
   const message = `Scaled Deployment ${deployment.metadata.name} from ${sizeOf(deployment)} to ${size}`;
   return {
     ...patchOf(deployment, [setting('/spec/replicas', size)], reason),
-    happenings: [{ reason: 'ScalingDeployment', message }],
+    events: [{ reason: 'ScalingDeployment', message }],
   };
 }
 
-export function workloadWrites(facts: Facts, { state, routes, reached }: Situation): Write[] {
+/** How far the release has come. */
+interface Progress {
+  state: State;
+  routes: ReadonlyMap<RouteId, Route>;
+  reached: boolean;
+}
+
+export function workloadWrites(facts: Facts, { state, routes, reached }: Progress): Write[] {
   const deployment = replacedBy(facts);
   // Until proxies know that a Service has left the Deployment's pods, they may be all that it has.
   const moving = [...routes.values()].some(({ live, fading }) => live.length + fading.length > 1);

@@ -1,5 +1,6 @@
 import type { Deps } from '../deps.ts';
-import { type Env, settingsOf } from '../settings.ts';
+import type { Env } from '../env.ts';
+import { settingsOf } from '../settings.ts';
 import { awsDeps } from './deps.ts';
 
 /** Adds what only `onManifestChange` uses. Kept apart so that the other bundles do not carry these clients. */

@@ -6,9 +6,9 @@ import { parsed } from '../names.ts';
 import { type Visit, visiting } from '../visit.ts';
 import { type HttpEvent, isHttpEvent, queryOf, requestLineOf } from './event.ts';
 import { type HttpReply, jsonReply } from './reply.ts';
-import { ROUTES, type RouteName, type Target, targetOf } from './routes.ts';
+import { type RequestTarget, ROUTES, type RouteName, targetOf } from './routes.ts';
 
-export interface Call extends Target {
+export interface Call extends RequestTarget {
   event: HttpEvent;
   dryRun: boolean;
 }

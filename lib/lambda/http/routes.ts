@@ -40,7 +40,7 @@ export const ROUTES = {
 
 export type RouteName = keyof typeof ROUTES;
 
-export interface Target {
+export interface RequestTarget {
   route: RouteName;
   cluster: string;
   namespace: string;
@@ -58,7 +58,7 @@ export function routeOf(path: string): RouteName | undefined {
 }
 
 /** Nothing is percent-decoded: no valid name needs it, and IAM may have matched the path as it was sent. */
-export function targetOf(method: string, path: string): Target {
+export function targetOf(method: string, path: string): RequestTarget {
   for (const { route, pattern } of PATTERNS) {
     const [whole, cluster, namespace, name] = pattern.exec(path) ?? [];
     if (!whole) continue;

@@ -1,4 +1,4 @@
-import type { Env } from '../settings.ts';
+import type { Env } from '../env.ts';
 
 /** Throws if the value is unfit. Being a function, it also stays out of anything that prints the settings. */
 export type Secret = () => string;

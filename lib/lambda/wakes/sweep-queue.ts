@@ -1,6 +1,6 @@
 import type { Outcome, Subject } from '../../reconcile/context.ts';
 import { subjectKey } from '../../reconcile/subjects.ts';
-import type { SweepQueue } from '../../reconcile/sweep/sweep.ts';
+import type { SweepQueue } from '../../reconcile/sweep/round.ts';
 import { enqueue, originOf, tryEnqueue, type Visit } from '../visit.ts';
 import { handOvers, progressed, safetyWakes, wakesAfter } from './chain.ts';
 import type { Wake } from './wake.ts';

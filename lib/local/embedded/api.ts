@@ -8,7 +8,7 @@ import type { DeleteOptions, Registry, Writer } from './registry.ts';
 import { failureReply, Rejection } from './rejection.ts';
 import { SCALABLE, scaled, scaleOf } from './scale.ts';
 import { jsonOf, resourceOf, type Slot } from './store.ts';
-import { type Target, targetOf } from './target.ts';
+import { type ResourcePath, targetOf } from './target.ts';
 
 const APPLY = 'application/apply-patch+yaml';
 
@@ -23,7 +23,7 @@ function bodyOf<T>({ body }: ApiRequest): T {
 }
 
 /** Checks that an object belongs where it was sent. */
-function addressed(object: KubeObject, { resource, namespace, name, subresource }: Target): KubeObject {
+function addressed(object: KubeObject, { resource, namespace, name, subresource }: ResourcePath): KubeObject {
   if (!object?.apiVersion || !object.kind || !isFields(object.metadata)) {
     throw new Rejection(400, 'the object needs apiVersion, kind and metadata');
   }
@@ -36,7 +36,7 @@ function addressed(object: KubeObject, { resource, namespace, name, subresource 
   return object;
 }
 
-function writerOf({ query, subresource }: Target): Writer {
+function writerOf({ query, subresource }: ResourcePath): Writer {
   const part = subresource === 'status' || subresource === 'scale' ? subresource : undefined;
   return { actor: query.get('fieldManager') ?? 'unknown', dryRun: query.has('dryRun'), part };
 }
@@ -62,7 +62,7 @@ export class Api {
     }
   }
 
-  #route(request: ApiRequest, target: Target): ApiReply {
+  #route(request: ApiRequest, target: ResourcePath): ApiReply {
     const { method } = request;
     const { resource, namespace, name, subresource } = target;
     if (!name && method === 'GET') return ok(this.#lists.page(target));
@@ -96,13 +96,18 @@ export class Api {
     );
   }
 
-  #serves({ resource, subresource }: Target): boolean {
+  #serves({ resource, subresource }: ResourcePath): boolean {
     if (subresource === 'status') return this.#registry.hasStatus(resource);
     if (subresource === 'scale') return SCALABLE.has(resource);
     return !subresource || (subresource === 'eviction' && resource === '/pods');
   }
 
-  #update({ object }: Slot, sent: KubeObject, target: Target, writer: Writer = writerOf(target)): ApiReply {
+  #update(
+    { object }: Slot,
+    sent: KubeObject,
+    target: ResourcePath,
+    writer: Writer = writerOf(target),
+  ): ApiReply {
     addressed(sent, target);
     return this.#reply(
       target,
@@ -111,7 +116,7 @@ export class Api {
   }
 
   /** Always forced: no conflict between managers is reported. */
-  #apply(slot: Slot | undefined, config: KubeObject, target: Target): ApiReply {
+  #apply(slot: Slot | undefined, config: KubeObject, target: ResourcePath): ApiReply {
     const writer: Writer = { ...writerOf(target), operation: 'Apply' };
     const key = (object: KubeObject): string => `${object.metadata.uid} ${writer.actor} ${writer.part}`;
     if (!slot) {
@@ -129,14 +134,14 @@ export class Api {
     return reply;
   }
 
-  #evict(pod: Pod, request: ApiRequest, target: Target): ApiReply {
+  #evict(pod: Pod, request: ApiRequest, target: ResourcePath): ApiReply {
     checkBudgets(this.#registry.store, pod);
     const { deleteOptions = {} } = bodyOf<{ deleteOptions?: DeleteOptions }>(request);
     this.#registry.delete(pod, deleteOptions, writerOf(target));
     return ok('{"kind":"Status","apiVersion":"v1","status":"Success","code":201}', 201);
   }
 
-  #reply({ apiVersion, resource, subresource }: Target, object: KubeObject, status?: number): ApiReply {
+  #reply({ apiVersion, resource, subresource }: ResourcePath, object: KubeObject, status?: number): ApiReply {
     if (subresource === 'scale') return ok(JSON.stringify(scaleOf(object)), status);
     const slot = this.#registry.store.slot(resource, object.metadata.namespace, object.metadata.name);
     return ok(jsonOf(slot?.object === object ? slot : { object, json: undefined }, apiVersion), status);
@@ -144,7 +149,7 @@ export class Api {
 }
 
 /** A copy of what a GET would show. */
-function viewOf(slot: Slot, { apiVersion, subresource }: Target): KubeObject {
+function viewOf(slot: Slot, { apiVersion, subresource }: ResourcePath): KubeObject {
   return subresource === 'scale' ? copyOf(scaleOf(slot.object)) : JSON.parse(jsonOf(slot, apiVersion));
 }
 

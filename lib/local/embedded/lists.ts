@@ -1,7 +1,7 @@
 import { Rejection } from './rejection.ts';
 import { filterOf } from './selectors.ts';
 import { jsonOf, type Store } from './store.ts';
-import type { Target } from './target.ts';
+import type { ResourcePath } from './target.ts';
 
 /** The items of a list as they were at its first page. */
 interface Listing {
@@ -21,7 +21,7 @@ export class Lists {
     this.#store = store;
   }
 
-  page(target: Target): string {
+  page(target: ResourcePath): string {
     const token = target.query.get('continue');
     let [id = 0, from = 0] = token ? token.split('-').map(Number) : [];
     const listing = token ? this.#listings.get(id) : this.#listingOf(target);
@@ -41,7 +41,7 @@ export class Lists {
     return `{"apiVersion":"v1","kind":"List","metadata":${metadata},"items":[${listing.items.slice(from, to).join(',')}]}`;
   }
 
-  #listingOf({ apiVersion, resource, namespace, query }: Target): Listing {
+  #listingOf({ apiVersion, resource, namespace, query }: ResourcePath): Listing {
     const passes = filterOf(resource, query);
     const items: string[] = [];
     for (const slot of this.#store.slots(resource, namespace)) {

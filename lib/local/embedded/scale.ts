@@ -1,7 +1,7 @@
 import type { KubeObject, LabelSelector } from '../../core/kube/kube.ts';
 import { copyOf } from './json.ts';
 import { invalid } from './rejection.ts';
-import { textOf } from './selectors.ts';
+import { selectorString } from './selectors.ts';
 
 interface Scalable extends KubeObject {
   spec?: { replicas?: number; selector?: LabelSelector };
@@ -22,7 +22,7 @@ export function scaleOf(object: KubeObject): KubeObject {
     status:
       kind === 'Rollout'
         ? { replicas: status?.HPAReplicas ?? 0, selector: status?.selector }
-        : { replicas: status?.replicas ?? 0, selector: textOf(spec?.selector ?? {}) },
+        : { replicas: status?.replicas ?? 0, selector: selectorString(spec?.selector ?? {}) },
   };
 }
 

@@ -43,10 +43,10 @@ const SELECTABLE: Record<string, RegExp> = {
 };
 
 export function filterOf(resource: string, query: URLSearchParams): Filter {
-  const termsOf = (name: string): Requirement[] =>
+  const resolvedSpecOf = (name: string): Requirement[] =>
     (query.get(name) ?? '').split(SEPARATOR).filter(Boolean).map(requirementOf);
-  const labels = { matchExpressions: termsOf('labelSelector') };
-  const fields = termsOf('fieldSelector');
+  const labels = { matchExpressions: resolvedSpecOf('labelSelector') };
+  const fields = resolvedSpecOf('fieldSelector');
   for (const { key } of fields) {
     if (key !== 'metadata.name' && key !== 'metadata.namespace' && !SELECTABLE[resource]?.test(key)) {
       throw new Rejection(400, `field label not supported: ${key}`);
@@ -58,7 +58,7 @@ export function filterOf(resource: string, query: URLSearchParams): Filter {
 }
 
 /** As the scale subresource shows a selector. */
-export function textOf({ matchLabels = {} }: LabelSelector): string {
+export function selectorString({ matchLabels = {} }: LabelSelector): string {
   return Object.entries(matchLabels)
     .map(([key, value]) => `${key}=${value}`)
     .sort()

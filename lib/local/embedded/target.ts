@@ -1,7 +1,7 @@
 import { Rejection } from './rejection.ts';
 
 /** What the path of a request addresses. */
-export interface Target {
+export interface ResourcePath {
   apiVersion: string;
   resource: string;
   namespace?: string;
@@ -13,7 +13,7 @@ export interface Target {
 const PATH =
   /^\/(?:api|apis\/([^/]+))\/([^/]+)(?:\/namespaces\/([^/]+))?\/([^/]+)(?:\/([^/]+)(?:\/([^/]+).*)?)?$/;
 
-export function targetOf(url: string): Target {
+export function targetOf(url: string): ResourcePath {
   const mark = url.indexOf('?');
   const [, group = '', version, namespace, plural, name, subresource] =
     PATH.exec(mark < 0 ? url : url.slice(0, mark)) ?? [];

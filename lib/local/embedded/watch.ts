@@ -3,14 +3,14 @@ import type { Registry } from './registry.ts';
 import { Rejection } from './rejection.ts';
 import { type Filter, filterOf } from './selectors.ts';
 import type { Logged } from './store.ts';
-import type { Target } from './target.ts';
+import type { ResourcePath } from './target.ts';
 
 const BOOKMARK_MS = 60_000;
 
 /** One open watch. It queues lines from the moment it is made. */
 export class Watch {
   readonly #registry: Registry;
-  readonly #target: Target;
+  readonly #target: ResourcePath;
   readonly #passes: Filter;
   readonly #queue: string[] = [];
   readonly #listener = (logged: Logged): void => this.#see(logged);
@@ -19,7 +19,7 @@ export class Watch {
   #cancelTimeout: (() => void) | undefined;
   #ended = false;
 
-  constructor(registry: Registry, target: Target) {
+  constructor(registry: Registry, target: ResourcePath) {
     const { store, time } = registry;
     this.#registry = registry;
     this.#target = target;

@@ -1,16 +1,16 @@
 import type { KubeObject } from '../../core/kube/kube.ts';
 
-/** One way on from a door: a selector's id, and its fraction of the door's requests. */
+/** One way on from an entry point: a selector's id, and its fraction of the entry point's requests. */
 export interface Leg {
   selector: string;
   share: number;
 }
 
 /** A place where requests come in. */
-export interface Door {
+export interface EntryPoint {
   /** Such as `service/shop/web` or `virtualservice/shop/web/primary`. */
   id: string;
-  /** A `plain` door has one leg and no condition: a Service called by name, or an unweighted rule. */
+  /** A `plain` entry point has one leg and no condition: a Service called by name, or an unweighted rule. */
   kind: 'split' | 'header' | 'mirror' | 'plain';
   legs: readonly Leg[];
 }
@@ -24,7 +24,7 @@ export const idOf = ({ kind, metadata }: KubeObject): string =>
   `${kind.toLowerCase()}/${metadata.namespace}/${metadata.name}`;
 
 /** Every proxy here treats weights as parts of their sum, whatever that is. */
-export function doorOf(id: string, backends: readonly Backend[], byHeader = false): Door {
+export function entryPointOf(id: string, backends: readonly Backend[], byHeader = false): EntryPoint {
   const total = backends.reduce((sum, { weight }) => sum + weight, 0);
   const legs = backends.map(({ selector, weight }) => ({ selector, share: total > 0 ? weight / total : 0 }));
   if (legs.length > 1) return { id, kind: 'split', legs };
@@ -38,10 +38,10 @@ interface GatewayRule {
 }
 
 /** HTTPRoute, GRPCRoute, TCPRoute and TLSRoute. A backend with no weight has 1. */
-export function gatewayDoors(route: KubeObject): Door[] {
+export function gatewayEntryPoints(route: KubeObject): EntryPoint[] {
   const { rules = [] } = (route.spec ?? {}) as { rules?: GatewayRule[] };
   return rules.map(({ name, matches = [], backendRefs = [] }, index) =>
-    doorOf(
+    entryPointOf(
       `${idOf(route)}/${name ?? index}`,
       backendRefs.map((ref) => ({
         selector: serviceId(ref.namespace ?? route.metadata.namespace, ref.name),
@@ -56,16 +56,16 @@ interface TraefikSpec {
   weighted?: { services?: { name: string; namespace?: string; weight?: number }[] };
 }
 
-export function traefikDoors(service: KubeObject): Door[] {
+export function traefikEntryPoints(service: KubeObject): EntryPoint[] {
   const backends = (service.spec as TraefikSpec | undefined)?.weighted?.services?.map((backend) => ({
     selector: serviceId(backend.namespace ?? service.metadata.namespace, backend.name),
     weight: backend.weight ?? 1,
   }));
-  return backends ? [doorOf(idOf(service), backends)] : [];
+  return backends ? [entryPointOf(idOf(service), backends)] : [];
 }
 
 /** The first version of the API has quantities, such as `500m`, for weights. */
-export function trafficSplitDoors(split: KubeObject): Door[] {
+export function trafficSplitEntryPoints(split: KubeObject): EntryPoint[] {
   const { backends = [] } = (split.spec ?? {}) as {
     backends?: { service: string; weight?: number | string }[];
   };
@@ -73,5 +73,5 @@ export function trafficSplitDoors(split: KubeObject): Door[] {
     selector: serviceId(split.metadata.namespace, service),
     weight: Number.parseFloat(`${weight}`) / (`${weight}`.endsWith('m') ? 1000 : 1),
   }));
-  return [doorOf(idOf(split), weighted)];
+  return [entryPointOf(idOf(split), weighted)];
 }

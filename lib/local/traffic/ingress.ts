@@ -1,5 +1,5 @@
 import type { KubeObject } from '../../core/kube/kube.ts';
-import { type Backend, type Door, doorOf, idOf, serviceId } from './entry-points.ts';
+import { type Backend, type EntryPoint, entryPointOf, idOf, serviceId } from './entry-points.ts';
 
 interface IngressSpec {
   rules?: {
@@ -46,7 +46,7 @@ function actionOf(text = '{}'): Action {
   }
 }
 
-function albDoors(ingress: KubeObject, { service: name }: Path): Door[] {
+function albEntryPoints(ingress: KubeObject, { service: name }: Path): EntryPoint[] {
   const groups = actionOf(annotation(ingress, `actions.${name}`)).forwardconfig?.targetgroups;
   if (!groups) return [];
   const backends = groups.map(({ servicename = '', weight }) => ({
@@ -54,11 +54,15 @@ function albDoors(ingress: KubeObject, { service: name }: Path): Door[] {
     weight: weight ?? (groups.length === 1 ? 1 : 0),
   }));
   return [
-    doorOf(`${idOf(ingress)}/${name}`, backends, annotation(ingress, `conditions.${name}`) !== undefined),
+    entryPointOf(
+      `${idOf(ingress)}/${name}`,
+      backends,
+      annotation(ingress, `conditions.${name}`) !== undefined,
+    ),
   ];
 }
 
-function nginxDoors(ingress: KubeObject, path: Path, canaries: readonly KubeObject[]): Door[] {
+function nginxEntryPoints(ingress: KubeObject, path: Path, canaries: readonly KubeObject[]): EntryPoint[] {
   const { namespace } = ingress.metadata;
   const id = `${idOf(ingress)}/${path.service}`;
   const stable = serviceId(namespace, path.service);
@@ -68,21 +72,21 @@ function nginxDoors(ingress: KubeObject, path: Path, canaries: readonly KubeObje
     const total = Number(annotation(canary, 'canary-weight-total') ?? 100);
     const weight = Math.min(total, Number(annotation(canary, 'canary-weight') ?? 0));
     const side: Backend = { selector: serviceId(namespace, twin.service), weight };
-    const split = doorOf(id, [{ selector: stable, weight: total - weight }, side]);
+    const split = entryPointOf(id, [{ selector: stable, weight: total - weight }, side]);
     const byHeader = annotation(canary, 'canary-by-header') !== undefined;
-    return byHeader ? [split, doorOf(`${id}/header`, [{ ...side, weight: 1 }], true)] : [split];
+    return byHeader ? [split, entryPointOf(`${id}/header`, [{ ...side, weight: 1 }], true)] : [split];
   }
-  return [doorOf(id, [{ selector: stable, weight: 1 }])];
+  return [entryPointOf(id, [{ selector: stable, weight: 1 }])];
 }
 
 /** Takes every Ingress at once, because an NGINX split is spread over two. */
-export function ingressDoors(ingresses: readonly KubeObject[]): Door[] {
+export function ingressEntryPoints(ingresses: readonly KubeObject[]): EntryPoint[] {
   const canaries = ingresses.filter((ingress) => annotation(ingress, 'canary') === 'true');
   return ingresses
     .filter((ingress) => !canaries.includes(ingress))
     .flatMap((ingress) =>
       pathsOf(ingress).flatMap((path) =>
-        path.action ? albDoors(ingress, path) : nginxDoors(ingress, path, canaries),
+        path.action ? albEntryPoints(ingress, path) : nginxEntryPoints(ingress, path, canaries),
       ),
     );
 }

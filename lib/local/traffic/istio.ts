@@ -1,5 +1,5 @@
 import type { KubeObject, Labels } from '../../core/kube/kube.ts';
-import { type Door, doorOf, idOf, serviceId } from './entry-points.ts';
+import { type EntryPoint, entryPointOf, idOf, serviceId } from './entry-points.ts';
 
 interface Destination {
   host: string;
@@ -26,7 +26,7 @@ function selectorOf({ host, subset }: Destination, home: string | undefined): st
   return subset ? `subset/${namespace}/${name}/${subset}` : serviceId(namespace, name);
 }
 
-function routeDoors(id: string, rule: IstioRoute, home: string | undefined): Door[] {
+function routeEntryPoints(id: string, rule: IstioRoute, home: string | undefined): EntryPoint[] {
   const { route = [], match = [], mirror, mirrorPercentage } = rule;
   const backends = route.map(({ destination, weight = 0 }) => ({
     selector: selectorOf(destination, home),
@@ -34,24 +34,24 @@ function routeDoors(id: string, rule: IstioRoute, home: string | undefined): Doo
     weight: route.length === 1 ? 1 : weight,
   }));
   const byHeader = match.some(({ headers }) => headers !== undefined);
-  const doors = route.length > 0 ? [doorOf(id, backends, byHeader)] : [];
+  const entryPoints = route.length > 0 ? [entryPointOf(id, backends, byHeader)] : [];
   if (mirror && mirrorPercentage?.value !== 0) {
-    doors.push({
+    entryPoints.push({
       id: `${id}/mirror`,
       kind: 'mirror',
       legs: [{ selector: selectorOf(mirror, home), share: 1 }],
     });
   }
-  return doors;
+  return entryPoints;
 }
 
-export function virtualServiceDoors(service: KubeObject): Door[] {
+export function virtualServiceEntryPoints(service: KubeObject): EntryPoint[] {
   const spec = (service.spec ?? {}) as Record<string, IstioRoute[] | undefined>;
   return ['http', 'tls', 'tcp'].flatMap((protocol) => {
     let unnamed = 0;
     // Named routes are not counted, so that an id survives a managed route being put in front.
     return (spec[protocol] ?? []).flatMap((rule) =>
-      routeDoors(
+      routeEntryPoints(
         `${idOf(service)}/${rule.name ?? `${protocol}-${unnamed++}`}`,
         rule,
         service.metadata.namespace,

@@ -1,6 +1,6 @@
 import { HASH_LABEL } from '../../core/kube/keys.ts';
 import type { Hash, Instant } from '../../core/kube/kube.ts';
-import type { Door, Leg } from './entry-points.ts';
+import type { EntryPoint, Leg } from './entry-points.ts';
 import { type Change, Network, revisionOf } from './network.ts';
 import type { Selector } from './routing.ts';
 
@@ -14,13 +14,13 @@ export interface Tally {
   served: Record<Hash, number>;
   /** Sent to a selector with no ready pod. */
   failed: number;
-  /** Sent to a door, Service or subset that the proxy does not know. */
+  /** Sent to an entry point, Service or subset that the proxy does not know. */
   unrouted: number;
 }
 
 /** A way for a request to find no pod. */
 export interface Gap {
-  door: string;
+  entryPoint: string;
   selector: string;
   /** The revision that the selector names, or `all`. Absent if there is no such selector. */
   revision?: Hash;
@@ -47,12 +47,12 @@ export class LateProxy {
     this.network.see(change);
   }
 
-  /** Sends requests in at one door. They are added to `tally`, and to the tally that is returned. */
-  send(doorId: string, count: number, now: Instant, into = emptyTally()): Tally {
-    const door = this.network.routingAt(now - this.#lags.weightsMs).doors.get(doorId);
+  /** Sends requests in at one entry point. They are added to `tally`, and to the tally that is returned. */
+  send(entryPointId: string, count: number, now: Instant, into = emptyTally()): Tally {
+    const entryPoint = this.network.routingAt(now - this.#lags.weightsMs).entryPoints.get(entryPointId);
     const { selectors } = this.network.routingAt(now - this.#lags.selectorsMs);
     for (let sent = 0; sent < count; sent++) {
-      const id = door && this.#nextLeg(door)?.selector;
+      const id = entryPoint && this.#nextLeg(entryPoint)?.selector;
       const selector = id && selectors.get(id);
       const revision = selector && this.#nextRevision(id, selector);
       for (const tally of [this.tally, into]) {
@@ -66,21 +66,22 @@ export class LateProxy {
 
   /**
    * Every way in which a request could find no pod now, behind any proxy that is at most this late: each mix of
-   * the weights and selectors that held within the lags. Every Service is a door, since anyone may call it.
+   * the weights and selectors that held within the lags. Every Service is an entry point, since anyone may call it.
    */
   gaps(now: Instant): Gap[] {
     const views = this.network.routingsSince(now - this.#lags.selectorsMs);
     const gaps = new Map<string, Gap>();
-    for (const { doors } of this.network.routingsSince(now - this.#lags.weightsMs)) {
-      for (const { id: door, legs } of doors.values()) {
+    for (const { entryPoints } of this.network.routingsSince(now - this.#lags.weightsMs)) {
+      for (const { id: entryPoint, legs } of entryPoints.values()) {
         for (const { selector, share } of legs) {
           if (share === 0) continue;
           const known = views.flatMap(({ selectors }) => selectors.get(selector) ?? []);
-          if (known.length === 0 && door !== selector) gaps.set(`${door} ${selector}`, { door, selector });
+          if (known.length === 0 && entryPoint !== selector)
+            gaps.set(`${entryPoint} ${selector}`, { entryPoint, selector });
           for (const value of known) {
             if (this.network.podsBehind(value).length > 0) continue;
             const revision = value.labels[HASH_LABEL] ?? 'all';
-            gaps.set(`${door} ${selector} ${revision}`, { door, selector, revision });
+            gaps.set(`${entryPoint} ${selector} ${revision}`, { entryPoint, selector, revision });
           }
         }
       }
@@ -88,7 +89,7 @@ export class LateProxy {
     return [...gaps.values()];
   }
 
-  #nextLeg({ id, legs }: Door): Leg | undefined {
+  #nextLeg({ id, legs }: EntryPoint): Leg | undefined {
     let best: { leg: Leg; key: string; credit: number } | undefined;
     for (const leg of legs) {
       if (leg.share === 0) continue;

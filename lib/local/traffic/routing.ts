@@ -1,7 +1,14 @@
 import type { KubeObject, Labels, Service } from '../../core/kube/kube.ts';
-import { type Door, doorOf, gatewayDoors, idOf, traefikDoors, trafficSplitDoors } from './entry-points.ts';
-import { ingressDoors } from './ingress.ts';
-import { subsetsOf, virtualServiceDoors } from './istio.ts';
+import {
+  type EntryPoint,
+  entryPointOf,
+  gatewayEntryPoints,
+  idOf,
+  traefikEntryPoints,
+  trafficSplitEntryPoints,
+} from './entry-points.ts';
+import { ingressEntryPoints } from './ingress.ts';
+import { subsetsOf, virtualServiceEntryPoints } from './istio.ts';
 
 /** A Service or an Istio subset. */
 export interface Selector {
@@ -14,30 +21,30 @@ export interface Selector {
  * write those objects, so that it can judge them.
  */
 export interface Routing {
-  doors: ReadonlyMap<string, Door>;
+  entryPoints: ReadonlyMap<string, EntryPoint>;
   /** By `service/NAMESPACE/NAME` or `subset/NAMESPACE/SERVICE/NAME`. */
   selectors: ReadonlyMap<string, Selector>;
 }
 
-const DOOR_READERS: Record<string, (object: KubeObject) => Door[]> = {
-  VirtualService: virtualServiceDoors,
-  HTTPRoute: gatewayDoors,
-  GRPCRoute: gatewayDoors,
-  TCPRoute: gatewayDoors,
-  TLSRoute: gatewayDoors,
-  TraefikService: traefikDoors,
-  TrafficSplit: trafficSplitDoors,
+const ENTRY_POINT_READERS: Record<string, (object: KubeObject) => EntryPoint[]> = {
+  VirtualService: virtualServiceEntryPoints,
+  HTTPRoute: gatewayEntryPoints,
+  GRPCRoute: gatewayEntryPoints,
+  TCPRoute: gatewayEntryPoints,
+  TLSRoute: gatewayEntryPoints,
+  TraefikService: traefikEntryPoints,
+  TrafficSplit: trafficSplitEntryPoints,
 };
 
-const ROUTE_KINDS = new Set(['Service', 'DestinationRule', 'Ingress', ...Object.keys(DOOR_READERS)]);
+const ROUTE_KINDS = new Set(['Service', 'DestinationRule', 'Ingress', ...Object.keys(ENTRY_POINT_READERS)]);
 
 export const isRoute = ({ kind }: KubeObject): boolean => ROUTE_KINDS.has(kind);
 
 export function routingOf(objects: readonly KubeObject[]): Routing {
   const ofKind = (kind: string): KubeObject[] => objects.filter((object) => object.kind === kind);
-  const doors = [
-    ...objects.flatMap((object) => DOOR_READERS[object.kind]?.(object) ?? []),
-    ...ingressDoors(ofKind('Ingress')),
+  const entryPoints = [
+    ...objects.flatMap((object) => ENTRY_POINT_READERS[object.kind]?.(object) ?? []),
+    ...ingressEntryPoints(ofKind('Ingress')),
   ];
   const selectors = new Map<string, Selector>();
   for (const service of ofKind('Service') as Service[]) {
@@ -46,13 +53,13 @@ export function routingOf(objects: readonly KubeObject[]): Routing {
     if (Object.keys(labels).length === 0) continue;
     const id = idOf(service);
     selectors.set(id, { namespace: service.metadata.namespace ?? '', labels });
-    doors.push(doorOf(id, [{ selector: id, weight: 1 }]));
+    entryPoints.push(entryPointOf(id, [{ selector: id, weight: 1 }]));
   }
   for (const { id, service, labels } of ofKind('DestinationRule').flatMap(subsetsOf)) {
     const namespace = id.split('/')[1] ?? '';
     selectors.set(id, { namespace, labels: { ...selectors.get(service)?.labels, ...labels } });
   }
-  return { doors: new Map(doors.map((door) => [door.id, door])), selectors };
+  return { entryPoints: new Map(entryPoints.map((entryPoint) => [entryPoint.id, entryPoint])), selectors };
 }
 
 export function selects({ namespace, labels }: Selector, inNamespace = '', has: Labels = {}): boolean {

@@ -2,8 +2,8 @@ import type { Instant } from '../../core/kube/kube.ts';
 import { Refusal } from '../../core/kube/refusal.ts';
 import { refuseBesideArgo } from '../../reconcile/argo-guard.ts';
 import type { Context } from '../../reconcile/context.ts';
-import type { Check, Result } from './check.ts';
 import { accessOf, crdsOf, rbacOf } from './cluster.ts';
+import type { Diagnosis, Result } from './diagnosis.ts';
 import { providersOf } from './providers.ts';
 import { sweepOf } from './sweeps.ts';
 
@@ -13,7 +13,7 @@ export interface CheckupOptions {
 }
 
 /** For a failure that brings no remedy of its own. */
-const REMEDIES: Partial<Record<Check['name'], string>> = {
+const REMEDIES: Partial<Record<Diagnosis['name'], string>> = {
   metrics:
     "check the template's address and Secret, and that the provider can be reached from where Sluice runs",
 };
@@ -23,7 +23,7 @@ export async function checksOf(
   context: Context,
   namespace: string,
   { lastSweep }: CheckupOptions = {},
-): Promise<Check[]> {
+): Promise<Diagnosis[]> {
   const { cluster } = context;
   const access = await checked('access', () => accessOf(cluster));
   if (access.some(({ state }) => state === 'failed')) return access;
@@ -43,7 +43,10 @@ export async function checksOf(
 }
 
 /** One check that cannot be made does not hide the others. */
-async function checked(name: Check['name'], check: () => Promise<Result | Result[]>): Promise<Check[]> {
+async function checked(
+  name: Diagnosis['name'],
+  check: () => Promise<Result | Result[]>,
+): Promise<Diagnosis[]> {
   try {
     return [await check()].flat().map((result) => ({
       name,

@@ -4,7 +4,7 @@ import { pluralOf } from '../../cluster/paths.ts';
 import type { ApiRequest } from '../../cluster/transport.ts';
 import { API_VERSION, SCHEMAS } from '../../core/api/schema.ts';
 import { CONTROLLER_RULES, RBAC_GROUP } from '../rbac.ts';
-import { listText, type Result } from './check.ts';
+import { listText, type Result } from './diagnosis.ts';
 
 interface Right {
   group: string;

@@ -1,7 +1,7 @@
 import { unlessAborted } from '../../cluster/abandon.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import { argumentLookup, resolveMetric } from '../../core/analysis/arguments.ts';
-import { templateRefsOf, trialsOf } from '../../core/analysis/check/check.ts';
+import { checksOf, templateRefsOf } from '../../core/analysis/check/check.ts';
 import { ordersOf } from '../../core/analysis/check/problems.ts';
 import { Fault, orFault } from '../../core/analysis/fault.ts';
 import { runSpecOf } from '../../core/analysis/templates.ts';
@@ -18,7 +18,7 @@ import { problemsOf } from '../../core/validate/validate.ts';
 import type { Context } from '../../reconcile/context.ts';
 import { observeTemplates } from '../../reconcile/step/check-objects.ts';
 import { timeLimit } from '../../reconcile/time-limit.ts';
-import { listText, type Result } from './check.ts';
+import { listText, type Result } from './diagnosis.ts';
 
 const WAIT_MS = 8000;
 const MAX_PROBES = 32;
@@ -46,13 +46,13 @@ async function specsIn(cluster: Cluster, namespace: string): Promise<AnalysisRun
     cluster.list<Rollout>({ ...KINDS.rollout, namespace }),
     cluster.list<AnalysisTemplate>({ ...KINDS.analysisTemplate, namespace }),
   ]);
-  const trials = rollouts
+  const checks = rollouts
     .filter((rollout) => problemsOf(rollout).length === 0)
-    .flatMap((rollout) => trialsOf(rollout).map((trial) => ({ trial, rollout })));
-  const refs = trials.flatMap(({ trial }) => templateRefsOf(trial));
+    .flatMap((rollout) => checksOf(rollout).map((check) => ({ check, rollout })));
+  const refs = checks.flatMap(({ check }) => templateRefsOf(check));
   const used = await observeTemplates(cluster, refs, namespace);
-  const ordered = trials.flatMap(({ trial, rollout }) => {
-    const specs = orFault(() => ordersOf(trial, rollout).map((order) => runSpecOf(order, used)));
+  const ordered = checks.flatMap(({ check, rollout }) => {
+    const specs = orFault(() => ordersOf(check, rollout).map((order) => runSpecOf(order, used)));
     // The Rollout's own status reports that.
     return specs instanceof Fault ? [] : specs;
   });

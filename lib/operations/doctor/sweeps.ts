@@ -6,7 +6,7 @@ import type { Snapshot } from '../../core/snapshot/snapshot.ts';
 import type { Context } from '../../reconcile/context.ts';
 import { observe } from '../../reconcile/step/observe.ts';
 import { queriesOf } from '../../reconcile/subjects.ts';
-import { listText, type Result } from './check.ts';
+import { listText, type Result } from './diagnosis.ts';
 
 /** Sweeps come each minute, and CloudWatch takes a minute or two to show one. */
 const LATE_MS = 5 * 60_000;

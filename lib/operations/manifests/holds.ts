@@ -4,21 +4,21 @@ import { KINDS, type KubeObject, keyOf, refOf } from '../../core/kube/kube.ts';
 import { type Hold, refsOf, withRoutes } from '../../core/manifest/carry.ts';
 import { storedIn } from '../../core/model/state.ts';
 import { ROUTE_KINDS } from '../../core/routers/kinds.ts';
-import { placesOf, supersedes } from '../../core/routers/routers.ts';
+import { routeRefsOf, supersedes } from '../../core/routers/routers.ts';
 import { problemsOf } from '../../core/validate/validate.ts';
 
 /** State also knows the routes that were chosen by label, and those of a spec that has changed or turned invalid. */
 function holdsOf(live: Rollout, next: Rollout = live): Hold[] {
   const valid = problemsOf(live).length === 0;
   const rollout = valid ? live : { ...live, spec: { strategy: {} } };
-  const named = valid ? placesOf(rollout) : [];
+  const named = valid ? routeRefsOf(rollout) : [];
   const stored = (storedIn(live).state?.routes ?? []).map(({ place }) => place);
-  const former = stored.filter((held) => !named.some((place) => supersedes(place, held)));
+  const former = stored.filter((held) => !named.some((routeRef) => supersedes(routeRef, held)));
   const blueGreen = next.spec?.strategy?.blueGreen !== undefined;
   // A match copies its split, so it comes after.
   return [...named, ...former]
     .sort((a, b) => Number(a.kind === 'match') - Number(b.kind === 'match'))
-    .map((place) => ({ rollout, place, outgrown: blueGreen && place.kind !== 'selector' }));
+    .map((routeRef) => ({ rollout, place: routeRef, outgrown: blueGreen && routeRef.kind !== 'selector' }));
 }
 
 /** Istio and Gateway API routes may be held from another namespace. */

@@ -7,7 +7,7 @@ import { type Manifest, readManifests } from '../../core/manifest/read.ts';
 import type { Source } from '../../core/model/source.ts';
 import type { Context, Subject } from '../../reconcile/context.ts';
 import { Holders } from './holds.ts';
-import { commit, type Prepared, prepare, type Target } from './object.ts';
+import { type ApplyScope, commit, type Prepared, prepare } from './object.ts';
 import { blamed, checkPods } from './server.ts';
 
 export interface ApplyOptions {
@@ -63,7 +63,7 @@ function admitted(bytes: Uint8Array, namespace: string): { manifests: Manifest[]
 
 /** Gathers the server's objections to every object, so that one reply names them all. */
 async function rehearse(
-  target: Target,
+  target: ApplyScope,
   manifests: readonly Manifest[],
   warnings: Finding[],
 ): Promise<Prepared[]> {
@@ -100,7 +100,7 @@ async function rehearse(
 
 /** Kubernetes has no transactions. A failure after the dry runs says what was written, and is worth a retry. */
 async function commitAll(
-  target: Target,
+  target: ApplyScope,
   prepared: readonly Prepared[],
   log: Context['log'],
 ): Promise<Prepared[]> {

@@ -19,7 +19,7 @@ const IF_ABSENT = '1';
 /** Commands are written to these fields of a spec, so they outlive a manifest that does not mention them. */
 const COMMANDED = ['paused', 'restartAt', 'terminate'];
 
-export interface Target {
+export interface ApplyScope {
   cluster: Cluster;
   namespace: string;
   holders: Holders;
@@ -38,7 +38,7 @@ export interface Prepared {
 }
 
 async function bodyOf(
-  target: Target,
+  target: ApplyScope,
   { object, locate }: Manifest,
   live: KubeObject | undefined,
 ): Promise<KubeObject> {
@@ -58,7 +58,7 @@ function contentOf({ metadata, ...rest }: KubeObject): unknown {
   return { ...rest, metadata: without({ ...metadata }, ['managedFields', 'resourceVersion', 'generation']) };
 }
 
-async function prepareOnce(target: Target, manifest: Manifest): Promise<Prepared> {
+async function prepareOnce(target: ApplyScope, manifest: Manifest): Promise<Prepared> {
   const { cluster, namespace, source } = target;
   const dryRun = { fieldManager, dryRun: true };
   const live = await cluster.get({ ...refOf(manifest.object), namespace });
@@ -93,7 +93,10 @@ async function prepareOnce(target: Target, manifest: Manifest): Promise<Prepared
   return { manifest, action, op, body, result };
 }
 
-async function despiteConflicts<T>({ holders }: Target, attempt: (count: number) => Promise<T>): Promise<T> {
+async function despiteConflicts<T>(
+  { holders }: ApplyScope,
+  attempt: (count: number) => Promise<T>,
+): Promise<T> {
   for (let count = 1; ; count++) {
     try {
       return await attempt(count);
@@ -104,12 +107,12 @@ async function despiteConflicts<T>({ holders }: Target, attempt: (count: number)
   }
 }
 
-export function prepare(target: Target, manifest: Manifest): Promise<Prepared> {
+export function prepare(target: ApplyScope, manifest: Manifest): Promise<Prepared> {
   return despiteConflicts(target, () => prepareOnce(target, manifest));
 }
 
 /** If the object has changed since the dry run, it is read and prepared again. */
-export function commit(target: Target, first: Prepared): Promise<Prepared> {
+export function commit(target: ApplyScope, first: Prepared): Promise<Prepared> {
   return despiteConflicts(target, async (count) => {
     const prepared = count === 1 ? first : await prepareOnce(target, first.manifest);
     if (!prepared.op) return prepared;

@@ -2,11 +2,11 @@ import { ApiError, type Cluster } from '../../cluster/cluster.ts';
 import type { KubeObject, Pod } from '../../core/kube/kube.ts';
 import { type RouteId, sameValue, serviceOf, targetOf } from '../../core/model/route.ts';
 import { type Held, isSettled, type State, storedIn } from '../../core/model/state.ts';
-import type { AlbPlace } from '../../core/routers/alb/action.ts';
+import type { AlbRef } from '../../core/routers/alb/action.ts';
 import { type Header, listenerLag, servicesAt } from '../../core/routers/alb/listener.ts';
-import { type Selection, type Target, targetLag } from '../../core/routers/alb/targets.ts';
+import { type AlbTarget, type Selection, targetLag } from '../../core/routers/alb/targets.ts';
 import { BINDING_KINDS } from '../../core/routers/kinds.ts';
-import type { Place, Site } from '../../core/routers/router.ts';
+import type { RouteRef, RouterInput } from '../../core/routers/router.ts';
 import { routerOf } from '../../core/routers/routers.ts';
 import type { Verifier } from '../context.ts';
 
@@ -30,7 +30,7 @@ export interface ForwardRule {
 /** The reads of ELBv2 that verification needs, each by ARN. Failures are thrown as `ApiError`. */
 export interface Elb {
   group(arn: string): Promise<Group>;
-  targets(group: string): Promise<Target[]>;
+  targets(group: string): Promise<AlbTarget[]>;
   /** Those of every listener. */
   rules(balancer: string): Promise<ForwardRule[]>;
 }
@@ -54,35 +54,45 @@ interface Survey extends Omit<Elb, 'group'> {
 }
 
 /** The cluster's own TargetGroupBindings lead to the groups, so a Rollout with no balancer costs no call to AWS. */
-function surveyOf(cluster: Cluster, elb: () => Promise<Elb>, site: Site): Survey {
+function surveyOf(cluster: Cluster, elb: () => Promise<Elb>, routerInput: RouterInput): Survey {
   const bindingsIn = remembered(async (namespace) =>
     (await Promise.all(BINDING_KINDS.map((kind) => cluster.list<Binding>({ ...kind, namespace })))).flat(),
   );
   return {
     groupsOf: remembered(async (service) => {
-      const arns = (await bindingsIn(site.rollout.metadata.namespace ?? ''))
+      const arns = (await bindingsIn(routerInput.rollout.metadata.namespace ?? ''))
         // A binding with a role of its own is to a group in an account that Sluice cannot read.
         .filter(({ spec }) => spec?.serviceRef?.name === service && !spec.iamRoleArnToAssume)
         .flatMap(({ spec, metadata }) => (metadata.deletionTimestamp ? [] : (spec?.targetGroupARN ?? [])));
       return Promise.all(arns.map(async (arn) => (await elb()).group(arn)));
     }),
-    targets: async (arn: string): Promise<Target[]> => (await elb()).targets(arn),
+    targets: async (arn: string): Promise<AlbTarget[]> => (await elb()).targets(arn),
     rules: remembered(async (arn) => (await elb()).rules(arn)),
   };
 }
 
-const isAlb = (place: Place): place is AlbPlace => place.router === 'alb' || place.router === 'alb-match';
+const isAlb = (routeRef: RouteRef): routeRef is AlbRef =>
+  routeRef.router === 'alb' || routeRef.router === 'alb-match';
 
-function isMadeFor({ resource }: Group, { ingress }: AlbPlace, service: string, site: Site): boolean {
-  return resource?.startsWith(`${site.rollout.metadata.namespace}/${ingress}-${service}:`) === true;
+function isMadeFor(
+  { resource }: Group,
+  { ingress }: AlbRef,
+  service: string,
+  routerInput: RouterInput,
+): boolean {
+  return resource?.startsWith(`${routerInput.rollout.metadata.namespace}/${ingress}-${service}:`) === true;
 }
 
-async function rulesLag(survey: Survey, place: AlbPlace, site: Site): Promise<string | undefined> {
+async function rulesLag(
+  survey: Survey,
+  routeRef: AlbRef,
+  routerInput: RouterInput,
+): Promise<string | undefined> {
   const ofService = async (service: string): Promise<(Group & { service: string })[]> =>
     (await survey.groupsOf(service))
-      .filter((group) => isMadeFor(group, place, service, site))
+      .filter((group) => isMadeFor(group, routeRef, service, routerInput))
       .map((group) => ({ ...group, service }));
-  const groups = (await Promise.all(servicesAt(place, site).map(ofService))).flat();
+  const groups = (await Promise.all(servicesAt(routeRef, routerInput).map(ofService))).flat();
   const balancers = [...new Set(groups.flatMap(({ balancers }) => balancers))];
   const rules = (await Promise.all(balancers.map(survey.rules))).flat().map(({ weights, headers }) => {
     const own = groups.filter(({ arn }) => arn in weights);
@@ -91,24 +101,26 @@ async function rulesLag(survey: Survey, place: AlbPlace, site: Site): Promise<st
       weights: Object.fromEntries(own.map(({ arn, service }) => [service, weights[arn] ?? 0])),
     };
   });
-  return listenerLag(place, site, rules);
+  return listenerLag(routeRef, routerInput, rules);
 }
 
 interface Scope {
   survey: Survey;
-  places: readonly Place[];
-  site: Site;
+  routeRefs: readonly RouteRef[];
+  routerInput: RouterInput;
   pods: readonly Pod[];
   state?: State;
 }
 
 async function selectorLag(scope: Scope, id: RouteId, selection: Selection): Promise<string | undefined> {
-  const { survey, places, site, pods } = scope;
+  const { survey, routeRefs, routerInput, pods } = scope;
   const service = serviceOf(id) ?? '';
   const groups = (await survey.groupsOf(service)).filter(({ balancers }) => balancers.length > 0);
-  const bare = places
+  const bare = routeRefs
     .filter(isAlb)
-    .find((alb) => alb.legs.includes(id) && !groups.some((group) => isMadeFor(group, alb, service, site)));
+    .find(
+      (alb) => alb.legs.includes(id) && !groups.some((group) => isMadeFor(group, alb, service, routerInput)),
+    );
   if (bare && !selection.urgent) {
     return `Service "${service}" has no target group behind Ingress "${bare.ingress}" yet; if this lasts, see that Ingress's events`;
   }
@@ -127,14 +139,14 @@ function causeOf(error: unknown): string {
 }
 
 /** AWS limits these reads for a whole account, so a route at rest is not asked about. */
-async function lagOf(scope: Scope, place: Place): Promise<string | undefined> {
-  const { survey, site, state } = scope;
-  if (!isAlb(place) && place.router !== 'service') return undefined;
-  const reading = routerOf(place).read(place, site);
+async function lagOf(scope: Scope, routeRef: RouteRef): Promise<string | undefined> {
+  const { survey, routerInput, state } = scope;
+  if (!isAlb(routeRef) && routeRef.router !== 'service') return undefined;
+  const reading = routerOf(routeRef).read(routeRef, routerInput);
   if ('problem' in reading) return undefined;
-  const held = state?.routes.find((route) => route.place.id === place.id);
+  const held = state?.routes.find((route) => route.place.id === routeRef.id);
   const moved = !held || !sameValue(held.value, reading.value) || isPending(held);
-  if (isAlb(place)) return moved ? rulesLag(survey, place, site).catch(causeOf) : undefined;
+  if (isAlb(routeRef)) return moved ? rulesLag(survey, routeRef, routerInput).catch(causeOf) : undefined;
 
   // In a release, even a Service that has not moved gains pods, and weight must wait for their targets.
   const releasing = state !== undefined && !isSettled(state);
@@ -143,7 +155,7 @@ async function lagOf(scope: Scope, place: Place): Promise<string | undefined> {
   const onStable = hash === state?.stable;
   const selection = { hash, urgent: onStable && !moved, excused: onStable && releasing };
   // Trouble with AWS must not keep an abort from returning traffic to a group that has served all along.
-  return selectorLag(scope, place.id, selection).catch((error) => {
+  return selectorLag(scope, routeRef.id, selection).catch((error) => {
     const cause = causeOf(error);
     return selection.urgent ? undefined : cause;
   });
@@ -151,10 +163,18 @@ async function lagOf(scope: Scope, place: Place): Promise<string | undefined> {
 
 /** Confirms ALB weights and header routes by the listeners' rules, and Services by the health of their targets. */
 export function albVerifier(cluster: Cluster, elb: () => Promise<Elb>): Verifier {
-  return async (places, site, pods): Promise<Record<RouteId, string>> => {
-    const { state } = storedIn(site.rollout);
-    const scope = { survey: surveyOf(cluster, elb, site), places, site, pods: pods as Pod[], state };
-    const lags = await Promise.all(places.map(async (place) => [place.id, await lagOf(scope, place)]));
+  return async (routeRefs, routerInput, pods): Promise<Record<RouteId, string>> => {
+    const { state } = storedIn(routerInput.rollout);
+    const scope = {
+      survey: surveyOf(cluster, elb, routerInput),
+      routeRefs,
+      routerInput,
+      pods: pods as Pod[],
+      state,
+    };
+    const lags = await Promise.all(
+      routeRefs.map(async (routeRef) => [routeRef.id, await lagOf(scope, routeRef)]),
+    );
     return Object.fromEntries(lags.filter(([, lag]) => lag));
   };
 }

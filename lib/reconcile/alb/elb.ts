@@ -9,7 +9,7 @@ import {
 } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { CLIENT_LIMITS, callAws } from '../../cluster/aws-call.ts';
 import { roleCredentials } from '../../cluster/eks/role.ts';
-import type { Target } from '../../core/routers/alb/targets.ts';
+import type { AlbTarget } from '../../core/routers/alb/targets.ts';
 import type { Elb, ForwardRule, Group } from './alb.ts';
 
 /** An abort reads before it writes, so a silent AWS must not hold it for long. */
@@ -79,7 +79,7 @@ export function awsElb(roleArn?: string): Elb {
       };
     },
 
-    async targets(TargetGroupArn: string): Promise<Target[]> {
+    async targets(TargetGroupArn: string): Promise<AlbTarget[]> {
       const { TargetHealthDescriptions = [] } = await describe(
         'TargetHealth',
         TargetGroupArn,

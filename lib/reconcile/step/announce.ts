@@ -2,7 +2,7 @@ import { messageOf } from '../../cluster/failures.ts';
 import { digestOf } from '../../core/kube/digest.ts';
 import { FIELD_MANAGER, REVISION } from '../../core/kube/keys.ts';
 import { type Instant, KINDS, type KubeObject, refOf, timestampOf } from '../../core/kube/kube.ts';
-import type { Happening } from '../../core/kube/write.ts';
+import type { ReleaseEvent } from '../../core/kube/write.ts';
 import { numberIn } from '../../core/model/revision.ts';
 import type { Context, Subject } from '../context.ts';
 import { subjectOf } from '../subjects.ts';
@@ -10,37 +10,37 @@ import { subjectOf } from '../subjects.ts';
 /** The API server's limit. */
 const MESSAGE_LENGTH = 1024;
 
-function eventOf(object: KubeObject, happening: Happening, index: number, at: Instant): KubeObject {
+function eventOf(object: KubeObject, event: ReleaseEvent, index: number, at: Instant): KubeObject {
   const { name, namespace, uid, resourceVersion } = object.metadata;
   // Times are in whole seconds, so the name keeps the order within one.
   const order = `${Math.floor(at).toString(16)}${index.toString(16).padStart(2, '0')}`;
-  const event = {
+  const kubeEvent = {
     ...KINDS.event,
-    metadata: { namespace, name: `${name.slice(0, 220)}.${order}${digestOf([resourceVersion, happening])}` },
+    metadata: { namespace, name: `${name.slice(0, 220)}.${order}${digestOf([resourceVersion, event])}` },
     involvedObject: { ...refOf(object), uid, resourceVersion },
-    type: happening.warning ? 'Warning' : 'Normal',
-    reason: happening.reason,
-    message: happening.message.slice(0, MESSAGE_LENGTH),
+    type: event.warning ? 'Warning' : 'Normal',
+    reason: event.reason,
+    message: event.message.slice(0, MESSAGE_LENGTH),
     source: { component: FIELD_MANAGER },
     firstTimestamp: timestampOf(at),
     lastTimestamp: timestampOf(at),
     count: 1,
   };
-  return event;
+  return kubeEvent;
 }
 
 /** Records Kubernetes Events and tells receivers outside the cluster. A failure costs a log line, no more. */
 export async function announce(
   context: Context,
   object: KubeObject,
-  happenings: readonly Happening[],
+  events: readonly ReleaseEvent[],
 ): Promise<void> {
-  if (happenings.length === 0) return;
+  if (events.length === 0) return;
   const { cluster, log } = context;
   const subject = subjectOf(object.kind as Subject['kind'], object);
   const at = cluster.serverTime();
   const revision = numberIn(object, REVISION);
-  for (const { reason, message, sender } of happenings)
+  for (const { reason, message, sender } of events)
     log.info(message, { ...subject, revision, reason, sender });
 
   const about = {
@@ -51,10 +51,10 @@ export async function announce(
     annotations: object.metadata.annotations ?? {},
   };
   const results = await Promise.allSettled([
-    ...happenings
+    ...events
       .filter(({ outside }) => !outside)
-      .map((happening, index) => cluster.create(eventOf(object, happening, index, at))),
-    context.announce(happenings.map((happening) => ({ ...happening, ...about }))),
+      .map((event, index) => cluster.create(eventOf(object, event, index, at))),
+    context.announce(events.map((event) => ({ ...event, ...about }))),
   ]);
   const failure = results.find((result) => result.status === 'rejected');
   if (failure) log.warn(`could not record an event: ${messageOf(failure.reason)}`, { ...subject });

@@ -1,6 +1,6 @@
 import { ApiError, type Cluster } from '../../cluster/cluster.ts';
 import type { KubeObject } from '../../core/kube/kube.ts';
-import type { Happening, Write } from '../../core/kube/write.ts';
+import type { ReleaseEvent, Write } from '../../core/kube/write.ts';
 import type { Context, LogFields } from '../context.ts';
 
 export interface Applied {
@@ -8,7 +8,7 @@ export interface Applied {
   written: KubeObject[];
   count: number;
   /** Those of the writes that succeeded. */
-  happenings: Happening[];
+  events: ReleaseEvent[];
   failure?: { write: Write; error: unknown };
 }
 
@@ -51,7 +51,7 @@ export async function applyWrites(
   writes: readonly Write[],
   about: LogFields = {},
 ): Promise<Applied> {
-  const applied: Applied = { written: [], count: 0, happenings: [] };
+  const applied: Applied = { written: [], count: 0, events: [] };
   async function attempt(write: Write): Promise<void> {
     const { kind, namespace, name } = write.ref;
     try {
@@ -69,7 +69,7 @@ export async function applyWrites(
       }
       if (object) applied.written.push(object);
       applied.count++;
-      applied.happenings.push(...(write.happenings ?? []));
+      applied.events.push(...(write.events ?? []));
       log.info('wrote', {
         ...about,
         op: write.op,

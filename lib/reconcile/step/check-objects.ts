@@ -1,5 +1,10 @@
 import type { Cluster } from '../../cluster/cluster.ts';
-import { type Evidence, namesInStatus, templateRefsOf, trialsOf } from '../../core/analysis/check/check.ts';
+import {
+  type CheckObjects,
+  checksOf,
+  namesInStatus,
+  templateRefsOf,
+} from '../../core/analysis/check/check.ts';
 import { MAX_TEMPLATES, templateRefOf } from '../../core/analysis/templates.ts';
 import type { AnalysisRun, AnalysisTemplate, AnalysisTemplateRef } from '../../core/api/analysis.ts';
 import type { Experiment } from '../../core/api/experiment.ts';
@@ -36,15 +41,19 @@ export async function controlledBy<T extends KubeObject>(
   return objects.filter((object) => controllerOf(object)?.uid === metadata.uid);
 }
 
-/** `always` is for a Rollout whose spec and status may have dropped a trial that is not yet wound up. */
-export async function observeEvidence(cluster: Cluster, rollout: Rollout, always = false): Promise<Evidence> {
-  const trials = trialsOf(rollout);
-  if (!always && trials.length === 0 && namesInStatus(rollout).length === 0)
+/** `always` is for a Rollout whose spec and status may have dropped a check that is not yet wound up. */
+export async function observeCheckObjects(
+  cluster: Cluster,
+  rollout: Rollout,
+  always = false,
+): Promise<CheckObjects> {
+  const checks = checksOf(rollout);
+  if (!always && checks.length === 0 && namesInStatus(rollout).length === 0)
     return { runs: [], experiments: [], templates: [] };
   const [runs, experiments, templates] = await Promise.all([
     controlledBy<AnalysisRun>(cluster, rollout, KINDS.analysisRun),
     controlledBy<Experiment>(cluster, rollout, KINDS.experiment),
-    observeTemplates(cluster, trials.flatMap(templateRefsOf), rollout.metadata.namespace),
+    observeTemplates(cluster, checks.flatMap(templateRefsOf), rollout.metadata.namespace),
   ]);
   return { runs, experiments, templates };
 }

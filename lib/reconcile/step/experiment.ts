@@ -1,4 +1,4 @@
-import type { ExperimentScene } from '../../core/analysis/experiment/objects.ts';
+import type { ExperimentInput } from '../../core/analysis/experiment/objects.ts';
 import { planExperiment, salvagedSpecOf } from '../../core/analysis/experiment/plan.ts';
 import { serviceNameOf } from '../../core/analysis/names.ts';
 import { hasEnded } from '../../core/analysis/phase.ts';
@@ -16,7 +16,7 @@ async function observe(
   { cluster, settleSeconds }: Context,
   experiment: Experiment,
   refusal?: string,
-): Promise<ExperimentScene> {
+): Promise<ExperimentInput> {
   const { namespace } = experiment.metadata;
   const [problem] = problemsOf(experiment);
   const spec = problem ? salvagedSpecOf(experiment) : experiment.spec;

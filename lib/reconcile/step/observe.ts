@@ -14,13 +14,13 @@ import {
   selectorText,
 } from '../../core/kube/kube.ts';
 import { storedIn } from '../../core/model/state.ts';
-import type { Place } from '../../core/routers/router.ts';
-import { placesOf, routerOf, searchesOf } from '../../core/routers/routers.ts';
-import { placesMarkedOn } from '../../core/routes/marks.ts';
-import { type Snapshot, siteOf } from '../../core/snapshot/snapshot.ts';
-import { termsOf, workloadOf } from '../../core/snapshot/spec.ts';
+import type { RouteRef } from '../../core/routers/router.ts';
+import { routeRefsOf, routerOf, searchesOf } from '../../core/routers/routers.ts';
+import { routeRefsMarkedOn } from '../../core/routes/marks.ts';
+import { routerInputOf, type Snapshot } from '../../core/snapshot/snapshot.ts';
+import { resolvedSpecOf, workloadOf } from '../../core/snapshot/spec.ts';
 import type { Context } from '../context.ts';
-import { observeEvidence } from './check-objects.ts';
+import { observeCheckObjects } from './check-objects.ts';
 
 const distinct = <T extends KubeObject>(objects: readonly T[]): T[] => [
   ...new Map(objects.map((object) => [object.metadata.uid, object])).values(),
@@ -31,14 +31,14 @@ function lastSelectorOf({ status }: Rollout): string {
   return (status?.selector ?? '').replace(new RegExp(`(^|,)${HASH_LABEL}=[^,]*`), '').replace(/^,/, '');
 }
 
-async function readPlaces(
+async function readRouteRefs(
   { cluster }: Context,
-  places: readonly Place[],
+  routeRefs: readonly RouteRef[],
   namespace: string,
   objects: Map<string, KubeObject>,
   asked: Set<string>,
 ): Promise<void> {
-  const refs = places.flatMap((place) => routerOf(place).refs(place, namespace));
+  const refs = routeRefs.flatMap((routeRef) => routerOf(routeRef).refs(routeRef, namespace));
   await Promise.all(
     refs.map(async (ref) => {
       if (asked.has(keyOf(ref))) return;
@@ -52,14 +52,14 @@ async function readPlaces(
 /** Asks the load balancer again, for a snapshot whose routes are new or have just been written. */
 export async function verified({ verify }: Context, snapshot: Snapshot): Promise<Snapshot> {
   if (!verify) return snapshot;
-  const site = siteOf(snapshot);
+  const routerInput = routerInputOf(snapshot);
   const held = (storedIn(snapshot.rollout).state?.routes ?? []).map(({ place }) => place);
-  const places = new Map(
-    [...held, ...placesOf(site.rollout, snapshot.found)].map((place) => [place.id, place]),
+  const routeRefs = new Map(
+    [...held, ...routeRefsOf(routerInput.rollout, snapshot.found)].map((routeRef) => [routeRef.id, routeRef]),
   );
   return {
     ...snapshot,
-    unconfirmed: places.size > 0 ? await verify([...places.values()], site, snapshot.pods) : {},
+    unconfirmed: routeRefs.size > 0 ? await verify([...routeRefs.values()], routerInput, snapshot.pods) : {},
   };
 }
 
@@ -69,13 +69,13 @@ export async function observe(context: Context, rollout: Rollout): Promise<Snaps
   const ref = workloadOf(rollout);
   const readable = ref && ['Deployment', 'ReplicaSet', 'PodTemplate'].includes(ref.kind);
   const workload = readable ? await cluster.get(ref) : undefined;
-  const terms = termsOf(rollout, workload);
+  const resolved = resolvedSpecOf(rollout, workload);
   const { state } = storedIn(rollout);
   const objects = new Map<string, KubeObject>();
-  const resolved = siteOf({ rollout, terms, objects }).rollout;
+  const usable = routerInputOf({ rollout, resolved, objects }).rollout;
   const selectors = new Set(
     [
-      terms.spec ? selectorText(terms.spec.selector) : '',
+      resolved.spec ? selectorText(resolved.spec.selector) : '',
       ...(state?.selectors ?? [lastSelectorOf(rollout)]),
     ].filter(Boolean),
   );
@@ -88,20 +88,20 @@ export async function observe(context: Context, rollout: Rollout): Promise<Snaps
 
   const asked = new Set<string>();
   async function routes(): Promise<KubeObject[]> {
-    const found = (await Promise.all(searchesOf(resolved).map((search) => cluster.list(search)))).flat();
+    const found = (await Promise.all(searchesOf(usable).map((search) => cluster.list(search)))).flat();
     const held = (state?.routes ?? []).map(({ place }) => place);
-    await readPlaces(context, [...placesOf(resolved, found), ...held], namespace, objects, asked);
+    await readRouteRefs(context, [...routeRefsOf(usable, found), ...held], namespace, objects, asked);
     return found;
   }
-  const [replicaSets, pods, found, evidence] = await Promise.all([
+  const [replicaSets, pods, found, checkObjects] = await Promise.all([
     selected<ReplicaSet>(KINDS.replicaSet),
     selected<Pod>(KINDS.pod),
     routes(),
-    observeEvidence(cluster, resolved, state?.trials),
+    observeCheckObjects(cluster, usable, state?.trials),
   ]);
-  await readPlaces(
+  await readRouteRefs(
     context,
-    placesMarkedOn(replicaSets, rollout).map(({ place }) => place),
+    routeRefsMarkedOn(replicaSets, rollout).map(({ place }) => place),
     namespace,
     objects,
     asked,
@@ -109,13 +109,13 @@ export async function observe(context: Context, rollout: Rollout): Promise<Snaps
   return verified(context, {
     rollout,
     workload,
-    terms,
+    resolved,
     replicaSets,
     pods,
     objects,
     found,
     unconfirmed: {},
-    evidence,
+    checkObjects,
     settleSeconds,
   });
 }

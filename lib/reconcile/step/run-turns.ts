@@ -2,7 +2,7 @@ import { messageOf } from '../../cluster/failures.ts';
 import { sequenceOf, type Turn } from '../../core/analysis/turn.ts';
 import { INSTANCE_LABEL } from '../../core/kube/keys.ts';
 import { type Instant, KINDS, type KubeObject } from '../../core/kube/kube.ts';
-import type { Happening } from '../../core/kube/write.ts';
+import type { ReleaseEvent } from '../../core/kube/write.ts';
 import type { Context, Outcome, Subject } from '../context.ts';
 import { ownerOf, subjectKey, subjectOf } from '../subjects.ts';
 import { announce } from './announce.ts';
@@ -36,7 +36,7 @@ export async function takeTurns<T extends KubeObject>(
   const { cluster, clock } = context;
   const outcome: Outcome = { subject, won: false, writes: 0, polling: false, follow: [] };
   const follow = new Map<string, Subject>();
-  const happenings: Happening[] = [];
+  const events: ReleaseEvent[] = [];
   async function read(): Promise<T | undefined> {
     const found = await cluster.get<T>({ apiVersion: KINDS.rollout.apiVersion, ...subject });
     const ours = (found?.metadata.labels?.[INSTANCE_LABEL] ?? '') === (context.instanceId ?? '');
@@ -61,9 +61,9 @@ export async function takeTurns<T extends KubeObject>(
       outcome.wakeInMs = wakeAt === undefined ? undefined : Math.max(0, wakeAt - now());
       if (writes.length === 0) break;
 
-      const { written, count, happenings: news, failure } = await applyWrites(context, writes);
+      const { written, count, events: news, failure } = await applyWrites(context, writes);
       outcome.writes += count;
-      happenings.push(...news);
+      events.push(...news);
       const own = written.findLast(({ metadata }) => metadata.uid === first.metadata.uid) as T | undefined;
       const next = [
         ...(own && player.isNews(object, own) ? [ownerOf(own) ?? []].flat() : []),
@@ -83,7 +83,7 @@ export async function takeTurns<T extends KubeObject>(
       object = (failure ? undefined : own) ?? (await read());
     }
   } finally {
-    await announce(context, object ?? first, happenings);
+    await announce(context, object ?? first, events);
   }
   const left = object ? { sequence: sequenceOf(object.status) } : { wakeInMs: undefined, polling: false };
   return { ...outcome, ...left, follow: [...follow.values()] };

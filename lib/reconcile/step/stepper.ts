@@ -4,7 +4,7 @@ import type { Rollout } from '../../core/api/rollout.ts';
 import { INSTANCE_LABEL } from '../../core/kube/keys.ts';
 import { KINDS, type KubeObject, keyOf, refOf } from '../../core/kube/kube.ts';
 import { Refusal } from '../../core/kube/refusal.ts';
-import type { Happening } from '../../core/kube/write.ts';
+import type { ReleaseEvent } from '../../core/kube/write.ts';
 import type { Command } from '../../core/model/command.ts';
 import { storedIn } from '../../core/model/state.ts';
 import { type Plan, plan } from '../../core/plan.ts';
@@ -30,7 +30,7 @@ export class Stepper {
   readonly #context: Context;
   readonly #subject: Subject;
   readonly #until: number;
-  readonly #happenings: Happening[] = [];
+  readonly #events: ReleaseEvent[] = [];
   readonly #follow = new Map<string, Subject>();
   #rollout?: Rollout;
   #snapshot?: Snapshot;
@@ -108,7 +108,7 @@ export class Stepper {
       const { resourceVersion } = (await this.read())?.metadata ?? {};
       if (resourceVersion !== snapshot.rollout.metadata.resourceVersion) {
         this.#snapshot = undefined;
-        return { written: [], count: 0, happenings: [] };
+        return { written: [], count: 0, events: [] };
       }
     }
     // Such a write may land after the stamps of a later epoch, on an object that bears none.
@@ -117,9 +117,9 @@ export class Stepper {
   }
 
   async #absorb(snapshot: Snapshot, applied: Applied, conflicts: number): Promise<void> {
-    const { written, count, happenings, failure } = applied;
+    const { written, count, events, failure } = applied;
     this.#writes += count;
-    this.#happenings.push(...happenings);
+    this.#events.push(...events);
     for (const object of written) this.#note(object, snapshot);
     if (!this.#snapshot) return;
 
@@ -156,7 +156,7 @@ export class Stepper {
   /** Tells of what has been written so far, even if the step has failed since. */
   async announce(): Promise<void> {
     const rollout = this.#rollout ?? this.plan?.facts.rollout;
-    if (rollout) await announce(this.#context, rollout, this.#happenings.splice(0));
+    if (rollout) await announce(this.#context, rollout, this.#events.splice(0));
   }
 
   get outcome(): Outcome {

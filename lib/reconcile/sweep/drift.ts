@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Rollout } from '../../core/api/rollout.ts';
 import { type Kind, type KubeObject, keyOf, type ObjectRef, refOf } from '../../core/kube/kube.ts';
 import { type RouteValue, sameValue } from '../../core/model/route.ts';
-import type { Place, Site } from '../../core/routers/router.ts';
+import type { RouteRef, RouterInput } from '../../core/routers/router.ts';
 import { routerOf } from '../../core/routers/routers.ts';
 import { workloadOf } from '../../core/snapshot/spec.ts';
 import type { Subject } from '../context.ts';
@@ -16,9 +16,9 @@ interface Resting {
 }
 
 /** One thing that a resting Rollout takes to be so. */
-interface Check {
+interface Expectation {
   owner: Resting;
-  claim: { place: Place; value: RouteValue } | { workloadGeneration: string | undefined };
+  claim: { place: RouteRef; value: RouteValue } | { workloadGeneration: string | undefined };
   missing: number;
   /** Held only until the last of its objects has been listed. */
   found: KubeObject[];
@@ -28,14 +28,14 @@ interface Check {
 export class DriftChecks {
   /** Only the kinds that some resting Rollout holds. */
   readonly kinds = new Map<string, Kind>();
-  readonly #waiting = new Map<string, Check[]>();
+  readonly #waiting = new Map<string, Expectation[]>();
   readonly #drifted: (subject: Subject) => void;
 
   constructor(drifted: (subject: Subject) => void) {
     this.#drifted = drifted;
   }
 
-  expect(rollout: Rollout, routes: readonly { place: Place; value: RouteValue }[]): void {
+  expect(rollout: Rollout, routes: readonly { place: RouteRef; value: RouteValue }[]): void {
     const owner = { subject: subjectOf('Rollout', rollout), rollout: trimmed(rollout) };
     for (const route of routes) {
       this.#await(owner, route, routerOf(route.place).refs(route.place, owner.subject.namespace));
@@ -64,8 +64,8 @@ export class DriftChecks {
     }
   }
 
-  #await(owner: Resting, claim: Check['claim'], refs: readonly ObjectRef[]): void {
-    const check: Check = { owner, claim, missing: refs.length, found: [] };
+  #await(owner: Resting, claim: Expectation['claim'], refs: readonly ObjectRef[]): void {
+    const check: Expectation = { owner, claim, missing: refs.length, found: [] };
     for (const ref of refs) {
       const key = keyOf(ref);
       const others = this.#waiting.get(key);
@@ -75,16 +75,16 @@ export class DriftChecks {
     }
   }
 
-  #judge(check: Check): void {
+  #judge(check: Expectation): void {
     if (!holds(check)) this.#drifted(check.owner.subject);
   }
 }
 
-function holds({ owner, claim, found }: Check): boolean {
+function holds({ owner, claim, found }: Expectation): boolean {
   if ('workloadGeneration' in claim) {
     return found[0] !== undefined && String(found[0].metadata.generation ?? 0) === claim.workloadGeneration;
   }
-  const lookup: Site['lookup'] = (ref) => found.find((object) => keyOf(refOf(object)) === keyOf(ref));
+  const lookup: RouterInput['lookup'] = (ref) => found.find((object) => keyOf(refOf(object)) === keyOf(ref));
   try {
     return routeHolds(claim.place, claim.value, { rollout: owner.rollout, lookup });
   } catch {
@@ -93,16 +93,16 @@ function holds({ owner, claim, found }: Check): boolean {
   }
 }
 
-function routeHolds(place: Place, value: RouteValue, site: Site): boolean {
-  const router = routerOf(place);
-  const reading = router.read(place, site);
+function routeHolds(routeRef: RouteRef, value: RouteValue, routerInput: RouterInput): boolean {
+  const router = routerOf(routeRef);
+  const reading = router.read(routeRef, routerInput);
   if ('problem' in reading) return false;
   if (![reading.value, ...(reading.also ?? [])].every((each) => sameValue(each, value))) return false;
   if (value.kind !== 'split') return true;
   // The weights can be right while an object derived from the user's, such as NGINX's canary Ingress, is stale.
   return router
-    .write(place, value, site)
-    .every((edit) => 'put' in edit && isDeepStrictEqual(edit.put, site.lookup(refOf(edit.put))));
+    .write(routeRef, value, routerInput)
+    .every((edit) => 'put' in edit && isDeepStrictEqual(edit.put, routerInput.lookup(refOf(edit.put))));
 }
 
 function trimmed({ apiVersion, kind, metadata, spec }: Rollout): Rollout {

@@ -3,7 +3,6 @@ import type { Context, Outcome, Subject } from '../context.ts';
 import { subjectKey } from '../subjects.ts';
 import { Pool, type PoolHooks } from './pool.ts';
 import { type Survey, type SurveyOptions, survey } from './survey.ts';
-import type { SweepOptions, SweepQueue, SweepReport } from './sweep.ts';
 
 /** Up to this many steps are quicker and cheaper here than in invocations of their own. */
 const MOST_INLINE = 32;
@@ -12,6 +11,38 @@ const LIST_SHARE = 0.7;
 /** Kept back for handing unfinished work to the queue. */
 const HANDOVER_MS = 2000;
 const NAMESPACES_PER_MESSAGE = 100;
+
+/** Other invocations, on the same cluster. Each call bounds its own time. */
+export interface SweepQueue {
+  /** Has each subject stepped now, whatever its sequence. */
+  step(subjects: readonly Subject[]): Promise<void>;
+  /** Shown the outcome of every step made here, to start its chain of wakes. */
+  wake(outcome: Outcome): Promise<void>;
+  /** Has `sweep` called with these namespaces. */
+  sweep(namespaces: readonly string[]): Promise<void>;
+}
+
+export interface SweepOptions {
+  /** By `context.clock`. Everything has ended by then. */
+  until: number;
+  queue?: SweepQueue;
+  /** Continues a sweep that could not list the whole cluster at once. */
+  namespaces?: readonly string[];
+  signal?: AbortSignal;
+}
+
+export interface SweepReport {
+  /** Rollouts. */
+  listed: number;
+  steps: number;
+  writes: number;
+  /** Steps and lists. Each was logged. */
+  failed: number;
+  /** Subjects handed to the queue. */
+  queued: number;
+  /** Subjects that wait for the next sweep. */
+  left: number;
+}
 
 type Extras = Pick<SurveyOptions, 'rollout' | 'everyLiveRun'>;
 

@@ -1,37 +1,6 @@
-import type { Context, Outcome, Subject } from '../context.ts';
+import type { Context } from '../context.ts';
+import type { SweepOptions, SweepReport } from './round.ts';
 import { Round } from './round.ts';
-
-/** Other invocations, on the same cluster. Each call bounds its own time. */
-export interface SweepQueue {
-  /** Has each subject stepped now, whatever its sequence. */
-  step(subjects: readonly Subject[]): Promise<void>;
-  /** Shown the outcome of every step made here, to start its chain of wakes. */
-  wake(outcome: Outcome): Promise<void>;
-  /** Has `sweep` called with these namespaces. */
-  sweep(namespaces: readonly string[]): Promise<void>;
-}
-
-export interface SweepOptions {
-  /** By `context.clock`. Everything has ended by then. */
-  until: number;
-  queue?: SweepQueue;
-  /** Continues a sweep that could not list the whole cluster at once. */
-  namespaces?: readonly string[];
-  signal?: AbortSignal;
-}
-
-export interface SweepReport {
-  /** Rollouts. */
-  listed: number;
-  steps: number;
-  writes: number;
-  /** Steps and lists. Each was logged. */
-  failed: number;
-  /** Subjects handed to the queue. */
-  queued: number;
-  /** Subjects that wait for the next sweep. */
-  left: number;
-}
 
 /**
  * Steps every subject that is due or has drifted. With nothing else running, this alone finishes every release.

@@ -1,6 +1,6 @@
 import type { Rollout } from '../../core/api/rollout.ts';
 import { type Kind, type KubeObject, keyOf, type ObjectRef, refOf } from '../../core/kube/kube.ts';
-import { placesOf, routerOf } from '../../core/routers/routers.ts';
+import { routeRefsOf, routerOf } from '../../core/routers/routers.ts';
 import { workloadOf } from '../../core/snapshot/spec.ts';
 import type { Subject } from '../context.ts';
 import { kindKey, kindPrefixOf, subjectKey, subjectOf } from '../subjects.ts';
@@ -66,7 +66,9 @@ function refsOf(rollout: Rollout, attention: Attention): ObjectRef[] {
   try {
     const held = attention.kind === 'resting' ? attention.routes.map(({ place }) => place) : [];
     const { namespace = '' } = rollout.metadata;
-    const routes = [...held, ...placesOf(rollout)].flatMap((place) => routerOf(place).refs(place, namespace));
+    const routes = [...held, ...routeRefsOf(rollout)].flatMap((routeRef) =>
+      routerOf(routeRef).refs(routeRef, namespace),
+    );
     const workload = workloadOf(rollout);
     return workload ? [...routes, workload] : routes;
   } catch {

@@ -1,5 +1,5 @@
 import type { KubeObject } from '../../core/kube/kube.ts';
-import type { Tap } from '../intercept.ts';
+import type { Interceptor } from '../intercept.ts';
 
 /** One version of one object. */
 export interface Sighting {
@@ -13,7 +13,7 @@ export function sightingOf({ metadata }: KubeObject): Sighting {
 }
 
 /** What one step read and wrote, to tell which events have nothing new for its subject. */
-export class Echoes implements Tap {
+export class Echoes implements Interceptor {
   readonly #read = new Map<string, number>();
   readonly #written = new Map<string, number[]>();
 

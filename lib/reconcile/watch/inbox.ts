@@ -1,6 +1,6 @@
 import type { KubeObject } from '../../core/kube/kube.ts';
 import type { Context, Outcome, Subject } from '../context.ts';
-import { tapped } from '../intercept.ts';
+import { intercept } from '../intercept.ts';
 import { subjectKey } from '../subjects.ts';
 import type { Lane, PoolHooks } from '../sweep/pool.ts';
 import { Echoes, type Sighting, sightingOf } from './echoes.ts';
@@ -70,7 +70,7 @@ export class Inbox implements PoolHooks {
     if (known) echoes.read(known);
     entry.timer?.abort();
     Object.assign(entry, { echoes, arrived: [], known, timer: undefined });
-    return { context: { ...this.#context, cluster: tapped(this.#context.cluster, echoes) }, known };
+    return { context: { ...this.#context, cluster: intercept(this.#context.cluster, echoes) }, known };
   };
 
   end(subject: Subject, outcome?: Outcome): void {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { HASH_LABEL } from '../../../lib/core/kube/keys.ts';
 import { inProcessAccess } from '../../../lib/metrics/in-process.ts';
-import { check, never, tolerateIdleGuests } from '../../support/analysis-rig.ts';
+import { check, never, tolerateIdleExperimentLegs } from '../../support/analysis-rig.ts';
 import { alb, basicCanary, blueGreen, example, istioHosts, rollout, steps } from '../../support/builders.ts';
 import { bySuccessRate, prometheus, successRate } from '../../support/measurements.ts';
 import { World } from '../../support/world.ts';
@@ -19,7 +19,7 @@ async function released(
   const source = prometheus(value);
   const world = await World.given([template, ...manifests], { drive, runner: { metrics: source.metrics } });
   expect(world.all('AnalysisRun')).toEqual([]);
-  tolerateIdleGuests(world);
+  tolerateIdleExperimentLegs(world);
   await world.release('yellow');
   return { world, source };
 }
@@ -216,7 +216,7 @@ describe.each([
     let routed = true;
     world.always(() => {
       if (routed) routedAt = world.clock.now();
-      const { legs } = [...world.network.routing.doors.values()].find(({ kind }) => kind === 'split');
+      const { legs } = [...world.network.routing.entryPoints.values()].find(({ kind }) => kind === 'split');
       routed = legs.some(({ selector, share }) => share > 0 && /-2-0-/.test(selector));
       const services = world.all('Service').filter(({ metadata }) => /-2-0-/.test(metadata.name));
       if (services.length < 2 || sets().some(({ spec }) => spec.replicas === 0))

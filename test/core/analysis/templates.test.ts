@@ -1,15 +1,15 @@
 import { expect, test } from 'vitest';
-import { trialProblems } from '../../../lib/core/analysis/check/problems.ts';
+import { checkProblems } from '../../../lib/core/analysis/check/problems.ts';
 import { argumentsOf } from '../../../lib/core/analysis/rollout-arguments.ts';
 import { runSpecOf } from '../../../lib/core/analysis/templates.ts';
 import { KINDS } from '../../../lib/core/kube/kube.ts';
-import { observeEvidence } from '../../../lib/reconcile/step/check-objects.ts';
+import { observeCheckObjects } from '../../../lib/reconcile/step/check-objects.ts';
 import { check, Rig, secretArg } from '../../support/analysis-rig.ts';
 import { rollout } from '../../support/builders.ts';
 
 const refs = (...names: string[]) => names.map((templateName) => ({ templateName }));
 
-async function evidenceFor(specs: Record<string, object>, analysis: object, slot = 'step') {
+async function checkObjectsFor(specs: Record<string, object>, analysis: object, slot = 'step') {
   const rig = new Rig();
   for (const [name, spec] of Object.entries(specs)) {
     if (name.startsWith('cluster'))
@@ -18,8 +18,8 @@ async function evidenceFor(specs: Record<string, object>, analysis: object, slot
   }
   const { spec } = rollout('canary', slot === 'step' ? { steps: [{ analysis }] } : { analysis });
   const owner = rig.put(KINDS.rollout, 'web', { spec });
-  const evidence = await observeEvidence(rig.context.cluster, owner);
-  return { ...evidence, problems: trialProblems(owner, evidence) };
+  const checkObjects = await observeCheckObjects(rig.context.cluster, owner);
+  return { ...checkObjects, problems: checkProblems(owner, checkObjects) };
 }
 
 test('nested templates of both kinds merge once each, and a Rollout overrides only what they declare', async () => {
@@ -39,7 +39,7 @@ test('nested templates of both kinds merge once each, and a Rollout overrides on
   };
   const args = ['y', 'key', 'undeclared'].map((name) => ({ name, value: 'given' }));
   const order = { templates: [...refs('a'), shared], args };
-  const { templates, problems } = await evidenceFor(specs, order);
+  const { templates, problems } = await checkObjectsFor(specs, order);
   expect(problems).toEqual([]);
   expect(runSpecOf(order, templates)).toMatchObject({
     metrics: [{ name: 'a' }, { name: 'b' }, { name: 'c' }],
@@ -56,14 +56,14 @@ test.each([
   [{ b: { metrics: [check({ name: 'b', interval: '1m' })] } }, /"b" runs indefinitely/],
 ])('a step that could not run is found before the release: case %#', async (more, message) => {
   const specs = { a: { metrics: [check()], args: [{ name: 'x', value: '1' }] }, ...more };
-  const { problems } = await evidenceFor(specs, { templates: refs('a', 'b') });
+  const { problems } = await checkObjectsFor(specs, { templates: refs('a', 'b') });
   expect(problems).toEqual([expect.stringMatching(message)]);
   expect(problems[0]).toMatch(/^spec\.strategy\.canary\.steps\[0\]\.analysis: /);
 });
 
 test('a background analysis may run indefinitely', async () => {
   const specs = { a: { metrics: [check({ interval: '1m' })] } };
-  expect((await evidenceFor(specs, { templates: refs('a') }, 'background')).problems).toEqual([]);
+  expect((await checkObjectsFor(specs, { templates: refs('a') }, 'background')).problems).toEqual([]);
 });
 
 test.each([

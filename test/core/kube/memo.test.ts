@@ -1,6 +1,6 @@
 import { expect, test, vi } from 'vitest';
 import { memoOf } from '../../../lib/core/kube/memo.ts';
-import { termsOf } from '../../../lib/core/snapshot/spec.ts';
+import { resolvedSpecOf } from '../../../lib/core/snapshot/spec.ts';
 import { blueGreen } from '../../support/builders.ts';
 
 test('an answer is computed once, until a million characters of others have pushed it out', () => {
@@ -14,12 +14,12 @@ test('an answer is computed once, until a million characters of others have push
 test('a spec is judged again when it or a setting changes, but not when the state does', () => {
   const rollout = blueGreen().at(-1);
   const annotated = (annotations) => ({ ...rollout, metadata: { ...rollout.metadata, annotations } });
-  const { spec } = termsOf(annotated({ 'sluice/state': '1' }), undefined);
-  expect(termsOf(annotated({ 'sluice/state': '2' }), undefined).spec).toBe(spec);
-  expect(termsOf(annotated({ 'sluice/settle-seconds': 'soon' }), undefined).problems).toEqual([
+  const { spec } = resolvedSpecOf(annotated({ 'sluice/state': '1' }), undefined);
+  expect(resolvedSpecOf(annotated({ 'sluice/state': '2' }), undefined).spec).toBe(spec);
+  expect(resolvedSpecOf(annotated({ 'sluice/settle-seconds': 'soon' }), undefined).problems).toEqual([
     expect.stringContaining('sluice/settle-seconds'),
   ]);
-  expect(termsOf({ ...rollout, spec: { ...rollout.spec, replicas: -1 } }, undefined).problems).toEqual([
-    expect.stringContaining('spec.replicas'),
-  ]);
+  expect(resolvedSpecOf({ ...rollout, spec: { ...rollout.spec, replicas: -1 } }, undefined).problems).toEqual(
+    [expect.stringContaining('spec.replicas')],
+  );
 });

@@ -98,9 +98,9 @@ test('so does a manifest with its text damaged', () => {
   });
 });
 
-const placesIn = (value) =>
+const routeRefsIn = (value) =>
   value instanceof Object
-    ? Object.keys(value).flatMap((name) => [[value, name], ...placesIn(value[name])])
+    ? Object.keys(value).flatMap((name) => [[value, name], ...routeRefsIn(value[name])])
     : [];
 
 test('so does a manifest with any field set to anything', () => {
@@ -129,8 +129,8 @@ test('so does a manifest with any field set to anything', () => {
   );
   check(400, fc.constantFrom(...files), fc.nat(), anything, (file, at, value) => {
     const objects = JSON.parse(file);
-    const places = placesIn(objects);
-    const [holder, name] = places[at % places.length];
+    const routeRefs = routeRefsIn(objects);
+    const [holder, name] = routeRefs[at % routeRefs.length];
     holder[name] = value;
     expectPlaced(Buffer.from(JSON.stringify(objects)));
   });

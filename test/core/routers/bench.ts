@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { keyOf, refOf } from '../../../lib/core/kube/kube.ts';
-import { placesOf, routerOf } from '../../../lib/core/routers/routers.ts';
+import { routeRefsOf, routerOf } from '../../../lib/core/routers/routers.ts';
 import { routerFixture } from '../../support/router-fixtures.ts';
 
 function frozen(value) {
@@ -35,17 +35,19 @@ export class Bench {
     return this.rollout.spec.strategy.canary;
   }
 
-  get site() {
+  get routerInput() {
     return { rollout: this.rollout, lookup: (ref) => this.objects.get(keyOf(ref)) };
   }
 
   /** Through JSON, as the state stores them. */
-  places(kind) {
-    return JSON.parse(JSON.stringify(placesOf(this.rollout))).filter((place) => !kind || place.kind === kind);
+  routeRefs(kind) {
+    return JSON.parse(JSON.stringify(routeRefsOf(this.rollout))).filter(
+      (routeRef) => !kind || routeRef.kind === kind,
+    );
   }
 
   get split() {
-    return this.places('split')[0];
+    return this.routeRefs('split')[0];
   }
 
   put(object) {
@@ -78,40 +80,43 @@ export class Bench {
   }
 
   /** The router sees only the objects that it asked for. */
-  siteOf(place) {
-    const asked = routerOf(place).refs(place, this.rollout.metadata.namespace).map(keyOf);
+  routerInputOf(routeRef) {
+    const asked = routerOf(routeRef).refs(routeRef, this.rollout.metadata.namespace).map(keyOf);
     return {
-      ...this.site,
-      lookup: (ref) => (asked.includes(keyOf(ref)) ? this.site.lookup(ref) : undefined),
+      ...this.routerInput,
+      lookup: (ref) => (asked.includes(keyOf(ref)) ? this.routerInput.lookup(ref) : undefined),
     };
   }
 
-  read(place = this.split) {
-    return routerOf(place).read(place, this.siteOf(place));
+  read(routeRef = this.split) {
+    return routerOf(routeRef).read(routeRef, this.routerInputOf(routeRef));
   }
 
-  write(place, value, rule) {
-    return this.apply(routerOf(place).write(place, value, this.siteOf(place), rule));
+  write(routeRef, value, rule) {
+    return this.apply(routerOf(routeRef).write(routeRef, value, this.routerInputOf(routeRef), rule));
   }
 
-  release(place) {
-    return this.apply(routerOf(place).release(place, this.siteOf(place)));
+  release(routeRef) {
+    return this.apply(routerOf(routeRef).release(routeRef, this.routerInputOf(routeRef)));
   }
 
   /** Twice, as the first write may only make the object. */
-  weigh(share, further = {}, place = this.split) {
+  weigh(share, further = {}, routeRef = this.split) {
     const rest = 1 - share - Object.values(further).reduce((sum, weight) => sum + weight, 0);
-    const value = { kind: 'split', weights: { [place.legs[0]]: rest, [place.legs[1]]: share, ...further } };
-    this.write(place, value);
-    this.write(place, value);
+    const value = {
+      kind: 'split',
+      weights: { [routeRef.legs[0]]: rest, [routeRef.legs[1]]: share, ...further },
+    };
+    this.write(routeRef, value);
+    this.write(routeRef, value);
     return value;
   }
 
   /** Adds or, with no rule, removes a managed route. */
   match(route, rule) {
-    const places = this.places('match').filter((place) => place.route === route);
-    const wanted = (place) => ({ kind: 'match', ...(rule && { to: place.legs[1] }) });
-    return places.reduce((count, place) => count + this.write(place, wanted(place), rule), 0);
+    const routeRefs = this.routeRefs('match').filter((routeRef) => routeRef.route === route);
+    const wanted = (routeRef) => ({ kind: 'match', ...(rule && { to: routeRef.legs[1] }) });
+    return routeRefs.reduce((count, routeRef) => count + this.write(routeRef, wanted(routeRef), rule), 0);
   }
 }
 

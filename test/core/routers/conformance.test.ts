@@ -10,11 +10,11 @@ import { Bench, header, mirror } from './bench.ts';
 
 const SEED = { seed: 6, numRuns: 25 };
 
-function expectReads(bench, place, value) {
-  const reading = bench.read(place);
-  const bypassed = place.router === 'smi' ? !bench.get('TrafficSplit') : undefined;
-  expect(reading, place.id).toEqual({ value: expect.anything(), bypassed });
-  expect(sameValue(reading.value, value), `${place.id} reads ${JSON.stringify(reading.value)}`).toBe(true);
+function expectReads(bench, routeRef, value) {
+  const reading = bench.read(routeRef);
+  const bypassed = routeRef.router === 'smi' ? !bench.get('TrafficSplit') : undefined;
+  expect(reading, routeRef.id).toEqual({ value: expect.anything(), bypassed });
+  expect(sameValue(reading.value, value), `${routeRef.id} reads ${JSON.stringify(reading.value)}`).toBe(true);
 }
 
 const resting = ({ legs }) => ({ kind: 'split', weights: { [legs[0]]: 1 } });
@@ -29,31 +29,31 @@ function plant(value, key = '') {
 }
 
 function useAll(bench) {
-  for (const place of bench.places('selector')) bench.write(place, { kind: 'selector', to: 'abc' });
-  for (const place of bench.places('split')) bench.weigh(0.3, {}, place);
+  for (const routeRef of bench.routeRefs('selector')) bench.write(routeRef, { kind: 'selector', to: 'abc' });
+  for (const routeRef of bench.routeRefs('split')) bench.weigh(0.3, {}, routeRef);
   bench.match('beta', header('beta'));
 }
 
-function releaseAll(bench, places) {
-  for (const place of places) if (place.kind === 'split') bench.write(place, resting(place));
-  for (const place of places) bench.release(place);
+function releaseAll(bench, routeRefs) {
+  for (const routeRef of routeRefs) if (routeRef.kind === 'split') bench.write(routeRef, resting(routeRef));
+  for (const routeRef of routeRefs) bench.release(routeRef);
 }
 
 describe.each(ROUTER_NAMES)('%s', (router) => {
   const can = (ability) => routerCan(router, ability);
   const managed = can('header') ? { managedRoutes: ['beta', 'shadow'] } : {};
 
-  test('its Rollout is valid, and its places are distinct, lead to its selectors and use listed kinds', () => {
+  test('its Rollout is valid, and its route refs are distinct, lead to its selectors and use listed kinds', () => {
     const bench = new Bench(router, managed);
-    const ids = bench.places().map(({ id }) => id);
-    const selectors = bench.places('selector').map(({ id }) => id);
+    const ids = bench.routeRefs().map(({ id }) => id);
+    const selectors = bench.routeRefs('selector').map(({ id }) => id);
 
     expect(problemsOf(bench.rollout)).toEqual([]);
     expect(new Set(ids).size).toBe(ids.length);
-    expect(bench.places('split')).not.toEqual([]);
-    for (const place of bench.places()) {
-      expect(selectors).toEqual(expect.arrayContaining(place.legs ?? []));
-      for (const { apiVersion, kind } of routerOf(place).refs(place, 'shop')) {
+    expect(bench.routeRefs('split')).not.toEqual([]);
+    for (const routeRef of bench.routeRefs()) {
+      expect(selectors).toEqual(expect.arrayContaining(routeRef.legs ?? []));
+      for (const { apiVersion, kind } of routerOf(routeRef).refs(routeRef, 'shop')) {
         expect(Object.values(ROUTE_KINDS)).toContainEqual({ apiVersion, kind });
       }
     }
@@ -61,14 +61,15 @@ describe.each(ROUTER_NAMES)('%s', (router) => {
 
   test('untouched, it reads as all on stable, with no selector pinned and no match', () => {
     const bench = new Bench(router, managed);
-    for (const place of bench.places('split')) expectReads(bench, place, resting(place));
-    for (const place of bench.places('selector')) expectReads(bench, place, { kind: 'selector', to: 'all' });
-    for (const place of bench.places('match')) expectReads(bench, place, { kind: 'match' });
+    for (const routeRef of bench.routeRefs('split')) expectReads(bench, routeRef, resting(routeRef));
+    for (const routeRef of bench.routeRefs('selector'))
+      expectReads(bench, routeRef, { kind: 'selector', to: 'all' });
+    for (const routeRef of bench.routeRefs('match')) expectReads(bench, routeRef, { kind: 'match' });
   });
 
   test('a selector reads what was written, and leaves the others alone', () => {
     const bench = new Bench(router);
-    const [first, second] = bench.places('selector');
+    const [first, second] = bench.routeRefs('selector');
     bench.write(second, { kind: 'selector', to: 'other' });
     for (const to of ['abc', 'def', 'all']) {
       expect(bench.write(first, { kind: 'selector', to })).toBe(1);
@@ -91,10 +92,10 @@ describe.each(ROUTER_NAMES)('%s', (router) => {
       const property = fc.property(fc.array(units, { minLength: 1, maxLength: 4 }), (steps) => {
         const bench = new Bench(router, options);
         for (const step of steps) {
-          for (const place of bench.places('split')) {
-            const value = bench.weigh(step / total, {}, place);
-            expectReads(bench, place, value);
-            expect(bench.write(place, value)).toBe(0);
+          for (const routeRef of bench.routeRefs('split')) {
+            const value = bench.weigh(step / total, {}, routeRef);
+            expectReads(bench, routeRef, value);
+            expect(bench.write(routeRef, value)).toBe(0);
           }
         }
       });
@@ -102,18 +103,18 @@ describe.each(ROUTER_NAMES)('%s', (router) => {
     },
   );
 
-  test('a write changes only the first object that its place names, and a create moves no traffic', () => {
+  test('a write changes only the first object that its route ref names, and a create moves no traffic', () => {
     const bench = new Bench(router);
-    for (const place of bench.places('split')) {
-      const [ref] = routerOf(place).refs(place, 'shop');
+    for (const routeRef of bench.routeRefs('split')) {
+      const [ref] = routerOf(routeRef).refs(routeRef, 'shop');
       const before = new Map(bench.objects);
-      const value = { kind: 'split', weights: { [place.legs[1]]: 1 } };
-      bench.write(place, value);
+      const value = { kind: 'split', weights: { [routeRef.legs[1]]: 1 } };
+      bench.write(routeRef, value);
 
       expect([...bench.objects.keys()].filter((key) => bench.objects.get(key) !== before.get(key))).toEqual([
         keyOf(ref),
       ]);
-      expectReads(bench, place, before.has(keyOf(ref)) ? value : resting(place));
+      expectReads(bench, routeRef, before.has(keyOf(ref)) ? value : resting(routeRef));
     }
   });
 
@@ -128,7 +129,7 @@ describe.each(ROUTER_NAMES)('%s', (router) => {
     const before = new Map(bench.objects);
 
     useAll(bench);
-    releaseAll(bench, bench.places());
+    releaseAll(bench, bench.routeRefs());
 
     expect([...bench.objects.keys()]).toEqual([...before.keys()]);
     for (const [key, object] of bench.objects) {
@@ -139,36 +140,36 @@ describe.each(ROUTER_NAMES)('%s', (router) => {
     }
   });
 
-  test('a stored place can be read, written and released after the spec has dropped it', () => {
+  test('a stored route ref can be read, written and released after the spec has dropped it', () => {
     const bench = new Bench(router, managed);
-    const places = bench.places();
+    const routeRefs = bench.routeRefs();
     useAll(bench);
     bench.rollout = { ...bench.rollout, spec: { strategy: { blueGreen: { activeService: 'web' } } } };
 
-    for (const place of places.filter(({ kind }) => kind === 'split')) {
-      expect(bench.read(place).value.weights[place.legs[1]]).toBeCloseTo(0.3);
-      expectReads(bench, place, bench.weigh(0.1, {}, place));
+    for (const routeRef of routeRefs.filter(({ kind }) => kind === 'split')) {
+      expect(bench.read(routeRef).value.weights[routeRef.legs[1]]).toBeCloseTo(0.3);
+      expectReads(bench, routeRef, bench.weigh(0.1, {}, routeRef));
     }
-    releaseAll(bench, places);
+    releaseAll(bench, routeRefs);
 
-    expect(places.map((place) => bench.release(place))).toEqual(places.map(() => 0));
+    expect(routeRefs.map((routeRef) => bench.release(routeRef))).toEqual(routeRefs.map(() => 0));
     expect(JSON.stringify([...bench.objects.values()])).not.toMatch(/sluice|argoproj|template-hash|beta/);
   });
 
   test('a missing object is named, and nothing is written for it', () => {
-    for (const place of new Bench(router, managed).places()) {
+    for (const routeRef of new Bench(router, managed).routeRefs()) {
       const bench = new Bench(router, managed);
-      const ref = routerOf(place).refs(place, 'shop').at(-1);
+      const ref = routerOf(routeRef).refs(routeRef, 'shop').at(-1);
       // A TrafficSplit is Sluice's to make.
       if (!bench.objects.delete(keyOf(ref))) continue;
-      const value = { selector: { to: 'abc' }, split: { weights: {} }, match: { to: place.legs?.[1] } }[
-        place.kind
+      const value = { selector: { to: 'abc' }, split: { weights: {} }, match: { to: routeRef.legs?.[1] } }[
+        routeRef.kind
       ];
 
-      expect(bench.read(place).problem).toContain(`${ref.kind} "shop/${ref.name}" not found`);
-      expect(bench.write(place, { kind: place.kind, ...value }, header('beta')) + bench.release(place)).toBe(
-        0,
-      );
+      expect(bench.read(routeRef).problem).toContain(`${ref.kind} "shop/${ref.name}" not found`);
+      expect(
+        bench.write(routeRef, { kind: routeRef.kind, ...value }, header('beta')) + bench.release(routeRef),
+      ).toBe(0);
     }
   });
 
@@ -182,11 +183,11 @@ describe.each(ROUTER_NAMES)('%s', (router) => {
         );
         bench.put({ ...object, spec: JSON.parse(spec) });
       }
-      for (const place of bench.places('split')) {
-        expect(bench.read(place).problem).toMatch(
+      for (const routeRef of bench.routeRefs('split')) {
+        expect(bench.read(routeRef).problem).toMatch(
           /has no (backend for|path to) (Service|subset) "(web-stable|stable|web)"/,
         );
-        expect(bench.write(place, { kind: 'split', weights: { [place.legs[1]]: 1 } })).toBe(0);
+        expect(bench.write(routeRef, { kind: 'split', weights: { [routeRef.legs[1]]: 1 } })).toBe(0);
       }
     });
 
@@ -198,14 +199,15 @@ describe.each(ROUTER_NAMES)('%s', (router) => {
       ]);
     const used = new Bench(router, managed);
     useAll(used);
-    const places = used.places();
+    const routeRefs = used.routeRefs();
     for (const object of [...used.objects.values()].filter(({ kind }) => kind !== 'Service')) {
       for (const path of paths({ spec: object.spec })) {
         for (const junk of [undefined, null, 'text', 7, [], {}]) {
           const copy = structuredClone(object);
           path.slice(0, -1).reduce((inner, key) => inner[key], copy)[path.at(-1)] = junk;
           used.put(copy);
-          for (const place of places) expect(Object.keys(used.read(place))[0]).toMatch(/^(value|problem)$/);
+          for (const routeRef of routeRefs)
+            expect(Object.keys(used.read(routeRef))[0]).toMatch(/^(value|problem)$/);
         }
       }
       used.put(object);
@@ -215,14 +217,18 @@ describe.each(ROUTER_NAMES)('%s', (router) => {
   if (can('experiment'))
     test('an experiment’s Service is added, read, and removed when left out', () => {
       const bench = new Bench(router);
-      for (const place of bench.places('split')) {
-        bench.weigh(0.2, {}, place);
+      for (const routeRef of bench.routeRefs('split')) {
+        bench.weigh(0.2, {}, routeRef);
         const before = structuredClone(bench.objects);
 
-        expectReads(bench, place, bench.weigh(0.2, { 'service/trial-a': 0.05, 'service/trial-b': 0 }, place));
-        expect(bench.read(place).value.weights).toHaveProperty(['service/trial-b'], 0);
-        expectReads(bench, place, bench.weigh(0.2, { 'service/trial-b': 0.01 }, place));
-        bench.weigh(0.2, {}, place);
+        expectReads(
+          bench,
+          routeRef,
+          bench.weigh(0.2, { 'service/trial-a': 0.05, 'service/trial-b': 0 }, routeRef),
+        );
+        expect(bench.read(routeRef).value.weights).toHaveProperty(['service/trial-b'], 0);
+        expectReads(bench, routeRef, bench.weigh(0.2, { 'service/trial-b': 0.01 }, routeRef));
+        bench.weigh(0.2, {}, routeRef);
 
         expect(bench.objects).toEqual(before);
       }
@@ -234,22 +240,22 @@ describe.each(ROUTER_NAMES)('%s', (router) => {
     (_name, rule) => {
       const bench = new Bench(router, managed);
       const weighAll = (share) =>
-        bench.places('split').map((place) => [place, bench.weigh(share, {}, place)]);
+        bench.routeRefs('split').map((routeRef) => [routeRef, bench.weigh(share, {}, routeRef)]);
       weighAll(0.2);
       const before = structuredClone(bench.objects);
 
       expect(bench.match('beta', rule('beta'))).toBeGreaterThan(0);
       bench.match('shadow', header('shadow'));
-      for (const [place, value] of weighAll(0.6)) expectReads(bench, place, value);
+      for (const [routeRef, value] of weighAll(0.6)) expectReads(bench, routeRef, value);
       expect(bench.match('beta', rule('beta')) + bench.match('shadow', header('shadow'))).toBe(0);
-      for (const place of bench.places('match'))
-        expectReads(bench, place, { kind: 'match', to: place.legs[1] });
+      for (const routeRef of bench.routeRefs('match'))
+        expectReads(bench, routeRef, { kind: 'match', to: routeRef.legs[1] });
 
       bench.match('beta');
-      for (const place of bench.places('match')) {
-        expectReads(bench, place, {
+      for (const routeRef of bench.routeRefs('match')) {
+        expectReads(bench, routeRef, {
           kind: 'match',
-          to: place.route === 'shadow' ? place.legs[1] : undefined,
+          to: routeRef.route === 'shadow' ? routeRef.legs[1] : undefined,
         });
       }
       bench.match('shadow');

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { placesOf, searchesOf, searchProblem } from '../../../lib/core/routers/routers.ts';
+import { routeRefsOf, searchesOf, searchProblem } from '../../../lib/core/routers/routers.ts';
 import { Bench, header } from './bench.ts';
 
 const PLUGIN = 'argoproj-labs/gatewayAPI';
@@ -41,8 +41,8 @@ test.each([
     route.spec.parentRefs.push({ name: 'inner' });
     route.status = { parents };
   });
-  for (const place of [bench.split, ...bench.places('match')]) {
-    expect(bench.read(place).unconfirmed).toEqual(unconfirmed && expect.stringContaining(unconfirmed));
+  for (const routeRef of [bench.split, ...bench.routeRefs('match')]) {
+    expect(bench.read(routeRef).unconfirmed).toEqual(unconfirmed && expect.stringContaining(unconfirmed));
   }
 });
 
@@ -119,7 +119,7 @@ test('a header route is found again where the CRD drops the names of rules', () 
 
   expect(bench.match('beta', header('beta'))).toBe(0);
   bench.match('beta');
-  expect(bench.places('match').map((place) => bench.read(place).value.to)).toEqual([
+  expect(bench.routeRefs('match').map((routeRef) => bench.read(routeRef).value.to)).toEqual([
     'service/web-canary',
     undefined,
   ]);
@@ -140,7 +140,7 @@ test('routes are named singly, in lists or by label, and only some take header r
     { kind: 'HTTPRoute', namespace: 'edge', labelSelector: 'app=web' },
   ]);
   expect(
-    placesOf(bench.rollout, found)
+    routeRefsOf(bench.rollout, found)
       .slice(2)
       .map(({ id }) => id),
   ).toEqual([

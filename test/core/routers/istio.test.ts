@@ -20,9 +20,12 @@ test('only the named routes are weighted, each as a place of its own', () => {
     { routes: ['a', 'c'] },
     { http: ['a', 'b', 'c'].map((name) => ({ name, route: route() })) },
   );
-  for (const place of bench.places('split')) bench.weigh(0.25, {}, place);
+  for (const routeRef of bench.routeRefs('split')) bench.weigh(0.25, {}, routeRef);
 
-  expect(bench.places('split').map(({ id }) => id)).toEqual(['virtualservice/web/a', 'virtualservice/web/c']);
+  expect(bench.routeRefs('split').map(({ id }) => id)).toEqual([
+    'virtualservice/web/a',
+    'virtualservice/web/c',
+  ]);
   expect(bench.get('VirtualService').spec.http.map(weightsOf)).toEqual([
     [75, 25],
     [100, undefined],
@@ -147,21 +150,21 @@ test('naming the only route takes its place over, and naming a second leaves the
 
 test('a Service that another Rollout manages is refused and left alone', () => {
   const bench = new Bench('istio');
-  const [place] = bench.places('selector');
-  bench.write(place, { kind: 'selector', to: 'abc' });
+  const [routeRef] = bench.routeRefs('selector');
+  bench.write(routeRef, { kind: 'selector', to: 'abc' });
   bench.rollout = { ...bench.rollout, metadata: { name: 'other', namespace: 'shop' } };
 
-  expect(bench.read(place).problem).toContain('Service "shop/web-stable" is managed by Rollout "web"');
-  expect(bench.write(place, { kind: 'selector', to: 'def' }) + bench.release(place)).toBe(0);
+  expect(bench.read(routeRef).problem).toContain('Service "shop/web-stable" is managed by Rollout "web"');
+  expect(bench.write(routeRef, { kind: 'selector', to: 'def' }) + bench.release(routeRef)).toBe(0);
 });
 
 test('a Service fits a template that has every label it selects, the hash aside', () => {
   const bench = new Bench('istio');
-  const [place] = bench.places('selector');
-  bench.write(place, { kind: 'selector', to: 'abc' });
+  const [routeRef] = bench.routeRefs('selector');
+  bench.write(routeRef, { kind: 'selector', to: 'abc' });
 
-  expect(fitProblem(place, bench.site, { app: 'web', tier: 'front' })).toBeUndefined();
-  expect(fitProblem(place, bench.site, { app: 'cart' })).toContain(
+  expect(fitProblem(routeRef, bench.routerInput, { app: 'web', tier: 'front' })).toBeUndefined();
+  expect(fitProblem(routeRef, bench.routerInput, { app: 'cart' })).toContain(
     'Service "shop/web-stable" selects app=web',
   );
 });

@@ -5,11 +5,11 @@ import { World } from '../../support/world.ts';
 import { header, mirror } from './bench.ts';
 import { routed } from './routed.ts';
 
-const doorsOf = (world, kind) =>
-  [...world.network.routing.doors.values()].filter((door) => door.kind === kind);
+const entryPointsOf = (world, kind) =>
+  [...world.network.routing.entryPoints.values()].filter((entryPoint) => entryPoint.kind === kind);
 
 function expectAtEverySplit(world, percents) {
-  const splits = doorsOf(world, 'split').map(({ id }) => world.traffic(id));
+  const splits = entryPointsOf(world, 'split').map(({ id }) => world.traffic(id));
   expect(splits.length).toBeGreaterThan(0);
   for (const split of splits) expect(split).toEqual(percents);
 }
@@ -52,7 +52,7 @@ describe.each(ROUTER_NAMES)('%s', (router) => {
 
 test.each(able('pingPong'))('%s: pingPong changes sides with each release', async (router) => {
   const world = await World.given(routed(router, { pingPong: true, steps: steps(25, 'pause') }));
-  const serving = () => doorsOf(world, 'split')[0].legs.find(({ share }) => share === 1).selector;
+  const serving = () => entryPointsOf(world, 'split')[0].legs.find(({ share }) => share === 1).selector;
   const sides = [serving()];
   for (const colour of ['yellow', 'blue']) {
     await pausedOn(world, colour);
@@ -89,11 +89,11 @@ test.each([
       ['blue', 'promote', 'blue'],
     ]) {
       await pausedOn(world, colour);
-      expect(world.traffic(doorsOf(world, kind)[0].id)).toEqual({ [colour]: 100 });
+      expect(world.traffic(entryPointsOf(world, kind)[0].id)).toEqual({ [colour]: 100 });
       expectAtEverySplit(world, { red: 100 });
       await world.command(command);
       await expectToRestOn(world, survivor);
-      expect(doorsOf(world, kind)).toEqual([]);
+      expect(entryPointsOf(world, kind)).toEqual([]);
     }
   },
 );
@@ -112,7 +112,7 @@ test.each(able('experiment'))('%s: an experiment gets its weight, and gives it b
   await world.untilPhase('Paused');
   await world.advance(120);
   expectAtEverySplit(world, { red: 100 });
-  expect(doorsOf(world, 'split')[0].legs).toHaveLength(2);
+  expect(entryPointsOf(world, 'split')[0].legs).toHaveLength(2);
 });
 
 test('a Gateway that has not accepted the generation holds the step, and the pods that it may still use', async () => {

@@ -7,7 +7,7 @@ import { afterAll, expect, test } from 'vitest';
 import { scratchFolder } from '../../support/processes.ts';
 import { DIST } from '../../support/real-sluice.ts';
 
-const ROOT = join(DIST, '../..');
+const ROOT = join(DIST, '..');
 const scratch = scratchFolder('install');
 afterAll(() => scratch.remove());
 

@@ -29,7 +29,7 @@ export const slackAt = ({ url }) => ({ SLUICE_SLACK_TOKEN: TOKEN, SLUICE_SLACK_A
 export const webhookAt = ({ url }) => ({ SLUICE_WEBHOOK_URL: `${url}/hook`, SLUICE_WEBHOOK_SECRET: SECRET });
 
 /** Announces as one invocation would, and returns what it logged. */
-export async function announced(env, ...happenings) {
+export async function announced(env, ...events) {
   const clock = new VirtualClock();
   const lines = [];
   const about = {
@@ -47,7 +47,7 @@ export async function announced(env, ...happenings) {
       log: jsonLog(clock, (line) => lines.push(JSON.parse(line).message)),
       sinks: sinksOf(settingsOf(env)),
     },
-    happenings.map((happening) => ({ ...about, ...happening })),
+    events.map((event) => ({ ...about, ...event })),
   );
   return lines;
 }

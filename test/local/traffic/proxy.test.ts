@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { LateProxy } from '../../../lib/local/traffic/proxy.ts';
 import { pinned, pod, weighted } from '../../support/sketch.ts';
 
-const DOOR = 'virtualservice/shop/web/primary';
+const ENTRY_POINT = 'virtualservice/shop/web/primary';
 
 /** Red is stable and yellow has 20%, since long ago. */
 function midRelease(weightsMs, selectorsMs) {
@@ -23,8 +23,12 @@ function midRelease(weightsMs, selectorsMs) {
 test('requests follow the weights exactly, and a change only after its lag', () => {
   const { proxy, write } = midRelease(3000, 0);
   write(0, weighted(60));
-  expect(proxy.send(DOOR, 100, 2999)).toEqual({ served: { red: 80, yellow: 20 }, failed: 0, unrouted: 0 });
-  expect(proxy.send(DOOR, 100, 3000).served).toEqual({ red: 40, yellow: 60 });
+  expect(proxy.send(ENTRY_POINT, 100, 2999)).toEqual({
+    served: { red: 80, yellow: 20 },
+    failed: 0,
+    unrouted: 0,
+  });
+  expect(proxy.send(ENTRY_POINT, 100, 3000).served).toEqual({ red: 40, yellow: 60 });
   expect(proxy.tally.served).toEqual({ red: 120, yellow: 80 });
 });
 
@@ -32,8 +36,8 @@ test('requests fail when pods stop before the proxy hears that their weight left
   const { proxy, write } = midRelease(3000, 0);
   write(0, weighted(0));
   write(0, pod('yellow', 0, { metadata: { deletionTimestamp: 'now' } }));
-  expect(proxy.send(DOOR, 100, 1000).failed).toBe(20);
-  expect(proxy.send(DOOR, 100, 3000).failed).toBe(0);
+  expect(proxy.send(ENTRY_POINT, 100, 1000).failed).toBe(20);
+  expect(proxy.send(ENTRY_POINT, 100, 3000).failed).toBe(0);
 });
 
 test.each([
@@ -45,7 +49,7 @@ test.each([
     const { proxy, write } = midRelease(weightsMs, selectorsMs);
     write(0, weighted(0));
     write(0, pinned('web-canary', 'blue'));
-    expect(proxy.send(DOOR, 100, 2000).failed).toBe(failed);
+    expect(proxy.send(ENTRY_POINT, 100, 2000).failed).toBe(failed);
   },
 );
 
@@ -57,8 +61,8 @@ test('gaps are found in every mix within the lags, and only until the lags have 
   write(1000, pod('yellow', 0), 'DELETED');
   const selector = 'service/shop/web-canary';
   expect(proxy.gaps(2999)).toEqual([
-    { door: DOOR, selector, revision: 'yellow' },
-    { door: selector, selector, revision: 'yellow' },
+    { entryPoint: ENTRY_POINT, selector, revision: 'yellow' },
+    { entryPoint: selector, selector, revision: 'yellow' },
   ]);
   expect(proxy.gaps(3000)).toEqual([]);
 });
@@ -66,6 +70,6 @@ test('gaps are found in every mix within the lags, and only until the lags have 
 test('a request for a Service that is gone is unrouted, not failed', () => {
   const { proxy, write } = midRelease(0, 0);
   write(0, pinned('web-canary'), 'DELETED');
-  expect(proxy.send(DOOR, 10, 0)).toEqual({ served: { red: 8 }, failed: 0, unrouted: 2 });
-  expect(proxy.gaps(0)).toEqual([{ door: DOOR, selector: 'service/shop/web-canary' }]);
+  expect(proxy.send(ENTRY_POINT, 10, 0)).toEqual({ served: { red: 8 }, failed: 0, unrouted: 2 });
+  expect(proxy.gaps(0)).toEqual([{ entryPoint: ENTRY_POINT, selector: 'service/shop/web-canary' }]);
 });

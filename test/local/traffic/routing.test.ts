@@ -13,8 +13,8 @@ const ingress = (service, port, annotations, name?) =>
     name,
   );
 
-const doorsOf = (...objects) =>
-  [...routingOf(objects).doors.values()].map(
+const entryPointsOf = (...objects) =>
+  [...routingOf(objects).entryPoints.values()].map(
     ({ id, kind, legs }) =>
       `${kind} ${id}: ${legs.map(({ selector, share }) => `${selector} ${share}`).join(', ')}`,
   );
@@ -105,15 +105,15 @@ test.each([
     ],
   ],
 ])('a split is read from %s', (_, id, objects) => {
-  expect(doorsOf(...objects)).toEqual([`split ${id}: ${SPLIT}`]);
+  expect(entryPointsOf(...objects)).toEqual([`split ${id}: ${SPLIT}`]);
 });
 
-test('header and mirror routes are doors of their own', () => {
+test('header and mirror routes are entry points of their own', () => {
   const http = [
     { name: 'beta', match: [{ headers: { beta: { exact: 'yes' } } }], route: [to('canary')] },
     { name: 'copy', route: [to('stable', 75), to('canary', 25)], mirror: { host: 'canary' } },
   ];
-  expect(doorsOf(object('VirtualService', { http }))).toEqual([
+  expect(entryPointsOf(object('VirtualService', { http }))).toEqual([
     'header virtualservice/shop/web/beta: service/shop/canary 1',
     `split virtualservice/shop/web/copy: ${SPLIT}`,
     'mirror virtualservice/shop/web/copy/mirror: service/shop/canary 1',
@@ -122,7 +122,7 @@ test('header and mirror routes are doors of their own', () => {
 
 test('an ALB action routes nothing if it is broken or no rule uses it', () => {
   expect(
-    doorsOf(
+    entryPointsOf(
       ingress('root', ACTION, {
         'alb/actions.root': '{',
         'alb/actions.spare': forward({ ServiceName: 'canary' }),
@@ -137,7 +137,7 @@ test("a subset narrows its host's selector", () => {
     subsets: [{ name: 'canary', labels: { track: 'new' } }],
   });
   const service = object('VirtualService', { http: [{ route: [to('web', 100, 'canary')] }] });
-  const { doors, selectors } = routingOf([pinned('web'), rule, service]);
-  const [{ selector }] = doors.get('virtualservice/shop/web/http-0').legs;
+  const { entryPoints, selectors } = routingOf([pinned('web'), rule, service]);
+  const [{ selector }] = entryPoints.get('virtualservice/shop/web/http-0').legs;
   expect(selectors.get(selector)).toEqual({ namespace: 'shop', labels: { app: 'web', track: 'new' } });
 });

@@ -198,12 +198,12 @@ export function applyPromises(promise) {
 }
 
 /** The cluster, on which something happens just before the first apply that is not a dry run. */
-function before(cluster, happening) {
-  let pending = happening;
+function before(cluster, event) {
+  let pending = event;
   const apply = async (body, options) => {
     if (!options.dryRun && pending) {
       pending = undefined;
-      await happening();
+      await event();
     }
     return cluster.apply(body, options);
   };

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { keyOf, refOf } from '../../../lib/core/kube/kube.ts';
-import { placesOf, routerOf } from '../../../lib/core/routers/routers.ts';
+import { routeRefsOf, routerOf } from '../../../lib/core/routers/routers.ts';
 import { rollout } from '../../support/builders.ts';
 import { ROUTER_NAMES, routerCan, routerFixture } from '../../support/router-fixtures.ts';
 
@@ -13,11 +13,11 @@ function valueFor({ kind, id, legs }) {
   return kind === 'match' ? { kind, to: legs[1] } : { kind, to: id.includes('canary') ? 'new' : 'old' };
 }
 
-const stateOf = (places) =>
+const stateOf = (routeRefs) =>
   JSON.stringify({
     ...{ v: 1, seq: 1, epoch: 1, turn: 1, replicas: 4, selectors: [], steps: '', aim: '', keys: [] },
     ...{ stable: 'old', candidate: 'new', revision: 2, former: [], stage: 1, since: 0, attempts: [0, 0] },
-    routes: places.map((place) => ({ place, role: 'main', value: valueFor(place) })),
+    routes: routeRefs.map((place) => ({ place, role: 'main', value: valueFor(place) })),
   });
 
 /** Applies a router's manifests, and then leaves its routes as a release at 25% would. */
@@ -29,8 +29,8 @@ async function releasing({ cluster, namespace, send, get, ref }, router, header)
   const steps = [...(header ? [HEADER] : []), { setWeight: 25 }, { pause: {} }];
   await send([...objects, rollout('canary', { ...canary, steps })]);
   const live = await get('rollout');
-  const places = placesOf(live);
-  const siteOf = async (place) => {
+  const routeRefs = routeRefsOf(live);
+  const routerInputOf = async (place) => {
     const found = await Promise.all(
       routerOf(place)
         .refs(place, namespace)
@@ -42,19 +42,19 @@ async function releasing({ cluster, namespace, send, get, ref }, router, header)
     };
   };
   // A router's own object is made at weight 0, so it takes two rounds.
-  for (const place of [...places, ...places]) {
-    for (const { put } of routerOf(place).write(place, valueFor(place), await siteOf(place), HEADER)) {
+  for (const place of [...routeRefs, ...routeRefs]) {
+    for (const { put } of routerOf(place).write(place, valueFor(place), await routerInputOf(place), HEADER)) {
       await (put.metadata.resourceVersion ? cluster.update(put) : cluster.create(put));
     }
   }
-  await cluster.patch(ref('rollout'), { metadata: { annotations: { 'sluice/state': stateOf(places) } } });
+  await cluster.patch(ref('rollout'), { metadata: { annotations: { 'sluice/state': stateOf(routeRefs) } } });
   const status = { stableRS: 'old', currentPodHash: 'new', currentStepIndex: steps.length - 1 };
   await cluster.patch(ref('rollout'), { status }, { subresource: 'status' });
   return {
     objects,
     async expectHeld() {
-      for (const place of places)
-        expect(routerOf(place).read(place, await siteOf(place)).value).toEqual(valueFor(place));
+      for (const place of routeRefs)
+        expect(routerOf(place).read(place, await routerInputOf(place)).value).toEqual(valueFor(place));
     },
   };
 }

@@ -61,7 +61,7 @@ describe('listeners', () => {
   test('every listener must have the weights, but for those of the user’s own actions', () => {
     const bench = new Bench('alb');
     bench.weigh(0.2);
-    const lagAt = (...rules) => listenerLag(bench.split, bench.site, rules);
+    const lagAt = (...rules) => listenerLag(bench.split, bench.routerInput, rules);
     expect(lagAt(split(20), split(20))).toBeUndefined();
     expect(lagAt()).toContain('has no rule with the weights web-canary 20, web-stable 80 yet');
     expect(lagAt(split(20), split(50))).toContain('still has the weights web-canary 50, web-stable 50');
@@ -79,7 +79,8 @@ describe('listeners', () => {
   test('one header route is not taken for another', () => {
     const bench = new Bench('alb', { managedRoutes: ['beta', 'staff'] });
     bench.match('beta', header('beta'));
-    const lagsAt = (...rules) => bench.places('match').map((place) => listenerLag(place, bench.site, rules));
+    const lagsAt = (...rules) =>
+      bench.routeRefs('match').map((routeRef) => listenerLag(routeRef, bench.routerInput, rules));
     expect(lagsAt(match('beta'))).toEqual([undefined, undefined]);
     expect(lagsAt(match('staff'))).toEqual([
       expect.stringContaining('no rule for the header route "beta"'),
@@ -93,7 +94,7 @@ describe('bindings', () => {
   function verify(router, { spec, group, apiVersion = 'elbv2.k8s.aws/v1beta1' }) {
     const bench = new Bench(router);
     const embedded = new EmbeddedCluster({ clock: new VirtualClock() });
-    const canary = bench.places().find(({ id }) => id === 'service/web-canary');
+    const canary = bench.routeRefs().find(({ id }) => id === 'service/web-canary');
     bench.write(canary, { kind: 'selector', to: 'new' });
     embedded.put({
       apiVersion,
@@ -106,7 +107,7 @@ describe('bindings', () => {
       const answer = { arn: 'arn', name: 'pods', ofPods: true, balancers: ['balancer'], ...group };
       return { group: async () => answer, targets: async () => [], rules: async () => [] };
     };
-    return albVerifier(embedded.connect(), elb)(bench.places(), bench.site, [pod('new', 'a')]);
+    return albVerifier(embedded.connect(), elb)(bench.routeRefs(), bench.routerInput, [pod('new', 'a')]);
   }
 
   test.each(['elbv2.k8s.aws/v1beta1', 'eks.amazonaws.com/v1'])(

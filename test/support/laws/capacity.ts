@@ -1,6 +1,6 @@
 import { DEADLINE, DRAIN_TO } from '../../../lib/core/kube/keys.ts';
 import type { ReplicaSet } from '../../../lib/core/kube/kube.ts';
-import type { Door } from '../../../lib/local/traffic/entry-points.ts';
+import type { EntryPoint } from '../../../lib/local/traffic/entry-points.ts';
 import type { Routing } from '../../../lib/local/traffic/routing.ts';
 import { hashOf, type Release, roundUp } from './release.ts';
 
@@ -8,13 +8,13 @@ const percent = (share: number) => `${Math.round(share * 1000) / 10}%`;
 const above = (a: number, b: number) => a > b + 1e-6;
 
 /** An ALB path answers 503 until its first action is written, so that write takes requests from no pod. */
-export const opens = ({ id, kind }: Door, before: Routing | undefined) =>
-  kind === 'split' && id.startsWith('ingress/') && !before?.doors.has(id);
+export const opens = ({ id, kind }: EntryPoint, before: Routing | undefined) =>
+  kind === 'split' && id.startsWith('ingress/') && !before?.entryPoints.has(id);
 
-/** A door's share for a revision under any mix of `views`. A new door is compared with the main ones. */
-function mixedShare(release: Release, set: ReplicaSet, door: Door, views: Routing[]) {
-  const versions = views.flatMap(({ doors }) => doors.get(door.id) ?? []);
-  if (versions.length === 0) return release.isMain(door) ? release.mainShareOf(set, views, true) : 0;
+/** An entry point's share for a revision under any mix of `views`. A new entry point is compared with the main ones. */
+function mixedShare(release: Release, set: ReplicaSet, entryPoint: EntryPoint, views: Routing[]) {
+  const versions = views.flatMap(({ entryPoints }) => entryPoints.get(entryPoint.id) ?? []);
+  if (versions.length === 0) return release.isMain(entryPoint) ? release.mainShareOf(set, views, true) : 0;
   return Math.max(...versions.map((version) => release.shareOf(set, version, views, true)));
 }
 
@@ -29,40 +29,44 @@ function eased(release: Release, set: ReplicaSet, need: number, losers: ReplicaS
   const served = network
     .routingsSince(0)
     .slice(0, -1)
-    .some((view) => [...view.doors.values()].some((door) => release.shareOf(set, door, [view], true) > 0));
+    .some((view) =>
+      [...view.entryPoints.values()].some((entryPoint) => release.shareOf(set, entryPoint, [view], true) > 0),
+    );
   return served ? roundUp(need * 0.75) : need;
 }
 
-function* doorBreaches(release: Release, set: ReplicaSet, door: Door, earlier: Routing[]) {
+function* entryPointBreaches(release: Release, set: ReplicaSet, entryPoint: EntryPoint, earlier: Routing[]) {
   const { network, replicaSets, availableOf } = release.facts;
   const [before, after] = [earlier.slice(-1), [network.routing]];
   const views = [...earlier, ...after];
   // Shares that come only through a selector with no hash follow the pods, and cannot outrun them.
   const pinned = (within: Routing[]) =>
-    Math.max(...within.map(({ doors }) => release.shareOf(set, doors.get(door.id), within)));
-  const gainsNow = above(pinned(after), mixedShare(release, set, door, before));
-  const gainsInMix = above(pinned(views), mixedShare(release, set, door, earlier));
+    Math.max(
+      ...within.map(({ entryPoints }) => release.shareOf(set, entryPoints.get(entryPoint.id), within)),
+    );
+  const gainsNow = above(pinned(after), mixedShare(release, set, entryPoint, before));
+  const gainsInMix = above(pinned(views), mixedShare(release, set, entryPoint, earlier));
   if (!gainsNow && !gainsInMix) return;
 
   const share = gainsInMix ? pinned(views) : pinned(after);
   const losers = replicaSets.filter((other) =>
-    above(mixedShare(release, other, door, before), mixedShare(release, other, door, after)),
+    above(mixedShare(release, other, entryPoint, before), mixedShare(release, other, entryPoint, after)),
   );
   // Without a router, a split that Sluice has let go of is just another caller of the stable Service.
-  const main = release.isMain(door) && (!release.surges || release.holdsMain);
+  const main = release.isMain(entryPoint) && (!release.surges || release.holdsMain);
   const full = main ? Math.max(1, release.needOf(set, share)) : 1;
-  const need = release.isStable(set) && opens(door, before[0]) ? 0 : eased(release, set, full, losers);
+  const need = release.isStable(set) && opens(entryPoint, before[0]) ? 0 : eased(release, set, full, losers);
   const mix = above(share, pinned(after)) ? ' behind a proxy that is late' : '';
   if (availableOf(set) < need) {
-    yield `law 1: ${hashOf(set)} gets ${percent(share)} of ${door.id}${mix} with ${availableOf(set)} of ${need} pods`;
+    yield `law 1: ${hashOf(set)} gets ${percent(share)} of ${entryPoint.id}${mix} with ${availableOf(set)} of ${need} pods`;
   }
   const { [DEADLINE]: deadline, [DRAIN_TO]: drainTo = 0 } = set.metadata.annotations ?? {};
-  if (gainsNow && release.isMain(door) && deadline && Number(drainTo) < full) {
-    yield `law 2: ${hashOf(set)} regains ${door.id} while it is due to shrink to ${drainTo} at ${deadline}`;
+  if (gainsNow && release.isMain(entryPoint) && deadline && Number(drainTo) < full) {
+    yield `law 2: ${hashOf(set)} regains ${entryPoint.id} while it is due to shrink to ${drainTo} at ${deadline}`;
   }
 }
 
-/** A subset is no door, but may no more be left on a revision with no pods than a Service. */
+/** A subset is no entry point, but may no more be left on a revision with no pods than a Service. */
 function* subsetBreaches(release: Release, set: ReplicaSet, before: Routing | undefined) {
   const { network, replicaSets, availableOf } = release.facts;
   for (const id of release.selectorsOn(set, network.routing)) {
@@ -84,7 +88,8 @@ export function* capacityBreaches(release: Release) {
   for (const set of replicaSets) {
     if (release.selectorsOn(set, network.routing).length === 0 && release.mainShareOf(set, views) === 0)
       continue;
-    for (const door of network.routing.doors.values()) yield* doorBreaches(release, set, door, earlier);
+    for (const entryPoint of network.routing.entryPoints.values())
+      yield* entryPointBreaches(release, set, entryPoint, earlier);
     yield* subsetBreaches(release, set, earlier.at(-1));
   }
 }

@@ -32,11 +32,16 @@ function delayMsOf(release: Release, set: ReplicaSet, aborted: boolean) {
 
 function hadTraffic(release: Release, set: ReplicaSet, view: Routing) {
   // A split that Sluice has let go of follows the pods, like any Service with no hash.
-  const isHeld = (door) => release.isMain(door) && (door.kind !== 'split' || release.canary?.trafficRouting);
+  const isHeld = (entryPoint) =>
+    release.isMain(entryPoint) && (entryPoint.kind !== 'split' || release.canary?.trafficRouting);
   return (
     release.mainShareOf(set, [view]) > 0 ||
-    [...view.doors.values()].some((door) => isHeld(door) && release.shareOf(set, door, [view], true) > 0) ||
-    [...view.doors.values()].some((door) => release.isSide(door) && release.shareOf(set, door, [view]) > 0) ||
+    [...view.entryPoints.values()].some(
+      (entryPoint) => isHeld(entryPoint) && release.shareOf(set, entryPoint, [view], true) > 0,
+    ) ||
+    [...view.entryPoints.values()].some(
+      (entryPoint) => release.isSide(entryPoint) && release.shareOf(set, entryPoint, [view]) > 0,
+    ) ||
     release.selectorsOn(set, view).some((id) => release.isStableSelector(id))
   );
 }
@@ -78,7 +83,7 @@ function* surgeBreaches(release: Release, set: ReplicaSet, size: number) {
   const sum = (count: (one: ReplicaSet) => number) =>
     replicaSets.reduce((total, one) => total + count(one), 0);
   const total = sum(sizeOf) - sizeOf(set) + size;
-  // A former strategy's route needs a full stable to come home to, and pods for the shares that it has meanwhile.
+  // A former strategy's route needs a full stable to return to, and pods for the shares that it has meanwhile.
   const routed = (one: ReplicaSet) =>
     hashOf(one) === release.decided.stable
       ? replicas

@@ -20,9 +20,9 @@ export function* creationBreaches(object: KubeObject, before: Routing, after: Ro
   const { kind, metadata, spec } = object;
   if (kind === 'ReplicaSet' && spec.replicas !== 0)
     yield `law 5: ${metadata.name} is created at size ${spec.replicas}`;
-  for (const { id, kind, legs } of after.doors.values()) {
+  for (const { id, kind, legs } of after.entryPoints.values()) {
     const carrying = legs.filter(({ share }) => share > 0);
-    const was = before.doors.get(id)?.legs;
+    const was = before.entryPoints.get(id)?.legs;
     const moved = was
       ? carrying.some((leg) => was.find(({ selector }) => selector === leg.selector)?.share !== leg.share)
       : kind === 'split' && carrying.length > 1;

@@ -72,7 +72,7 @@ export class Memory {
     if (release.facts.replicas === 0) return;
     if (!set || sizeOf(set) === 0 || release.selectorsOn(set, release.facts.network.routing).length > 0)
       return;
-    const id = release.selectorsOn(set, before).find((one) => release.isTrialSelector(one));
+    const id = release.selectorsOn(set, before).find((one) => release.isCheckSelector(one));
     if (id) yield `law 4: kept ${hashOf(set)} can no longer be reached through ${id}`;
   }
 }

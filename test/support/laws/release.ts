@@ -1,7 +1,7 @@
 import type { Rollout } from '../../../lib/core/api/rollout.ts';
 import { HASH_LABEL, SETTLE_SECONDS, STATE } from '../../../lib/core/kube/keys.ts';
 import type { ReplicaSet } from '../../../lib/core/kube/kube.ts';
-import { type Door, serviceId } from '../../../lib/local/traffic/entry-points.ts';
+import { type EntryPoint, serviceId } from '../../../lib/local/traffic/entry-points.ts';
 import { type Network, revisionOf } from '../../../lib/local/traffic/network.ts';
 import { type Routing, type Selector, selects } from '../../../lib/local/traffic/routing.ts';
 
@@ -105,12 +105,12 @@ export class Release {
   }
 
   /** Carries a share of the production traffic. */
-  isMain(door: Door) {
-    return door.kind === 'split' || this.#isService(door.id, this.blueGreen?.activeService);
+  isMain(entryPoint: EntryPoint) {
+    return entryPoint.kind === 'split' || this.#isService(entryPoint.id, this.blueGreen?.activeService);
   }
 
   /** A preview, header or mirror route. */
-  isSide({ id, kind }: Door) {
+  isSide({ id, kind }: EntryPoint) {
     return kind === 'header' || kind === 'mirror' || this.#isService(id, this.blueGreen?.previewService);
   }
 
@@ -123,7 +123,7 @@ export class Release {
   }
 
   /** One that the spec names for the candidate. */
-  isTrialSelector(id: string) {
+  isCheckSelector(id: string) {
     const { canaryService, pingPong, trafficRouting } = this.canary ?? {};
     const services = [
       this.blueGreen?.previewService,
@@ -151,10 +151,10 @@ export class Release {
   }
 
   /**
-   * The most of a door's requests that a revision gets, if each leg may have any of its values in `views`.
+   * The most of an entry point's requests that a revision gets, if each leg may have any of its values in `views`.
    * With `loose`, a selector with no hash counts too, by the revision's part of the pods behind it.
    */
-  shareOf(set: ReplicaSet, door: Door | undefined, views: readonly Routing[], loose = false) {
+  shareOf(set: ReplicaSet, entryPoint: EntryPoint | undefined, views: readonly Routing[], loose = false) {
     const partOf = (selector?: Selector) => {
       if (this.pins(selector, set)) return 1;
       if (!loose || !selector || !this.#reaches(selector, set)) return 0;
@@ -162,19 +162,19 @@ export class Release {
       return pods.filter((pod) => revisionOf(pod) === hashOf(set)).length / (pods.length || 1);
     };
     let sum = 0;
-    for (const { selector, share } of door?.legs ?? []) {
+    for (const { selector, share } of entryPoint?.legs ?? []) {
       if (share > 0)
         sum += share * Math.max(0, ...views.map(({ selectors }) => partOf(selectors.get(selector))));
     }
     return sum;
   }
 
-  /** The largest share of any main door, over every mix of the weights and selectors in `views`. */
+  /** The largest share of any main entry point, over every mix of the weights and selectors in `views`. */
   mainShareOf(set: ReplicaSet, views: readonly Routing[], loose = false) {
     let most = 0;
-    for (const { doors } of views) {
-      for (const door of doors.values()) {
-        if (this.isMain(door)) most = Math.max(most, this.shareOf(set, door, views, loose));
+    for (const { entryPoints } of views) {
+      for (const entryPoint of entryPoints.values()) {
+        if (this.isMain(entryPoint)) most = Math.max(most, this.shareOf(set, entryPoint, views, loose));
       }
     }
     return most;

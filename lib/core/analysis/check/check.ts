@@ -13,28 +13,28 @@ import { CANCELLED, HOLD, isMarked } from '../marks.ts';
 import { serviceNameOf } from '../names.ts';
 import { hasEnded, isFailure } from '../phase.ts';
 import { argumentsOf } from '../rollout-arguments.ts';
-import { hasEvidence } from '../run/status.ts';
+import { hasPassingMeasurement } from '../run/status.ts';
 
 /** An analysis or an experiment that a release calls for. */
-export type Trial = { attempt: number; step?: number } & (
+export type Check = { attempt: number; step?: number } & (
   | { slot: 'Step' | 'Background' | 'PrePromotion' | 'PostPromotion'; analysis: RolloutAnalysis }
   | { slot: 'Experiment'; experiment: ExperimentStep }
 );
 
 /** The runs and Experiments that a Rollout controls, and the templates of both kinds that it reaches. */
-export interface Evidence {
+export interface CheckObjects {
   runs: AnalysisRun[];
   experiments: Experiment[];
   templates: AnalysisTemplate[];
 }
 
-export interface TrialScene {
+export interface CheckInput {
   rollout: Rollout;
   stable: Hash;
   candidate: Hash;
   revision: number;
   replicaSets: readonly ReplicaSet[];
-  evidence: Evidence;
+  checkObjects: CheckObjects;
 }
 
 export interface Verdict {
@@ -46,7 +46,7 @@ export interface Verdict {
 }
 
 /** An experiment's Service that takes a share of the traffic. */
-export interface Guest {
+export interface ExperimentLeg {
   id: RouteId;
   /** As in the step. */
   weight: number;
@@ -55,8 +55,8 @@ export interface Guest {
   ready: boolean;
 }
 
-/** Every trial that the spec names, at its first attempt. */
-export function trialsOf({ spec }: Rollout): Trial[] {
+/** Every check that the spec names, at its first attempt. */
+export function checksOf({ spec }: Rollout): Check[] {
   const { blueGreen, canary } = spec.strategy ?? {};
   const analyses = [
     { slot: 'PrePromotion', analysis: blueGreen?.prePromotionAnalysis },
@@ -65,17 +65,17 @@ export function trialsOf({ spec }: Rollout): Trial[] {
     ...(canary?.steps ?? []).map(({ analysis }, step) => ({ slot: 'Step', analysis, step }) as const),
   ] as const;
   return [
-    ...analyses.flatMap(({ analysis, ...where }): Trial[] =>
+    ...analyses.flatMap(({ analysis, ...where }): Check[] =>
       analysis?.templates?.length ? [{ ...where, analysis, attempt: 0 }] : [],
     ),
-    ...(canary?.steps ?? []).flatMap(({ experiment }, step): Trial[] =>
+    ...(canary?.steps ?? []).flatMap(({ experiment }, step): Check[] =>
       experiment ? [{ slot: 'Experiment', experiment, step, attempt: 0 }] : [],
     ),
   ];
 }
 
-export function templateRefsOf(trial: Trial): readonly AnalysisTemplateRef[] {
-  return (trial.slot === 'Experiment' ? trial.experiment.analyses : trial.analysis.templates) ?? [];
+export function templateRefsOf(check: Check): readonly AnalysisTemplateRef[] {
+  return (check.slot === 'Experiment' ? check.experiment.analyses : check.analysis.templates) ?? [];
 }
 
 /** The runs and the Experiment that a Rollout's status shows. */
@@ -89,12 +89,12 @@ export function namesInStatus({ status }: Rollout): string[] {
   ].flatMap((name) => name || []);
 }
 
-function prefixOf({ rollout, candidate, revision }: TrialScene): string {
+function prefixOf({ rollout, candidate, revision }: CheckInput): string {
   return `${rollout.metadata.name}-${candidate}-${revision}`;
 }
 
-export function nameOf({ slot, step = 0, attempt }: Trial, scene: TrialScene): string {
-  const place = {
+export function nameOf({ slot, step = 0, attempt }: Check, input: CheckInput): string {
+  const suffix = {
     Step: `-${step}`,
     Experiment: `-${step}`,
     Background: '',
@@ -103,12 +103,12 @@ export function nameOf({ slot, step = 0, attempt }: Trial, scene: TrialScene): s
   };
   // An Experiment's name goes into those of Services, which cannot hold a dot.
   const again = attempt > 0 ? `${slot === 'Experiment' ? '-' : '.'}${attempt}` : '';
-  return prefixOf(scene) + place[slot] + again;
+  return prefixOf(input) + suffix[slot] + again;
 }
 
-export function objectOf(trial: Trial, scene: TrialScene): AnalysisRun | Experiment | undefined {
-  const name = nameOf(trial, scene);
-  const objects = trial.slot === 'Experiment' ? scene.evidence.experiments : scene.evidence.runs;
+export function objectOf(check: Check, input: CheckInput): AnalysisRun | Experiment | undefined {
+  const name = nameOf(check, input);
+  const objects = check.slot === 'Experiment' ? input.checkObjects.experiments : input.checkObjects.runs;
   return objects.find(({ metadata }) => metadata.name === name);
 }
 
@@ -117,28 +117,28 @@ export function isVoid(object: AnalysisRun | Experiment): boolean {
   return isMarked(object, CANCELLED) && !isFailure(object.status?.phase);
 }
 
-export function verdictOf(trial: Trial, scene: TrialScene): Verdict {
-  const name = nameOf(trial, scene);
-  const object = objectOf(trial, scene);
+export function verdictOf(check: Check, input: CheckInput): Verdict {
+  const name = nameOf(check, input);
+  const object = objectOf(check, input);
   if (object && isVoid(object)) return { name, phase: 'Pending', message: 'Interrupted; it will run again' };
   if (object) {
-    const proven = trial.slot !== 'Experiment' && hasEvidence(object as AnalysisRun);
+    const proven = check.slot !== 'Experiment' && hasPassingMeasurement(object as AnalysisRun);
     return { name, phase: object.status?.phase || 'Pending', message: object.status?.message, proven };
   }
   // An argument taken from the Rollout's status can only be checked now.
-  const takers = trial.slot === 'Experiment' ? (trial.experiment.analyses ?? []) : [trial.analysis];
-  const fault = orFault(() => takers.map(({ args }) => argumentsOf(args, scene)));
+  const takers = check.slot === 'Experiment' ? (check.experiment.analyses ?? []) : [check.analysis];
+  const fault = orFault(() => takers.map(({ args }) => argumentsOf(args, input)));
   return fault instanceof Fault
     ? { name, phase: 'Error', message: fault.message }
     : { name, phase: 'Absent' };
 }
 
-export function guestsOf(trial: Trial, scene: TrialScene): Guest[] {
-  if (trial.slot !== 'Experiment') return [];
-  const name = nameOf(trial, scene);
-  const experiment = scene.evidence.experiments.find(({ metadata }) => metadata.name === name);
+export function experimentLegsOf(check: Check, input: CheckInput): ExperimentLeg[] {
+  if (check.slot !== 'Experiment') return [];
+  const name = nameOf(check, input);
+  const experiment = input.checkObjects.experiments.find(({ metadata }) => metadata.name === name);
   const running = experiment?.status?.phase === 'Running' && !experiment.spec.terminate;
-  return trial.experiment.templates.flatMap((template) => {
+  return check.experiment.templates.flatMap((template) => {
     if (template.weight === undefined) return [];
     const status = experiment?.status?.templateStatuses?.find((each) => each.name === template.name);
     const service = serviceNameOf(name, template);
@@ -149,8 +149,8 @@ export function guestsOf(trial: Trial, scene: TrialScene): Guest[] {
 }
 
 /** The highest attempt that this revision has left an object for, or 0. */
-export function lastAttempt(scene: TrialScene): number {
-  const prefix = prefixOf(scene);
+export function lastAttempt(input: CheckInput): number {
+  const prefix = prefixOf(input);
   function attemptsAmong(objects: readonly (AnalysisRun | Experiment)[], suffix: RegExp): number[] {
     return objects
       .filter(({ metadata }) => metadata.name.startsWith(prefix))
@@ -158,13 +158,13 @@ export function lastAttempt(scene: TrialScene): number {
   }
   return Math.max(
     0,
-    ...attemptsAmong(scene.evidence.runs, /^(?:-\d+|-pre|-post)?\.(\d+)$/),
-    ...attemptsAmong(scene.evidence.experiments, /^-\d+-(\d+)$/),
+    ...attemptsAmong(input.checkObjects.runs, /^(?:-\d+|-pre|-post)?\.(\d+)$/),
+    ...attemptsAmong(input.checkObjects.experiments, /^-\d+-(\d+)$/),
   );
 }
 
 /** Whether the Rollout may still have something to terminate or release, whatever its spec now says. */
-export function unsettled({ runs, experiments }: Evidence): boolean {
+export function unsettled({ runs, experiments }: CheckObjects): boolean {
   return [...runs, ...experiments].some(
     (object) => isMarked(object, HOLD) || !(object.spec.terminate || hasEnded(object.status?.phase)),
   );

@@ -7,12 +7,12 @@ import { Fault } from '../fault.ts';
 import { HOLD, instanceLabelOf, SLOT_LABEL, STEP_LABEL } from '../marks.ts';
 import { argumentsOf } from '../rollout-arguments.ts';
 import { runSpecOf } from '../templates.ts';
-import { nameOf, type Trial, type TrialScene } from './check.ts';
+import { type Check, type CheckInput, nameOf } from './check.ts';
 
-function metadataOf(trial: Trial, scene: TrialScene, labels: Labels, annotations: Labels = {}): ObjectMeta {
-  const { rollout, candidate, revision } = scene;
+function metadataOf(check: Check, input: CheckInput, labels: Labels, annotations: Labels = {}): ObjectMeta {
+  const { rollout, candidate, revision } = input;
   return {
-    name: nameOf(trial, scene),
+    name: nameOf(check, input),
     namespace: rollout.metadata.namespace,
     labels: { ...labels, ...instanceLabelOf(rollout), [HASH_LABEL]: candidate },
     annotations: { ...annotations, [REVISION]: String(revision) },
@@ -22,10 +22,10 @@ function metadataOf(trial: Trial, scene: TrialScene, labels: Labels, annotations
 
 function experimentTemplateOf(
   step: ExperimentStep['templates'][number],
-  scene: TrialScene,
+  input: CheckInput,
 ): ExperimentTemplate {
-  const hash = step.specRef === 'stable' ? scene.stable : scene.candidate;
-  const source = scene.replicaSets.find(({ metadata }) => metadata.labels?.[HASH_LABEL] === hash)?.spec;
+  const hash = step.specRef === 'stable' ? input.stable : input.candidate;
+  const source = input.replicaSets.find(({ metadata }) => metadata.labels?.[HASH_LABEL] === hash)?.spec;
   if (!source) throw new Fault(`the ${step.specRef} ReplicaSet does not exist yet`);
   const { labels, annotations } = step.metadata ?? {};
   // The API server has checked the ReplicaSet's operators.
@@ -47,36 +47,36 @@ function experimentTemplateOf(
   };
 }
 
-function experimentOf(trial: Trial, step: ExperimentStep, scene: TrialScene): Experiment {
-  const { rollout } = scene;
+function experimentOf(check: Check, step: ExperimentStep, input: CheckInput): Experiment {
+  const { rollout } = input;
   const weighted = step.templates.some(({ weight }) => weight !== undefined);
   const settle = rollout.metadata.annotations?.[SETTLE_SECONDS];
   const held = { [HOLD]: 'true', ...(settle && { [SETTLE_SECONDS]: settle }) };
   return {
     ...KINDS.experiment,
-    metadata: metadataOf(trial, scene, rollout.metadata.labels ?? {}, weighted ? held : {}),
+    metadata: metadataOf(check, input, rollout.metadata.labels ?? {}, weighted ? held : {}),
     spec: {
       ...step,
       progressDeadlineSeconds: rollout.spec.progressDeadlineSeconds,
-      templates: step.templates.map((template) => experimentTemplateOf(template, scene)),
-      analyses: step.analyses?.map((analysis) => ({ ...analysis, args: argumentsOf(analysis.args, scene) })),
+      templates: step.templates.map((template) => experimentTemplateOf(template, input)),
+      analyses: step.analyses?.map((analysis) => ({ ...analysis, args: argumentsOf(analysis.args, input) })),
     },
   };
 }
 
-/** The object that carries out a trial. Throws a `Fault` if something that it needs is missing. */
-export function newObjectOf(trial: Trial, scene: TrialScene): AnalysisRun | Experiment {
-  if (trial.slot === 'Experiment') return experimentOf(trial, trial.experiment, scene);
-  const { analysis, slot, step = 0 } = trial;
+/** The object that carries out a check. Throws a `Fault` if something that it needs is missing. */
+export function newObjectOf(check: Check, input: CheckInput): AnalysisRun | Experiment {
+  if (check.slot === 'Experiment') return experimentOf(check, check.experiment, input);
+  const { analysis, slot, step = 0 } = check;
   const labels = {
     ...analysis.analysisRunMetadata?.labels,
-    ...scene.rollout.spec.selector?.matchLabels,
+    ...input.rollout.spec.selector?.matchLabels,
     ...(slot === 'Step' && { [STEP_LABEL]: String(step) }),
     [SLOT_LABEL]: slot,
   };
   return {
     ...KINDS.analysisRun,
-    metadata: metadataOf(trial, scene, labels, analysis.analysisRunMetadata?.annotations),
-    spec: runSpecOf({ ...analysis, args: argumentsOf(analysis.args, scene) }, scene.evidence.templates),
+    metadata: metadataOf(check, input, labels, analysis.analysisRunMetadata?.annotations),
+    spec: runSpecOf({ ...analysis, args: argumentsOf(analysis.args, input) }, input.checkObjects.templates),
   };
 }

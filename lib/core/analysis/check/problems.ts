@@ -5,9 +5,9 @@ import { limitsOf } from '../limits.ts';
 import { argumentsOf } from '../rollout-arguments.ts';
 import { tracksOf } from '../run/spec.ts';
 import { type RunOrder, runSpecOf } from '../templates.ts';
-import { type Evidence, type Trial, trialsOf } from './check.ts';
+import { type Check, type CheckObjects, checksOf } from './check.ts';
 
-/** An argument whose value is not known before the trial starts stays a placeholder, which passes every check. */
+/** An argument whose value is not known before the check starts stays a placeholder, which passes every check. */
 function foreseen(args: readonly RolloutArgument[] = [], rollout: Rollout): Argument[] {
   return args.flatMap((arg) => {
     const { podTemplateHashValue, fieldRef } = arg.valueFrom ?? {};
@@ -18,13 +18,13 @@ function foreseen(args: readonly RolloutArgument[] = [], rollout: Rollout): Argu
   });
 }
 
-/** The runs that a trial will ask for, and whether it waits for each to end. */
-export function ordersOf(trial: Trial, rollout: Rollout): (RunOrder & { mustEnd: boolean })[] {
-  if (trial.slot !== 'Experiment') {
-    const { analysis, slot } = trial;
+/** The runs that a check will ask for, and whether it waits for each to end. */
+export function ordersOf(check: Check, rollout: Rollout): (RunOrder & { mustEnd: boolean })[] {
+  if (check.slot !== 'Experiment') {
+    const { analysis, slot } = check;
     return [{ ...analysis, args: foreseen(analysis.args, rollout), mustEnd: slot !== 'Background' }];
   }
-  const { analyses = [], dryRun } = trial.experiment;
+  const { analyses = [], dryRun } = check.experiment;
   return analyses.map((ref) => ({
     templates: [ref],
     args: foreseen(ref.args, rollout),
@@ -33,8 +33,8 @@ export function ordersOf(trial: Trial, rollout: Rollout): (RunOrder & { mustEnd:
   }));
 }
 
-function checkTrial(trial: Trial, rollout: Rollout, { templates }: Evidence): void {
-  for (const order of ordersOf(trial, rollout)) {
+function tryCheck(check: Check, rollout: Rollout, { templates }: CheckObjects): void {
+  for (const order of ordersOf(check, rollout)) {
     for (const { metric } of tracksOf(runSpecOf(order, templates))) {
       const { count, consecutiveSuccesses } = limitsOf(metric);
       if (order.mustEnd && count === Infinity && consecutiveSuccesses === 0)
@@ -43,7 +43,7 @@ function checkTrial(trial: Trial, rollout: Rollout, { templates }: Evidence): vo
   }
 }
 
-function pathOf({ slot, step }: Trial): string {
+function pathOf({ slot, step }: Check): string {
   return {
     Step: `canary.steps[${step}].analysis`,
     Experiment: `canary.steps[${step}].experiment.analyses`,
@@ -53,10 +53,10 @@ function pathOf({ slot, step }: Trial): string {
   }[slot];
 }
 
-/** Why a trial could not run, found before any pod is made for the release. */
-export function trialProblems(rollout: Rollout, evidence: Evidence): string[] {
-  return trialsOf(rollout).flatMap((trial) => {
-    const fault = orFault(() => checkTrial(trial, rollout, evidence));
-    return fault instanceof Fault ? `spec.strategy.${pathOf(trial)}: ${fault.message}` : [];
+/** Why a check could not run, found before any pod is made for the release. */
+export function checkProblems(rollout: Rollout, checkObjects: CheckObjects): string[] {
+  return checksOf(rollout).flatMap((check) => {
+    const fault = orFault(() => tryCheck(check, rollout, checkObjects));
+    return fault instanceof Fault ? `spec.strategy.${pathOf(check)}: ${fault.message}` : [];
   });
 }

@@ -8,7 +8,7 @@ import { Fault, orFault } from '../fault.ts';
 import { cancelled, HOLD, isMarked } from '../marks.ts';
 import { serviceNameOf } from '../names.ts';
 import { hasEnded } from '../phase.ts';
-import { isVoid, namesInStatus, objectOf, type Trial, type TrialScene } from './check.ts';
+import { type Check, type CheckInput, isVoid, namesInStatus, objectOf } from './check.ts';
 import { newObjectOf } from './objects.ts';
 
 type Attempt = AnalysisRun | Experiment;
@@ -27,16 +27,16 @@ function isSpent(object: Attempt): boolean {
   return !isMarked(object, HOLD) && templates.every(({ replicas }) => !replicas);
 }
 
-function startOf(trial: Trial, scene: TrialScene): Write[] {
-  const existing = objectOf(trial, scene);
+function startOf(check: Check, input: CheckInput): Write[] {
+  const existing = objectOf(check, input);
   if (existing)
     return isVoid(existing) && isSpent(existing) ? [removal(existing, 'interrupted: to run again')] : [];
-  const body = orFault(() => newObjectOf(trial, scene));
-  // The cause is reported by `trialProblems` or `verdictOf`.
+  const body = orFault(() => newObjectOf(check, input));
+  // The cause is reported by `checkProblems` or `verdictOf`.
   if (body instanceof Fault) return [];
-  if (!isExperiment(body)) return [creation(body, `${trial.slot} analysis`)];
-  const happenings = [{ reason: 'ExperimentCreated', message: `Created Experiment '${body.metadata.name}'` }];
-  return [{ ...creation(body, 'experiment step'), happenings }];
+  if (!isExperiment(body)) return [creation(body, `${check.slot} analysis`)];
+  const events = [{ reason: 'ExperimentCreated', message: `Created Experiment '${body.metadata.name}'` }];
+  return [{ ...creation(body, 'experiment step'), events }];
 }
 
 function isRouted({ metadata, spec }: Experiment, routed: ReadonlySet<RouteId>): boolean {
@@ -61,7 +61,7 @@ function newestFirst({ metadata: a }: KubeObject, { metadata: b }: KubeObject): 
   );
 }
 
-function pruningOf(past: readonly Attempt[], { rollout, replicaSets }: TrialScene): Write[] {
+function pruningOf(past: readonly Attempt[], { rollout, replicaSets }: CheckInput): Write[] {
   const shown = namesInStatus(rollout);
   const hashes = new Set(replicaSets.map(({ metadata }) => metadata.labels?.[HASH_LABEL]));
   const limits = rollout.spec.analysis;
@@ -80,20 +80,20 @@ function pruningOf(past: readonly Attempt[], { rollout, replicaSets }: TrialScen
 }
 
 /** `routed` holds the experiment Services that may still be getting traffic. */
-export function trialWrites(
-  active: readonly Trial[],
+export function checkWrites(
+  active: readonly Check[],
   routed: ReadonlySet<RouteId>,
-  scene: TrialScene,
+  input: CheckInput,
 ): Write[] {
-  const { runs, experiments } = scene.evidence;
-  const current = new Set(active.map((trial) => objectOf(trial, scene)));
+  const { runs, experiments } = input.checkObjects;
+  const current = new Set(active.map((check) => objectOf(check, input)));
   const isPast = (object: Attempt): boolean => !current.has(object);
   return [
     ...[...runs, ...experiments]
       .filter((object) => isPast(object) || isVoid(object))
       .flatMap((object) => endOf(object, routed)),
-    ...active.flatMap((trial) => startOf(trial, scene)),
-    ...pruningOf(runs.filter(isPast), scene),
-    ...pruningOf(experiments.filter(isPast), scene),
+    ...active.flatMap((check) => startOf(check, input)),
+    ...pruningOf(runs.filter(isPast), input),
+    ...pruningOf(experiments.filter(isPast), input),
   ];
 }

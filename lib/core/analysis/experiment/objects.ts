@@ -20,7 +20,7 @@ import { serviceNameOf } from '../names.ts';
 import { fill } from '../placeholders.ts';
 import { runSpecOf } from '../templates.ts';
 
-export interface ExperimentScene {
+export interface ExperimentInput {
   experiment: Experiment;
   /** Those that it controls. */
   replicaSets: readonly ReplicaSet[];
@@ -49,7 +49,7 @@ function childOf(experiment: Experiment, name: string, labels?: Labels, annotati
   return { name, namespace, labels, annotations, ownerReferences: [ownedBy(experiment)] };
 }
 
-export function replicaSetFor({ replicaSets }: ExperimentScene, template: string): ReplicaSet | undefined {
+export function replicaSetFor({ replicaSets }: ExperimentInput, template: string): ReplicaSet | undefined {
   return replicaSets.find(({ metadata }) => metadata.annotations?.[EXPERIMENT_TEMPLATE] === template);
 }
 
@@ -73,8 +73,8 @@ export function newReplicaSetOf(experiment: Experiment, template: ExperimentTemp
   };
 }
 
-export function hashFor(scene: ExperimentScene, template: string): Hash | undefined {
-  return replicaSetFor(scene, template)?.metadata.labels?.[HASH_LABEL];
+export function hashFor(input: ExperimentInput, template: string): Hash | undefined {
+  return replicaSetFor(input, template)?.metadata.labels?.[HASH_LABEL];
 }
 
 export function portsOf({ template }: ExperimentTemplate): ContainerPort[] {
@@ -112,23 +112,23 @@ export function endOf({ spec, status }: Experiment): Instant | undefined {
   return availableAt === undefined || seconds === undefined ? undefined : availableAt + seconds * 1000;
 }
 
-function variablesOf(scene: ExperimentScene): Map<string, string | undefined> {
-  const end = endOf(scene.experiment);
+function variablesOf(input: ExperimentInput): Map<string, string | undefined> {
+  const end = endOf(input.experiment);
   return new Map([
-    ['experiment.availableAt', scene.experiment.status?.availableAt],
+    ['experiment.availableAt', input.experiment.status?.availableAt],
     ['experiment.finishedAt', end === undefined ? undefined : timestampOf(end)],
-    ...scene.experiment.spec.templates.flatMap(({ name }): [string, string | undefined][] => [
-      [`templates.${name}.podTemplateHash`, hashFor(scene, name)],
-      [`templates.${name}.replicaset.name`, replicaSetFor(scene, name)?.metadata.name],
+    ...input.experiment.spec.templates.flatMap(({ name }): [string, string | undefined][] => [
+      [`templates.${name}.podTemplateHash`, hashFor(input, name)],
+      [`templates.${name}.replicaset.name`, replicaSetFor(input, name)?.metadata.name],
     ]),
   ]);
 }
 
 /** Throws a `Fault` if a template is missing or an argument cannot be resolved. */
-export function newRunOf(analysis: ExperimentAnalysis, name: string, scene: ExperimentScene): AnalysisRun {
-  const { experiment } = scene;
+export function newRunOf(analysis: ExperimentAnalysis, name: string, input: ExperimentInput): AnalysisRun {
+  const { experiment } = input;
   const { dryRun, measurementRetention, analysisRunMetadata: extra } = experiment.spec;
-  const variables = variablesOf(scene);
+  const variables = variablesOf(input);
   const args = analysis.args?.map((arg) => ({
     ...arg,
     value: arg.value && fill(arg.value, (key) => variables.get(key)),
@@ -141,6 +141,6 @@ export function newRunOf(analysis: ExperimentAnalysis, name: string, scene: Expe
       { ...extra?.labels, ...instanceLabelOf(experiment) },
       extra?.annotations,
     ),
-    spec: runSpecOf({ templates: [analysis], args, dryRun, measurementRetention }, scene.templates),
+    spec: runSpecOf({ templates: [analysis], args, dryRun, measurementRetention }, input.templates),
   };
 }

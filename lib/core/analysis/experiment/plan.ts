@@ -6,14 +6,14 @@ import { cancelled, HOLD, isMarked } from '../marks.ts';
 import { hasEnded } from '../phase.ts';
 import { statusWrites, type Turn } from '../turn.ts';
 import {
-  type ExperimentScene,
+  type ExperimentInput,
   endOf,
   newReplicaSetOf,
   newRunOf,
   newServiceOf,
   replicaSetFor,
 } from './objects.ts';
-import { experimentHappenings, experimentStatusOf, runNamed } from './status.ts';
+import { experimentEvents, experimentStatusOf, runNamed } from './status.ts';
 import { progressDeadlineOf, serviceFor, settledAtOf, wantsService } from './templates.ts';
 
 const DEFAULT_SCALE_DOWN_DELAY_SECONDS = 30;
@@ -37,17 +37,17 @@ function resized(
   );
   const from = spec.replicas ?? 0;
   const message = `Scaled ${replicas > from ? 'up' : 'down'} ReplicaSet ${metadata.name} from ${from} to ${replicas}`;
-  return from === replicas ? write : { ...write, happenings: [{ reason: 'ScalingReplicaSet', message }] };
+  return from === replicas ? write : { ...write, events: [{ reason: 'ScalingReplicaSet', message }] };
 }
 
-function setUp(scene: ExperimentScene): Write[] {
-  const { experiment } = scene;
+function setUp(input: ExperimentInput): Write[] {
+  const { experiment } = input;
   const pods = experiment.spec.templates.flatMap((template): Write[] => {
-    const replicaSet = replicaSetFor(scene, template.name);
+    const replicaSet = replicaSetFor(input, template.name);
     if (!replicaSet) return [creation(newReplicaSetOf(experiment, template), `template ${template.name}`)];
     const { replicas = 1 } = template;
     const sized = replicaSet.spec.replicas === replicas && deadlineOf(replicaSet) === undefined;
-    const served = !wantsService(template) || serviceFor(scene, template).service;
+    const served = !wantsService(template) || serviceFor(input, template).service;
     return [
       ...(sized ? [] : [resized(replicaSet, replicas, undefined, 'the experiment runs')]),
       ...(served
@@ -57,13 +57,13 @@ function setUp(scene: ExperimentScene): Write[] {
   });
   const runs = (experiment.spec.analyses ?? []).flatMap((analysis, at) => {
     const { analysisRun: name, phase } = experiment.status?.analysisRuns?.[at] ?? {};
-    if (!name || hasEnded(phase) || runNamed(scene, name)) return [];
-    return creation(newRunOf(analysis, name, scene), `analysis ${analysis.name}`);
+    if (!name || hasEnded(phase) || runNamed(input, name)) return [];
+    return creation(newRunOf(analysis, name, input), `analysis ${analysis.name}`);
   });
   return [...pods, ...runs];
 }
 
-function windUp({ experiment, replicaSets, services }: ExperimentScene, now: Instant): Write[] {
+function windUp({ experiment, replicaSets, services }: ExperimentInput, now: Instant): Write[] {
   if (isMarked(experiment, HOLD)) return [];
   const delay = experiment.spec.scaleDownDelaySeconds ?? DEFAULT_SCALE_DOWN_DELAY_SECONDS;
   const pods = replicaSets.flatMap((replicaSet) => {
@@ -84,7 +84,7 @@ function windUp({ experiment, replicaSets, services }: ExperimentScene, now: Ins
 }
 
 /** Those of an ended Experiment, and those left by a try before a retry. */
-function cancellations({ experiment: { status }, runs }: ExperimentScene): Write[] {
+function cancellations({ experiment: { status }, runs }: ExperimentInput): Write[] {
   const wanted = hasEnded(status?.phase)
     ? []
     : (status?.analysisRuns ?? []).map(({ analysisRun }) => analysisRun);
@@ -95,20 +95,20 @@ function cancellations({ experiment: { status }, runs }: ExperimentScene): Write
     .map((run) => update(cancelled(run), 'no longer needed'));
 }
 
-function timesOf(scene: ExperimentScene): (Instant | undefined)[] {
-  const { experiment, replicaSets, services } = scene;
+function timesOf(input: ExperimentInput): (Instant | undefined)[] {
+  const { experiment, replicaSets, services } = input;
   if (hasEnded(experiment.status?.phase))
     return replicaSets.filter(({ spec }) => spec.replicas).map(deadlineOf);
   const starting =
     experiment.status?.templateStatuses?.filter(({ status }) => status === 'Progressing') ?? [];
   return [
     endOf(experiment),
-    ...services.map((service) => settledAtOf(scene, service)),
+    ...services.map((service) => settledAtOf(input, service)),
     ...starting.map((template) => progressDeadlineOf(experiment, template)),
   ];
 }
 
-function awaitsPods({ experiment, replicaSets }: ExperimentScene): boolean {
+function awaitsPods({ experiment, replicaSets }: ExperimentInput): boolean {
   if (hasEnded(experiment.status?.phase))
     return replicaSets.some(({ spec, status }) => !spec.replicas && status?.replicas);
   return !!experiment.status?.templateStatuses?.some(({ status }) => status === 'Progressing');
@@ -125,19 +125,19 @@ export function salvagedSpecOf({ status }: Experiment): ExperimentSpec {
   return { templates };
 }
 
-export function planExperiment(observed: ExperimentScene, now: Instant): Turn {
+export function planExperiment(observed: ExperimentInput, now: Instant): Turn {
   const spec = observed.obstacle?.invalid ? salvagedSpecOf(observed.experiment) : observed.experiment.spec;
   const status = experimentStatusOf({ ...observed, experiment: { ...observed.experiment, spec } }, now);
   const experiment: Experiment = { ...observed.experiment, spec, status };
-  const scene = { ...observed, experiment };
-  const times = timesOf(scene).filter((at): at is Instant => at !== undefined && at > now);
+  const input = { ...observed, experiment };
+  const times = timesOf(input).filter((at): at is Instant => at !== undefined && at > now);
   return {
     writes: [
-      ...statusWrites(observed.experiment, status, experimentHappenings(observed.experiment, status)),
-      ...cancellations(scene),
-      ...(hasEnded(status.phase) ? windUp(scene, now) : setUp(scene)),
+      ...statusWrites(observed.experiment, status, experimentEvents(observed.experiment, status)),
+      ...cancellations(input),
+      ...(hasEnded(status.phase) ? windUp(input, now) : setUp(input)),
     ],
     wakeAt: times.length > 0 ? Math.min(...times) : undefined,
-    polling: awaitsPods(scene),
+    polling: awaitsPods(input),
   };
 }

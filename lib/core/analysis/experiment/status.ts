@@ -7,32 +7,32 @@ import type {
   TemplateStatus,
 } from '../../api/experiment.ts';
 import { type Condition, type Instant, timestampOf } from '../../kube/kube.ts';
-import type { Happening } from '../../kube/write.ts';
+import type { ReleaseEvent } from '../../kube/write.ts';
 import { Fault, orFault } from '../fault.ts';
 import { type Assessment, endedBadly, hasEnded, worstOf } from '../phase.ts';
-import { hasEvidence } from '../run/status.ts';
+import { hasPassingMeasurement } from '../run/status.ts';
 import { runSpecOf } from '../templates.ts';
-import { type ExperimentScene, endOf, newRunOf } from './objects.ts';
+import { type ExperimentInput, endOf, newRunOf } from './objects.ts';
 import { templateStatusOf } from './templates.ts';
 
-export function runNamed({ runs }: ExperimentScene, name: string | undefined): AnalysisRun | undefined {
+export function runNamed({ runs }: ExperimentInput, name: string | undefined): AnalysisRun | undefined {
   return runs.find(({ metadata }) => metadata.name === name);
 }
 
 /** A retried Experiment still has the runs of its earlier tries. */
-function freeNameFor({ name }: ExperimentAnalysis, scene: ExperimentScene): string {
-  const first = `${scene.experiment.metadata.name}-${name}`;
+function freeNameFor({ name }: ExperimentAnalysis, input: ExperimentInput): string {
+  const first = `${input.experiment.metadata.name}-${name}`;
   let free = first;
-  for (let attempt = 1; runNamed(scene, free); attempt++) free = `${first}.${attempt}`;
+  for (let attempt = 1; runNamed(input, free); attempt++) free = `${first}.${attempt}`;
   return free;
 }
 
-function runStatusOf(analysis: ExperimentAnalysis, scene: ExperimentScene): ExperimentRunStatus {
+function runStatusOf(analysis: ExperimentAnalysis, input: ExperimentInput): ExperimentRunStatus {
   const { name } = analysis;
-  const { status, spec } = scene.experiment;
+  const { status, spec } = input.experiment;
   const before = status?.analysisRuns?.find((each) => each.name === name);
   if (before && hasEnded(before.phase)) return before;
-  const run = runNamed(scene, before?.analysisRun);
+  const run = runNamed(input, before?.analysisRun);
   if (run)
     return {
       name,
@@ -42,11 +42,11 @@ function runStatusOf(analysis: ExperimentAnalysis, scene: ExperimentScene): Expe
     };
   if (hasEnded(status?.phase) || spec.terminate) return { name, analysisRun: '', phase: 'Pending' };
   // The name is recorded before the run is made, so a repeated step makes the same one.
-  const analysisRun = status?.availableAt ? before?.analysisRun || freeNameFor(analysis, scene) : '';
+  const analysisRun = status?.availableAt ? before?.analysisRun || freeNameFor(analysis, input) : '';
   const fault = orFault(() =>
     analysisRun
-      ? newRunOf(analysis, analysisRun, scene)
-      : runSpecOf({ templates: [analysis], args: analysis.args }, scene.templates),
+      ? newRunOf(analysis, analysisRun, input)
+      : runSpecOf({ templates: [analysis], args: analysis.args }, input.templates),
   );
   if (!(fault instanceof Fault)) return { name, analysisRun, phase: 'Pending' };
   const message = `Failed to create AnalysisRun for analysis '${name}': ${fault.message}`;
@@ -66,19 +66,19 @@ function troubleOf(
 }
 
 function assessmentOf(
-  scene: ExperimentScene,
+  input: ExperimentInput,
   templates: readonly TemplateStatus[],
   runs: readonly ExperimentRunStatus[],
   now: Instant,
 ): Assessment {
-  const { experiment, obstacle } = scene;
+  const { experiment, obstacle } = input;
   const trouble = obstacle
     ? { phase: 'Error' as const, message: obstacle.message }
     : troubleOf(templates, runs);
   if (trouble) return trouble;
   const blind = runs.find(({ analysisRun, phase }) => {
-    const run = runNamed(scene, analysisRun);
-    return phase !== 'Successful' && !(run && hasEvidence(run));
+    const run = runNamed(input, analysisRun);
+    return phase !== 'Successful' && !(run && hasPassingMeasurement(run));
   });
   if (experiment.spec.terminate && !blind) return { phase: 'Successful' };
   if (experiment.spec.terminate)
@@ -97,7 +97,7 @@ function assessmentOf(
 }
 
 function conditionsOf(
-  { experiment, obstacle }: ExperimentScene,
+  { experiment, obstacle }: ExperimentInput,
   { phase, message }: Assessment,
   now: Instant,
 ): Condition[] {
@@ -123,15 +123,15 @@ function conditionsOf(
   });
 }
 
-export function experimentStatusOf(observed: ExperimentScene, now: Instant): ExperimentStatus {
+export function experimentStatusOf(observed: ExperimentInput, now: Instant): ExperimentStatus {
   const { spec, status: before } = observed.experiment;
   const templates = spec.templates.map((template) => templateStatusOf(template, observed, now));
   const available = templates.every(({ status }) => status === 'Running');
   const availableAt = before?.availableAt ?? (available ? timestampOf(now) : undefined);
-  const scene = { ...observed, experiment: { ...observed.experiment, status: { ...before, availableAt } } };
-  const analysisRuns = spec.analyses?.map((analysis) => runStatusOf(analysis, scene));
+  const input = { ...observed, experiment: { ...observed.experiment, status: { ...before, availableAt } } };
+  const analysisRuns = spec.analyses?.map((analysis) => runStatusOf(analysis, input));
   if (hasEnded(before?.phase)) return { ...before, templateStatuses: templates, analysisRuns };
-  const assessment = assessmentOf(scene, templates, analysisRuns ?? [], now);
+  const assessment = assessmentOf(input, templates, analysisRuns ?? [], now);
   const templateStatuses = templates.map(
     (template): TemplateStatus =>
       hasEnded(assessment.phase) && !hasEnded(template.status)
@@ -143,7 +143,7 @@ export function experimentStatusOf(observed: ExperimentScene, now: Instant): Exp
     availableAt,
     templateStatuses,
     analysisRuns,
-    conditions: conditionsOf(scene, assessment, now),
+    conditions: conditionsOf(input, assessment, now),
   };
 }
 
@@ -152,7 +152,7 @@ function transitionOf(
   name: string,
   from: string | undefined,
   to: { phase?: string; message?: string },
-): Happening[] {
+): ReleaseEvent[] {
   if (from === to.phase) return [];
   const message = `${kind}${name && ` '${name}'`} transitioned from ${from ?? ''} -> ${to.phase}`;
   const warning = endedBadly(to.phase);
@@ -161,7 +161,7 @@ function transitionOf(
   ];
 }
 
-export function experimentHappenings({ status: before }: Experiment, after: ExperimentStatus): Happening[] {
+export function experimentEvents({ status: before }: Experiment, after: ExperimentStatus): ReleaseEvent[] {
   return [
     ...(after.templateStatuses ?? []).flatMap(({ name, status: phase, message }) => {
       const from = before?.templateStatuses?.find((each) => each.name === name)?.status;

@@ -4,7 +4,7 @@ import { controllerOf, type Instant, instantOf, type KubeObject, timestampOf } f
 import { HOLD, isMarked } from '../marks.ts';
 import { serviceNameOf } from '../names.ts';
 import { hasEnded } from '../phase.ts';
-import { type ExperimentScene, hashFor, portsOf, replicaSetFor } from './objects.ts';
+import { type ExperimentInput, hashFor, portsOf, replicaSetFor } from './objects.ts';
 
 const DEFAULT_PROGRESS_DEADLINE_SECONDS = 600;
 const COUNTS = ['replicas', 'readyReplicas', 'availableReplicas'] as const;
@@ -13,7 +13,7 @@ type Standing = Pick<TemplateStatus, 'status' | 'message'>;
 
 /** The Service with the name that the template wants, and whether it is this Experiment's. */
 export function serviceFor(
-  { experiment, services }: ExperimentScene,
+  { experiment, services }: ExperimentInput,
   template: ExperimentTemplate,
 ): { service?: KubeObject; own: boolean } {
   const name = serviceNameOf(experiment.metadata.name, template);
@@ -26,7 +26,7 @@ export function wantsService(template: ExperimentTemplate): boolean {
 }
 
 /** When a Service may be given weight. A proxy that heard of the weight first would have nowhere to send requests. */
-export function settledAtOf({ experiment, settleSeconds }: ExperimentScene, service?: KubeObject): Instant {
+export function settledAtOf({ experiment, settleSeconds }: ExperimentInput, service?: KubeObject): Instant {
   const seconds = Number(experiment.metadata.annotations?.[SETTLE_SECONDS] ?? settleSeconds);
   const createdAt = instantOf(service?.metadata.creationTimestamp);
   return createdAt && seconds > 0 && isMarked(experiment, HOLD) ? createdAt + (seconds + 1) * 1000 : 0;
@@ -40,12 +40,12 @@ export function progressDeadlineOf({ spec }: Experiment, { lastTransitionTime }:
 function standingOf(
   template: ExperimentTemplate,
   seen: TemplateStatus,
-  scene: ExperimentScene,
+  input: ExperimentInput,
   now: Instant,
 ): Standing {
-  const { experiment } = scene;
+  const { experiment } = input;
   const { name, replicas = 1 } = template;
-  const { service, own } = serviceFor(scene, template);
+  const { service, own } = serviceFor(input, template);
   const portless =
     template.service && !wantsService(template)
       ? `Template '${name}' declares no containerPort, so it has no Service`
@@ -57,7 +57,7 @@ function standingOf(
   if (service && taken && controllerOf(service)?.kind !== 'Experiment')
     return { status: 'Error', message: `Failed to create Service for template '${name}': ${taken}` };
   if (seen.podTemplateHash && seen.availableReplicas >= replicas && (own || !wantsService(template)))
-    return { status: now < settledAtOf(scene, service) ? 'Progressing' : 'Running', message: portless };
+    return { status: now < settledAtOf(input, service) ? 'Progressing' : 'Running', message: portless };
   if (now < progressDeadlineOf(experiment, seen)) return { status: 'Progressing', message: taken };
   const seconds = experiment.spec.progressDeadlineSeconds ?? DEFAULT_PROGRESS_DEADLINE_SECONDS;
   return {
@@ -68,14 +68,14 @@ function standingOf(
 
 export function templateStatusOf(
   template: ExperimentTemplate,
-  scene: ExperimentScene,
+  input: ExperimentInput,
   now: Instant,
 ): TemplateStatus {
   const { name } = template;
-  const { status } = scene.experiment;
+  const { status } = input.experiment;
   const before = status?.templateStatuses?.find((each) => each.name === name);
-  const replicaSet = replicaSetFor(scene, name);
-  const { service, own } = serviceFor(scene, template);
+  const replicaSet = replicaSetFor(input, name);
+  const { service, own } = serviceFor(input, template);
   const size = replicaSet?.spec.replicas ?? 0;
   // Pods that are asked for count too, so that 0 means that nothing is left to wind up.
   const replicas = Math.max(size, replicaSet?.status?.replicas ?? 0);
@@ -91,9 +91,9 @@ export function templateStatusOf(
     ...counts,
     lastTransitionTime: (moved ? undefined : before?.lastTransitionTime) ?? timestampOf(now),
     serviceName: own ? service?.metadata.name : undefined,
-    podTemplateHash: hashFor(scene, name),
+    podTemplateHash: hashFor(input, name),
   };
   if (hasEnded(before?.status) || hasEnded(status?.phase))
     return { ...seen, status: before?.status, message: before?.message };
-  return { ...seen, ...standingOf(template, seen, scene, now) };
+  return { ...seen, ...standingOf(template, seen, input, now) };
 }

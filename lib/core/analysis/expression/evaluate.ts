@@ -2,7 +2,17 @@ import type { Instant } from '../../kube/kube.ts';
 import type { Surroundings } from './functions.ts';
 import { memberOf, OPERATORS } from './operators.ts';
 import type { Expression, Tree } from './tree.ts';
-import { asBool, asList, asNumber, asWhole, Budget, Duration, textOf, typeOf, type Value } from './value.ts';
+import {
+  asBool,
+  asList,
+  asNumber,
+  asWhole,
+  Budget,
+  Duration,
+  formatValue,
+  typeOf,
+  type Value,
+} from './value.ts';
 
 export interface Evaluation {
   value: Value;
@@ -79,7 +89,7 @@ function dictionary({ entries }: Of<'map'>, scope: Scope, run: Run): Value {
     entries.map(([key, value]) => {
       const name = evaluated(key, scope, run);
       run.budget.weigh(name);
-      return [textOf(name), evaluated(value, scope, run)];
+      return [formatValue(name), evaluated(value, scope, run)];
     }),
   );
 }

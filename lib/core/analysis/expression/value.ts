@@ -115,12 +115,12 @@ export function order(a: Value, b: Value): number {
 }
 
 /** As Go prints it, which is what Argo's clients read in a measurement. */
-export function textOf(value: Value): string {
+export function formatValue(value: Value): string {
   if (typeof value === 'number')
     return String(value)
       .replace(/^Infinity/, '+Inf')
       .replace('Infinity', 'Inf');
-  if (Array.isArray(value)) return `[${value.map(textOf).join(',')}]`;
+  if (Array.isArray(value)) return `[${value.map(formatValue).join(',')}]`;
   if (value instanceof Date) return value.toISOString();
   if (value instanceof Duration) return `${value.ms / 1000}s`;
   if (value === null) return '<nil>';

@@ -5,7 +5,7 @@ import { hasEnded } from '../phase.ts';
 import { statusWrites, type Turn } from '../turn.ts';
 import { choresOf, expiryOf } from './schedule.ts';
 import type { Track } from './spec.ts';
-import { invalidStatusOf, runHappenings, statusAfter } from './status.ts';
+import { invalidStatusOf, runEvents, statusAfter } from './status.ts';
 
 export function planEndedRun(run: AnalysisRun, now: Instant): Turn {
   const expiry = expiryOf(run);
@@ -15,7 +15,7 @@ export function planEndedRun(run: AnalysisRun, now: Instant): Turn {
 
 export function planInvalidRun(run: AnalysisRun, problem: string, now: Instant): Turn {
   const status = invalidStatusOf(run, problem, now);
-  return { writes: statusWrites(run, status, runHappenings(run, status)), polling: false };
+  return { writes: statusWrites(run, status, runEvents(run, status)), polling: false };
 }
 
 /** `taken` holds the new measurements, by metric name. They count only if the one write succeeds. */
@@ -27,7 +27,7 @@ export function planRun(
 ): Turn {
   const status = statusAfter(run, tracks, taken, now);
   const after = { ...run, status };
-  const writes = statusWrites(run, status, runHappenings(run, status));
+  const writes = statusWrites(run, status, runEvents(run, status));
   if (hasEnded(status.phase)) return { writes, wakeAt: expiryOf(after), polling: false };
   const chores = choresOf(after, tracks, now);
   const times = chores.flatMap(({ at, open }) => (open ? [] : at));

@@ -6,7 +6,7 @@ import type {
   RunSummary,
 } from '../../api/analysis.ts';
 import { type Instant, timestampOf } from '../../kube/kube.ts';
-import type { Happening } from '../../kube/write.ts';
+import type { ReleaseEvent } from '../../kube/write.ts';
 import { assessMetric, counterOf, withMeasurement } from '../metric-result.ts';
 import { type Assessment, endedBadly, hasEnded, isFailure, worstOf } from '../phase.ts';
 import { resultOf } from './schedule.ts';
@@ -96,7 +96,7 @@ export function invalidStatusOf({ status }: AnalysisRun, problem: string, now: I
   };
 }
 
-export function runHappenings(run: AnalysisRun, status: AnalysisRunStatus): Happening[] {
+export function runEvents(run: AnalysisRun, status: AnalysisRunStatus): ReleaseEvent[] {
   const metrics = (status.metricResults ?? [])
     .filter(({ name, phase }) => hasEnded(phase) && !hasEnded(resultOf(run, name)?.phase))
     .map(({ name, phase }) => ({
@@ -114,7 +114,7 @@ export function runHappenings(run: AnalysisRun, status: AnalysisRunStatus): Happ
 }
 
 /** Every metric that counts has passed at least once. */
-export function hasEvidence({ status }: AnalysisRun): boolean {
+export function hasPassingMeasurement({ status }: AnalysisRun): boolean {
   return (
     status?.phase === 'Successful' ||
     !!status?.metricResults?.every(({ dryRun, successful }) => dryRun || successful)

@@ -3,7 +3,7 @@ import { parsed } from '../../kube/fields.ts';
 import { ledgerOf, listOf, marked, withLedger } from '../../kube/metadata.ts';
 import { type RouteId, serviceRoute } from '../../model/route.ts';
 import type { Ingress, IngressBackend } from '../ingress.ts';
-import type { Site } from '../router.ts';
+import type { RouterInput } from '../router.ts';
 import type { Dialect, Legged } from '../split.ts';
 
 const PREFIX = 'alb.ingress.kubernetes.io';
@@ -12,7 +12,7 @@ export const ALB_LEDGER = 'sluice/alb-annotations';
 /** Argo's own. A running Argo resets every action listed here for a Rollout that is not its own, so entries move out. */
 export const ARGO_LEDGER = 'rollouts.argoproj.io/managed-alb-annotations';
 
-export interface AlbPlace extends Legged {
+export interface AlbRef extends Legged {
   ingress: string;
   /** The name by which the Ingress's paths call the weighted action. */
   action: string;
@@ -43,8 +43,8 @@ export const dialect: Dialect<TargetGroup> = {
   }),
 };
 
-export function annotationOf(place: AlbPlace, family: 'actions' | 'conditions', name: string): string {
-  return `${place.prefix ?? PREFIX}/${family}.${name}`;
+export function annotationOf(routeRef: AlbRef, family: 'actions' | 'conditions', name: string): string {
+  return `${routeRef.prefix ?? PREFIX}/${family}.${name}`;
 }
 
 /** The load balancer's controller looks for an action only behind this port name. */
@@ -63,8 +63,8 @@ export function capitalised(value: unknown): unknown {
   );
 }
 
-export function actionOf(ingress: Ingress, place: AlbPlace, name: string): Action | undefined {
-  return capitalised(parsed(ingress.metadata.annotations?.[annotationOf(place, 'actions', name)])) as
+export function actionOf(ingress: Ingress, routeRef: AlbRef, name: string): Action | undefined {
+  return capitalised(parsed(ingress.metadata.annotations?.[annotationOf(routeRef, 'actions', name)])) as
     | Action
     | undefined;
 }
@@ -73,8 +73,12 @@ export const groupsOf = (action: Action | undefined): readonly TargetGroup[] =>
   listOf(action?.ForwardConfig?.TargetGroups);
 
 /** Stickiness is as the spec says, or as it was once the spec has no ALB. */
-export function forwarding(before: Action | undefined, groups: readonly TargetGroup[], site: Site): Action {
-  const alb = site.rollout.spec.strategy.canary?.trafficRouting?.alb;
+export function forwarding(
+  before: Action | undefined,
+  groups: readonly TargetGroup[],
+  input: RouterInput,
+): Action {
+  const alb = input.rollout.spec.strategy.canary?.trafficRouting?.alb;
   const { TargetGroupStickinessConfig: former, ...rest } = before?.ForwardConfig ?? {};
   const wanted = alb?.stickinessConfig?.enabled && {
     Enabled: true,
@@ -92,20 +96,25 @@ export function forwarding(before: Action | undefined, groups: readonly TargetGr
 const managedBy = (ingress: Ingress, owner: string): string[] =>
   [ALB_LEDGER, ARGO_LEDGER].flatMap((ledger) => ledgerOf(ingress, ledger, owner));
 
-export const isManaged = (ingress: Ingress, site: Site, key: string): boolean =>
-  managedBy(ingress, site.rollout.metadata.name).includes(key);
+export const isManaged = (ingress: Ingress, input: RouterInput, key: string): boolean =>
+  managedBy(ingress, input.rollout.metadata.name).includes(key);
 
-export function withManaged(ingress: Ingress, site: Site, key: string, managed: boolean): Ingress {
-  const owner = site.rollout.metadata.name;
+export function withManaged(ingress: Ingress, input: RouterInput, key: string, managed: boolean): Ingress {
+  const owner = input.rollout.metadata.name;
   const others = managedBy(ingress, owner).filter((other) => other !== key);
   const taken = withLedger(ingress, ARGO_LEDGER, owner, []);
   return withLedger(taken, ALB_LEDGER, owner, managed ? [...others, key] : others);
 }
 
 /** Sets or removes an annotation of JSON. Text that already means the same is left as it was typed. */
-export function withJson(ingress: Ingress, site: Site, key: string, value: object | undefined): Ingress {
+export function withJson(
+  ingress: Ingress,
+  input: RouterInput,
+  key: string,
+  value: object | undefined,
+): Ingress {
   const text = ingress.metadata.annotations?.[key];
   const same = value && isDeepStrictEqual(capitalised(parsed(text)), capitalised(value));
   const changed = same ? ingress : marked(ingress, 'annotations', { [key]: value && JSON.stringify(value) });
-  return withManaged(changed, site, key, value !== undefined);
+  return withManaged(changed, input, key, value !== undefined);
 }

@@ -3,7 +3,7 @@ import type { ObjectRef } from '../../kube/kube.ts';
 import { missing, titleOf } from '../../kube/metadata.ts';
 import type { RouteValue } from '../../model/route.ts';
 import { backendsOf, type Ingress, ingressOf, ingressRef, namesIn } from '../ingress.ts';
-import type { Edit, Place, Reading, Router, Site } from '../router.ts';
+import type { Edit, Reading, RouteRef, Router, RouterInput } from '../router.ts';
 import {
   faultOf,
   matchesOf,
@@ -17,7 +17,7 @@ import {
 } from '../split.ts';
 import {
   type Action,
-  type AlbPlace,
+  type AlbRef,
   actionOf,
   annotationOf,
   callsAction,
@@ -29,11 +29,11 @@ import {
   withManaged,
 } from './action.ts';
 
-export function albPlaces({ alb }: TrafficRouting, routing: Routing): Place[] {
+export function albRefs({ alb }: TrafficRouting, routing: Routing): RouteRef[] {
   if (!alb) return [];
   const action = alb.rootService || nameOf(routing.legs[0]);
   return namesIn(alb.ingress, alb.ingresses).flatMap((ingress) => {
-    const split: AlbPlace = {
+    const split: AlbRef = {
       id: `alb/${ingress}/${action}`,
       router: 'alb',
       kind: 'split',
@@ -48,25 +48,25 @@ export function albPlaces({ alb }: TrafficRouting, routing: Routing): Place[] {
   });
 }
 
-const isCalled = (ingress: Ingress, place: AlbPlace): boolean =>
-  backendsOf(ingress).some((backend) => callsAction(backend, place.action));
+const isCalled = (ingress: Ingress, routeRef: AlbRef): boolean =>
+  backendsOf(ingress).some((backend) => callsAction(backend, routeRef.action));
 
 export function find(
-  place: AlbPlace,
-  site: Site,
+  routeRef: AlbRef,
+  input: RouterInput,
 ): { ingress: Ingress; action?: Action } | { problem: string } {
-  const ref = ingressRef(place.ingress, site.rollout.metadata.namespace);
-  const ingress = ingressOf(place.ingress, site);
+  const ref = ingressRef(routeRef.ingress, input.rollout.metadata.namespace);
+  const ingress = ingressOf(routeRef.ingress, input);
   if (!ingress) return missing(ref);
-  if (!isCalled(ingress, place)) {
-    const backend = `Service "${place.action}" with the port name use-annotation`;
+  if (!isCalled(ingress, routeRef)) {
+    const backend = `Service "${routeRef.action}" with the port name use-annotation`;
     return { problem: `${titleOf(ref)} has no path to ${backend}; add one, or fix alb.rootService` };
   }
-  const key = annotationOf(place, 'actions', place.action);
+  const key = annotationOf(routeRef, 'actions', routeRef.action);
   if (ingress.metadata.annotations?.[key] === undefined) return { ingress };
-  const action = actionOf(ingress, place, place.action);
+  const action = actionOf(ingress, routeRef, routeRef.action);
   const groups = groupsOf(action);
-  const split = wholeSplit(place, dialect, groups);
+  const split = wholeSplit(routeRef, dialect, groups);
   const fault =
     split.added.length > 0
       ? faultOf(split, withBothLegs(split, groups, {}))
@@ -74,41 +74,43 @@ export function find(
   return fault ? { problem: `${titleOf(ref)}: annotation ${key} ${fault}` } : { ingress, action };
 }
 
-export const albRouter: Router<AlbPlace> = {
-  refs: (place: AlbPlace, namespace: string): ObjectRef[] => [ingressRef(place.ingress, namespace)],
+export const albRouter: Router<AlbRef> = {
+  refs: (routeRef: AlbRef, namespace: string): ObjectRef[] => [ingressRef(routeRef.ingress, namespace)],
 
-  read(place: AlbPlace, site: Site): Reading {
-    const found = find(place, site);
+  read(routeRef: AlbRef, input: RouterInput): Reading {
+    const found = find(routeRef, input);
     if ('problem' in found) return found;
     const groups = groupsOf(found.action);
-    return readingOf(wholeSplit(place, dialect, groups), [groups]);
+    return readingOf(wholeSplit(routeRef, dialect, groups), [groups]);
   },
 
-  write(place: AlbPlace, value: RouteValue, site: Site): Edit[] {
-    const found = find(place, site);
+  write(routeRef: AlbRef, value: RouteValue, input: RouterInput): Edit[] {
+    const found = find(routeRef, input);
     if ('problem' in found) return [];
-    const ServicePort = String(place.port);
-    const split = wholeSplit(place, dialect, groupsOf(found.action));
+    const ServicePort = String(routeRef.port);
+    const split = wholeSplit(routeRef, dialect, groupsOf(found.action));
     const before = withBothLegs(split, groupsOf(found.action), { ServicePort }).map((group) => ({
       ...dialect.weighted(group, dialect.weightOf(group)),
-      ...(place.legs.includes(dialect.legOf(group) ?? '') && { ServicePort }),
+      ...(routeRef.legs.includes(dialect.legOf(group) ?? '') && { ServicePort }),
     }));
-    const action = forwarding(found.action, reweighed(split, before, weightsIn(value)), site);
-    return [{ put: withJson(found.ingress, site, annotationOf(place, 'actions', place.action), action) }];
+    const action = forwarding(found.action, reweighed(split, before, weightsIn(value)), input);
+    return [
+      { put: withJson(found.ingress, input, annotationOf(routeRef, 'actions', routeRef.action), action) },
+    ];
   },
 
-  release(place: AlbPlace, site: Site): Edit[] {
-    const ingress = ingressOf(place.ingress, site);
-    const key = annotationOf(place, 'actions', place.action);
-    if (!ingress || !isManaged(ingress, site, key)) return [];
+  release(routeRef: AlbRef, input: RouterInput): Edit[] {
+    const ingress = ingressOf(routeRef.ingress, input);
+    const key = annotationOf(routeRef, 'actions', routeRef.action);
+    if (!ingress || !isManaged(ingress, input, key)) return [];
     // A path whose action is gone answers 503, and an action that names a deleted Service stalls the whole
     // balancer. So an action in use stays, with only the groups that serve.
-    const action = actionOf(ingress, place, place.action);
+    const action = actionOf(ingress, routeRef, routeRef.action);
     const TargetGroups = groupsOf(action).filter(
       (group) => !group.ServiceName || dialect.weightOf(group) > 0,
     );
-    const used = isCalled(ingress, place) && TargetGroups.length > 0;
+    const used = isCalled(ingress, routeRef) && TargetGroups.length > 0;
     const rest = used ? { ...action, ForwardConfig: { ...action?.ForwardConfig, TargetGroups } } : undefined;
-    return [{ put: withManaged(withJson(ingress, site, key, rest), site, key, false) }];
+    return [{ put: withManaged(withJson(ingress, input, key, rest), input, key, false) }];
   },
 };

@@ -12,10 +12,10 @@ import {
   pathTo,
   rulesWith,
 } from '../ingress.ts';
-import type { Edit, MatchRule, Reading, Router, Site } from '../router.ts';
+import type { Edit, MatchRule, Reading, Router, RouterInput } from '../router.ts';
 import { nameOf } from '../split.ts';
 import {
-  type AlbPlace,
+  type AlbRef,
   actionOf,
   annotationOf,
   callsAction,
@@ -26,7 +26,7 @@ import {
 } from './action.ts';
 import { find } from './alb.ts';
 
-interface AlbMatch extends AlbPlace {
+interface AlbMatch extends AlbRef {
   route: string;
 }
 
@@ -44,75 +44,77 @@ function conditionsOf({ match = [] }: SetHeaderRoute): object[] {
  * Each path to the weighted action gets a twin ahead of it. The controller orders paths by type and length
  * before position, so a catch-all would never be reached, or would take other Services' requests.
  */
-function withTwins(paths: readonly IngressPath[], place: AlbMatch, site: Site): IngressPath[] {
+function withTwins(paths: readonly IngressPath[], routeRef: AlbMatch, input: RouterInput): IngressPath[] {
   const order =
-    site.rollout.spec.strategy.canary?.trafficRouting?.managedRoutes?.map(({ name }) => name) ?? [];
-  const later = order.slice(order.indexOf(place.route) + 1);
+    input.rollout.spec.strategy.canary?.trafficRouting?.managedRoutes?.map(({ name }) => name) ?? [];
+  const later = order.slice(order.indexOf(routeRef.route) + 1);
   const result: IngressPath[] = [];
   for (const path of paths) {
-    if (callsAction(path.backend, place.action)) {
+    if (callsAction(path.backend, routeRef.action)) {
       const at = result.findLastIndex(({ backend }) => !later.some((name) => callsAction(backend, name))) + 1;
-      result.splice(at, 0, pathTo(path, place.route));
+      result.splice(at, 0, pathTo(path, routeRef.route));
     }
     result.push(path);
   }
   return result;
 }
 
-const isPresent = (ingress: Ingress | undefined, place: AlbMatch): boolean =>
-  pathsOf(ingress).some(({ backend }) => callsAction(backend, place.route));
+const isPresent = (ingress: Ingress | undefined, routeRef: AlbMatch): boolean =>
+  pathsOf(ingress).some(({ backend }) => callsAction(backend, routeRef.route));
 
 function replacing(
   ingress: Ingress,
-  place: AlbMatch,
-  site: Site,
+  routeRef: AlbMatch,
+  input: RouterInput,
   made?: { action: object; conditions: object },
 ): Edit[] {
   const rules = rulesWith(ingress, (paths) => {
-    const others = paths.filter(({ backend }) => !callsAction(backend, place.route));
-    return made ? withTwins(others, place, site) : others;
+    const others = paths.filter(({ backend }) => !callsAction(backend, routeRef.route));
+    return made ? withTwins(others, routeRef, input) : others;
   });
   const routed =
-    made || isPresent(ingress, place) ? { ...ingress, spec: { ...ingress.spec, rules } } : ingress;
-  const acting = withJson(routed, site, annotationOf(place, 'actions', place.route), made?.action);
-  return [{ put: withJson(acting, site, annotationOf(place, 'conditions', place.route), made?.conditions) }];
+    made || isPresent(ingress, routeRef) ? { ...ingress, spec: { ...ingress.spec, rules } } : ingress;
+  const acting = withJson(routed, input, annotationOf(routeRef, 'actions', routeRef.route), made?.action);
+  return [
+    { put: withJson(acting, input, annotationOf(routeRef, 'conditions', routeRef.route), made?.conditions) },
+  ];
 }
 
-function removing(place: AlbMatch, site: Site): Edit[] {
-  const ingress = ingressOf(place.ingress, site);
-  return ingress ? replacing(ingress, place, site) : [];
+function removing(routeRef: AlbMatch, input: RouterInput): Edit[] {
+  const ingress = ingressOf(routeRef.ingress, input);
+  return ingress ? replacing(ingress, routeRef, input) : [];
 }
 
 export const albMatchRouter: Router<AlbMatch> = {
-  refs: (place: AlbMatch, namespace: string): ObjectRef[] => [ingressRef(place.ingress, namespace)],
+  refs: (routeRef: AlbMatch, namespace: string): ObjectRef[] => [ingressRef(routeRef.ingress, namespace)],
 
-  read(place: AlbMatch, site: Site): Reading {
-    const ingress = ingressOf(place.ingress, site);
-    if (ingress && isPresent(ingress, place)) {
-      const [group = {}] = groupsOf(actionOf(ingress, place, place.route));
-      return { value: { kind: 'match', to: dialect.legOf(group) ?? place.legs[1] } };
+  read(routeRef: AlbMatch, input: RouterInput): Reading {
+    const ingress = ingressOf(routeRef.ingress, input);
+    if (ingress && isPresent(ingress, routeRef)) {
+      const [group = {}] = groupsOf(actionOf(ingress, routeRef, routeRef.route));
+      return { value: { kind: 'match', to: dialect.legOf(group) ?? routeRef.legs[1] } };
     }
-    const found = find(place, site);
+    const found = find(routeRef, input);
     if ('problem' in found) return found;
-    if (pathsOf(ingress).some(({ backend }) => callsAction(backend, place.action)))
+    if (pathsOf(ingress).some(({ backend }) => callsAction(backend, routeRef.action)))
       return { value: { kind: 'match' } };
     return {
-      problem: `Ingress "${place.ingress}" has only a default backend, and managedRoutes need a path; add one`,
+      problem: `Ingress "${routeRef.ingress}" has only a default backend, and managedRoutes need a path; add one`,
     };
   },
 
-  write(place: AlbMatch, value: RouteValue, site: Site, rule?: MatchRule): Edit[] {
-    if (value.kind !== 'match' || !value.to) return removing(place, site);
-    const found = find(place, site);
+  write(routeRef: AlbMatch, value: RouteValue, input: RouterInput, rule?: MatchRule): Edit[] {
+    if (value.kind !== 'match' || !value.to) return removing(routeRef, input);
+    const found = find(routeRef, input);
     if ('problem' in found || !rule?.setHeaderRoute) return [];
-    const group = { ServiceName: nameOf(value.to), ServicePort: String(place.port), Weight: 100 };
+    const group = { ServiceName: nameOf(value.to), ServicePort: String(routeRef.port), Weight: 100 };
     // The twin must be no wider than its original, which the user may have narrowed.
     const inherited = parsed(
-      found.ingress.metadata.annotations?.[annotationOf(place, 'conditions', place.action)],
+      found.ingress.metadata.annotations?.[annotationOf(routeRef, 'conditions', routeRef.action)],
     );
     const conditions = [...listOf(inherited as object[]), ...conditionsOf(rule.setHeaderRoute)];
-    return replacing(found.ingress, place, site, {
-      action: forwarding(undefined, [group], site),
+    return replacing(found.ingress, routeRef, input, {
+      action: forwarding(undefined, [group], input),
       conditions,
     });
   },

@@ -1,10 +1,11 @@
 /** Whether a target group has taken up the pods that its Service selects. */
-import { podsToReturn } from '../../governor/capacity.ts';
+
 import { HASH_LABEL } from '../../kube/keys.ts';
 import type { Hash, Pod } from '../../kube/kube.ts';
 import { availableFrom, isRunning } from '../../model/revision.ts';
+import { podsToReturn } from '../../model/route.ts';
 
-export interface Target {
+export interface AlbTarget {
   address: string;
   /** As ELBv2 names it, such as `initial`, `healthy` or `draining`. */
   state: string;
@@ -28,7 +29,7 @@ const addressesOf = (pods: readonly Pod[]): Set<string> =>
 export function targetLag(
   { hash, urgent, excused }: Selection,
   pods: readonly Pod[],
-  targets: readonly Target[],
+  targets: readonly AlbTarget[],
 ): string | undefined {
   const selected = pods.filter((pod) => pod.metadata.labels?.[HASH_LABEL] === hash);
   const ready = addressesOf(selected.filter((pod) => isRunning(pod) && availableFrom(pod, 0) !== undefined));

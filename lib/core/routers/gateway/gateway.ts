@@ -1,16 +1,16 @@
 import type { ObjectRef } from '../../kube/kube.ts';
 import { ledgerOf, listOf } from '../../kube/metadata.ts';
 import { exceeds, type RouteValue } from '../../model/route.ts';
-import type { Edit, Reading, Router, Site } from '../router.ts';
+import type { Edit, Reading, Router, RouterInput } from '../router.ts';
 import { readingOf, reweighed, weightsIn, withAdded } from '../split.ts';
-import type { GatewayPlace } from './refs.ts';
+import type { GatewayRef } from './refs.ts';
 import { confirming, find, HEADER_ROUTES, labelled, refTo, routeOf } from './route.ts';
 
-export const gatewayRouter: Router<GatewayPlace> = {
-  refs: (place: GatewayPlace, namespace: string): ObjectRef[] => [refTo(place, namespace)],
+export const gatewayRouter: Router<GatewayRef> = {
+  refs: (routeRef: GatewayRef, namespace: string): ObjectRef[] => [refTo(routeRef, namespace)],
 
-  read(place: GatewayPlace, site: Site): Reading {
-    const found = find(place, site);
+  read(routeRef: GatewayRef, input: RouterInput): Reading {
+    const found = find(routeRef, input);
     if ('problem' in found) return found;
     return confirming(
       found.route,
@@ -21,8 +21,8 @@ export const gatewayRouter: Router<GatewayPlace> = {
     );
   },
 
-  write(place: GatewayPlace, value: RouteValue, site: Site): Edit[] {
-    const found = find(place, site);
+  write(routeRef: GatewayRef, value: RouteValue, input: RouterInput): Edit[] {
+    const found = find(routeRef, input);
     if ('problem' in found) return [];
     const { route, split } = found;
     const weights = weightsIn(value);
@@ -31,16 +31,16 @@ export const gatewayRouter: Router<GatewayPlace> = {
         ? { ...rule, backendRefs: reweighed(split, listOf(rule.backendRefs), weights) }
         : rule,
     );
-    const weighted = withAdded({ ...route, spec: { ...route.spec, rules } }, place, site, weights);
+    const weighted = withAdded({ ...route, spec: { ...route.spec, rules } }, routeRef, input, weights);
     // With `pingPong`, all on the second leg is as much at rest as all on the first.
-    const resting = site.rollout.spec.strategy.canary?.pingPong ? place.legs : [place.legs[0]];
+    const resting = input.rollout.spec.strategy.canary?.pingPong ? routeRef.legs : [routeRef.legs[0]];
     const shared = resting.every((leg) => exceeds(1, weights[leg] ?? 0));
-    const hasHeaders = ledgerOf(route, HEADER_ROUTES, site.rollout.metadata.name).length > 0;
-    return [{ put: labelled(weighted, place, site, shared || hasHeaders) }];
+    const hasHeaders = ledgerOf(route, HEADER_ROUTES, input.rollout.metadata.name).length > 0;
+    return [{ put: labelled(weighted, routeRef, input, shared || hasHeaders) }];
   },
 
-  release(place: GatewayPlace, site: Site): Edit[] {
-    const route = routeOf(place, site);
-    return route ? [{ put: labelled(route, place, site, false) }] : [];
+  release(routeRef: GatewayRef, input: RouterInput): Edit[] {
+    const route = routeOf(routeRef, input);
+    return route ? [{ put: labelled(route, routeRef, input, false) }] : [];
   },
 };

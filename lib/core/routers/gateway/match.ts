@@ -3,8 +3,8 @@ import type { SetHeaderRoute } from '../../api/rollout.ts';
 import type { ObjectRef } from '../../kube/kube.ts';
 import { ledgerOf, listOf, withLedger } from '../../kube/metadata.ts';
 import type { RouteId, RouteValue } from '../../model/route.ts';
-import type { Edit, MatchRule, Reading, Router, Site } from '../router.ts';
-import type { GatewayPlace } from './refs.ts';
+import type { Edit, MatchRule, Reading, Router, RouterInput } from '../router.ts';
+import type { GatewayRef } from './refs.ts';
 import {
   confirming,
   dialect,
@@ -19,7 +19,7 @@ import {
   routeOf,
 } from './route.ts';
 
-interface GatewayMatch extends GatewayPlace {
+interface GatewayMatch extends GatewayRef {
   route: string;
 }
 
@@ -41,7 +41,7 @@ function headersOf({ match = [] }: SetHeaderRoute): HeaderMatch[] {
  * A weighted rule's twin, for its requests that have the headers. A match may name a header only once,
  * so several values of one header are alternatives, each in a match of its own.
  */
-function twinOf(model: Rule, place: GatewayMatch, to: RouteId, headers: readonly HeaderMatch[]): Rule {
+function twinOf(model: Rule, routeRef: GatewayMatch, to: RouteId, headers: readonly HeaderMatch[]): Rule {
   const nameOf = ({ name }: HeaderMatch): string => name.toLowerCase();
   const names = [...new Set(headers.map(nameOf))];
   const choices = names.reduce<HeaderMatch[][]>(
@@ -51,7 +51,7 @@ function twinOf(model: Rule, place: GatewayMatch, to: RouteId, headers: readonly
       ),
     [[]],
   );
-  const everything = place.type === 'httpRoute' ? EVERY_PATH : {};
+  const everything = routeRef.type === 'httpRoute' ? EVERY_PATH : {};
   const originals: Match[] = model.matches?.length ? model.matches : [everything];
   const matches = originals.flatMap((match) => {
     const kept = listOf(match.headers).filter((header) => !names.includes(nameOf(header)));
@@ -62,19 +62,21 @@ function twinOf(model: Rule, place: GatewayMatch, to: RouteId, headers: readonly
 }
 
 /** Older definitions of these kinds drop a rule's name, so a rule is also known by a header that it matches. */
-function markOf(place: GatewayMatch, { matches, backendRefs }: Rule): string {
+function markOf(routeRef: GatewayMatch, { matches, backendRefs }: Rule): string {
   const last = listOf(listOf(matches)[0]?.headers).at(-1);
-  return `${place.route} ${last?.name}=${last?.value} ${backendRefs?.[0]?.name}`;
+  return `${routeRef.route} ${last?.name}=${last?.value} ${backendRefs?.[0]?.name}`;
 }
 
-function ownRules(route: GatewayRoute, place: GatewayMatch, site: Site): Rule[] {
-  const marks = ledgerOf(route, HEADER_ROUTES, site.rollout.metadata.name);
+function ownRules(route: GatewayRoute, routeRef: GatewayMatch, input: RouterInput): Rule[] {
+  const marks = ledgerOf(route, HEADER_ROUTES, input.rollout.metadata.name);
   return listOf(route.spec?.rules).filter((rule) => {
     if (listOf(rule.backendRefs).length !== 1) return false;
-    if (rule.name === undefined) return marks.includes(markOf(place, rule));
+    if (rule.name === undefined) return marks.includes(markOf(routeRef, rule));
     // All rules but the first are numbered, and `beta-1` may instead be a header route in its own right.
     const numbered = !marks.some((mark) => mark.startsWith(`${rule.name} `));
-    return rule.name === place.route || (numbered && String(rule.name).replace(/-\d+$/, '') === place.route);
+    return (
+      rule.name === routeRef.route || (numbered && String(rule.name).replace(/-\d+$/, '') === routeRef.route)
+    );
   });
 }
 
@@ -82,48 +84,50 @@ const unnamed = (rules: readonly Rule[]): Rule[] => rules.map((rule) => ({ ...ru
 
 function replacing(
   route: GatewayRoute,
-  place: GatewayMatch,
-  site: Site,
+  routeRef: GatewayMatch,
+  input: RouterInput,
   made: readonly Rule[],
 ): GatewayRoute {
-  const own = ownRules(route, place, site);
+  const own = ownRules(route, routeRef, input);
   const rules = [...listOf(route.spec?.rules).filter((rule) => !own.includes(rule)), ...made];
   const routed = isDeepStrictEqual(unnamed(own), unnamed(made))
     ? route
     : { ...route, spec: { ...route.spec, rules } };
-  const owner = site.rollout.metadata.name;
-  const others = ledgerOf(route, HEADER_ROUTES, owner).filter((mark) => !mark.startsWith(`${place.route} `));
-  const marks = made.map((rule) => markOf(place, rule));
+  const owner = input.rollout.metadata.name;
+  const others = ledgerOf(route, HEADER_ROUTES, owner).filter(
+    (mark) => !mark.startsWith(`${routeRef.route} `),
+  );
+  const marks = made.map((rule) => markOf(routeRef, rule));
   return withLedger(routed, HEADER_ROUTES, owner, [...others, ...marks]);
 }
 
-function removing(place: GatewayMatch, site: Site): Edit[] {
-  const route = routeOf(place, site);
-  return route ? [{ put: replacing(route, place, site, []) }] : [];
+function removing(routeRef: GatewayMatch, input: RouterInput): Edit[] {
+  const route = routeOf(routeRef, input);
+  return route ? [{ put: replacing(route, routeRef, input, []) }] : [];
 }
 
 export const gatewayMatchRouter: Router<GatewayMatch> = {
-  refs: (place: GatewayMatch, namespace: string): ObjectRef[] => [refTo(place, namespace)],
+  refs: (routeRef: GatewayMatch, namespace: string): ObjectRef[] => [refTo(routeRef, namespace)],
 
-  read(place: GatewayMatch, site: Site): Reading {
-    const route = routeOf(place, site);
-    const backend = route && ownRules(route, place, site)[0]?.backendRefs?.[0];
+  read(routeRef: GatewayMatch, input: RouterInput): Reading {
+    const route = routeOf(routeRef, input);
+    const backend = route && ownRules(route, routeRef, input)[0]?.backendRefs?.[0];
     if (route && backend) return confirming(route, { value: { kind: 'match', to: dialect.legOf(backend) } });
-    const found = find(place, site);
+    const found = find(routeRef, input);
     return 'problem' in found ? found : confirming(found.route, { value: { kind: 'match' } });
   },
 
-  write(place: GatewayMatch, value: RouteValue, site: Site, rule?: MatchRule): Edit[] {
+  write(routeRef: GatewayMatch, value: RouteValue, input: RouterInput, rule?: MatchRule): Edit[] {
     const to = value.kind === 'match' ? value.to : undefined;
-    if (!to) return removing(place, site);
-    const found = find(place, site);
+    if (!to) return removing(routeRef, input);
+    const found = find(routeRef, input);
     if ('problem' in found || !rule?.setHeaderRoute) return [];
     const headers = headersOf(rule.setHeaderRoute);
     const made = found.rules.map((model, index) => ({
-      ...twinOf(model, place, to, headers),
-      name: index === 0 ? place.route : `${place.route}-${index}`,
+      ...twinOf(model, routeRef, to, headers),
+      name: index === 0 ? routeRef.route : `${routeRef.route}-${index}`,
     }));
-    return [{ put: labelled(replacing(found.route, place, site, made), place, site, true) }];
+    return [{ put: labelled(replacing(found.route, routeRef, input, made), routeRef, input, true) }];
   },
 
   release: removing,

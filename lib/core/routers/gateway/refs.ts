@@ -2,13 +2,13 @@ import type { GatewayRouting, Rollout, TrafficRouting } from '../../api/rollout.
 import { GATEWAY_PLUGIN } from '../../api/schema/routing.ts';
 import { type Kind, type KubeObject, selectorText } from '../../kube/kube.ts';
 import { ROUTE_KINDS } from '../kinds.ts';
-import type { Place } from '../router.ts';
+import type { RouteRef } from '../router.ts';
 import { type Legged, matchesOf, type Routing } from '../split.ts';
 
 const TYPES = ['httpRoute', 'grpcRoute', 'tcpRoute', 'tlsRoute'] as const;
 type RouteType = (typeof TYPES)[number];
 
-export interface GatewayPlace extends Legged {
+export interface GatewayRef extends Legged {
   type: RouteType;
   name: string;
   /** The Rollout's, if absent. */
@@ -39,7 +39,7 @@ export function searchProblem(rollout: Rollout, found: readonly KubeObject[]): s
   return `no ${empty.kind} in namespace "${empty.namespace}" has the labels ${empty.labelSelector}; label one, or fix the selector, and check that its CRD is installed`;
 }
 
-function labelOf(gateway: GatewayRouting): Pick<GatewayPlace, 'label'> {
+function labelOf(gateway: GatewayRouting): Pick<GatewayRef, 'label'> {
   const { disableInProgressLabel, inProgressLabelKey: key, inProgressLabelValue: value } = gateway;
   if (disableInProgressLabel) return { label: false };
   return key || value ? { label: { ...(key && { key }), ...(value && { value }) } } : {};
@@ -62,17 +62,17 @@ function routesOf(
   ];
 }
 
-export function gatewayPlaces(
+export function gatewayRefs(
   { plugins }: TrafficRouting,
   routing: Routing,
   found: readonly KubeObject[],
-): Place[] {
+): RouteRef[] {
   const gateway = plugins?.[GATEWAY_PLUGIN];
   if (!gateway) return [];
   const namespace = gateway.namespace === routing.namespace ? undefined : gateway.namespace;
   return TYPES.flatMap((type) =>
     routesOf(gateway, type, found).flatMap(({ name, useHeaderRoutes }) => {
-      const split: GatewayPlace = {
+      const split: GatewayRef = {
         id: `${type.toLowerCase()}/${namespace ? `${namespace}/` : ''}${name}`,
         router: 'gateway',
         kind: 'split',

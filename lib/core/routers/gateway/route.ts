@@ -2,9 +2,9 @@ import { type Condition, type KubeObject, type ObjectRef, refOf } from '../../ku
 import { ledgerOf, listOf, marked, missing, ownersIn, titleOf, withLedger } from '../../kube/metadata.ts';
 import { type RouteId, serviceRoute } from '../../model/route.ts';
 import { ROUTE_KINDS } from '../kinds.ts';
-import type { Reading, Site } from '../router.ts';
+import type { Reading, RouterInput } from '../router.ts';
 import { type Dialect, faultOf, namesBothLegs, type Split, splitOn } from '../split.ts';
-import type { GatewayPlace } from './refs.ts';
+import type { GatewayRef } from './refs.ts';
 
 const LABEL = { key: 'rollouts.argoproj.io/gatewayapi-canary', value: 'in-progress' };
 /** Which Rollouts want the label. One that shares the route must not take it from another. */
@@ -54,28 +54,28 @@ export const dialect: Dialect<Backend> = {
   toward: (model: Backend, name: string): Backend => ({ ...model, name, weight: 0 }),
 };
 
-export function refTo(place: GatewayPlace, namespace: string | undefined): ObjectRef {
-  return { ...ROUTE_KINDS[place.type], namespace: place.namespace ?? namespace, name: place.name };
+export function refTo(routeRef: GatewayRef, namespace: string | undefined): ObjectRef {
+  return { ...ROUTE_KINDS[routeRef.type], namespace: routeRef.namespace ?? namespace, name: routeRef.name };
 }
 
-export function routeOf(place: GatewayPlace, site: Site): GatewayRoute | undefined {
-  return site.lookup(refTo(place, site.rollout.metadata.namespace)) as GatewayRoute | undefined;
+export function routeOf(routeRef: GatewayRef, input: RouterInput): GatewayRoute | undefined {
+  return input.lookup(refTo(routeRef, input.rollout.metadata.namespace)) as GatewayRoute | undefined;
 }
 
 /** Sluice holds every rule that leads to both legs. A rule to one alone is the user's, and keeps its weight. */
 export function find(
-  place: GatewayPlace,
-  site: Site,
+  routeRef: GatewayRef,
+  input: RouterInput,
 ): { route: GatewayRoute; split: Split<Backend>; rules: Rule[] } | { problem: string } {
-  const ref = refTo(place, site.rollout.metadata.namespace);
-  const route = routeOf(place, site);
+  const ref = refTo(routeRef, input.rollout.metadata.namespace);
+  const route = routeOf(routeRef, input);
   if (!route) return missing(ref);
-  const split = splitOn(route, place, site, dialect);
+  const split = splitOn(route, routeRef, input, dialect);
   const all = listOf(route.spec?.rules);
   const rules = all.filter(({ backendRefs }) => namesBothLegs(split, listOf(backendRefs)));
   const nearest = (): Rule | undefined =>
     all.find(({ backendRefs }) =>
-      listOf(backendRefs).some((backend) => place.legs.includes(serviceRoute(backend.name))),
+      listOf(backendRefs).some((backend) => routeRef.legs.includes(serviceRoute(backend.name))),
     );
   const fault = (rules.length > 0 ? rules : [nearest()])
     .map((rule) => faultOf(split, listOf(rule?.backendRefs)))
@@ -109,16 +109,16 @@ export function confirming(route: GatewayRoute, reading: Reading): Reading {
 /** Argo CD's ignore rules look for this label to leave the route alone during a release. */
 export function labelled(
   route: GatewayRoute,
-  place: GatewayPlace,
-  site: Site,
+  routeRef: GatewayRef,
+  input: RouterInput,
   inProgress: boolean,
 ): GatewayRoute {
-  const owner = site.rollout.metadata.name;
-  const { key, value } = { ...LABEL, ...place.label };
-  const wanted = inProgress && place.label !== false ? { [key]: value } : {};
+  const owner = input.rollout.metadata.name;
+  const { key, value } = { ...LABEL, ...routeRef.label };
+  const wanted = inProgress && routeRef.label !== false ? { [key]: value } : {};
   const noted = withLedger(route, LABELLED, owner, Object.keys(wanted));
   const inUse = ownersIn(noted, LABELLED).flatMap((other) => ledgerOf(noted, LABELLED, other));
-  const ours = [...ledgerOf(route, LABELLED, owner), ...(place.label === false ? [] : [key])];
+  const ours = [...ledgerOf(route, LABELLED, owner), ...(routeRef.label === false ? [] : [key])];
   const dropped = ours.filter((name) => !inUse.includes(name)).map((name) => [name, undefined]);
   return marked(noted, 'labels', { ...Object.fromEntries(dropped), ...wanted });
 }

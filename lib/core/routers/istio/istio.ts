@@ -2,7 +2,7 @@ import type { TrafficRouting } from '../../api/rollout.ts';
 import type { ObjectRef } from '../../kube/kube.ts';
 import { listOf } from '../../kube/metadata.ts';
 import type { RouteValue } from '../../model/route.ts';
-import type { Edit, Place, Reading, Router, Site } from '../router.ts';
+import type { Edit, Reading, RouteRef, Router, RouterInput } from '../router.ts';
 import {
   type Legged,
   namesBothLegs,
@@ -12,41 +12,41 @@ import {
   weightsIn,
   withAdded,
 } from '../split.ts';
-import { type Found, find, type IstioPlace, PROTOCOLS, type Rule, refTo } from './rules.ts';
-import { subsetPlace, subsetRoute } from './subset.ts';
+import { type Found, find, type IstioRef, PROTOCOLS, type Rule, refTo } from './rules.ts';
+import { subsetRef, subsetRoute } from './subset.ts';
 
 type Reference = NonNullable<NonNullable<TrafficRouting['istio']>['virtualService']>;
 
 /** `name.namespace` crosses namespaces. A namespace has no dot, so the last one divides them. */
-function addressOf(reference: string): Pick<IstioPlace, 'name' | 'namespace'> {
+function addressOf(reference: string): Pick<IstioRef, 'name' | 'namespace'> {
   const text = reference.replace(/\.cluster\.local$/, '');
   const dot = text.lastIndexOf('.');
   return dot < 0 ? { name: text } : { name: text.slice(0, dot), namespace: text.slice(dot + 1) };
 }
 
 /** Each named rule is a place of its own, so that one dropped from the list is still held, and alone. */
-function namedRules({ routes, tlsRoutes, tcpRoutes }: Reference): [string, Partial<IstioPlace>][] {
+function namedRules({ routes, tlsRoutes, tcpRoutes }: Reference): [string, Partial<IstioRef>][] {
   return [
-    ...(routes ?? []).map((http): [string, Partial<IstioPlace>] => [`/${http}`, { http }]),
-    ...(tlsRoutes ?? []).map(({ port = 0, sniHosts = [] }): [string, Partial<IstioPlace>] => {
+    ...(routes ?? []).map((http): [string, Partial<IstioRef>] => [`/${http}`, { http }]),
+    ...(tlsRoutes ?? []).map(({ port = 0, sniHosts = [] }): [string, Partial<IstioRef>] => {
       const hosts = [...new Set(sniHosts)].sort();
       return [`/${['tls', port, ...hosts].join(':')}`, { tls: { port, sniHosts: hosts } }];
     }),
-    ...(tcpRoutes ?? []).map(({ port = 0 }): [string, Partial<IstioPlace>] => [
+    ...(tcpRoutes ?? []).map(({ port = 0 }): [string, Partial<IstioRef>] => [
       `/tcp:${port}`,
       { tcp: { port } },
     ]),
   ];
 }
 
-function placesOn(reference: Reference, legs: Legged['legs'], { total, managed }: Routing): Place[] {
+function routeRefsOn(reference: Reference, legs: Legged['legs'], { total, managed }: Routing): RouteRef[] {
   const address = addressOf(reference.name);
   const id = `virtualservice/${Object.values(address).join('.')}`;
   const base = { router: 'istio', kind: 'split', legs, ...total, ...address } as const;
   const lists = { http: reference.routes, tls: reference.tlsRoutes, tcp: reference.tcpRoutes };
   const sole = PROTOCOLS.filter((protocol) => !lists[protocol]?.length);
   const [[suffix, rule] = ['', {}], ...rest] = namedRules(reference);
-  const first: IstioPlace = {
+  const first: IstioRef = {
     id: `${id}${suffix}`,
     ...base,
     ...rule,
@@ -56,9 +56,9 @@ function placesOn(reference: Reference, legs: Legged['legs'], { total, managed }
   const servesHttp = first.http !== undefined || suffix === '';
   return [
     first,
-    ...rest.map(([suffix, rule]): Place => ({ id: `${id}${suffix}`, ...base, ...rule })),
+    ...rest.map(([suffix, rule]): RouteRef => ({ id: `${id}${suffix}`, ...base, ...rule })),
     ...(servesHttp ? managed : []).map(
-      (route): Place => ({
+      (route): RouteRef => ({
         ...first,
         id: `${id}/match:${route}`,
         router: 'istio-match',
@@ -69,7 +69,7 @@ function placesOn(reference: Reference, legs: Legged['legs'], { total, managed }
   ];
 }
 
-export function istioPlaces({ istio }: TrafficRouting, routing: Routing): Place[] {
+export function istioRefs({ istio }: TrafficRouting, routing: Routing): RouteRef[] {
   if (!istio) return [];
   const rule = istio.destinationRule;
   const subsets =
@@ -77,39 +77,39 @@ export function istioPlaces({ istio }: TrafficRouting, routing: Routing): Place[
     ([subsetRoute(rule.name, rule.stableSubsetName), subsetRoute(rule.name, rule.canarySubsetName)] as const);
   const references = istio.virtualServices?.length ? istio.virtualServices : [istio.virtualService];
   return [
-    ...(subsets ?? []).map(subsetPlace),
+    ...(subsets ?? []).map(subsetRef),
     ...references.flatMap((reference) =>
-      reference ? placesOn(reference, subsets ?? routing.legs, routing) : [],
+      reference ? routeRefsOn(reference, subsets ?? routing.legs, routing) : [],
     ),
   ];
 }
 
 /** A mirror route also serves the requests that it copies, so its weights move with the split's. */
-function weightedRules(place: IstioPlace, { object, split, rules }: Found): Rule[] {
+function weightedRules(routeRef: IstioRef, { object, split, rules }: Found): Rule[] {
   const mirrors = listOf(object.spec?.http).filter(
     ({ name = '', mirror, route }) =>
-      mirror && place.managed?.includes(name) && namesBothLegs(split, listOf(route)),
+      mirror && routeRef.managed?.includes(name) && namesBothLegs(split, listOf(route)),
   );
   return [...rules, ...mirrors];
 }
 
-export const istioRouter: Router<IstioPlace> = {
-  refs: (place: IstioPlace, namespace: string): ObjectRef[] => [refTo(place, namespace)],
+export const istioRouter: Router<IstioRef> = {
+  refs: (routeRef: IstioRef, namespace: string): ObjectRef[] => [refTo(routeRef, namespace)],
 
-  read(place: IstioPlace, site: Site): Reading {
-    const found = find(place, site);
+  read(routeRef: IstioRef, input: RouterInput): Reading {
+    const found = find(routeRef, input);
     if ('problem' in found) return found;
     return readingOf(
       found.split,
-      weightedRules(place, found).map(({ route }) => listOf(route)),
+      weightedRules(routeRef, found).map(({ route }) => listOf(route)),
     );
   },
 
-  write(place: IstioPlace, value: RouteValue, site: Site): Edit[] {
-    const found = find(place, site);
+  write(routeRef: IstioRef, value: RouteValue, input: RouterInput): Edit[] {
+    const found = find(routeRef, input);
     if ('problem' in found) return [];
     const weights = weightsIn(value);
-    const held = weightedRules(place, found);
+    const held = weightedRules(routeRef, found);
     const spec = { ...found.object.spec };
     for (const protocol of PROTOCOLS) {
       const rules = listOf(spec[protocol]);
@@ -118,7 +118,7 @@ export const istioRouter: Router<IstioPlace> = {
         held.includes(rule) ? { ...rule, route: reweighed(found.split, listOf(rule.route), weights) } : rule,
       );
     }
-    return [{ put: withAdded({ ...found.object, spec }, place, site, weights) }];
+    return [{ put: withAdded({ ...found.object, spec }, routeRef, input, weights) }];
   },
 
   release: (): Edit[] => [],

@@ -2,7 +2,7 @@ import type { KubeObject, ObjectRef } from '../../kube/kube.ts';
 import { listOf, missing, titleOf } from '../../kube/metadata.ts';
 import { type RouteId, serviceOf, serviceRoute } from '../../model/route.ts';
 import { ROUTE_KINDS } from '../kinds.ts';
-import type { Site } from '../router.ts';
+import type { RouterInput } from '../router.ts';
 import { type Dialect, faultOf, type Legged, nameOf, namesBothLegs, type Split, splitOn } from '../split.ts';
 
 export const PROTOCOLS = ['http', 'tls', 'tcp'] as const;
@@ -31,7 +31,7 @@ export interface VirtualService extends KubeObject {
 }
 
 /** Some of a VirtualService's rules: one that the spec names, and those that need no name. */
-export interface IstioPlace extends Legged {
+export interface IstioRef extends Legged {
   name: string;
   /** The Rollout's, if absent. */
   namespace?: string;
@@ -40,7 +40,7 @@ export interface IstioPlace extends Legged {
   tcp?: { port: number };
   /** Protocols for which the spec names nothing, so that the one rule to both legs is meant. */
   sole?: Protocol[];
-  /** The names in `managedRoutes`, in order, if this is the place that they copy. */
+  /** The names in `managedRoutes`, in order, if this is the route ref that they copy. */
   managed?: string[];
 }
 
@@ -51,11 +51,11 @@ export interface Found {
   rules: Rule[];
 }
 
-export function refTo(place: IstioPlace, namespace: string | undefined): ObjectRef {
-  return { ...ROUTE_KINDS.virtualService, namespace: place.namespace ?? namespace, name: place.name };
+export function refTo(routeRef: IstioRef, namespace: string | undefined): ObjectRef {
+  return { ...ROUTE_KINDS.virtualService, namespace: routeRef.namespace ?? namespace, name: routeRef.name };
 }
 
-export function dialectOf({ legs }: IstioPlace): Dialect<Backend> {
+export function dialectOf({ legs }: IstioRef): Dialect<Backend> {
   return {
     percentages: true,
     legOf({ destination }: Backend): RouteId | undefined {
@@ -82,10 +82,10 @@ function hostsOf({ match }: Rule): string {
   return [...new Set(listOf(match).flatMap((entry) => entry.sniHosts ?? []))].sort().join();
 }
 
-/** The rules that the place names, and how to speak of them. */
+/** The rules that the route ref names, and how to speak of them. */
 function named(
   { spec }: VirtualService,
-  { http, tls, tcp }: IstioPlace,
+  { http, tls, tcp }: IstioRef,
 ): { label: string; rules: Rule[] } | undefined {
   if (http !== undefined) {
     return { label: `HTTP route "${http}"`, rules: listOf(spec?.http).filter(({ name }) => name === http) };
@@ -102,17 +102,19 @@ function named(
   };
 }
 
-function ownRules(object: VirtualService, place: IstioPlace, protocol: Protocol): Rule[] {
-  return listOf(object.spec?.[protocol]).filter(({ name = '' }) => !place.managed?.includes(name));
+function ownRules(object: VirtualService, routeRef: IstioRef, protocol: Protocol): Rule[] {
+  return listOf(object.spec?.[protocol]).filter(({ name = '' }) => !routeRef.managed?.includes(name));
 }
 
 function soleCandidates(
   object: VirtualService,
-  place: IstioPlace,
+  routeRef: IstioRef,
   split: Split<Backend>,
   protocol: Protocol,
 ): Rule[] {
-  const rules = ownRules(object, place, protocol).filter(({ route }) => namesBothLegs(split, listOf(route)));
+  const rules = ownRules(object, routeRef, protocol).filter(({ route }) =>
+    namesBothLegs(split, listOf(route)),
+  );
   // A mirror route whose name has just left `managedRoutes` is still there, and looks like its original.
   const plain = rules.filter(({ mirror }) => !mirror);
   return plain.length > 0 ? plain : rules;
@@ -120,17 +122,17 @@ function soleCandidates(
 
 const LISTS = { http: 'routes', tls: 'tlsRoutes', tcp: 'tcpRoutes' } as const;
 
-export function find(place: IstioPlace, site: Site): Found | { problem: string } {
-  const ref = refTo(place, site.rollout.metadata.namespace);
-  const object = site.lookup(ref) as VirtualService | undefined;
+export function find(routeRef: IstioRef, input: RouterInput): Found | { problem: string } {
+  const ref = refTo(routeRef, input.rollout.metadata.namespace);
+  const object = input.lookup(ref) as VirtualService | undefined;
   if (!object) return missing(ref);
-  const split = splitOn(object, place, site, dialectOf(place));
-  const { label, rules = [] } = named(object, place) ?? {};
+  const split = splitOn(object, routeRef, input, dialectOf(routeRef));
+  const { label, rules = [] } = named(object, routeRef) ?? {};
   if (label && rules.length === 0)
     return { problem: `${titleOf(ref)} has no ${label}; add it or fix the Rollout` };
 
-  for (const protocol of place.sole ?? []) {
-    const candidates = soleCandidates(object, place, split, protocol);
+  for (const protocol of routeRef.sole ?? []) {
+    const candidates = soleCandidates(object, routeRef, split, protocol);
     if (candidates.length > 1) {
       const remedy = `name those to weight in istio.virtualService.${LISTS[protocol]}`;
       return {
@@ -142,7 +144,7 @@ export function find(place: IstioPlace, site: Site): Found | { problem: string }
   }
 
   const suspects =
-    rules.length > 0 ? rules : [PROTOCOLS.flatMap((protocol) => ownRules(object, place, protocol))[0]];
+    rules.length > 0 ? rules : [PROTOCOLS.flatMap((protocol) => ownRules(object, routeRef, protocol))[0]];
   const fault = suspects.map((rule) => faultOf(split, listOf(rule?.route))).find(Boolean);
   return fault ? { problem: `${titleOf(ref)}: ${label ?? 'its route'} ${fault}` } : { object, split, rules };
 }

@@ -3,7 +3,7 @@ import type { KubeObject, Labels, ObjectRef } from '../../kube/kube.ts';
 import { listOf, marked, merged, missing, titleOf } from '../../kube/metadata.ts';
 import type { RouteId, RouteValue } from '../../model/route.ts';
 import { ROUTE_KINDS } from '../kinds.ts';
-import type { Edit, Place, Reading, Router, Site } from '../router.ts';
+import type { Edit, Reading, RouteRef, Router, RouterInput } from '../router.ts';
 import { hashIn } from '../service.ts';
 import { nameOf } from '../split.ts';
 
@@ -18,19 +18,22 @@ interface DestinationRule extends KubeObject {
 
 export const subsetRoute = (rule: string, subset: string): RouteId => `subset/${rule}/${subset}`;
 
-export const subsetPlace = (id: RouteId): Place => ({ id, router: 'istio-subset', kind: 'selector' });
+export const subsetRef = (id: RouteId): RouteRef => ({ id, router: 'istio-subset', kind: 'selector' });
 
-function refTo(place: Place, namespace: string | undefined): ObjectRef {
-  return { ...ROUTE_KINDS.destinationRule, namespace, name: place.id.split('/')[1] ?? '' };
+function refTo(routeRef: RouteRef, namespace: string | undefined): ObjectRef {
+  return { ...ROUTE_KINDS.destinationRule, namespace, name: routeRef.id.split('/')[1] ?? '' };
 }
 
-function find(place: Place, site: Site): { rule: DestinationRule; subset: Subset } | { problem: string } {
-  const ref = refTo(place, site.rollout.metadata.namespace);
-  const rule = site.lookup(ref) as DestinationRule | undefined;
+function find(
+  routeRef: RouteRef,
+  input: RouterInput,
+): { rule: DestinationRule; subset: Subset } | { problem: string } {
+  const ref = refTo(routeRef, input.rollout.metadata.namespace);
+  const rule = input.lookup(ref) as DestinationRule | undefined;
   if (!rule) return missing(ref);
-  const subset = listOf(rule.spec?.subsets).find(({ name }) => name === nameOf(place.id));
+  const subset = listOf(rule.spec?.subsets).find(({ name }) => name === nameOf(routeRef.id));
   if (subset) return { rule, subset };
-  return { problem: `${titleOf(ref)} has no subset "${nameOf(place.id)}"; add it or fix the name` };
+  return { problem: `${titleOf(ref)} has no subset "${nameOf(routeRef.id)}"; add it or fix the name` };
 }
 
 function selecting(rule: DestinationRule, subset: Subset, hash: string | undefined): DestinationRule {
@@ -43,29 +46,29 @@ function selecting(rule: DestinationRule, subset: Subset, hash: string | undefin
 }
 
 export const subsetRouter: Router = {
-  refs: (place: Place, namespace: string): ObjectRef[] => [refTo(place, namespace)],
+  refs: (routeRef: RouteRef, namespace: string): ObjectRef[] => [refTo(routeRef, namespace)],
 
-  read(place: Place, site: Site): Reading {
-    const found = find(place, site);
+  read(routeRef: RouteRef, input: RouterInput): Reading {
+    const found = find(routeRef, input);
     if ('problem' in found) return found;
     return { value: { kind: 'selector', to: found.subset.labels?.[HASH_LABEL] || 'all' } };
   },
 
-  write(place: Place, value: RouteValue, site: Site): Edit[] {
-    const found = find(place, site);
+  write(routeRef: RouteRef, value: RouteValue, input: RouterInput): Edit[] {
+    const found = find(routeRef, input);
     if ('problem' in found) return [];
     const rule = selecting(found.rule, found.subset, hashIn(value));
     // Two Rollouts may have subsets in one rule. Taking the mark from each other would never end.
-    const manager = rule.metadata.annotations?.[MANAGED_BY] || site.rollout.metadata.name;
+    const manager = rule.metadata.annotations?.[MANAGED_BY] || input.rollout.metadata.name;
     return [{ put: marked(rule, 'annotations', { [MANAGED_BY]: manager }) }];
   },
 
-  release(place: Place, site: Site): Edit[] {
-    const found = find(place, site);
+  release(routeRef: RouteRef, input: RouterInput): Edit[] {
+    const found = find(routeRef, input);
     if ('problem' in found) return [];
     const rule = selecting(found.rule, found.subset, undefined);
     const pinned = listOf(rule.spec?.subsets).some(({ labels }) => labels?.[HASH_LABEL]);
-    const ours = rule.metadata.annotations?.[MANAGED_BY] === site.rollout.metadata.name;
+    const ours = rule.metadata.annotations?.[MANAGED_BY] === input.rollout.metadata.name;
     return [{ put: ours && !pinned ? marked(rule, 'annotations', { [MANAGED_BY]: undefined }) : rule }];
   },
 };

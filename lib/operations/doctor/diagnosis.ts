@@ -8,9 +8,9 @@ export const check = z.object({
   remedy: z.string().optional(),
 });
 
-export type Check = z.infer<typeof check>;
+export type Diagnosis = z.infer<typeof check>;
 
-export type Result = Omit<Check, 'name'>;
+export type Result = Omit<Diagnosis, 'name'>;
 
 const NAMED = 4;
 

@@ -15,7 +15,7 @@ export interface Sent {
  * The way from Sluice's processes to the API server, as one of its users. It tells of each write, which is how the
  * history tells Sluice's from everyone else's, even when the sender is killed before it hears the reply.
  */
-export function tapOf(plane: ControlPlane, user: string, onWrite: (sent: Sent) => void): Transport {
+export function interceptorOf(plane: ControlPlane, user: string, onWrite: (sent: Sent) => void): Transport {
   const { server, ca } = plane;
   const authorization = `Bearer ${plane.tokenOf(user)}`;
   const direct = httpsTransport({ server, ca, timeoutMs: 60_000, headers: async () => ({ authorization }) });

@@ -1,0 +1,21 @@
+import type { Cluster } from '../cluster/cluster.ts';
+import type { Announcement, Context } from '../reconcile/context.ts';
+import { announce } from './announce.ts';
+import type { Deps } from './deps.ts';
+import { logWith } from './log.ts';
+
+export function contextOf(deps: Deps, cluster: Cluster): Context {
+  const { clock, instanceId, settleSeconds, metrics } = deps;
+  const log = logWith(deps.log, { cluster: cluster.name });
+  return {
+    cluster,
+    clock,
+    log,
+    instanceId,
+    settleSeconds,
+    metrics,
+    verify: deps.verify?.(cluster),
+    announce: (announcements: readonly Announcement[]): Promise<void> =>
+      announce({ ...deps, log }, announcements),
+  };
+}
