@@ -3,6 +3,7 @@ import { readManifests } from '../../../lib/core/manifest/read.ts';
 import { CLEAN, errorsIn } from './reading.ts';
 
 const ROLLOUT = 'document 2 (Rollout/web)';
+const NEEDS_MARK = /^document 1, line 1: .*save the file as UTF-8 text; UTF-16 needs a byte-order mark/;
 
 test.each([
   [
@@ -107,6 +108,11 @@ test.each([
     Buffer.from(CLEAN.replace(' ☕', ''), 'latin1'),
     /^document 2, line 14: this is not valid UTF-8; save/,
   ],
+  ['UTF-16 with no mark', Buffer.from(CLEAN, 'utf16le'), NEEDS_MARK],
+  ['big-endian UTF-16 with no mark', Buffer.from(CLEAN, 'utf16le').swap16(), NEEDS_MARK],
+  ['UTF-32', Buffer.from([0xff, 0xfe, 0, 0, 0x61, 0, 0, 0]), NEEDS_MARK],
+  ['cut-off UTF-16', Buffer.from(`\ufeff${CLEAN}`, 'utf16le').subarray(0, -1), /line 31: .*save the file/],
+  ['a bad directive with no document', '%YAML one\n', /line 1: .*Unsupported YAML version/],
   ['a Markdown block', `\`\`\`yaml\n${CLEAN}\`\`\`\n`, /line 1: .*came from Markdown/],
   ['JSON with a comment', '// web\n{\n"kind": "List"\n}', /line 1: .*remove the comment/],
   ['gzip', Buffer.from([0x1f, 0x8b, 8, 0]), /save the file as UTF-8 text/],
@@ -152,6 +158,11 @@ test('the faults of every document are reported together', () => {
 
 test('text that cannot be read gets a 400', () => {
   expect(() => readManifests(Buffer.from('a: ['))).toThrow(expect.objectContaining({ status: 400 }));
+});
+
+test('errors still get stacks after a file is refused', () => {
+  errorsIn('a: [');
+  expect(new Error().stack).toContain('errors.test.ts');
 });
 
 test("a user's text cannot break the line of an error, or steer a terminal", () => {

@@ -65,7 +65,6 @@ test.each([
   ['a byte-order mark', `\ufeff${CLEAN}`],
   ['joined files, each with a byte-order mark', `\ufeff${CLEAN.replace('---', '\ufeff---')}`],
   ["PowerShell's UTF-16", utf16(`\ufeff${crlf}`)],
-  ['UTF-16 with no mark', utf16(CLEAN)],
   ['big-endian UTF-16', utf16(`\ufeff${CLEAN}`).swap16()],
   [
     "Helm's empty documents",
@@ -101,6 +100,15 @@ test.each([
 ])('%s gives the same objects, and no warning', (_, input) => {
   expect(objectsIn(input)).toEqual(OBJECTS);
   expect(warningsIn(input)).toEqual([]);
+});
+
+test('a replacement character that was written in UTF-8 is kept', () => {
+  expect(entriesOf(Buffer.from('a: \ufffd')).entries[0].value).toEqual({ a: '\ufffd' });
+});
+
+test('backslashes in a long block that starts with a quote are not escapes', () => {
+  const block = `"${'\\d'.repeat(30_000)}"\n`;
+  expect(entriesOf(Buffer.from(`--- |\n${block}`)).entries[0].value).toBe(block);
 });
 
 test('a headless Service stays headless when it is exported', () => {
