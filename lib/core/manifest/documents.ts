@@ -1,3 +1,4 @@
+import { LineCounter } from 'yaml';
 import { isFields } from '../kube/fields.ts';
 import type { FieldPath } from '../kube/problem.ts';
 import { decoded } from './encoding.ts';
@@ -13,18 +14,12 @@ export interface Entry {
   lineOf(path: FieldPath): number;
 }
 
+/** The parser could feed the counter, but some faults are found before it runs. */
 function lineFinder(text: string): (offset: number) => number {
-  const starts = [0];
-  for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) starts.push(at + 1);
-  return (offset) => {
-    let [low, high] = [0, starts.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if ((starts[middle] ?? 0) <= Math.min(offset, text.length - 1)) low = middle + 1;
-      else high = middle;
-    }
-    return Math.max(1, low);
-  };
+  const lines = new LineCounter();
+  lines.addNewLine(0);
+  for (const { index } of text.matchAll(/\n(?!$)/g)) lines.addNewLine(index + 1);
+  return (offset) => Math.max(1, lines.linePos(offset).line);
 }
 
 /** A `kind: List`, a typed list such as `RolloutList`, or a bare array. */

@@ -1,4 +1,8 @@
-/** kubectl reads YAML 1.1 through go-yaml, so `on` is true, `0644` is octal and a date stays text. */
+/**
+ * kubectl reads YAML 1.1 through go-yaml, so `on` is true, `0644` is octal and a date stays text. The `yaml` library's
+ * version 1.1 differs: to it `1:30` is 90, the commit `12e4567` is infinite, `.` is NaN and `0o644` is text.
+ * scalars.test.ts compares these rules with kubectl itself.
+ */
 
 export type Scalar = string | number | boolean | null;
 

@@ -2,13 +2,19 @@ import { Composer, CST, type Document, Lexer, Parser } from 'yaml';
 import { overLimit, Unreadable } from './finding.ts';
 import { MAX_DEPTH, MAX_DOCUMENTS, MAX_NODES, MAX_TOKENS } from './limits.ts';
 
-/** Scalars and duplicate keys are dealt with later: the library's own check of keys takes quadratic time. */
+/**
+ * Scalars and repeated keys are left to `Values`. The library's check of keys takes quadratic time: it makes a map of
+ * 19,900 keys nine times as slow to parse.
+ */
 const OPTIONS = {
   schema: 'failsafe',
   uniqueKeys: false,
   resolveKnownTags: false,
   prettyErrors: false,
 } as const;
+
+/** Up to here, a bad escape waits its turn behind the faults above it, which may be its cause. */
+const MOST_BAD_ESCAPES = 1000;
 
 /** The lexer's own signals, which are not in the text. */
 const MARKERS = new Set(['scalar', 'doc-mode', 'flow-error-end']);
@@ -22,7 +28,10 @@ export const tooDeep = (offset: number): Unreadable =>
 export const tooMany = (offset: number, remedy?: string): Unreadable =>
   overLimit(offset, `${MAX_NODES} keys and values`, remedy);
 
-/** Where each value starts in a stream of JSON objects, such as `jq` prints. Anything else is one piece. */
+/**
+ * Where each value starts in a stream of JSON objects, such as `jq` prints, which kubectl reads and YAML forbids.
+ * Anything else is one piece.
+ */
 function startsOf(text: string): number[] {
   const starts = [0];
   if (!/^\s*\{\s*"/.test(text)) return starts;
@@ -41,20 +50,39 @@ function startsOf(text: string): number[] {
   return starts;
 }
 
-/** Counting costs a fraction of parsing, so text with too much in it is refused before anything is built. */
+/**
+ * The library has no limits: it takes 500 MB to parse a list of 1 MiB, and over 130 MB to list the faults in 1 MiB of
+ * bad escapes. Counting costs a fraction of that, so such text is refused before anything is built.
+ */
 export function excessIn(text: string): Unreadable | undefined {
   if (text.length <= MAX_NODES) return undefined;
-  let [nodes, tokens, offset] = [0, 0, 0];
+  let [nodes, tokens, offset, badEscapes] = [0, 0, 0, 0];
+  let previous = '';
+  let firstBadEscape: Unreadable | undefined;
+  const onError = (at: number, code: string, message: string): void => {
+    if (code !== 'BAD_DQ_ESCAPE') return;
+    firstBadEscape ??= faultOf(text, at, code, message);
+    badEscapes++;
+  };
   for (const lexeme of new Lexer().lex(text)) {
     const type = CST.tokenType(lexeme) ?? '';
     if (NODE_TOKENS.has(type) && ++nodes > MAX_NODES) return tooMany(offset);
     if (++tokens > MAX_TOKENS) return overLimit(offset, `${MAX_TOKENS} words, marks, spaces and line ends`);
+    // After the marker of a scalar, a quote is only the first character of a block of text.
+    if (type === 'double-quoted-scalar' && previous !== CST.SCALAR) {
+      CST.resolveAsScalar({ type, source: lexeme, offset, indent: 0 }, true, onError);
+      if (badEscapes > MOST_BAD_ESCAPES) return firstBadEscape;
+    }
     if (!MARKERS.has(type)) offset += lexeme.length;
+    previous = lexeme;
   }
   return undefined;
 }
 
-/** Depth is checked token by token, so nothing deep is ever built. */
+/**
+ * `parseAllDocuments` runs these same stages with no way to stop between them, and 30,000 opening brackets overflow
+ * its stack, which can abort the process. Here depth is checked token by token, so nothing deep is ever built.
+ */
 function* tokensOf(text: string): Generator<CST.Token> {
   const starts = startsOf(text);
   for (const [index, start] of starts.entries()) {
@@ -79,44 +107,39 @@ function remedyFor(code: string, line: string): string {
   return 'check the indentation, and put any value that holds ": " or starts with a symbol in quotes';
 }
 
-type Position = number | [number, ...number[]] | { offset: number };
-
-function faultOf(text: string, at: Position, code: string, message: string): Unreadable {
-  const offset = typeof at === 'number' ? at : Array.isArray(at) ? at[0] : at.offset;
+function faultOf(text: string, offset: number, code: string, message: string): Unreadable {
   const line = text.slice(text.lastIndexOf('\n', offset - 1) + 1, offset + 200).split('\n')[0] ?? '';
   const cause = message.slice(0, 120).replace(/\p{C}/gu, ' ');
   return new Unreadable(offset, `this is not valid YAML or JSON: ${cause}`, remedyFor(code, line));
 }
 
-/**
- * The library gathers an Error for every fault, which for a large file of junk takes seconds, so its handler is
- * replaced by one that stops at the first. The handler is private: the tests of bad syntax hold the library to it.
- */
-function composerThatStops(text: string): Composer {
-  let first: Unreadable | undefined;
-  const onError = (at: Position, code: string, message: string, warning?: boolean): void => {
-    if (warning) return;
-    // The library catches what is thrown inside a collection and reports that too.
-    first ??= faultOf(text, at, code, message);
-    throw first;
-  };
-  return Object.assign(new Composer(OPTIONS), { onError });
+/** The library makes an Error of every fault. For 200,000 stray commas, that is 190 MB with stacks and 70 MB without. */
+function composed(composer: Composer, token: CST.Token): Document.Parsed[] {
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  try {
+    // Each document is ended at once, so that a fault in the next is counted against the next.
+    return [...composer.next(token), ...composer.end()];
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
+  }
 }
 
 /** Throws `Unreadable` at the first fault. */
 export function* documentsOf(text: string): Generator<Document.Parsed> {
-  const composer = composerThatStops(text);
+  const composer = new Composer(OPTIONS);
   let documents = 0;
   for (const token of tokensOf(text)) {
-    if (token.type === 'error') throw faultOf(text, token, '', token.message);
+    if (token.type === 'error') throw faultOf(text, token.offset, '', token.message);
     if (token.type === 'doc-end') {
       const stray = token.end?.find(({ type }) => !['space', 'comment', 'newline'].includes(type));
-      if (stray) throw faultOf(text, stray, '', 'text follows the ... that ends a document');
+      if (stray) throw faultOf(text, stray.offset, '', 'text follows the ... that ends a document');
     } else if (token.type === 'document' || token.type === 'directive') {
       if (++documents > MAX_DOCUMENTS) throw overLimit(token.offset, `${MAX_DOCUMENTS} documents`);
-      yield* composer.next(token);
-      // Each is ended at once, so that a fault in the next is counted against the next.
-      yield* composer.end();
+      const [document] = composed(composer, token);
+      const [error] = (document ?? composer.streamInfo()).errors;
+      if (error) throw faultOf(text, error.pos[0], error.code, error.message);
+      if (document) yield document;
     }
   }
 }

@@ -75,6 +75,10 @@ interface Weight {
 /**
  * Turns syntax trees into JSON values, and remembers where each field was written. An alias shares its anchor's
  * value and is charged in full, so a file of nested aliases is refused without being expanded.
+ *
+ * The library's `toJS` cannot do this. Its `maxAliasCount` counts uses, not size: the default refuses 101 aliases of
+ * one letter, yet lets 99 aliases of a long text grow to 100 MB. Raised, it allows 30,000 aliases, which take over ten
+ * seconds to resolve. Its `merge` reads `{a: 1, <<: {a: 2}}` as 1, where kubectl reads 2.
  */
 export class Values {
   /** What was read one way and may have been meant another. */

@@ -48,6 +48,10 @@ export const OVERSIZED: Record<string, [() => string, RegExp]> = {
   'as many commas as fit': [() => `[${','.repeat(MAX_TOKENS - 10)}]`, /not valid YAML/],
   'many stray brackets': [() => ']'.repeat(30_000), /not valid YAML/],
   'many bad escapes': [() => `${filled('\\q', 'a: "')}"`, /not valid YAML/],
+  'stray commas, then bad escapes': [
+    () => `[${','.repeat(MAX_TOKENS - 10)}"${'\\q'.repeat(420_000)}"]`,
+    /not valid YAML/,
+  ],
   'a long line of digits': [() => filled('1', 'a: '), /apiVersion: is required/],
   'a long line of spaces': [() => `${filled(' ', 'a: b')}c`, /apiVersion: is required/],
   'carriage returns': [() => filled('\r'), /limit of 200000 words/],
