@@ -1,8 +1,9 @@
 // Plays many histories on every core, or tells one: see docs/simulator.md.
 import { fork } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
-import { historyOf } from './history.ts';
+import { type History, historyOf } from './history.ts';
 import { play } from './play.ts';
 import { kindOf, shrunk, transcriptOf } from './shrink.ts';
 
@@ -16,15 +17,18 @@ const { values } = parseArgs({
     count: number(100_000),
     jobs: number(availableParallelism()),
     seed: { type: 'string' },
+    history: { type: 'string' },
+    save: { type: 'string' },
     job: { type: 'string' },
   },
 });
 const [from, count, jobs] = [values.from, values.count, values.jobs].map(Number);
 
-async function tell(seed: number) {
-  const history = historyOf(seed);
+async function tell(history: History) {
   const [breach] = (await play(history)).judge.breaches;
-  console.log(await transcriptOf(breach ? await shrunk(history, breach) : history));
+  const smallest = breach ? await shrunk(history, breach) : history;
+  if (values.save) writeFileSync(values.save, JSON.stringify(smallest));
+  console.log(await transcriptOf(smallest));
   process.exitCode = breach ? 1 : 0;
 }
 
@@ -71,6 +75,7 @@ async function lead() {
 
 if (![from, count, jobs, Number(values.seed ?? 0)].every(Number.isSafeInteger))
   throw new Error('--from, --count, --jobs and --seed take whole numbers');
-if (values.seed) await tell(Number(values.seed));
+if (values.seed) await tell(historyOf(Number(values.seed)));
+else if (values.history) await tell(JSON.parse(readFileSync(values.history, 'utf8')));
 else if (values.job) await work(Number(values.job));
 else await lead();

@@ -120,7 +120,7 @@ export function shapeOf(random: Random, routing: Routing): Shape {
 }
 
 /** The fields of the spec that stay the same through a history. */
-export const resolvedSpecOf = (random: Random) => ({
+export const termsOf = (random: Random) => ({
   progressDeadlineSeconds: random.pick([45, 120]),
   ...sometimes(random, 0.15, { progressDeadlineAbort: true }),
   ...sometimes(random, 0.15, { minReadySeconds: 3 }),

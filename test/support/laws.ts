@@ -31,7 +31,7 @@ interface Tracked {
   memory: Memory;
 }
 
-const resolvedSpecOf = ({ spec, metadata: { annotations = {} } }: KubeObject) =>
+const specTextOf = ({ spec, metadata: { annotations = {} } }: KubeObject) =>
   JSON.stringify([spec, annotations[STANDBY_REPLICAS], annotations[SETTLE_SECONDS]]);
 
 const stateOf = (object?: KubeObject) => object?.metadata.annotations?.[STATE];
@@ -133,8 +133,7 @@ export class Laws {
     this.#rollouts.set(uid, tracked);
     const last = tracked.versions.at(-1);
     const rollout = object as Rollout;
-    if (last && before && resolvedSpecOf(before) === resolvedSpecOf(object))
-      return Object.assign(last, { rollout });
+    if (last && before && specTextOf(before) === specTextOf(object)) return Object.assign(last, { rollout });
     if (last) last.until = at;
     tracked.versions.push({
       rollout,
