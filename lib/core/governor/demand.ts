@@ -20,7 +20,8 @@ function stableShareAhead(observed: Observed, intent: Intent): number {
   for (const split of observed.routes.values()) {
     if (!split.legs || !routes[split.id]) continue;
     routes[split.id] = { kind: 'split', weights: parkedWeights(observed, intent, split) };
-    // A stable selector that returns to stable brings its weight along, or parks it on stable meanwhile.
+    // Replicas 10, a dynamic stable, step 80: the stable selector is on another revision and still carries 100%. When
+    // it returns, that weight comes with it, so stable needs 10 pods first and not the 2 that the step leaves it.
     const id = split.legs.stableLeg;
     const returns = targetOf(routes[id]) === intent.stable && !isOnTarget(observed, intent, id);
     if (returns) brought = Math.max(brought, loadOf(split, { id }));

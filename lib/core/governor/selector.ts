@@ -84,7 +84,8 @@ function leavesAt(demand: Demand, { role, value }: Route): number | undefined {
   if (from === 'all' || (demand.targets[from] ?? 0) > 0) return undefined;
   if (demand.yielding.has(from) && (role === 'canary' || role === 'preview')) return demand.now;
   const { pace, stable } = demand.intent;
-  // Two outgoing revisions that each keep a pod for a Service may leave the candidate no room to start.
+  // Replicas 1, maxSurge 1: two outgoing revisions each keep 1 pod for a Service, which fills both places, and the
+  // candidate that those Services wait for can never start. So a Service gives up its revision for stable.
   if (pace.kind === 'surge' && from !== stable && availableOf(demand, stable) >= availableOf(demand, from))
     return demand.now;
   if (role !== 'canary') return undefined;

@@ -67,8 +67,9 @@ export function surged(demand: Demand, pace: Surge, gaining: ReadonlySet<Hash>):
   const { replicas, stable, candidate } = intent;
   let room = replicas + pace.maxSurge + podsForRoutes(demand) - sum(revisions, ({ size }) => size);
   let spare = spareOf(revisions, replicas, pace.maxUnavailable);
-  // Pods that must stay a while keep their turn at what is spare. If a later revision took it and that write stalled,
-  // it would be spent twice. Those behind a selector bind only stable: the selector may be waiting for stable to grow.
+  // One pod is spare, and an old revision has one that must stay 10 s more. If stable took the spare one now and that
+  // write stalled, the old revision would take it too when its time came, and 2 pods would go. So the earlier revision
+  // keeps its turn. Pods behind a selector are owed only by stable: that selector may be waiting for stable to grow.
   let owed = 0;
 
   function sized(revision: Revision): Sizing {

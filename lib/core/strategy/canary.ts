@@ -52,8 +52,9 @@ function lookingAhead(sizes: readonly Sizes[], settings: readonly Setting[], rel
 }
 
 /**
- * Without a router only the candidate looks ahead. The pods that it keeps take the place of stable's, but for those
- * that the next step wants.
+ * Without a router only the candidate looks ahead, and the pods that it keeps take the place of stable's. Replicas 4,
+ * maxSurge 1, a candidate that has 3 pods, and steps of 25 then 75: the first step asks for 1 and 3, but the candidate
+ * keeps its 3, and 3 + 3 would be past maxSurge. So stable gets 1, or what the next step wants if that is more.
  */
 function withinSurge(asked: readonly Sizes[], ahead: readonly Sizes[], most: number): Sizes[] {
   const sizes = [...asked];

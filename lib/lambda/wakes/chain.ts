@@ -5,9 +5,9 @@ import type { Delayed, StepWake } from './wake.ts';
 const MAX_DELAY_SECONDS = 900;
 
 /**
- * Copies of a message cannot tell each other apart, but only one of them can win a write. So a write renews a
- * chain, and without one it goes on only this often: however SQS repeats itself, messages stay in proportion to
- * writes.
+ * How many more messages a chain may send without a write. If SQS delivers each message 3 times and every copy sends
+ * the next, 10 polls become 59,049. Copies cannot tell each other apart, but only one of them can win a write, and
+ * only a write renews this count. So messages stay in proportion to writes.
  */
 const SPARE = 2;
 

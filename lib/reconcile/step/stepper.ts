@@ -111,7 +111,8 @@ export class Stepper {
         return { written: [], count: 0, events: [] };
       }
     }
-    // Such a write may land after the stamps of a later epoch, on an object that bears none.
+    // In epoch 4 the create of a ReplicaSet stalls for 40 s. Epoch 5, an abort, stamps what exists, which is not that
+    // one. If this step then grew it from 0 to 10, no stamp would stop the write. So it reads the Rollout again first.
     this.#confirmed = !writes.some(({ op, unfenced }) => op === 'create' || unfenced);
     return applyWrites(this.#context, writes, { ...this.#subject, revision: state?.revision });
   }
