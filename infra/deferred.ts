@@ -1,7 +1,7 @@
 import { type BuildOptions, build, type Plugin, type PluginBuild } from 'esbuild';
 
-/** Large, and needed by few invocations. Together they are over half of a function's bundle. */
-const LIBRARIES = /^(re2js|yaml|@kubernetes\/client-node\/dist\/config\.js)$/;
+/** Needed by few invocations. Together they are over half of a function's bundle. */
+const LIBRARIES = /^(re2js|yaml|@kubernetes\/client-node\/dist\/config\.js|@aws-lambda-powertools\/metrics)$/;
 const NAMESPACE = 'deferred';
 
 async function moduleOf(library: string, options: BuildOptions): Promise<string> {

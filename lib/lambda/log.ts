@@ -18,7 +18,10 @@ export function printLine(line: string): void {
   process.stdout.write(`${line}\n`);
 }
 
-/** One JSON object a line. An error is logged by its message alone: its properties may hold a signed request. */
+/**
+ * One JSON object a line. An error is logged by its message alone: its properties may hold a signed request.
+ * Powertools' Logger (2.36) prints every property of an error, an `authorization` header included.
+ */
 export function jsonLog(clock: Clock, write: (line: string) => void = printLine): Log {
   return logOf((level, message, fields) => {
     const head = { timestamp: new Date(clock.now()).toISOString(), level: level.toUpperCase(), message };

@@ -1,3 +1,4 @@
+/** One HTTP request to an address that has been checked. Not `undici`, for the reason in `cluster/https.ts`. */
 import { type IncomingMessage, request as plainRequest } from 'node:http';
 import { request as secureRequest } from 'node:https';
 import { isIP, type LookupFunction } from 'node:net';

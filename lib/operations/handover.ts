@@ -1,5 +1,6 @@
 /** Moves a Rollout between Argo's controller and Sluice. A move that was cut short is finished by asking again. */
 
+import pMap from 'p-map';
 import type { Rollout } from '../core/api/rollout.ts';
 import { labelCautions, pluginCautions } from '../core/handover/cautions.ts';
 import { adoptionObstacles, releaseObstacles } from '../core/handover/obstacles.ts';
@@ -84,7 +85,6 @@ function adoptionOf({ instanceId }: Context, planned: Plan): Handover {
 /** Whether each Rollout of a namespace, or of the cluster, could be adopted. It writes nothing. */
 export async function adoptable(context: Context, namespace?: string): Promise<Handover[]> {
   const rollouts = await context.cluster.list<Rollout>({ ...KINDS.rollout, namespace });
-  const answers: Handover[] = [];
   async function answer(rollout: Rollout): Promise<Handover> {
     // One that cannot be read must not hide the rest.
     return planOf(context, rollout).then(
@@ -92,9 +92,7 @@ export async function adoptable(context: Context, namespace?: string): Promise<H
       (error: Error) => handoverOf(rollout, 'refused', [error.message]),
     );
   }
-  for (let start = 0; start < rollouts.length; start += AT_ONCE)
-    answers.push(...(await Promise.all(rollouts.slice(start, start + AT_ONCE).map(answer))));
-  return answers;
+  return pMap(rollouts, answer, { concurrency: AT_ONCE });
 }
 
 export async function adopt(

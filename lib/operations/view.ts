@@ -1,5 +1,6 @@
 /** Read-only views. They plan a step and show it, so they also work on a Rollout that another controller runs. */
 
+import pMap from 'p-map';
 import type { Rollout } from '../core/api/rollout.ts';
 import { INSTANCE_LABEL } from '../core/kube/keys.ts';
 import { KINDS } from '../core/kube/kube.ts';
@@ -51,13 +52,7 @@ export async function viewOf(context: Context, named: Named): Promise<RolloutVie
 /** Those of this instance, in one namespace or in all. */
 export async function viewsOf(context: Context, namespace?: string): Promise<RolloutView[]> {
   const rollouts = await context.cluster.list<Rollout>(queriesOf(context.instanceId, namespace).rollouts);
-  const views: RolloutView[] = [];
-  for (let start = 0; start < rollouts.length; start += AT_ONCE) {
-    // A balancer's API allows far fewer calls than a list of Rollouts would make.
-    const batch = rollouts
-      .slice(start, start + AT_ONCE)
-      .map((rollout) => viewFrom({ ...context, verify: undefined }, rollout));
-    views.push(...(await Promise.all(batch)));
-  }
-  return views;
+  // A balancer's API allows far fewer calls than a list of Rollouts would make.
+  const unverified = { ...context, verify: undefined };
+  return pMap(rollouts, (rollout) => viewFrom(unverified, rollout), { concurrency: AT_ONCE });
 }

@@ -1,3 +1,4 @@
+import { Metrics } from '@aws-lambda-powertools/metrics';
 import type { Clock } from '../../cluster/clock.ts';
 import type { Deps, Measure } from '../deps.ts';
 
@@ -6,12 +7,13 @@ export const METRIC_NAMESPACE = 'Sluice';
 /** Writes CloudWatch's embedded metric format: a log line, so it costs no request and needs no permission. */
 export function embeddedMeter(stack: string, clock: Clock, write: (line: string) => void): Deps['meter'] {
   return (cluster: string, values: Partial<Record<Measure, number>>): void => {
-    const Metrics = Object.keys(values).map((Name) => ({
-      Name,
-      Unit: Name.endsWith('Seconds') ? 'Seconds' : 'Count',
-    }));
-    const CloudWatchMetrics = [{ Namespace: METRIC_NAMESPACE, Dimensions: [['Stack', 'Cluster']], Metrics }];
-    const _aws = { Timestamp: clock.now(), CloudWatchMetrics };
-    write(JSON.stringify({ _aws, Stack: stack, Cluster: cluster, ...values }));
+    // Made here, so that a function which measures nothing never compiles the library.
+    const metrics = new Metrics({ namespace: METRIC_NAMESPACE });
+    // The library adds a `service` dimension, and the alarms would not match a metric that has it.
+    metrics.clearDefaultDimensions();
+    metrics.addDimension('Stack', stack).addDimension('Cluster', cluster).setTimestamp(clock.now());
+    for (const [name, value] of Object.entries(values))
+      metrics.addMetric(name, name.endsWith('Seconds') ? 'Seconds' : 'Count', value);
+    write(JSON.stringify(metrics.serializeMetrics()));
   };
 }

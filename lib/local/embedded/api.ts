@@ -1,9 +1,10 @@
+import type { Operation } from 'fast-json-patch';
 import type { ApiReply, ApiRequest } from '../../cluster/transport.ts';
 import type { KubeObject, Pod } from '../../core/kube/kube.ts';
 import { checkBudgets } from './budgets.ts';
 import { copyOf, isFields } from './json.ts';
 import { Lists } from './lists.ts';
-import { applyJsonPatch, applyMergePatch, dropUnapplied, type Operation } from './patches.ts';
+import { applyJsonPatch, applyMergePatch, dropUnapplied } from './patches.ts';
 import type { DeleteOptions, Registry, Writer } from './registry.ts';
 import { failureReply, Rejection } from './rejection.ts';
 import { SCALABLE, scaled, scaleOf } from './scale.ts';

@@ -1,14 +1,11 @@
-import { copyOf, type Fields, isFields, same } from './json.ts';
+import jsonPatch, { type Operation } from 'fast-json-patch';
+import { type Fields, isFields, same } from './json.ts';
 import { Rejection } from './rejection.ts';
 
 // Each function here edits its target, which must be a copy.
 
-export interface Operation {
-  op: string;
-  path: string;
-  from?: string;
-  value?: unknown;
-}
+/** The library also takes an operation of its own, `_get`. */
+const OPS = ['add', 'remove', 'replace', 'move', 'copy', 'test'];
 
 /** kube-apiserver hides why a patch did not apply, a failed `test` included. */
 const unapplied = (): Rejection =>
@@ -19,53 +16,35 @@ const ownField = (parent: unknown, key: string): unknown =>
     ? (parent as Fields)[key]
     : undefined;
 
-/** The container that a JSON Pointer ends in, and the last key. */
-function locate(target: unknown, pointer: string | undefined): [Fields | unknown[], string] {
-  const keys = (pointer ?? '').split('/').map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
-  const parent = keys.slice(1, -1).reduce(ownField, target);
-  const key = keys.at(-1) ?? '';
-  if (keys.length < 2 || key === '__proto__' || typeof parent !== 'object' || parent === null)
-    throw unapplied();
-  return [parent as Fields | unknown[], key];
-}
-
-function add(target: unknown, pointer: string, value: unknown): void {
-  const [parent, key] = locate(target, pointer);
-  if (!Array.isArray(parent)) {
-    parent[key] = value;
-    return;
+/** kube-apiserver is more lenient than the RFC: a missing field tests as null, and can be replaced. */
+function withLeniency(target: object, operation: Operation): Operation {
+  const { op, path } = operation;
+  if (op !== 'test' && op !== 'replace') return operation;
+  if (jsonPatch.getValueByPointer(target, path) !== undefined) return operation;
+  if (op === 'test') {
+    // The library would refuse to test a missing field, so it gets a test that passes.
+    return (operation.value ?? null) === null ? { op, path: '', value: target } : operation;
   }
-  const index = key === '-' ? parent.length : Number(key);
-  if (!(index >= 0 && index <= parent.length)) throw unapplied();
-  parent.splice(index, 0, value);
+  const parent = jsonPatch.getValueByPointer(target, path.slice(0, path.lastIndexOf('/')));
+  return isFields(parent) ? { ...operation, op: 'add' } : operation;
 }
 
-function take(target: unknown, pointer: string | undefined): unknown {
-  const [parent, key] = locate(target, pointer);
-  const value = ownField(parent, key);
-  if (value === undefined) throw unapplied();
-  if (Array.isArray(parent)) parent.splice(Number(key), 1);
-  else delete parent[key];
-  return value;
-}
-
-/** RFC 6902, with the leniency of kube-apiserver: a missing field tests as null, and can be replaced. */
+/** RFC 6902, except that the whole object cannot be replaced. */
 export function applyJsonPatch(target: object, operations: readonly Operation[]): void {
-  for (const { op, path, from, value } of operations) {
-    const [parent, key] = locate(target, path);
-    if (op === 'test') {
-      if (!same(ownField(parent, key) ?? null, value)) throw unapplied();
-    } else if (op === 'add' || op === 'replace') {
-      if (op === 'replace' && Array.isArray(parent)) take(target, path);
-      add(target, path, value);
-    } else if (op === 'remove') take(target, path);
-    else if (op === 'move') add(target, path, take(target, from));
-    else if (op === 'copy') add(target, path, take(copyOf(target), from));
-    else throw unapplied();
+  try {
+    for (const operation of operations) {
+      if (!operation.path || !OPS.includes(operation.op)) throw unapplied();
+      jsonPatch.applyOperation(target, withLeniency(target, operation), true);
+    }
+  } catch {
+    throw unapplied();
   }
 }
 
-/** RFC 7386. */
+/**
+ * RFC 7386. Not `json-merge-patch`: 1.0.2 stops at a key named `prototype` or `constructor`, so it would silently
+ * drop such a label and every label after it.
+ */
 export function applyMergePatch(target: object, patch: object): void {
   const fields = target as Fields;
   for (const [key, value] of Object.entries(patch)) {

@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import type { Cluster } from '../../cluster/cluster.ts';
 import { refusalOf } from '../../cluster/failures.ts';
 import { pluralOf } from '../../cluster/paths.ts';
@@ -82,10 +83,7 @@ async function refused(cluster: Cluster, rights: readonly Right[], namespace?: s
     });
     return review?.status?.allowed === true;
   }
-  const allowed: boolean[] = [];
-  for (let start = 0; start < rights.length; start += AT_ONCE) {
-    allowed.push(...(await Promise.all(rights.slice(start, start + AT_ONCE).map(isAllowed))));
-  }
+  const allowed = await pMap(rights, isAllowed, { concurrency: AT_ONCE });
   return rights.filter((_, index) => !allowed[index]);
 }
 

@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { ApiError } from '../../cluster/cluster.ts';
 import { INSTANCE_LABEL } from '../../core/kube/keys.ts';
 import { when } from '../../core/kube/problem.ts';
@@ -67,27 +68,18 @@ async function rehearse(
   manifests: readonly Manifest[],
   warnings: Finding[],
 ): Promise<Prepared[]> {
-  const prepared: Prepared[] = [];
-  const refusals: ManifestRefusal[] = [];
-  for (let start = 0; start < manifests.length; start += AT_ONCE) {
-    const results = await Promise.allSettled(
-      manifests.slice(start, start + AT_ONCE).map(async (manifest) => {
-        try {
-          warnings.push(
-            ...(await checkPods(target.cluster, manifest, target.namespace)).map(manifest.locate),
-          );
-          return await prepare(target, manifest);
-        } catch (error) {
-          throw blamed(error, manifest);
-        }
-      }),
-    );
-    for (const result of results) {
-      if (result.status === 'fulfilled') prepared.push(result.value);
-      else if (result.reason instanceof ManifestRefusal) refusals.push(result.reason);
-      else throw result.reason;
+  async function verdictOn(manifest: Manifest): Promise<Prepared | ManifestRefusal> {
+    try {
+      warnings.push(...(await checkPods(target.cluster, manifest, target.namespace)).map(manifest.locate));
+      return await prepare(target, manifest);
+    } catch (error) {
+      const fault = blamed(error, manifest);
+      if (fault instanceof ManifestRefusal) return fault;
+      throw fault;
     }
   }
+  const verdicts = await pMap(manifests, verdictOn, { concurrency: AT_ONCE });
+  const refusals = verdicts.filter((verdict) => verdict instanceof ManifestRefusal);
   const [first] = refusals;
   if (first)
     throw new ManifestRefusal(
@@ -95,7 +87,7 @@ async function rehearse(
       refusals.flatMap(({ problems }) => problems),
       { cause: first },
     );
-  return prepared;
+  return verdicts as Prepared[];
 }
 
 /** Kubernetes has no transactions. A failure after the dry runs says what was written, and is worth a retry. */
