@@ -1,65 +1,45 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { type Cluster, newClusters, newUsers, type User } from '@kubernetes/client-node/dist/config_types.js';
+import { parseDocument } from 'yaml';
 import { codeOf } from '../failures.ts';
 
-export interface ClusterEntry {
-  server?: string;
-  'certificate-authority'?: string;
-  'certificate-authority-data'?: string;
-  'insecure-skip-tls-verify'?: boolean;
-  'tls-server-name'?: string;
-  'proxy-url'?: string;
-}
-
-export interface UserEntry {
-  token?: string;
+/** The fields of a user that the client library drops. */
+interface UserEntry {
   tokenFile?: string;
-  username?: string;
-  password?: string;
-  'client-certificate'?: string;
-  'client-certificate-data'?: string;
-  'client-key'?: string;
-  'client-key-data'?: string;
-  as?: string;
   'as-uid'?: string;
   'as-groups'?: string[];
-  'as-user-extra'?: unknown;
-  exec?: {
-    apiVersion?: string;
-    command?: string;
-    env?: { name: string; value: string }[] | null;
-    provideClusterInfo?: boolean;
-  };
-  'auth-provider'?: unknown;
+  'as-user-extra'?: object;
 }
 
 interface ConfigFile {
   path: string;
   'current-context'?: string;
   contexts?: { name: string; context?: { cluster?: string; user?: string; namespace?: string } }[];
-  clusters?: { name: string; cluster?: ClusterEntry }[];
+  clusters?: { name: string; cluster?: { server?: string } }[];
   users?: { name: string; user?: UserEntry }[];
 }
 
 /** One context, with every path made absolute. */
 export interface Selection {
-  cluster: ClusterEntry & { server: string };
-  user: UserEntry;
+  cluster: Cluster;
+  user: User & { tokenFile?: string; impersonateUid?: string };
   namespace: string;
 }
 
-async function parsed(text: string, path: string): Promise<unknown> {
+/** The parser's own messages and warnings quote the text, which may hold a token, so none is passed on. */
+function parsed(text: string, path: string): unknown {
+  const document = parseDocument(text, { uniqueKeys: false, merge: true, logLevel: 'error' });
+  const [error] = document.errors;
+  if (error) throw new Error(`kubeconfig ${path} is not valid YAML; fix line ${error.linePos?.[0].line}`);
   try {
-    return JSON.parse(text);
-  } catch {
-    // Only now is the YAML parser worth its share of a cold start.
-    const { parseDocument } = await import('yaml');
-    const document = parseDocument(text, { uniqueKeys: false, merge: true });
-    const [error] = document.errors;
-    // The parser's own message quotes the line, which may hold a token.
-    if (error) throw new Error(`kubeconfig ${path} is not valid YAML; fix line ${error.linePos?.[0].line}`);
     return document.toJS();
+  } catch {
+    throw new Error(
+      `kubeconfig ${path} is not valid YAML; fix its aliases, or quote a value that starts with *`,
+    );
   }
 }
 
@@ -71,11 +51,9 @@ export function contentsOf(path: string): Buffer {
   }
 }
 
-async function fileAt(path: string): Promise<ConfigFile> {
-  const bytes = contentsOf(path);
-  // Windows PowerShell redirects in UTF-16.
-  const text = new TextDecoder(bytes[0] === 0xff ? 'utf-16le' : 'utf-8').decode(bytes);
-  const config = (await parsed(text, path)) ?? {};
+function fileAt(path: string): ConfigFile {
+  // Windows PowerShell redirects in UTF-16, with a byte-order mark.
+  const config = parsed(legacyHookDecode(contentsOf(path)), path) ?? {};
   const file: ConfigFile = { ...config, path };
   const lists = [file.contexts, file.clusters, file.users];
   if (
@@ -88,26 +66,36 @@ async function fileAt(path: string): Promise<ConfigFile> {
 }
 
 /** The first file to define a name wins, and its paths are relative to that file. */
-function clusterIn(files: readonly ConfigFile[], name: string | undefined): ClusterEntry | undefined {
+function clusterIn(files: readonly ConfigFile[], name: string | undefined): Cluster | undefined {
   for (const { clusters, path } of files) {
-    const cluster = clusters?.find((entry) => entry.name === name)?.cluster;
-    if (cluster)
-      return { ...cluster, 'certificate-authority': beside(path, cluster['certificate-authority']) };
+    const entry = clusters?.find((candidate) => candidate.name === name);
+    if (!entry?.cluster) continue;
+    const [cluster] = newClusters([entry], { onInvalidEntry: 'filter' });
+    return cluster && { ...cluster, caFile: beside(path, cluster.caFile) };
   }
   return undefined;
 }
 
-function userIn(files: readonly ConfigFile[], name: string): UserEntry | undefined {
+function userIn(files: readonly ConfigFile[], name: string): Selection['user'] | undefined {
   for (const { users, path } of files) {
     const entry = users?.find((candidate) => candidate.name === name);
     if (!entry) continue;
-    const user = entry.user ?? {};
-    const command = user.exec?.command;
+    const fields = entry.user ?? {};
+    for (const field of ['as-groups', 'as-user-extra'] as const) {
+      if (Object.keys(fields[field] ?? {}).length === 0) continue;
+      throw new Error(
+        `the kubeconfig user's "${field}" is not supported; remove it or choose another context`,
+      );
+    }
+    // The library would open `token-file`, a key that kubectl does not know.
+    const [user] = newUsers([{ name, user: { ...fields, 'token-file': undefined } }]) as [User];
+    const command: string | undefined = user.exec?.command;
     return {
       ...user,
-      tokenFile: beside(path, user.tokenFile),
-      'client-certificate': beside(path, user['client-certificate']),
-      'client-key': beside(path, user['client-key']),
+      tokenFile: beside(path, fields.tokenFile),
+      impersonateUid: fields['as-uid'],
+      certFile: beside(path, user.certFile),
+      keyFile: beside(path, user.keyFile),
       // A bare command is looked up on PATH.
       exec: user.exec && {
         ...user.exec,
@@ -123,12 +111,13 @@ function beside(configPath: string, path: string | undefined): string | undefine
 }
 
 /**
- * Merges a list of files by kubectl's rules. The client library's own merge refuses a missing file or a repeated
- * name, lets the last current context win, and with no file at all falls back to localhost.
+ * Merges a list of files by kubectl's rules, and has the client library read the chosen entries. Its own loader
+ * refuses a missing file or a repeated name, lets the last current context win, drops `tokenFile` and `as-groups`,
+ * quotes the file in its errors, and with no file at all falls back to localhost.
  */
-export async function selectionOf(pathList: string | undefined, contextName?: string): Promise<Selection> {
+export function selectionOf(pathList: string | undefined, contextName?: string): Selection {
   const where = pathList || process.env.KUBECONFIG || join(homedir(), '.kube', 'config');
-  const files = await Promise.all(where.split(delimiter).filter(existsSync).map(fileAt));
+  const files = where.split(delimiter).filter(existsSync).map(fileAt);
   if (files.length === 0) throw new Error(`no kubeconfig at ${where}; pass --kubeconfig or set KUBECONFIG`);
 
   const contexts = files.flatMap((file) => file.contexts ?? []);
@@ -151,7 +140,7 @@ export async function selectionOf(pathList: string | undefined, contextName?: st
       `kubeconfig ${where}: the server of cluster "${context.cluster}" is not an HTTP URL; fix it`,
     );
   }
-  const user = context.user ? userIn(files, context.user) : {};
+  const user = context.user ? userIn(files, context.user) : { name: 'anonymous' };
   if (!user) throw new Error(`kubeconfig ${where} has no user "${context.user}"; add it or fix the context`);
   return { cluster: { ...cluster, server }, user, namespace: context.namespace || 'default' };
 }

@@ -2,7 +2,7 @@ import { connect } from '../client.ts';
 import type { Clock } from '../clock.ts';
 import type { Cluster } from '../cluster.ts';
 import { type HttpsOptions, httpsTransport } from '../https.ts';
-import { contentsOf, type Selection, selectionOf, type UserEntry } from './files.ts';
+import { contentsOf, type Selection, selectionOf } from './files.ts';
 
 export interface KubeconfigOptions {
   /** One file, or a list like KUBECONFIG, which is the default. */
@@ -17,37 +17,30 @@ function pemOf(data: string | undefined, path: string | undefined): Buffer | und
 }
 
 /** A token file is read for every request, because its owner rotates it. */
-function headersOf(user: UserEntry): Record<string, string> {
+function headersOf(user: Selection['user']): Record<string, string> {
   const headers: Record<string, string> = {};
   const token = user.tokenFile ? contentsOf(user.tokenFile).toString() : user.token;
   if (token) headers.authorization = `Bearer ${String(token).trim()}`;
   else if (user.username) {
     headers.authorization = `Basic ${Buffer.from(`${user.username}:${user.password ?? ''}`).toString('base64')}`;
   }
-  if (user.as) headers['impersonate-user'] = user.as;
-  if (user['as-uid']) headers['impersonate-uid'] = user['as-uid'];
+  if (user.impersonateUser) headers['impersonate-user'] = user.impersonateUser;
+  if (user.impersonateUid) headers['impersonate-uid'] = user.impersonateUid;
   return headers;
 }
 
 async function optionsOf(selection: Selection, clock: Clock): Promise<HttpsOptions> {
   const { cluster, user } = selection;
-  for (const field of ['as-groups', 'as-user-extra'] as const) {
-    if (Object.keys(user[field] ?? {}).length > 0) {
-      throw new Error(
-        `the kubeconfig user's "${field}" is not supported; remove it or choose another context`,
-      );
-    }
-  }
   const options: HttpsOptions = {
     server: cluster.server,
-    ca: pemOf(cluster['certificate-authority-data'], cluster['certificate-authority']),
-    cert: pemOf(user['client-certificate-data'], user['client-certificate']),
-    key: pemOf(user['client-key-data'], user['client-key']),
-    servername: cluster['tls-server-name'] || undefined,
-    insecure: cluster['insecure-skip-tls-verify'] === true,
+    ca: pemOf(cluster.caData, cluster.caFile),
+    cert: pemOf(user.certData, user.certFile),
+    key: pemOf(user.keyData, user.keyFile),
+    servername: cluster.tlsServerName || undefined,
+    insecure: cluster.skipTLSVerify,
     headers: async () => headersOf(user),
   };
-  if (!user.exec && !user['auth-provider'] && !cluster['proxy-url']) return options;
+  if (!user.exec && !user.authProvider && !cluster.proxyUrl) return options;
   // The client library costs more than the rest of a cold start, so only those who need it load it.
   const { withPlugins } = await import('./plugins.ts');
   return withPlugins(options, selection, clock);
@@ -58,7 +51,7 @@ export async function clusterFromKubeconfig(
   { path, context, name = 'default' }: KubeconfigOptions,
   clock: Clock,
 ): Promise<Cluster & { namespace: string }> {
-  const selection = await selectionOf(path, context);
+  const selection = selectionOf(path, context);
   const cluster = connect(name, httpsTransport(await optionsOf(selection, clock)), clock);
   return Object.assign(cluster, { namespace: selection.namespace });
 }

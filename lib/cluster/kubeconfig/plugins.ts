@@ -1,10 +1,11 @@
 import type { Agent } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import { exportCluster } from '@kubernetes/client-node/dist/config_types.js';
 import type { Clock } from '../clock.ts';
 import { coded, messageOf } from '../failures.ts';
 import type { ClientCertificate, HttpsOptions } from '../https.ts';
-import type { Selection, UserEntry } from './files.ts';
+import type { Selection } from './files.ts';
 
 /** The library runs a plugin anew for every request unless its credential has an expiry. */
 const REUSE_MS = 60_000;
@@ -15,9 +16,12 @@ interface Credential {
 }
 
 /** Plugins learn from this variable which version of the protocol to speak. The library does not set it. */
-function execOf({ cluster, user: { exec } }: Selection): UserEntry['exec'] {
+function execOf({ cluster, user: { exec } }: Selection): object | undefined {
   if (!exec) return undefined;
-  const spec = { interactive: false, cluster: exec.provideClusterInfo ? cluster : undefined };
+  const spec = {
+    interactive: false,
+    cluster: exec.provideClusterInfo ? exportCluster(cluster).cluster : undefined,
+  };
   const value = JSON.stringify({ apiVersion: exec.apiVersion, kind: 'ExecCredential', spec });
   return { ...exec, env: [...(exec.env ?? []), { name: 'KUBERNETES_EXEC_INFO', value }] };
 }
@@ -44,9 +48,9 @@ async function credentialOf(config: KubeConfig): Promise<Credential> {
 }
 
 async function proxyAgentOf({ cluster }: Selection): Promise<Agent | undefined> {
-  if (!cluster['proxy-url']) return undefined;
+  if (!cluster.proxyUrl) return undefined;
   const applied: RequestOptions = {};
-  await configOf(cluster, {}, cluster['proxy-url']).applyToHTTPSOptions(applied);
+  await configOf(cluster, {}, cluster.proxyUrl).applyToHTTPSOptions(applied);
   return applied.agent as Agent;
 }
 
@@ -56,7 +60,7 @@ export async function withPlugins(
   selection: Selection,
   clock: Clock,
 ): Promise<HttpsOptions> {
-  const plugin = { exec: execOf(selection), authProvider: selection.user['auth-provider'] };
+  const plugin = { exec: execOf(selection), authProvider: selection.user.authProvider };
   let config = configOf(selection.cluster, plugin);
   let cached: { credential: Promise<Credential>; until: number } | undefined;
 

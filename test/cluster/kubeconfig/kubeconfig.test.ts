@@ -2,6 +2,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
+import { inspect } from 'node:util';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
 import { systemClock } from '../../../lib/cluster/clock.ts';
@@ -31,6 +32,8 @@ test.each([
   ['JSON', JSON.stringify],
   ['CRLF with a byte-order mark', (config) => `\ufeff${stringify(config).replaceAll('\n', '\r\n')}`],
   ["PowerShell's UTF-16", (config) => Buffer.from(`\ufeff${stringify(config)}`, 'utf16le')],
+  ['big-endian UTF-16', (config) => Buffer.from(`\ufeff${stringify(config)}`, 'utf16le').swap16()],
+  ['JSON indented with tabs', (config) => JSON.stringify(config, null, '\t')],
 ])('a kubeconfig in %s is read', async (_, write) => {
   const served = await serve();
   await (await open(written('config', write(configOf(`${served.url}/k8s/clusters/c1/`))))).get(POD);
@@ -146,4 +149,11 @@ test('a missing kubeconfig is an error, never a guess', async () => {
 test('a syntax error gives its line, and none of the text', async () => {
   const path = written('config', 'users:\n- user:\n    token: hunter2: x\n');
   await expect(open(path)).rejects.toThrow(/^(?!.*hunter2).*fix line 3$/s);
+});
+
+test('a password that reads as an alias is not quoted', async () => {
+  const path = written('config', 'users:\n- user:\n    password: *hunter2\n');
+  const error = await open(path).catch((thrown) => thrown);
+  expect(error.message).toMatch(/is not valid YAML; .*quote a value that starts with \*/);
+  expect(inspect(error)).not.toContain('hunter2');
 });
