@@ -28,6 +28,7 @@ import { invalidClaim } from './status/phase.ts';
 import { blockedStatusOf, statusOf, statusWrites } from './status/status.ts';
 import { adoptions } from './workload/replica-sets.ts';
 
+/** What one step has decided: the next state, the writes, what it waits for and when to wake. */
 export interface Plan {
   facts: Facts;
   /** Absent if there is no state to go by. */

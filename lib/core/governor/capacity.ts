@@ -1,7 +1,7 @@
 import type { Hash } from '../kube/kube.ts';
 import { withHash } from '../model/revision.ts';
 import { podsFor, podsToReturn, type Route } from '../model/route.ts';
-import { type Demand, type Hold, nameOf } from './scene.ts';
+import { type Demand, type Hold, nameOf } from './observed.ts';
 
 export const availableOf = ({ revisions }: Demand, hash: string): number =>
   withHash(revisions, hash)?.available ?? 0;

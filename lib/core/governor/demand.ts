@@ -2,8 +2,8 @@ import type { Hash } from '../kube/kube.ts';
 import type { Intent } from '../model/intent.ts';
 import { withHash } from '../model/revision.ts';
 import { exceeds, podsFor, podsToReturn, targetOf } from '../model/route.ts';
+import type { Demand, Observed } from './observed.ts';
 import { isOnTarget, parkedWeights } from './parking.ts';
-import type { Demand, Observed } from './scene.ts';
 import { LIVE, loadOf, mainShareOf, wantedBy } from './shares.ts';
 
 function isBroken({ revisions, now, patienceSeconds }: Observed, { stable, replicas }: Intent): boolean {

@@ -2,7 +2,7 @@ import type { Hash } from '../kube/kube.ts';
 import type { Pace } from '../model/intent.ts';
 import { type Deadline, keptSize, type Revision, withHash } from '../model/revision.ts';
 import { exceeds, type Route } from '../model/route.ts';
-import { after, type Demand, type Hold, nameOf, type Sizing } from './scene.ts';
+import { after, type Demand, type Hold, nameOf, type Sizing } from './observed.ts';
 import {
   fadesAt,
   floorOf,

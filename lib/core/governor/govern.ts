@@ -4,7 +4,7 @@ import { exceeds, type RouteId, type RouteValue, sameValue } from '../model/rout
 import { lackOf } from './capacity.ts';
 import { demandOf } from './demand.ts';
 import { drained } from './drain.ts';
-import { type Demand, type Hold, nameOf, type Observed, type Sizing } from './scene.ts';
+import { type Demand, type Hold, nameOf, type Observed, type Sizing } from './observed.ts';
 import { type Outlook, shareOf, wantedBy } from './shares.ts';
 import { steer } from './steer.ts';
 import { surged } from './surge.ts';

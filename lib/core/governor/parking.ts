@@ -5,7 +5,7 @@
  */
 import type { Intent } from '../model/intent.ts';
 import { type Route, type RouteId, sameValue, targetOf, type Weights, weightsOf } from '../model/route.ts';
-import type { Observed } from './scene.ts';
+import type { Observed } from './observed.ts';
 
 export function isOnTarget({ routes }: Observed, intent: Intent, id: RouteId): boolean {
   const route = routes.get(id);

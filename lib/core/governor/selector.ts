@@ -2,8 +2,8 @@ import type { Hash } from '../kube/kube.ts';
 import { withHash } from '../model/revision.ts';
 import { exceeds, isReadable, type Route, selecting, targetOf, weightsOf } from '../model/route.ts';
 import { availableOf, labelMismatchOf, lackOf, podsToGain } from './capacity.ts';
+import { type Demand, type Hold, nameOf, type Steering } from './observed.ts';
 import { isOnTarget, parksOnCanaryLeg } from './parking.ts';
-import { type Demand, type Hold, nameOf, type Steering } from './scene.ts';
 import { loadOf } from './shares.ts';
 
 /** A header or mirror route is taken away before its selector moves, as weight is. */

@@ -1,7 +1,7 @@
 import type { Hash } from '../kube/kube.ts';
 import type { Intent } from '../model/intent.ts';
 import { podsFor, type Route, type RouteId, type RouteValue, targetOf, weightsOf } from '../model/route.ts';
-import type { Observed } from './scene.ts';
+import type { Observed } from './observed.ts';
 
 /** Which of a route's values to reckon with, and whether a selector with no hash counts as reaching a revision. */
 export interface Outlook {

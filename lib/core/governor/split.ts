@@ -9,8 +9,8 @@ import {
   weightsOf,
 } from '../model/route.ts';
 import { availableOf, labelMismatchOf, lackOf, podsToGain, weightCarriedBy } from './capacity.ts';
+import type { Demand, Hold, Steering } from './observed.ts';
 import { isOnTarget, parkedWeights } from './parking.ts';
-import type { Demand, Hold, Steering } from './scene.ts';
 
 /** Why a selector cannot be given traffic yet, whatever pods are behind it. */
 export function closedBy(demand: Demand, selector: Route): Hold | undefined {

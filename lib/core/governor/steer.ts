@@ -7,8 +7,8 @@ import {
   targetOf,
 } from '../model/route.ts';
 import { lackOf, podsToGain } from './capacity.ts';
+import type { Demand, Hold, Steering } from './observed.ts';
 import { isOnTarget } from './parking.ts';
-import type { Demand, Hold, Steering } from './scene.ts';
 import { steerSelector } from './selector.ts';
 import { loadOf } from './shares.ts';
 import { closedBy, steerSplit } from './split.ts';

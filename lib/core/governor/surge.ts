@@ -1,8 +1,8 @@
 import type { Hash } from '../kube/kube.ts';
 import type { Pace } from '../model/intent.ts';
 import { keptSize, type Revision } from '../model/revision.ts';
+import { type Demand, type Hold, nameOf, type Sizing } from './observed.ts';
 import { isOnTarget } from './parking.ts';
-import { type Demand, type Hold, nameOf, type Sizing } from './scene.ts';
 import { fadesAt, floorOf, LAGGING, LIVE } from './shares.ts';
 
 type Surge = Extract<Pace, { kind: 'surge' }>;

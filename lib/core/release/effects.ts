@@ -1,6 +1,6 @@
 /** The writes that carry out a situation, in the order that keeps the laws if they stop at any point. */
 import { checkWrites } from '../analysis/check/writes.ts';
-import type { Sizing } from '../governor/scene.ts';
+import type { Sizing } from '../governor/observed.ts';
 import type { Write } from '../kube/write.ts';
 import { withHash } from '../model/revision.ts';
 import { isSettled } from '../model/state.ts';

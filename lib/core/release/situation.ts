@@ -1,6 +1,5 @@
-/** What a state asks of the cluster now, and how far the governor can take it. */
 import { type Governed, govern } from '../governor/govern.ts';
-import type { Observed } from '../governor/scene.ts';
+import type { Observed } from '../governor/observed.ts';
 import type { Write } from '../kube/write.ts';
 import type { Intent } from '../model/intent.ts';
 import { projectionIn } from '../model/projection.ts';
@@ -20,6 +19,7 @@ import { replicaSetStamps } from '../workload/replica-sets.ts';
 import { type Restart, restartOf } from '../workload/restart.ts';
 import { type Checks, checkInputOf, checksAt, withExperimentLegs } from './checks.ts';
 
+/** What a state asks of the cluster now, and how far the governor can take it. */
 export interface Situation {
   /** With the routes as they were just read. */
   state: State;

@@ -1,7 +1,7 @@
 /** The commands that edit a spec. The edit and the command's key are one write, wherever they are on one object. */
 
 import type { RolloutSpec } from '../api/rollout.ts';
-import { after } from '../governor/scene.ts';
+import { after } from '../governor/observed.ts';
 import { type PodTemplate, timestampOf } from '../kube/kube.ts';
 import { patchOf, setting } from '../kube/patch.ts';
 import type { Write } from '../kube/write.ts';

@@ -1,5 +1,5 @@
 /** A route that the spec no longer names follows the serving revision, until it can be let go. */
-import type { Observed } from '../governor/scene.ts';
+import type { Observed } from '../governor/observed.ts';
 import type { Intent } from '../model/intent.ts';
 import { isRunning } from '../model/revision.ts';
 import {

@@ -1,5 +1,5 @@
 /** Reads each route afresh, and remembers its former values for as long as a proxy may have them. */
-import { after } from '../governor/scene.ts';
+import { after } from '../governor/observed.ts';
 import type { Instant } from '../kube/kube.ts';
 import type { Revision } from '../model/revision.ts';
 import { NOWHERE, type Route, type RouteId, type RouteValue, sameValue, selecting } from '../model/route.ts';

@@ -1,7 +1,7 @@
 /** Intents that keep a release where it is, while scaling goes on. */
 
 import type { Canary } from '../api/rollout.ts';
-import type { Observed } from '../governor/scene.ts';
+import type { Observed } from '../governor/observed.ts';
 import { LIVE, mainShareOf } from '../governor/shares.ts';
 import type { Hash } from '../kube/kube.ts';
 import type { Intent } from '../model/intent.ts';

@@ -1,5 +1,5 @@
 /** Every write to a ReplicaSet: one for each, whatever it changes. */
-import type { Sizing } from '../governor/scene.ts';
+import type { Sizing } from '../governor/observed.ts';
 import { sameData } from '../kube/digest.ts';
 import * as keys from '../kube/keys.ts';
 import { controllerOf, KINDS, type Labels, ownedBy, type ReplicaSet, timestampOf } from '../kube/kube.ts';
