@@ -49,6 +49,11 @@ export interface Context {
   settleSeconds: number;
   metrics: MetricAccess;
   verify?: Verifier;
+  /**
+   * It steps beside an installation, as the CLI does on a kubeconfig. So it takes the settle time, and whether
+   * balancers are asked, from the state, and calls `verify` only if that says so.
+   */
+  guest?: boolean;
   /** Called once an invocation's writes are done. It must bound its own time; a failure is logged and dropped. */
   announce(announcements: readonly Announcement[]): Promise<void>;
 }

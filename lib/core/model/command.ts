@@ -2,11 +2,16 @@
 export type Command = {
   /** Applies only while the Rollout is at this revision. */
   revision?: number;
+  /** From a view. Applies only while the Rollout is at the same attempt and gate, under the same holds. */
+  pin?: string;
   /** A command whose key the state remembers is not applied again. */
   key: string;
   sender: string;
+  reason?: string;
 } & (
   | { verb: 'promote'; full?: boolean /** As in `status.currentStepIndex`. */; step?: number }
-  | { verb: 'undo'; toRevision?: number }
-  | { verb: 'abort' | 'retry' | 'pause' | 'restart' }
+  | { verb: 'undo' | 'rollback'; toRevision?: number }
+  | { verb: 'abort' | 'retry' | 'pause' | 'resume' | 'restart' }
 );
+
+export const MAX_REASON_LENGTH = 500;

@@ -9,6 +9,10 @@ import {
   type ReplicaSet,
 } from '../kube/kube.ts';
 
+export const OUTCOMES = ['promoted', 'aborted', 'superseded', 'rolled-back'] as const;
+
+export type Outcome = (typeof OUTCOMES)[number];
+
 export interface Deadline {
   at: Instant;
   /** The size that it was set for. */

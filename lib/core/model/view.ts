@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { OUTCOMES } from './revision.ts';
 import { ROLES } from './route.ts';
 import { WAIT_KINDS } from './wait.ts';
 
@@ -16,6 +17,13 @@ const revisionView = z.object({
   hash: z.string(),
   replicaSet: z.string(),
   role: z.enum(['stable', 'candidate', 'standby', 'old']),
+  outcome: z
+    .enum(OUTCOMES)
+    .optional()
+    .describe('How its last release ended. Absent if it has not, or nobody knows.'),
+  good: z
+    .boolean()
+    .describe('It was once stable, and has not been rejected since. Only such a revision skips gates.'),
   images: z.array(z.string()),
   size: z.int(),
   available: z.int(),
@@ -70,13 +78,31 @@ export const rolloutView = z.object({
   revision: z.int().describe('The revision that the spec asks for; 0 before the first.'),
   step: z.int().optional().describe('As in status.currentStepIndex.'),
   steps: z.array(z.object({ text: z.string(), state: z.enum(['done', 'current', 'ahead']) })),
-  aborted: z.boolean(),
+  pin: z
+    .string()
+    .describe('Names the revision, attempt, gate and holds. A command that carries it applies only there.'),
+  aborted: z.boolean().describe('Also after a rollback.'),
+  rolledBack: z
+    .boolean()
+    .describe('The revision that the spec asks for was stable, and has been rolled back.'),
+  settling: z
+    .boolean()
+    .describe('A promotion has yet to be Healthy, so an abort is still taken, as a rollback.'),
+  skipping: z.enum(['full', 'rollback']).optional().describe('Why the release under way runs no gate.'),
+  rollbackTo: z
+    .int()
+    .optional()
+    .describe('The revision that a rollback returns to. Absent if it would be refused.'),
+  undoTo: z
+    .int()
+    .optional()
+    .describe('The revision whose template an undo takes. Absent if it would be refused.'),
   revisions: z.array(revisionView).describe('Newest first.'),
   routes: z.array(routeView),
   runs: z.array(runView),
   waitingFor: z.array(waitView),
   lastCommand: z
-    .object({ verb: z.string(), sender: z.string(), at: time })
+    .object({ verb: z.string(), sender: z.string(), reason: z.string().optional(), at: time })
     .optional()
     .describe('The latest one sent through the API or the CLI.'),
   observedAt: time.describe("The API server's clock, for countdowns."),
