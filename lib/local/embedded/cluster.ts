@@ -7,7 +7,7 @@ import { Api } from './api.ts';
 import { Controllers } from './controllers.ts';
 import { copyOf } from './json.ts';
 import type { Kubelet } from './kubelet.ts';
-import { Registry } from './registry.ts';
+import { Registry, type Webhook } from './registry.ts';
 import { failureOf, Rejection } from './rejection.ts';
 import { selects } from './selectors.ts';
 import { type Change, type Logged, resourceOf, Store } from './store.ts';
@@ -164,6 +164,11 @@ export class EmbeddedCluster implements Transport {
     const listener = ({ change }: Logged): void => hook(change);
     this.#store.listeners.add(listener);
     return () => void this.#store.listeners.delete(listener);
+  }
+
+  /** Puts or removes the one mutating webhook. */
+  setWebhook(webhook: Webhook | undefined): void {
+    this.#registry.webhook = webhook;
   }
 
   /** Puts or removes a ResourceQuota. Of its limits, only the number of pods binds here. */

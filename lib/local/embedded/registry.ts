@@ -26,6 +26,9 @@ interface Definition extends KubeObject {
   spec?: { versions?: { subresources?: { status?: object } }[] };
 }
 
+/** Changes `sent` in place, as a mutating admission webhook does to an update. */
+export type Webhook = (sent: KubeObject, before: KubeObject, actor: string) => void;
+
 export const FOREGROUND = 'foregroundDeletion';
 
 const WITHOUT_GENERATION = new Set(['/services', '/secrets', '/configmaps', '/events', '/namespaces']);
@@ -37,6 +40,7 @@ const NAME_LETTERS = 'bcdfghjklmnpqrstvwxz2456789';
 export class Registry {
   readonly store: Store;
   readonly time: Time;
+  webhook: Webhook | undefined;
   #uids = 0;
   #names = 0;
 
@@ -96,6 +100,7 @@ export class Registry {
   update(before: KubeObject, sent: KubeObject, writer: Writer): KubeObject {
     const resource = resourceOf(before);
     checkPreconditions(before, sent.metadata);
+    this.webhook?.(sent, before, writer.actor);
     applyDefaults(resource, sent);
     const after =
       writer.part === 'status' ? withStatus(before, sent.status) : this.#admitted(before, sent, writer);
