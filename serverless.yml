@@ -61,14 +61,14 @@ functions:
           maximumConcurrency: ${file(infra/stack.cjs):wakeConcurrency}
 
   promote:
-    description: Promotes, retries and restarts a Rollout
+    description: Promotes, retries, resumes and restarts a Rollout
     handler: dist/functions/promote.handler
     package:
       patterns: ["dist/functions/promote.mjs{,.map}"]
     events: ${file(infra/stack.cjs):routes.promote}
 
   abort:
-    description: Aborts, pauses and undoes a release
+    description: Aborts, rolls back, pauses and undoes a release
     handler: dist/functions/abort.handler
     package:
       patterns: ["dist/functions/abort.mjs{,.map}"]

@@ -249,7 +249,7 @@ paths:
   /clusters/{cluster}/namespaces/{namespace}/rollouts/{name}/promote:
     post:
       operationId: promote
-      summary: Pass the current gate, or all of them
+      summary: Lift one hold, or pass every gate
       parameters:
         - name: cluster
           in: path
@@ -286,6 +286,15 @@ paths:
                   description: Refuse with 409 unless the Rollout is at this revision.
                   type: integer
                   exclusiveMinimum: 0
+                pin:
+                  description: A view's pin. Refuse with 409 if the Rollout has left that attempt, gate or hold.
+                  type: string
+                  minLength: 1
+                  maxLength: 200
+                reason:
+                  description: Why. It is kept with the last command.
+                  type: string
+                  maxLength: 500
                 full:
                   description: Skip every remaining step, pause and analysis.
                   type: boolean
@@ -343,6 +352,74 @@ paths:
                   description: Refuse with 409 unless the Rollout is at this revision.
                   type: integer
                   exclusiveMinimum: 0
+                pin:
+                  description: A view's pin. Refuse with 409 if the Rollout has left that attempt, gate or hold.
+                  type: string
+                  minLength: 1
+                  maxLength: 200
+                reason:
+                  description: Why. It is kept with the last command.
+                  type: string
+                  maxLength: 500
+              additionalProperties: false
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Rollout"
+        default:
+          $ref: "#/components/responses/Problem"
+  /clusters/{cluster}/namespaces/{namespace}/rollouts/{name}/resume:
+    post:
+      operationId: resume
+      summary: Lift a pause that was set by hand, and pass no gate
+      parameters:
+        - name: cluster
+          in: path
+          required: true
+          schema:
+            type: string
+            pattern: ^[0-9A-Za-z][\w-]{0,99}$
+        - name: namespace
+          in: path
+          required: true
+          schema:
+            type: string
+            pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+        - name: name
+          in: path
+          required: true
+          schema:
+            type: string
+            pattern: ^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$
+        - name: Idempotency-Key
+          in: header
+          required: false
+          schema:
+            type: string
+            pattern: ^[\x20-\x7e]{1,200}$
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                revision:
+                  description: Refuse with 409 unless the Rollout is at this revision.
+                  type: integer
+                  exclusiveMinimum: 0
+                pin:
+                  description: A view's pin. Refuse with 409 if the Rollout has left that attempt, gate or hold.
+                  type: string
+                  minLength: 1
+                  maxLength: 200
+                reason:
+                  description: Why. It is kept with the last command.
+                  type: string
+                  maxLength: 500
               additionalProperties: false
       responses:
         "200":
@@ -393,6 +470,15 @@ paths:
                   description: Refuse with 409 unless the Rollout is at this revision.
                   type: integer
                   exclusiveMinimum: 0
+                pin:
+                  description: A view's pin. Refuse with 409 if the Rollout has left that attempt, gate or hold.
+                  type: string
+                  minLength: 1
+                  maxLength: 200
+                reason:
+                  description: Why. It is kept with the last command.
+                  type: string
+                  maxLength: 500
               additionalProperties: false
       responses:
         "200":
@@ -443,6 +529,78 @@ paths:
                   description: Refuse with 409 unless the Rollout is at this revision.
                   type: integer
                   exclusiveMinimum: 0
+                pin:
+                  description: A view's pin. Refuse with 409 if the Rollout has left that attempt, gate or hold.
+                  type: string
+                  minLength: 1
+                  maxLength: 200
+                reason:
+                  description: Why. It is kept with the last command.
+                  type: string
+                  maxLength: 500
+              additionalProperties: false
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Rollout"
+        default:
+          $ref: "#/components/responses/Problem"
+  /clusters/{cluster}/namespaces/{namespace}/rollouts/{name}/rollback:
+    post:
+      operationId: rollback
+      summary: Make the last good revision stable again, with no gate and no edit to the spec
+      parameters:
+        - name: cluster
+          in: path
+          required: true
+          schema:
+            type: string
+            pattern: ^[0-9A-Za-z][\w-]{0,99}$
+        - name: namespace
+          in: path
+          required: true
+          schema:
+            type: string
+            pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+        - name: name
+          in: path
+          required: true
+          schema:
+            type: string
+            pattern: ^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$
+        - name: Idempotency-Key
+          in: header
+          required: false
+          schema:
+            type: string
+            pattern: ^[\x20-\x7e]{1,200}$
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                revision:
+                  description: Refuse with 409 unless the Rollout is at this revision.
+                  type: integer
+                  exclusiveMinimum: 0
+                pin:
+                  description: A view's pin. Refuse with 409 if the Rollout has left that attempt, gate or hold.
+                  type: string
+                  minLength: 1
+                  maxLength: 200
+                reason:
+                  description: Why. It is kept with the last command.
+                  type: string
+                  maxLength: 500
+                toRevision:
+                  description: The good revision to return to; else the last one.
+                  type: integer
+                  exclusiveMinimum: 0
               additionalProperties: false
       responses:
         "200":
@@ -456,7 +614,7 @@ paths:
   /clusters/{cluster}/namespaces/{namespace}/rollouts/{name}/pause:
     post:
       operationId: pause
-      summary: Hold a release until it is promoted
+      summary: Hold a release until it is resumed
       parameters:
         - name: cluster
           in: path
@@ -493,6 +651,15 @@ paths:
                   description: Refuse with 409 unless the Rollout is at this revision.
                   type: integer
                   exclusiveMinimum: 0
+                pin:
+                  description: A view's pin. Refuse with 409 if the Rollout has left that attempt, gate or hold.
+                  type: string
+                  minLength: 1
+                  maxLength: 200
+                reason:
+                  description: Why. It is kept with the last command.
+                  type: string
+                  maxLength: 500
               additionalProperties: false
       responses:
         "200":
@@ -506,7 +673,7 @@ paths:
   /clusters/{cluster}/namespaces/{namespace}/rollouts/{name}/undo:
     post:
       operationId: undo
-      summary: Release an earlier revision
+      summary: Put an earlier template in the spec, and so release it
       parameters:
         - name: cluster
           in: path
@@ -543,8 +710,17 @@ paths:
                   description: Refuse with 409 unless the Rollout is at this revision.
                   type: integer
                   exclusiveMinimum: 0
+                pin:
+                  description: A view's pin. Refuse with 409 if the Rollout has left that attempt, gate or hold.
+                  type: string
+                  minLength: 1
+                  maxLength: 200
+                reason:
+                  description: Why. It is kept with the last command.
+                  type: string
+                  maxLength: 500
                 toRevision:
-                  description: The revision to return to; else the one before.
+                  description: The revision whose template is released again; else the last good one.
                   type: integer
                   minimum: 0
               additionalProperties: false
@@ -619,8 +795,30 @@ components:
             required:
               - text
               - state
+        pin:
+          type: string
+          description: Names the revision, attempt, gate and holds. A command that carries it applies only there.
         aborted:
           type: boolean
+          description: Also after a rollback.
+        rolledBack:
+          type: boolean
+          description: The revision that the spec asks for was stable, and has been rolled back.
+        settling:
+          type: boolean
+          description: A promotion has yet to be Healthy, so an abort is still taken, as a rollback.
+        skipping:
+          description: Why the release under way runs no gate.
+          type: string
+          enum:
+            - full
+            - rollback
+        rollbackTo:
+          description: The revision that a rollback returns to. Absent if it would be refused.
+          type: integer
+        undoTo:
+          description: The revision whose template an undo takes. Absent if it would be refused.
+          type: integer
         revisions:
           type: array
           items:
@@ -639,6 +837,17 @@ components:
                   - candidate
                   - standby
                   - old
+              outcome:
+                description: How its last release ended. Absent if it has not, or nobody knows.
+                type: string
+                enum:
+                  - promoted
+                  - aborted
+                  - superseded
+                  - rolled-back
+              good:
+                type: boolean
+                description: It was once stable, and has not been rejected since. Only such a revision skips gates.
               images:
                 type: array
                 items:
@@ -685,6 +894,7 @@ components:
               - hash
               - replicaSet
               - role
+              - good
               - images
               - size
               - available
@@ -821,6 +1031,8 @@ components:
               type: string
             sender:
               type: string
+            reason:
+              type: string
             at:
               type: string
               format: date-time
@@ -839,7 +1051,10 @@ components:
         - replicas
         - revision
         - steps
+        - pin
         - aborted
+        - rolledBack
+        - settling
         - revisions
         - routes
         - runs

@@ -63,10 +63,15 @@ export const OPERATIONS: Record<RouteName, Operation> = {
   get: { summary: 'Show a Rollout and what it waits for', reply: 'Rollout' },
   image: { summary: 'Release new images', body: imagesBody, reply: 'Rollout' },
   notice: { summary: 'Step a Rollout now', reply: 'Rollout' },
-  promote: command('promote', 'Pass the current gate, or all of them'),
+  promote: command('promote', 'Lift one hold, or pass every gate'),
   retry: command('retry', 'Start an aborted release again'),
+  resume: command('resume', 'Lift a pause that was set by hand, and pass no gate'),
   restart: command('restart', 'Replace the pods'),
   abort: command('abort', 'Return traffic to the stable revision'),
-  pause: command('pause', 'Hold a release until it is promoted'),
-  undo: command('undo', 'Release an earlier revision'),
+  rollback: command(
+    'rollback',
+    'Make the last good revision stable again, with no gate and no edit to the spec',
+  ),
+  pause: command('pause', 'Hold a release until it is resumed'),
+  undo: command('undo', 'Put an earlier template in the spec, and so release it'),
 };

@@ -125,8 +125,10 @@ describe('with only SLUICE_CLUSTERS', () => {
       'POST rollouts/{name}/notice <OnManifestChange>',
       'POST rollouts/{name}/promote <Promote>',
       'POST rollouts/{name}/retry <Promote>',
+      'POST rollouts/{name}/resume <Promote>',
       'POST rollouts/{name}/restart <Promote>',
       'POST rollouts/{name}/abort <Abort>',
+      'POST rollouts/{name}/rollback <Abort>',
       'POST rollouts/{name}/pause <Abort>',
       'POST rollouts/{name}/undo <Abort>',
     ]);

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import type { Command } from '../../core/model/command.ts';
+import { digestOf } from '../../core/kube/digest.ts';
+import { type Command, MAX_REASON_LENGTH } from '../../core/model/command.ts';
 import { submit } from '../../operations/submit.ts';
 import type { Deps } from '../deps.ts';
 import { parsed } from '../names.ts';
@@ -11,6 +12,13 @@ type Verb = Command['verb'];
 
 const plain = z.strictObject({
   revision: z.int().positive().optional().describe('Refuse with 409 unless the Rollout is at this revision.'),
+  pin: z
+    .string()
+    .min(1)
+    .max(200)
+    .optional()
+    .describe("A view's pin. Refuse with 409 if the Rollout has left that attempt, gate or hold."),
+  reason: z.string().max(MAX_REASON_LENGTH).optional().describe('Why. It is kept with the last command.'),
 });
 
 export const COMMAND_BODIES = {
@@ -23,11 +31,19 @@ export const COMMAND_BODIES = {
       .describe('Refuse with 409 unless status.currentStepIndex is this.'),
   }),
   undo: plain.extend({
-    toRevision: z.int().nonnegative().optional().describe('The revision to return to; else the one before.'),
+    toRevision: z
+      .int()
+      .nonnegative()
+      .optional()
+      .describe('The revision whose template is released again; else the last good one.'),
+  }),
+  rollback: plain.extend({
+    toRevision: z.int().positive().optional().describe('The good revision to return to; else the last one.'),
   }),
   abort: plain,
   retry: plain,
   pause: plain,
+  resume: plain,
   restart: plain,
 } satisfies Record<Verb, z.ZodType>;
 
@@ -45,11 +61,21 @@ function keyOf(event: HttpEvent, { random }: Deps): string {
   return id.length >= UNIQUE_ID_LENGTH ? id : random().toString(36).slice(2);
 }
 
+/**
+ * A pipeline may use one key throughout. With the verb and the body beside it, its abort is not taken for its promote,
+ * nor its promote of step 3 for that of step 1.
+ */
+function identityOf(verb: Verb, key: string, body: object): string {
+  return [verb, key, ...(Object.keys(body).length > 0 ? [digestOf(body)] : [])].join(':');
+}
+
+/** These never step an analysis themselves, so no metric provider can hold up their answer. */
+const EMERGENCIES: readonly Verb[] = ['abort', 'rollback'];
+
 export function command(verb: Verb): Operation {
   return ({ event, namespace, name }, deps) => {
     const body = parsed(COMMAND_BODIES[verb], jsonOf(event), 'the body');
-    // With the verb in it, a pipeline that uses one key throughout cannot lose its abort to its promote.
-    const key = `${verb}:${keyOf(event, deps)}`;
+    const key = identityOf(verb, keyOf(event, deps), body);
     const asked: Command = { ...body, verb, key, sender: senderOf(event) };
     return async (unguarded) => {
       const visit = guarded(unguarded);
@@ -62,8 +88,7 @@ export function command(verb: Verb): Operation {
         revision: view.revision,
         key,
       });
-      // An abort never steps an analysis itself, so no metric provider can hold up its answer.
-      await (verb === 'abort' ? handOn : carryOn)(visit, outcome);
+      await (EMERGENCIES.includes(verb) ? handOn : carryOn)(visit, outcome);
       return view;
     };
   };
@@ -73,6 +98,8 @@ export function command(verb: Verb): Operation {
 export const sharedCommands: Operations = {
   retry: command('retry'),
   pause: command('pause'),
+  resume: command('resume'),
   restart: command('restart'),
+  rollback: command('rollback'),
   undo: command('undo'),
 };

@@ -32,8 +32,10 @@ export const ROUTES = {
   notice: { method: 'POST', path: '/rollouts/{name}/notice', function: 'onManifestChange' },
   promote: { method: 'POST', path: '/rollouts/{name}/promote', function: 'promote' },
   retry: { method: 'POST', path: '/rollouts/{name}/retry', function: 'promote' },
+  resume: { method: 'POST', path: '/rollouts/{name}/resume', function: 'promote' },
   restart: { method: 'POST', path: '/rollouts/{name}/restart', function: 'promote' },
   abort: { method: 'POST', path: '/rollouts/{name}/abort', function: 'abort' },
+  rollback: { method: 'POST', path: '/rollouts/{name}/rollback', function: 'abort' },
   pause: { method: 'POST', path: '/rollouts/{name}/pause', function: 'abort' },
   undo: { method: 'POST', path: '/rollouts/{name}/undo', function: 'abort' },
 } as const satisfies Record<string, HttpRoute>;

@@ -1,11 +1,12 @@
 import type { Announcement } from '../../reconcile/context.ts';
 
-export type Milestone = 'paused' | 'promoted' | 'aborted' | 'degraded';
+export type Milestone = 'paused' | 'promoted' | 'aborted' | 'rolled_back' | 'degraded';
 
 const MILESTONES: Record<string, Milestone> = {
   RolloutPaused: 'paused',
   RolloutCompleted: 'promoted',
   RolloutAborted: 'aborted',
+  RolloutRolledBack: 'rolled_back',
   RolloutDegraded: 'degraded',
 };
 

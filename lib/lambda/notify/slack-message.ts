@@ -9,6 +9,7 @@ const HEADLINES: Record<Milestone, [sign: string, words: string]> = {
   paused: ['⏸️', 'is paused'],
   promoted: ['✅', 'was promoted'],
   aborted: ['🛑', 'was aborted'],
+  rolled_back: ['⏪', 'was rolled back'],
   degraded: ['⚠️', 'is degraded'],
 };
 
@@ -34,13 +35,15 @@ function headlineOf(announcement: Announcement): string {
 
 /** One message for all that an invocation did to a Rollout, as Slack limits a channel to about one a second. */
 export function messageOn(announcements: readonly Announcement[]): object | undefined {
-  const main = announcements.findLast(milestoneOf) ?? announcements.at(-1);
+  // A rollback comes with an abort, in either order, and says more.
+  const rollback = announcements.find((one) => milestoneOf(one) === 'rolled_back');
+  const main = rollback ?? announcements.findLast(milestoneOf) ?? announcements.at(-1);
   if (!main) return undefined;
   const { cluster, subject } = main;
   const sections = announcements
     .slice(-MAX_SECTIONS)
     .map((one) => ({ type: 'section', text: plain(`${headlineOf(one)}\n${one.message}`) }));
-  const footer = `cluster ${cluster} · sluice explain ${subject.name} -n ${subject.namespace}`;
+  const footer = `cluster ${cluster} · sluice explain ${subject.name} -n ${subject.namespace} --cluster ${cluster}`;
   return {
     text: escaped(headlineOf(main)),
     blocks: [...sections, { type: 'context', elements: [plain(footer)] }],

@@ -50,7 +50,7 @@ test('a channel gets one message for an invocation, however it is subscribed', a
   expect(json.blocks.map(({ text, elements }) => (text ?? elements[0]).text)).toEqual([
     'shop/web revision 7: RolloutStepCompleted\nstep 1/2',
     '⏸️ shop/web revision 7 is paused\nfor a promote',
-    'cluster prod · sluice explain web -n shop',
+    'cluster prod · sluice explain web -n shop --cluster prod',
   ]);
 });
 
