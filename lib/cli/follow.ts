@@ -7,10 +7,16 @@ import { warningOf } from './failure.ts';
 import type { Shell } from './shell.ts';
 
 export interface Following {
-  /** Step the release before each look, in case nothing else does. */
+  /** Before each look, step the release if nothing else does. */
   stepping: boolean;
   /** By the shell's clock. The last look is taken then. */
   until?: number;
+}
+
+export interface Look {
+  view: RolloutView;
+  /** A view shows the next step as taken. This one is still to be taken by the functions, which may be down. */
+  early: boolean;
 }
 
 const POLL_MS = 1000;
@@ -21,7 +27,7 @@ export async function* follow(
   client: Client,
   name: Name,
   { stepping, until = Number.POSITIVE_INFINITY }: Following,
-): AsyncGenerator<RolloutView> {
+): AsyncGenerator<Look> {
   const reported = new Set<string>();
   const report = (text: string): void => {
     if (!reported.has(text)) terminal.note([warningOf(text)]);
@@ -29,10 +35,11 @@ export async function* follow(
   };
   let [steps, seen] = [stepping, false];
 
-  async function step(): Promise<void> {
+  async function step(): Promise<boolean> {
     try {
-      await client.step(name);
+      return await client.step(name);
     } catch (error) {
+      if (error instanceof Refusal && error.status === 404) throw error;
       // Someone who may only read can still wait for the functions to do the work.
       if (error instanceof Refusal || (error instanceof ApiError && error.status === 403)) steps = false;
       else if (!seen || !isPassing(error)) throw error;
@@ -41,16 +48,17 @@ export async function* follow(
           ? messageOf(error)
           : `only watching, as the release cannot be stepped from here: ${messageOf(error)}`,
       );
+      return false;
     }
   }
 
   for (;;) {
     const last = clock.now() >= until;
     try {
-      if (steps) await step();
+      const early = steps && (await step());
       const view = await client.view(name);
       seen = true;
-      yield view;
+      yield { view, early };
     } catch (error) {
       if (!seen || !isPassing(error)) throw error;
       report(messageOf(error));

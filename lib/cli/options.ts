@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { secondsOf } from '../core/kube/duration.ts';
+import { MAX_REASON_LENGTH } from '../core/model/command.ts';
 
 export interface Kubeconfig {
   kubeconfig?: string;
@@ -16,8 +17,8 @@ export interface Connection extends Kubeconfig {
 export function withKubeconfig(command: Command): Command {
   return command
     .optionsGroup('Connection:')
-    .option('--kubeconfig <file>', 'use this kubeconfig (else KUBECONFIG, then ~/.kube/config)')
-    .option('--context <name>', 'use this context of the kubeconfig')
+    .option('--kubeconfig <file>', 'use this kubeconfig (else KUBECONFIG, then ~/.kube/config)', filled)
+    .option('--context <name>', 'use this context of the kubeconfig', filled)
     .optionsGroup('Options:');
 }
 
@@ -31,7 +32,9 @@ export function withConnection(command: Command): Command {
     .addOption(instanceOption())
     .addOption(new Option('--api <url>', 'go through this Sluice API (else SLUICE_API)').conflicts(direct))
     .addOption(
-      new Option('--cluster <name>', "the API's cluster (else SLUICE_CLUSTER, or default)").conflicts(direct),
+      new Option('--cluster <name>', "the API's cluster (else SLUICE_CLUSTER, or default)")
+        .argParser(filled)
+        .conflicts(direct),
     )
     .optionsGroup('Options:');
 }
@@ -47,10 +50,29 @@ export function outputOption(...others: string[]): Option {
   return new Option('-o, --output <format>', 'print as').choices(['json', 'yaml', ...others]);
 }
 
-export function revisionOption(): Option {
-  return new Option('--revision <n>', 'act only if the Rollout is at this revision').argParser(
-    wholeNumber(1),
-  );
+/** What every command to a Rollout takes. */
+export interface Steering extends Connection {
+  revision?: number;
+  pin?: string;
+  reason?: string;
+}
+
+export function withSteering(command: Command): Command {
+  return command
+    .option('--reason <text>', 'say why; get and history show it', reasonText)
+    .option('--revision <n>', 'act only if the Rollout is at this revision', wholeNumber(1))
+    .option('--pin <pin>', 'act only at this attempt and gate, from get -o json', filled);
+}
+
+function reasonText(text: string): string {
+  if (text.length <= MAX_REASON_LENGTH) return text;
+  throw new InvalidArgumentError(`A reason has at most ${MAX_REASON_LENGTH} characters.`);
+}
+
+/** `--context "$UNSET"` must not come to mean the current context. */
+function filled(text: string): string {
+  if (text.trim() !== '') return text;
+  throw new InvalidArgumentError('It is empty; give a value, or leave the flag out.');
 }
 
 export function timeoutOption(fallback: string): Option {

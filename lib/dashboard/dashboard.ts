@@ -40,7 +40,7 @@ function failureOf(error: unknown): HttpReply {
 
 /** The dashboard, as the `extra` of the local server, which guards its origin and host. */
 export function dashboardOn(source: Source, namespace?: string): NonNullable<ServeOptions['extra']> {
-  const files = lazily(() => filesOf(source.target));
+  const files = lazily(() => filesOf(source));
 
   async function replyTo(request: IncomingMessage): Promise<HttpReply | undefined> {
     const { method = 'GET', url = '/' } = request;

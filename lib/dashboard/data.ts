@@ -2,30 +2,36 @@ import type { IncomingMessage } from 'node:http';
 import { json } from 'node:stream/consumers';
 import * as z from 'zod';
 import { Refusal } from '../core/kube/refusal.ts';
+import { MAX_REASON_LENGTH } from '../core/model/command.ts';
 import type { RolloutView } from '../core/model/view.ts';
+import type { Address } from '../core/view/address.ts';
 import { WrongMethod } from '../lambda/http/reply.ts';
 import { namespaceName, objectName, parsed } from '../lambda/names.ts';
-import { type Listing, type Name, type Order, type Posted, positionOf } from './protocol.ts';
+import type { Listing, Name, Posted } from './protocol.ts';
 
 /** Where Rollouts are read and commands are sent. The CLI's `Client` is one. */
 export interface Source {
   /** Where it leads, fit to show. */
   readonly target: string;
+  /** For the commands that the page advises. */
+  readonly address?: Address;
   list(namespace?: string): Promise<RolloutView[]>;
   view(name: Name): Promise<RolloutView>;
-  send(name: Name, order: Order): Promise<RolloutView>;
+  send(name: Name, command: Posted): Promise<RolloutView>;
 }
 
-const MAX_BODY_BYTES = 1000;
+/** A character of a reason may take 6 bytes in JSON. */
+const MAX_BODY_BYTES = 1000 + 6 * MAX_REASON_LENGTH;
 
-const pinned = z.strictObject({ revision: z.int().positive(), position: z.string() });
+const pinned = z.strictObject({
+  revision: z.int().positive(),
+  pin: z.string().min(1),
+  reason: z.string().max(MAX_REASON_LENGTH).optional(),
+});
 const postedBody: z.ZodType<Posted> = z.discriminatedUnion('verb', [
-  pinned.extend({
-    verb: z.literal('promote'),
-    step: z.int().nonnegative().optional(),
-    full: z.boolean().optional(),
-  }),
-  pinned.extend({ verb: z.enum(['abort', 'retry']) }),
+  pinned.extend({ verb: z.literal('promote'), full: z.boolean().optional() }),
+  pinned.extend({ verb: z.literal('rollback'), toRevision: z.int().positive() }),
+  pinned.extend({ verb: z.enum(['abort', 'retry', 'resume']) }),
 ]);
 
 async function postedIn(request: IncomingMessage): Promise<Posted> {
@@ -38,16 +44,6 @@ async function postedIn(request: IncomingMessage): Promise<Posted> {
     throw new Refusal(400, 'the command is not JSON', { cause });
   });
   return parsed(postedBody, body, 'the command');
-}
-
-/** An abort or a retry is right anywhere in its revision. A promote passes a gate, and must pass no other. */
-async function send(source: Source, rollout: Name, { position, ...order }: Posted): Promise<RolloutView> {
-  const now = order.verb === 'promote' ? await source.view(rollout) : undefined;
-  if (now?.revision === order.revision && positionOf(now) !== position) {
-    const change = now.aborted ? 'has been aborted' : 'has moved on';
-    throw new Refusal(409, `${rollout.namespace}/${rollout.name} ${change} since the page showed it`);
-  }
-  return source.send(rollout, order);
 }
 
 /** Answers a request for `path`, the part after `DATA_PATH`. `only` is the namespace that it is limited to. */
@@ -71,5 +67,5 @@ export async function dataOf(
     throw new Refusal(404, `this dashboard was started for namespace ${only} alone`);
   if (method === 'GET') return source.view(rollout);
   if (method !== 'POST') throw new WrongMethod(method, 'GET, POST');
-  return send(source, rollout, await postedIn(request));
+  return source.send(rollout, await postedIn(request));
 }

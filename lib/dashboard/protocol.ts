@@ -9,18 +9,13 @@ export interface Name {
   name: string;
 }
 
-/** A command, pinned to what the page showed. */
-export type Order = { revision: number } & (
-  | { verb: 'promote'; step?: number; full?: boolean }
-  | { verb: 'abort' | 'retry' }
-);
+export type Order =
+  | { verb: 'promote'; full?: boolean }
+  | { verb: 'rollback'; toRevision: number }
+  | { verb: 'abort' | 'retry' | 'resume' };
 
-/** Blue-green has no step to pin a promote to, so the page also says where in the release it was. */
-export type Posted = Order & { position: string };
-
-export function positionOf({ phase, aborted, steps }: RolloutView): string {
-  return aborted ? 'aborted' : `${phase}, ${steps.filter(({ state }) => state === 'done').length} steps done`;
-}
+/** An order, pinned to the view that the page showed. */
+export type Posted = Order & { revision: number; pin: string; reason?: string };
 
 export interface Listing {
   rollouts: RolloutView[];

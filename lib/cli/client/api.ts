@@ -7,6 +7,7 @@ import type { KubeObject } from '../../core/kube/kube.ts';
 import { Refusal } from '../../core/kube/refusal.ts';
 import { type Finding, ManifestRefusal } from '../../core/manifest/finding.ts';
 import type { RolloutView } from '../../core/model/view.ts';
+import { targetText } from '../../core/view/address.ts';
 import type { Diagnosis } from '../../operations/doctor/diagnosis.ts';
 import type { Applied, Client, Name, Request } from './client.ts';
 import { type Call, signerFor } from './signer.ts';
@@ -45,9 +46,10 @@ export function apiClient({
 }: ApiOptions): Client {
   const base = baseOf(url);
   const sign = signerFor(base, env);
+  const address = { api: base.href.replace(/\/$/, ''), cluster };
 
   async function call<T>(namespace: string, path: string, body?: object, key?: string): Promise<T> {
-    const prefix = `${base.href.replace(/\/$/, '')}/clusters/${encodeURIComponent(cluster)}/namespaces`;
+    const prefix = `${address.api}/clusters/${encodeURIComponent(cluster)}/namespaces`;
     const request = callOf(new URL(`${prefix}/${encodeURIComponent(namespace)}/${path}`), body, key);
     for (let attempt = 0; ; attempt++) {
       try {
@@ -63,7 +65,8 @@ export function apiClient({
     call(namespace, `rollouts/${encodeURIComponent(name)}${path}`, body, body && randomUUID());
 
   return {
-    target: `cluster ${cluster} through ${base.origin}`,
+    target: targetText(address),
+    address,
     namespace,
     list: async (namespace = '-'): Promise<RolloutView[]> =>
       (await call<{ rollouts: RolloutView[] }>(namespace, 'rollouts')).rollouts,
@@ -77,7 +80,7 @@ export function apiClient({
       call(namespace, dryRun ? 'manifests?dryRun=true' : 'manifests', manifests),
     setImages: (name: Name, images: Record<string, string>): Promise<RolloutView> =>
       onRollout(name, '/image', { images }),
-    step: async (): Promise<void> => {},
+    step: async (): Promise<boolean> => false,
   };
 }
 

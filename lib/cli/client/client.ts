@@ -2,6 +2,7 @@ import type { KubeObject } from '../../core/kube/kube.ts';
 import type { Finding } from '../../core/manifest/finding.ts';
 import type { Command } from '../../core/model/command.ts';
 import type { RolloutView } from '../../core/model/view.ts';
+import type { Address } from '../../core/view/address.ts';
 import type { Diagnosis } from '../../operations/doctor/diagnosis.ts';
 
 export interface Name {
@@ -23,6 +24,8 @@ export interface Applied {
 export interface Client {
   /** Where it leads, fit to show. */
   readonly target: string;
+  /** The flags that lead there from any shell. */
+  readonly address: Address;
   /** From `-n`, or else the kubeconfig's context. */
   readonly namespace: string;
 
@@ -36,6 +39,9 @@ export interface Client {
   send(name: Name, request: Request): Promise<RolloutView>;
   apply(namespace: string, manifests: Uint8Array, options: { dryRun?: boolean }): Promise<Applied>;
   setImages(name: Name, images: Record<string, string>): Promise<RolloutView>;
-  /** Does what the functions would, in case they are down. Through the API they are not, and it does nothing. */
-  step(name: Name): Promise<void>;
+  /**
+   * Does what the functions have left overdue. Returns whether work is due that it still leaves to them. Through the
+   * API they are not down, and it does nothing.
+   */
+  step(name: Name): Promise<boolean>;
 }

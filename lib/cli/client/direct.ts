@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { KubeObject } from '../../core/kube/kube.ts';
 import type { RolloutView } from '../../core/model/view.ts';
+import type { Address } from '../../core/view/address.ts';
 import { checksOf } from '../../operations/doctor/checkup.ts';
 import type { Diagnosis } from '../../operations/doctor/diagnosis.ts';
 import { snapshotFor } from '../../operations/export.ts';
@@ -12,10 +13,12 @@ import { guardedFromArgo } from '../../reconcile/argo-guard.ts';
 import type { Context } from '../../reconcile/context.ts';
 import { reconcile } from '../../reconcile/step/reconcile.ts';
 import type { Applied, Client, Name, Request } from './client.ts';
-import { standIn } from './stand-in.ts';
+import { rolloutStandIn } from './stand-in/rollout.ts';
+import { runsStandIn } from './stand-in/runs.ts';
 
 export interface DirectOptions {
   target?: string;
+  address?: Address;
   sender?: () => Promise<string>;
 }
 
@@ -23,12 +26,17 @@ const STEP_MS = 20_000;
 
 /** Runs the functions' own code in this process. */
 export function directClient(context: Context, namespace: string, options: DirectOptions = {}): Client {
-  const { target = context.cluster.name, sender = async (): Promise<string> => 'local' } = options;
+  const {
+    target = `cluster ${context.cluster.name}`,
+    address = {},
+    sender = async (): Promise<string> => 'local',
+  } = options;
   const limit = (): { until: number } => ({ until: context.clock.now() + STEP_MS });
-  const stepRuns = standIn();
+  const [stepRollout, stepRuns] = [rolloutStandIn(), runsStandIn()];
 
   return {
     target,
+    address,
     namespace,
     list: (namespace?: string): Promise<RolloutView[]> => viewsOf(context, namespace),
     view: (name: Name): Promise<RolloutView> => viewOf(context, name),
@@ -59,11 +67,12 @@ export function directClient(context: Context, namespace: string, options: Direc
       return viewOf(context, name);
     },
 
-    async step(name: Name): Promise<void> {
+    async step(name: Name): Promise<boolean> {
       const guarded = guardedFromArgo(context);
       // The Rollout goes first, so that an abort never waits for a metric provider.
-      await reconcile(guarded, { kind: 'Rollout', ...name }, limit());
+      const left = await stepRollout(guarded, name);
       await stepRuns(guarded, name);
+      return left;
     },
   };
 }

@@ -1,5 +1,7 @@
 import { userInfo } from 'node:os';
 import type { Cluster } from '../../cluster/cluster.ts';
+import { type Address, targetText } from '../../core/view/address.ts';
+import { settingOf } from '../../lambda/env.ts';
 import type { Context } from '../../reconcile/context.ts';
 import { warningOf } from '../failure.ts';
 import type { Connection } from '../options.ts';
@@ -11,51 +13,78 @@ type Surroundings = Pick<Shell, 'clock' | 'env' | 'terminal'>;
 /** Flags outrank SLUICE_API, so that `--context` still reaches a cluster whose functions are down. */
 export async function openClient(connection: Connection, shell: Surroundings): Promise<Client> {
   const { env, clock } = shell;
-  const direct = connection.kubeconfig ?? connection.context ?? connection.instanceId;
-  const url = connection.api ?? (direct === undefined ? env.SLUICE_API || undefined : undefined);
+  const direct = connection.kubeconfig ?? connection.context;
+  const url = connection.api ?? (direct === undefined ? settingOf(env, 'SLUICE_API') : undefined);
   if (url === undefined) return openDirect(connection, shell);
+  if (connection.instanceId !== undefined) {
+    throw new Error(
+      '--instance-id is for a kubeconfig, but SLUICE_API is set: leave it out, or choose a cluster with --context',
+    );
+  }
   const { apiClient } = await import('./api.ts');
-  const cluster = connection.cluster ?? (env.SLUICE_CLUSTER || 'default');
+  const cluster = connection.cluster ?? settingOf(env, 'SLUICE_CLUSTER') ?? 'default';
   return apiClient({ url, cluster, namespace: connection.namespace ?? 'default', env, clock });
 }
 
-/** The cluster that a kubeconfig names, with the namespace of its context. */
+/** Ignoring a cluster's name would send the command to whichever cluster the kubeconfig happens to name. */
+function refuseStrayCluster({ cluster, kubeconfig, context }: Connection, env: NodeJS.ProcessEnv): void {
+  const remedy = "or choose a kubeconfig's with --context";
+  if (cluster !== undefined)
+    throw new Error(`--cluster names one of an API's clusters: add --api, ${remedy}`);
+  if (!settingOf(env, 'SLUICE_CLUSTER') || context !== undefined) return;
+  if (!settingOf(env, 'SLUICE_API'))
+    throw new Error(`SLUICE_CLUSTER names one of an API's clusters: set SLUICE_API, ${remedy}`);
+  if (kubeconfig === undefined)
+    throw new Error(`SLUICE_CLUSTER names one of an API's clusters, but this command needs --context`);
+}
+
+/** The cluster that a kubeconfig names. It has the name and the namespace of its context. */
+export async function openCluster(
+  connection: Connection,
+  { clock, env }: Surroundings,
+): Promise<Cluster & { namespace: string }> {
+  refuseStrayCluster(connection, env);
+  const { clusterFromKubeconfig } = await import('../../cluster/kubeconfig/kubeconfig.ts');
+  const { kubeconfig = env.KUBECONFIG, context } = connection;
+  return clusterFromKubeconfig({ path: kubeconfig, context, byContext: true }, clock);
+}
+
+/** For stepping on a kubeconfig, beside whatever functions there are and by their rules. */
 export async function openContext(
   connection: Connection,
-  { clock, env, terminal }: Surroundings,
-): Promise<{ context: Context; namespace: string }> {
-  // Ignoring it would send the command to whichever cluster the kubeconfig happens to name.
-  if (connection.cluster !== undefined) {
-    throw new Error(
-      "--cluster names one of an API's clusters: add --api, or choose a kubeconfig's with --context",
-    );
-  }
-  const { clusterFromKubeconfig } = await import('../../cluster/kubeconfig/kubeconfig.ts');
+  shell: Surroundings,
+): Promise<{ context: Context; namespace: string; address: Address }> {
+  const { clock, env, terminal } = shell;
+  const cluster = await openCluster(connection, shell);
   const { createRunner, localSettings } = await import('../../local/runner.ts');
   const { contextOf } = await import('../../lambda/context.ts');
 
-  const cluster = await clusterFromKubeconfig(
-    { path: connection.kubeconfig, context: connection.context },
-    clock,
-  );
-  const settings = localSettings(env);
+  // The functions may verify though this shell does not say so. No SDK is loaded unless the state asks for it.
+  const settings = localSettings({ ...env, SLUICE_VERIFY_ALB: 'true' });
+  const instanceId = connection.instanceId ?? settings.instanceId;
   const warn = (message: string): void => terminal.note([warningOf(message)]);
   const { deps } = createRunner({
     ...settings,
-    instanceId: connection.instanceId ?? settings.instanceId,
+    instanceId,
     clusters: [cluster],
     clock,
     queue: false,
     log: { info: (): void => {}, warn, error: warn },
   });
-  return { context: contextOf(deps, cluster), namespace: connection.namespace ?? cluster.namespace };
+  return {
+    context: { ...contextOf(deps, cluster), guest: true },
+    namespace: connection.namespace ?? cluster.namespace,
+    // The current context is named too: it may be another by the time that advice is followed.
+    address: { kubeconfig: connection.kubeconfig, context: cluster.name, instanceId },
+  };
 }
 
 async function openDirect(connection: Connection, shell: Surroundings): Promise<Client> {
-  const { context, namespace } = await openContext(connection, shell);
+  const { context, namespace, address } = await openContext(connection, shell);
   const { directClient } = await import('./direct.ts');
   return directClient(context, namespace, {
-    target: connection.context ? `context ${connection.context}` : "the kubeconfig's current context",
+    target: targetText(address),
+    address,
     sender: (): Promise<string> => senderOn(context.cluster),
   });
 }

@@ -1,47 +1,72 @@
 import type { RolloutView } from '../../core/model/view.ts';
+import { revisionText, stableOf } from '../../core/view/explanation.ts';
+import type { Client, Request } from '../client/client.ts';
 import { EXIT } from '../exit.ts';
 import { follow } from '../follow.ts';
-import type { Connection } from '../options.ts';
+import type { Steering } from '../options.ts';
 import type { Shell } from '../shell.ts';
 import { progressOn } from '../show/progress.ts';
+import { resultLine } from '../show/result.ts';
 import { type Output, show } from '../terminal/data.ts';
-import { hanging, toned } from '../terminal/text.ts';
 import { hasStable, isBackOnStable } from '../verdict.ts';
+import { termsOf } from './steer.ts';
 import { conclude } from './wait.ts';
 
-interface AbortOptions extends Connection, Output {
-  revision?: number;
+interface RetreatOptions extends Steering, Output {
   timeout: number;
+  toRevision?: number;
 }
 
-export async function abort(shell: Shell, name: string, options: AbortOptions): Promise<number> {
+export function abort(shell: Shell, name: string, options: RetreatOptions): Promise<number> {
+  return retreat(shell, name, options, { verb: 'abort', ...termsOf(options) });
+}
+
+export function rollback(shell: Shell, name: string, options: RetreatOptions): Promise<number> {
+  return retreat(shell, name, options, {
+    verb: 'rollback',
+    toRevision: options.toRevision,
+    ...termsOf(options),
+  });
+}
+
+/** It sends before it looks: no read that fails, and no gate that opens meanwhile, may keep it from being recorded. */
+async function retreat(
+  shell: Shell,
+  name: string,
+  options: RetreatOptions,
+  request: Request,
+): Promise<number> {
   const client = await shell.open(options);
   const rollout = { namespace: client.namespace, name };
   const until = shell.clock.now() + options.timeout;
   const progress = progressOn(shell, options);
 
-  let last = await client.send(rollout, { verb: 'abort', revision: options.revision });
+  let last = await client.send(rollout, request);
   const revision = options.revision ?? last.revision;
   if (last.aborted && !hasStable(last)) {
     throw new Error(
       `${last.namespace}/${name} is aborted, but has no earlier stable revision to send its traffic to; apply a fix`,
     );
   }
-  for await (const view of follow(shell, client, rollout, { stepping: true, until })) {
+  for await (const { view } of follow(shell, client, rollout, { stepping: true, until })) {
     last = view;
     progress(view);
-    if (view.revision !== revision) return conclude(shell, options, 'superseded', revision, view);
+    if (view.revision !== revision) return conclude(shell, client, options, 'superseded', revision, view);
     if (!view.aborted)
       throw new Error(`${view.namespace}/${name} is not aborted any more: someone retried it`);
-    if (isBackOnStable(view)) return succeed(shell, options, view);
+    if (isBackOnStable(view)) return succeed(shell, client, options, view);
   }
-  return conclude(shell, options, 'timedOut', revision, last);
+  return conclude(shell, client, options, 'timedOut', revision, last);
 }
 
-function succeed({ terminal }: Shell, options: Output, view: RolloutView): number {
-  const stable = view.revisions.find(({ role }) => role === 'stable');
-  const text = `revision ${view.revision}; all traffic is back on revision ${stable?.revision} (${stable?.images.join(', ')})`;
-  const data = { result: 'aborted', revision: view.revision, rollout: view };
-  show(terminal, options, data, [hanging([toned('green', 'aborted: ')], text)]);
+function succeed({ terminal }: Shell, client: Client, options: Output, view: RolloutView): number {
+  const { revision, rolledBack } = view;
+  const result = rolledBack ? 'rolled back' : 'aborted';
+  const text = `revision ${revision}; all traffic is back on ${revisionText(view, stableOf(view)?.revision)}`;
+  const spec = `The spec still asks for ${revisionText(view, revision)}. Revert it, or apply a fix.`;
+  show(terminal, options, { result, revision, target: client.target, rollout: view }, [
+    ...(rolledBack ? [spec] : []),
+    resultLine(client, result, text),
+  ]);
   return EXIT.ok;
 }

@@ -1,4 +1,5 @@
 import { messageOf } from '../../cluster/failures.ts';
+import { targetText } from '../../core/view/address.ts';
 import { adoptable, adopt as adoptOne, type HandoverOptions } from '../../operations/handover.ts';
 import { refuseBesideArgo } from '../../reconcile/argo-guard.ts';
 import { openContext } from '../client/open.ts';
@@ -19,7 +20,8 @@ export async function adopt(
     terminal.note(failureOf('name the Rollout to adopt, or add --dry-run to list those that can move', env));
     return EXIT.usage;
   }
-  const { context, namespace } = await openContext(options, shell);
+  const { context, namespace, address } = await openContext(options, shell);
+  const target = targetText(address);
   if (options.dryRun)
     await refuseBesideArgo(context).catch((error) => terminal.note([warningOf(messageOf(error))]));
   const rollouts = name
@@ -28,8 +30,8 @@ export async function adopt(
   show(
     terminal,
     options,
-    { rollouts },
-    rollouts.length > 0 ? handoverLines(rollouts, 'Sluice') : ['No Rollouts.'],
+    { rollouts, target },
+    rollouts.length > 0 ? handoverLines(rollouts, 'Sluice', target) : [`No Rollouts on ${target}.`],
   );
   terminal.note(cautionLines(rollouts));
   // A list has done its job whatever it found.

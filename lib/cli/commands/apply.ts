@@ -4,6 +4,7 @@ import { warningOf } from '../failure.ts';
 import { invalid, loadManifests, namespaceOf } from '../manifests.ts';
 import type { Connection } from '../options.ts';
 import type { Shell } from '../shell.ts';
+import { resultLine } from '../show/result.ts';
 import { type Output, show } from '../terminal/data.ts';
 import { report } from './steer.ts';
 
@@ -23,7 +24,8 @@ export async function apply(shell: Shell, options: ApplyOptions): Promise<number
   const lines = applied.map(
     ({ kind, name, action }) => `${kind}/${name} ${action}${options.dryRun ? ' (dry run)' : ''}`,
   );
-  show(shell.terminal, options, { applied, warnings }, lines);
+  const result = resultLine(client, options.dryRun ? 'valid' : 'applied', `in namespace ${namespace}`);
+  show(shell.terminal, options, { applied, warnings, target: client.target }, [...lines, result]);
   return EXIT.ok;
 }
 
@@ -36,6 +38,7 @@ export async function setImage(
   const client = await shell.open(options);
   return report(
     shell,
+    client,
     options,
     'image set',
     await client.setImages({ namespace: client.namespace, name }, images),

@@ -1,5 +1,7 @@
 import { messageOf } from '../../cluster/failures.ts';
+import { addressed } from '../../core/view/address.ts';
 import type { Diagnosis } from '../../operations/doctor/diagnosis.ts';
+import type { Client } from '../client/client.ts';
 import { EXIT } from '../exit.ts';
 import type { Connection } from '../options.ts';
 import type { Shell } from '../shell.ts';
@@ -22,10 +24,18 @@ const TITLES: Record<Diagnosis['name'], string> = {
   metrics: 'Metrics',
 };
 
+async function checksBy(client: Client): Promise<Diagnosis[]> {
+  const checks = await client.checks(client.namespace);
+  return checks.map((check) => ({
+    ...check,
+    remedy: check.remedy && addressed(check.remedy, client.address),
+  }));
+}
+
 export async function doctor(shell: Shell, options: Connection & Output): Promise<number> {
   const checks = await shell
     .open(options)
-    .then((client) => client.checks(client.namespace))
+    .then(checksBy)
     .catch((error): Diagnosis[] => [{ name: 'access', state: 'failed', message: messageOf(error) }]);
   const rows = checks.flatMap(({ name, state, message, remedy }) => [
     [SIGNS[state], TITLES[name] ?? name, message],

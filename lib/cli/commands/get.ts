@@ -27,7 +27,7 @@ export async function get(
 async function watch(shell: Shell, client: Client, name: Name, { output }: Output): Promise<void> {
   const { terminal } = shell;
   let shown = '';
-  for await (const view of follow(shell, client, name, { stepping: false })) {
+  for await (const { view } of follow(shell, client, name, { stepping: false })) {
     if (terminal.closed) return;
     if (terminal.interactive && !output) {
       terminal.redraw(treeOf(view));
@@ -44,7 +44,7 @@ async function watch(shell: Shell, client: Client, name: Name, { output }: Outpu
 
 export async function explain(shell: Shell, name: string, options: Connection & Output): Promise<number> {
   const client = await shell.open(options);
-  const explanation = explanationOf(await client.view({ namespace: client.namespace, name }));
+  const explanation = explanationOf(await client.view({ namespace: client.namespace, name }), client.address);
   show(shell.terminal, options, explanation, explanationLines(explanation));
   return EXIT.ok;
 }

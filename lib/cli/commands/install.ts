@@ -1,20 +1,21 @@
-import { clusterFromKubeconfig } from '../../cluster/kubeconfig/kubeconfig.ts';
+import { targetText } from '../../core/view/address.ts';
 import { install as installInto } from '../../operations/install.ts';
 import { rbacObjects } from '../../operations/rbac.ts';
+import { openCluster } from '../client/open.ts';
 import { EXIT } from '../exit.ts';
 import type { Kubeconfig } from '../options.ts';
 import type { Shell } from '../shell.ts';
+import { resultLine } from '../show/result.ts';
 import { type Output, show } from '../terminal/data.ts';
 import { tableOf } from '../terminal/text.ts';
 
-export async function install({ clock, terminal }: Shell, options: Kubeconfig & Output): Promise<number> {
-  const cluster = await clusterFromKubeconfig({ path: options.kubeconfig, context: options.context }, clock);
-  const applied = await installInto(cluster, clock, rbacObjects());
-  show(
-    terminal,
-    options,
-    { applied },
-    tableOf(applied.map(({ kind, name, action }) => [action, kind, name])),
-  );
+export async function install(shell: Shell, options: Kubeconfig & Output): Promise<number> {
+  const cluster = await openCluster(options, shell);
+  const target = targetText({ context: cluster.name });
+  const applied = await installInto(cluster, shell.clock, rbacObjects());
+  show(shell.terminal, options, { applied, target }, [
+    ...tableOf(applied.map(({ kind, name, action }) => [action, kind, name])),
+    resultLine({ target }, 'installed', 'the CRDs and roles'),
+  ]);
   return EXIT.ok;
 }

@@ -5,7 +5,7 @@ import { spanText } from '../../core/view/time.ts';
 import { EXIT } from '../exit.ts';
 import type { Connection } from '../options.ts';
 import type { Shell } from '../shell.ts';
-import { markOf, ROLE_TONES, stepOf } from '../show/marks.ts';
+import { lastCommandOf, markOf, outcomeMarkOf, ROLE_TONES, stepOf } from '../show/marks.ts';
 import { type Output, show } from '../terminal/data.ts';
 import { hanging, headingsOf, type Span, tableOf, toned } from '../terminal/text.ts';
 
@@ -49,16 +49,19 @@ function rowOf(view: RolloutView): Span[] {
 
 export async function history(shell: Shell, name: string, options: Connection & Output): Promise<number> {
   const client = await shell.open(options);
-  const { revisions, observedAt } = await client.view({ namespace: client.namespace, name });
-  const rows = revisions.map(({ revision, role, available, size, traffic, createdAt, images }) => [
-    String(revision),
-    toned(ROLE_TONES[role], role),
-    `${available}/${size}`,
-    percentText(traffic),
-    createdAt ? spanText(createdAt, observedAt) : '-',
-    images.join(', '),
+  const view = await client.view({ namespace: client.namespace, name });
+  const { revisions, lastCommand, observedAt } = view;
+  const rows = revisions.map((each) => [
+    String(each.revision),
+    toned(ROLE_TONES[each.role], each.role),
+    outcomeMarkOf(each) ?? '-',
+    `${each.available}/${each.size}`,
+    percentText(each.traffic),
+    each.createdAt ? spanText(each.createdAt, observedAt) : '-',
+    each.images.join(', '),
   ]);
-  const headings = headingsOf('REVISION', 'ROLE', 'PODS', 'TRAFFIC', 'AGE', 'IMAGES');
-  show(shell.terminal, options, { revisions }, tableOf([headings, ...rows]));
+  const headings = headingsOf('REVISION', 'ROLE', 'OUTCOME', 'PODS', 'TRAFFIC', 'AGE', 'IMAGES');
+  const command = lastCommand ? ['', hanging([toned('dim', 'Last command: ')], ...lastCommandOf(view))] : [];
+  show(shell.terminal, options, { revisions, lastCommand }, [...tableOf([headings, ...rows]), ...command]);
   return EXIT.ok;
 }

@@ -1,3 +1,4 @@
+import { targetText } from '../../core/view/address.ts';
 import { type HandoverOptions, release as releaseOne } from '../../operations/handover.ts';
 import { openContext } from '../client/open.ts';
 import { EXIT } from '../exit.ts';
@@ -11,13 +12,14 @@ export async function release(
   name: string,
   options: Connection & Output & HandoverOptions & { to?: string },
 ): Promise<number> {
-  const { context, namespace } = await openContext(options, shell);
+  const { context, namespace, address } = await openContext(options, shell);
+  const target = targetText(address);
   const handover = await releaseOne(
     context,
     { namespace, name },
     { dryRun: options.dryRun, argoId: options.to },
   );
-  show(shell.terminal, options, { rollouts: [handover] }, handoverLines([handover], 'Argo'));
+  show(shell.terminal, options, { rollouts: [handover], target }, handoverLines([handover], 'Argo', target));
   shell.terminal.note(cautionLines([handover]));
   return handover.outcome === 'refused' ? EXIT.failed : EXIT.ok;
 }

@@ -1,12 +1,14 @@
 import type { RolloutView } from '../../core/model/view.ts';
 import { explanationOf } from '../../core/view/explanation.ts';
+import type { Client } from '../client/client.ts';
 import { EXIT } from '../exit.ts';
 import { follow } from '../follow.ts';
 import type { Connection } from '../options.ts';
 import type { Shell } from '../shell.ts';
 import { progressOn } from '../show/progress.ts';
+import { resultLine } from '../show/result.ts';
 import { type Output, show } from '../terminal/data.ts';
-import { hanging, type Line, type Tone, toned } from '../terminal/text.ts';
+import type { Line, Tone } from '../terminal/text.ts';
 import { hasStable, isBackOnStable, revisionOf, type Verdict, verdictOf, type Wanted } from '../verdict.ts';
 import { explanationLines } from './get.ts';
 
@@ -33,7 +35,12 @@ export async function wait(shell: Shell, name: string, options: WaitOptions): Pr
   let verdict: Verdict | undefined;
   let last: RolloutView | undefined;
 
-  for await (const view of follow(shell, client, { namespace: client.namespace, name }, following)) {
+  for await (const { view, early } of follow(
+    shell,
+    client,
+    { namespace: client.namespace, name },
+    following,
+  )) {
     last = view;
     progress(view);
     revision = (options.image === undefined ? revision : undefined) ?? revisionOf(view, options) ?? revision;
@@ -41,25 +48,29 @@ export async function wait(shell: Shell, name: string, options: WaitOptions): Pr
     if (verdict === 'awaitingPromotion' && options.pastPromotion) verdict = undefined;
     // If nothing else steps it, leaving now would leave the traffic on the aborted revision.
     const retreating = verdict === 'aborted' && hasStable(view) && !isBackOnStable(view);
-    if (verdict && !retreating) break;
+    // Nor may it end on a step that nobody has taken, and that nobody may take once it has left.
+    if (verdict && !retreating && !(early && verdict !== 'superseded')) break;
   }
-  return conclude(shell, options, verdict ?? 'timedOut', revision, last);
+  return conclude(shell, client, options, verdict ?? 'timedOut', revision, last);
 }
 
 export function conclude(
   { terminal }: Shell,
+  client: Client,
   options: Output & Wanted,
   verdict: Verdict,
   revision: number | undefined,
   view: RolloutView | undefined,
 ): number {
-  const [result, tone] = WORDS[verdict];
+  const [word, tone] = WORDS[verdict];
+  const result = verdict === 'aborted' && view?.rolledBack ? 'rolled back' : word;
   const subject = revision === undefined ? `no revision has image ${options.image}` : `revision ${revision}`;
   const successor = verdict === 'superseded' ? `, by revision ${view?.revision}` : '';
-  const why: Line[] = view && verdict !== 'healthy' ? ['', ...explanationLines(explanationOf(view)), ''] : [];
-  show(terminal, options, { result, revision, rollout: view }, [
+  const why: Line[] =
+    view && verdict !== 'healthy' ? ['', ...explanationLines(explanationOf(view, client.address)), ''] : [];
+  show(terminal, options, { result, revision, target: client.target, rollout: view }, [
     ...why,
-    hanging([toned(tone, `${result}: `)], `${subject}${successor}`),
+    resultLine(client, result, `${subject}${successor}`, tone),
   ]);
   return verdict === 'healthy' ? EXIT.ok : EXIT[verdict];
 }

@@ -1,5 +1,6 @@
 import type { Clock } from '../../cluster/clock.ts';
 import { KINDS, refOf } from '../../core/kube/kube.ts';
+import type { Address } from '../../core/view/address.ts';
 import { dashboardOn } from '../../dashboard/dashboard.ts';
 import { type Server, serve } from '../../local/server.ts';
 import { directClient } from '../client/direct.ts';
@@ -52,9 +53,13 @@ export async function demo(shell: Shell, options: DemoOptions): Promise<number> 
   }
 }
 
-function listen({ runner, context }: Sandbox, port: number): Promise<Server> {
-  const client = directClient(context, NAMESPACE, { target: 'the demo cluster' });
-  return serve(runner, { port, extra: dashboardOn(client) });
+async function listen({ runner, context }: Sandbox, port: number): Promise<Server> {
+  const address: Address = { cluster: context.cluster.name };
+  const client = directClient(context, NAMESPACE, { target: 'the demo cluster', address });
+  const server = await serve(runner, { port, extra: dashboardOn(client) });
+  // The page's advice must lead here, and not to a real cluster. The port is known only now.
+  address.api = server.url;
+  return server;
 }
 
 /** Returns whether every scenario went as it should, with no failed request. */

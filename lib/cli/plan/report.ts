@@ -39,7 +39,7 @@ function versionsOf({ from, to }: Forecast): string[][] {
 function totalsOf({ timeline, leastSeconds, peakExtraPods, replicas }: Forecast): string[][] {
   if (timeline.length === 0) return [];
   const gates = timeline.flatMap((entry) =>
-    entry.kind === 'gate' ? [entry.gate === 'unpause' ? 'promote' : entry.gate] : [],
+    entry.kind === 'gate' ? [entry.gate === 'unpause' ? 'resume' : entry.gate] : [],
   );
   const tally = [...new Set(gates)].map((gate) => {
     const count = gates.filter((each) => each === gate).length;

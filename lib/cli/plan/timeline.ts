@@ -84,7 +84,7 @@ export function gatesOf({ waitingFor, step, steps, revision }: RolloutView): Map
           {
             kind: 'gate',
             gate,
-            text: `waits for ${kind === 'unpause' ? 'a promote: ' : ''}${waitText(wait)}${assumption[gate]}`,
+            text: `waits for ${kind === 'unpause' ? 'a resume: ' : ''}${waitText(wait)}${assumption[gate]}`,
           },
         ],
       ];

@@ -14,7 +14,8 @@ import type { Lazy } from './lazy.ts';
 const WAIT_CODES = `
 Exit codes:
   0 healthy      3 aborted       5 awaiting promotion    7 degraded
-  1 error        4 superseded    6 timed out`;
+  1 error        4 superseded    6 timed out
+A release that was rolled back counts as aborted.`;
 
 /** A command about one Rollout. */
 export function onRollout(parent: Command, name: string, summary: string): Command {
@@ -45,7 +46,7 @@ export function addSeeing(program: Command, lazy: Lazy): void {
     .action(lazy(async () => (await import('../commands/get.ts')).explain));
 
   onRollout(program, 'history', 'list the revisions of a Rollout')
-    .description('List the revisions that a Rollout keeps, which are those that undo can return to.')
+    .description('List the revisions that a Rollout keeps, and how the release of each ended.')
     .addHelpText('after', examples('sluice history web'))
     .action(lazy(async () => (await import('../commands/list.ts')).history));
 
@@ -93,7 +94,7 @@ function addWait(program: Command, lazy: Lazy): void {
   onRollout(program, 'wait', 'wait for a release to end, in a pipeline')
     .description(
       'Wait until a release is healthy, cannot become so, or needs a person. ' +
-        'On a kubeconfig it also steps the release, so it ends even when the functions are down.',
+        'On a kubeconfig it steps a release that the functions have left overdue, so it ends even when they are down.',
     )
     .addOption(
       new Option('--revision <n>', 'the revision to wait for (else the current one)').argParser(

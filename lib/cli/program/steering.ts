@@ -3,28 +3,31 @@ import {
   examples,
   outputOption,
   repeated,
-  revisionOption,
   timeoutOption,
   wholeNumber,
   withConnection,
+  withSteering,
 } from '../options.ts';
 import type { Lazy } from './lazy.ts';
 import { onRollout } from './seeing.ts';
 
 const PLAIN_VERBS = [
   ['retry', 'start an aborted release again', 'Start an aborted release again, from its first step.'],
-  ['pause', 'hold a release where it is', 'Hold a release where it is, until a promote resumes it.'],
+  ['pause', 'hold a release where it is', 'Hold a release where it is, until it is resumed.'],
+  ['resume', 'lift a pause that was set by hand', 'Lift the hold that pause set. It passes no gate.'],
 ] as const;
+
+const steering = (program: Command, name: string, summary: string): Command =>
+  withSteering(onRollout(program, name, summary));
 
 export function addSteering(program: Command, lazy: Lazy): void {
   addChanges(program, lazy);
 
-  onRollout(program, 'promote', 'let a release past its gate')
+  steering(program, 'promote', 'let a release past its gate')
     .description(
-      'Let a release past its gate. It is pinned to the revision and step that it prints, and refused if the release has moved on.',
+      'Lift one hold: a pause set by hand, else an inconclusive background analysis, else the gate. It is pinned to what it prints, and refused if the release has moved on.',
     )
     .option('--full', 'skip every remaining step and analysis')
-    .addOption(revisionOption())
     .option(
       '--step <n>',
       'act only at this step, as get shows it; skips a step that is not a pause',
@@ -36,9 +39,8 @@ export function addSteering(program: Command, lazy: Lazy): void {
     )
     .action(lazy(async () => (await import('../commands/steer.ts')).promote));
 
-  onRollout(program, 'abort', 'send all traffic back to the stable revision')
+  steering(program, 'abort', 'send all traffic back to the stable revision')
     .description('Send all traffic back to the stable revision. It succeeds only once the traffic has moved.')
-    .addOption(revisionOption())
     .addOption(timeoutOption('5m'))
     .addHelpText(
       'after',
@@ -46,26 +48,40 @@ export function addSteering(program: Command, lazy: Lazy): void {
     )
     .action(lazy(async () => (await import('../commands/abort.ts')).abort));
 
+  steering(program, 'rollback', 'make the last good revision stable again, at once')
+    .description(
+      'Make the last good revision stable again. It runs no gate and edits no spec, so the Rollout reads as aborted until the spec is reverted or fixed. It succeeds only once the traffic has moved.',
+    )
+    .option('--to-revision <n>', 'the good revision to return to (else the last one)', wholeNumber(1))
+    .addOption(timeoutOption('5m'))
+    .addHelpText(
+      'after',
+      examples(
+        "sluice rollback web -n shop --reason 'errors at checkout'",
+        'sluice rollback web --to-revision 5',
+      ),
+    )
+    .action(lazy(async () => (await import('../commands/abort.ts')).rollback));
+
   for (const [verb, summary, description] of PLAIN_VERBS) {
-    onRollout(program, verb, summary)
+    steering(program, verb, summary)
       .description(description)
-      .addOption(revisionOption())
       .addHelpText('after', examples(`sluice ${verb} web -n shop`))
       .action(lazy(async () => (await import('../commands/steer.ts')).sending(verb)));
   }
 
-  onRollout(program, 'restart', 'replace every pod')
+  steering(program, 'restart', 'replace every pod')
     .description('Replace every pod, within its disruption budgets, without making a new revision.')
-    .addOption(revisionOption())
     .addHelpText('after', examples('sluice restart web && sluice wait web'))
     .action(lazy(async () => (await import('../commands/steer.ts')).restart));
 
-  onRollout(program, 'undo', 'release an earlier revision again')
-    .description("Put an earlier revision's pod template back in the Rollout, and so release it again.")
-    .option('--to-revision <n>', 'the revision to return to (else the previous one)', wholeNumber(1))
-    .addOption(revisionOption())
+  steering(program, 'undo', 'release an earlier revision again')
+    .description(
+      "Put an earlier revision's pod template back in the Rollout, and so release it again, through its gates. In an emergency, use rollback.",
+    )
+    .option('--to-revision <n>', 'the revision to return to (else the last good one)', wholeNumber(1))
     .addHelpText('after', examples('sluice undo web', 'sluice undo web --to-revision 5'))
-    .action(lazy(async () => (await import('../commands/steer.ts')).sending('undo')));
+    .action(lazy(async () => (await import('../commands/undo.ts')).undo));
 }
 
 function addChanges(program: Command, lazy: Lazy): void {

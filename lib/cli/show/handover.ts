@@ -9,7 +9,7 @@ function verdictOf({ outcome }: Handover, to: string): Span {
 }
 
 /** A row for each Rollout, and one more for each further obstacle. */
-export function handoverLines(handovers: readonly Handover[], to: string): Line[] {
+export function handoverLines(handovers: readonly Handover[], to: string, target: string): Line[] {
   const rows = handovers.flatMap((handover) => {
     const [first = '', ...others] = handover.obstacles;
     return [
@@ -17,7 +17,7 @@ export function handoverLines(handovers: readonly Handover[], to: string): Line[
       ...others.map((obstacle) => ['', '', obstacle]),
     ];
   });
-  return tableOf(rows);
+  return [toned('dim', `On ${target}:`), ...tableOf(rows)];
 }
 
 export function cautionLines(handovers: readonly Handover[]): Line[] {

@@ -1,4 +1,6 @@
 import type { RolloutView } from '../../core/model/view.ts';
+import { isRejected, outcomeOf } from '../../core/view/labels.ts';
+import { spanText } from '../../core/view/time.ts';
 import { type Span, type Tone, toned } from '../terminal/text.ts';
 
 export type RevisionView = RolloutView['revisions'][number];
@@ -10,6 +12,7 @@ const MARKS: Record<string, [sign: string, tone: Tone]> = {
   Paused: ['‖', 'yellow'],
   Inconclusive: ['?', 'yellow'],
   Aborted: ['✗', 'red'],
+  'Rolled back': ['✗', 'red'],
   Degraded: ['✗', 'red'],
   Failed: ['✗', 'red'],
   Error: ['!', 'red'],
@@ -27,6 +30,22 @@ const BAR_CELLS = 20;
 export function markOf(phase: string, label = ''): Span {
   const [sign, tone] = MARKS[phase] ?? ['◌', 'cyan'];
   return toned(tone, label ? `${sign} ${label}` : sign);
+}
+
+export function outcomeMarkOf(revision: RevisionView): Span | undefined {
+  const text = outcomeOf(revision);
+  return text && toned(isRejected(revision) ? 'red' : revision.good ? 'green' : 'dim', text);
+}
+
+/** Empty if no command has been sent. */
+export function lastCommandOf({ lastCommand, observedAt }: RolloutView): Span[] {
+  if (!lastCommand) return [];
+  const { verb, sender, reason, at } = lastCommand;
+  return [
+    `${verb} by ${sender}`,
+    toned('dim', ` (${spanText(at, observedAt)} ago)`),
+    reason ? `: ${reason}` : '',
+  ];
 }
 
 /** As Argo prints it: steps done, which is what `promote --step` takes. */

@@ -3,7 +3,15 @@ import { causeOf, countText, explanationOf, percentText } from '../../core/view/
 import { phaseOf, strategyOf, targetOf } from '../../core/view/labels.ts';
 import { spanText } from '../../core/view/time.ts';
 import { type Hanging, hanging, type Line, type Span, type Tone, tableOf, toned } from '../terminal/text.ts';
-import { barOf, markOf, type RevisionView, ROLE_TONES, stepOf } from './marks.ts';
+import {
+  barOf,
+  lastCommandOf,
+  markOf,
+  outcomeMarkOf,
+  type RevisionView,
+  ROLE_TONES,
+  stepOf,
+} from './marks.ts';
 
 interface Branch {
   line: Hanging;
@@ -90,10 +98,8 @@ function waitsOf(view: RolloutView): Hanging[] {
   });
 }
 
-function commandOf({ lastCommand, observedAt }: RolloutView): Hanging[] {
-  if (!lastCommand) return [];
-  const { verb, sender, at } = lastCommand;
-  return [hanging([], `${verb} by ${sender}`, toned('dim', ` (${spanText(at, observedAt)} ago)`))];
+function commandOf(view: RolloutView): Hanging[] {
+  return view.lastCommand ? [hanging([], ...lastCommandOf(view))] : [];
 }
 
 function leafOf(tone: Tone | undefined, text: string | undefined): Branch[] {
@@ -103,6 +109,8 @@ function leafOf(tone: Tone | undefined, text: string | undefined): Branch[] {
 function revisionOf(revision: RevisionView, view: RolloutView): Branch {
   const { role, images, available, size, deadline } = revision;
   const lead = [toned('bold', `revision ${revision.revision}`), '  ', toned(ROLE_TONES[role], role), '  '];
+  const outcome = outcomeMarkOf(revision);
+  if (outcome) lead.push(outcome, '  ');
   const drain =
     deadline && size > 0 ? [toned('yellow', `, shrinks in ${spanText(view.observedAt, deadline)}`)] : [];
   const runs = view.runs.filter((run) => run.revision === revision.revision);

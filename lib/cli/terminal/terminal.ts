@@ -24,6 +24,8 @@ export interface Terminal {
 const NARROWEST_BODY = 18;
 /** Kept on one line where it fits: a command to copy, a short aside, and a number with the word it belongs to. */
 const PHRASES = /`[^`]+`|\([^()]{1,32}\)|\d% |\b(?:revision|step) (?=\d)/g;
+/** Never broken, even if it runs past the edge: the first half of a pasted command would run without its flags. */
+const COMMAND = /`(sluice|kubectl) /;
 const GLUE = '\u00a0';
 
 export function terminalOn(stdout: Stream, stderr: Stream, env: NodeJS.ProcessEnv): Terminal {
@@ -97,10 +99,13 @@ function rowsOf(
   const beside = columns - width(lead) >= NARROWEST_BODY;
   const indent = beside ? branches : branches.slice(0, 4);
   const room = Math.max(1, columns - indent.length);
-  const glued = paint(body).replace(PHRASES, (phrase) =>
-    phrase.length < room ? phrase.replaceAll(' ', GLUE) : phrase,
+  const text = paint(body);
+  const glued = text.replace(PHRASES, (phrase) =>
+    phrase.length < room || COMMAND.test(phrase) ? phrase.replaceAll(' ', GLUE) : phrase,
   );
-  const rows = wrapAnsi(glued, room, { hard: true }).replaceAll(GLUE, ' ').split('\n');
+  const rows = wrapAnsi(glued, room, { hard: !COMMAND.test(text) })
+    .replaceAll(GLUE, ' ')
+    .split('\n');
   const under = (row: string): string => paint([{ text: indent, tone: 'dim' }]) + row;
   return beside
     ? rows.map((row, index) => (index ? under(row) : paint(lead) + row))

@@ -24,6 +24,7 @@ interface ConfigFile {
 
 /** One context, with every path made absolute. */
 export interface Selection {
+  context: string;
   cluster: Cluster;
   user: User & { tokenFile?: string; impersonateUid?: string };
   namespace: string;
@@ -123,7 +124,7 @@ export function selectionOf(pathList: string | undefined, contextName?: string):
   const contexts = files.flatMap((file) => file.contexts ?? []);
   const name = contextName || files.find((file) => file['current-context'])?.['current-context'];
   const context = contexts.find((entry) => entry.name === name)?.context;
-  if (!context) {
+  if (!name || !context) {
     const names = [...new Set(contexts.map((entry) => entry.name))].join(', ');
     const remedy = names ? `choose one of: ${names}` : 'add one';
     throw new Error(
@@ -142,5 +143,5 @@ export function selectionOf(pathList: string | undefined, contextName?: string):
   }
   const user = context.user ? userIn(files, context.user) : { name: 'anonymous' };
   if (!user) throw new Error(`kubeconfig ${where} has no user "${context.user}"; add it or fix the context`);
-  return { cluster: { ...cluster, server }, user, namespace: context.namespace || 'default' };
+  return { context: name, cluster: { ...cluster, server }, user, namespace: context.namespace || 'default' };
 }

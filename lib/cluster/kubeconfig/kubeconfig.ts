@@ -9,6 +9,8 @@ export interface KubeconfigOptions {
   path?: string;
   context?: string;
   name?: string;
+  /** Gives the cluster its context's name, so that an error says which one it was. */
+  byContext?: boolean;
 }
 
 function pemOf(data: string | undefined, path: string | undefined): Buffer | undefined {
@@ -48,10 +50,11 @@ async function optionsOf(selection: Selection, clock: Clock): Promise<HttpsOptio
 
 /** Makes no request. `namespace` is the context's. */
 export async function clusterFromKubeconfig(
-  { path, context, name = 'default' }: KubeconfigOptions,
+  { path, context, name = 'default', byContext }: KubeconfigOptions,
   clock: Clock,
 ): Promise<Cluster & { namespace: string }> {
   const selection = selectionOf(path, context);
-  const cluster = connect(name, httpsTransport(await optionsOf(selection, clock)), clock);
+  const transport = httpsTransport(await optionsOf(selection, clock));
+  const cluster = connect(byContext ? selection.context : name, transport, clock);
   return Object.assign(cluster, { namespace: selection.namespace });
 }

@@ -1,4 +1,5 @@
 import type { RolloutView } from '../model/view.ts';
+import { type Address, addressed } from './address.ts';
 import { spanText } from './time.ts';
 
 type WaitView = RolloutView['waitingFor'][number];
@@ -31,7 +32,7 @@ export interface Explanation {
 
 const SUBJECTS: Record<WaitView['kind'], string> = {
   promote: 'a promote',
-  unpause: 'a promote',
+  unpause: 'a resume',
   spec: 'a valid spec',
   contested: 'another writer to leave a route alone',
   pause: 'a timer',
@@ -40,7 +41,7 @@ const SUBJECTS: Record<WaitView['kind'], string> = {
   pods: 'pods',
   quota: 'room under a quota',
   route: 'the load balancer',
-  refused: 'the cluster to accept a write',
+  refused: 'the cluster to accept a request',
   analysis: 'an analysis',
   experiment: 'an experiment',
   restart: 'a restart',
@@ -48,7 +49,6 @@ const SUBJECTS: Record<WaitView['kind'], string> = {
 
 const REMEDIES: Partial<Record<WaitView['kind'], string>> = {
   spec: 'Mend the manifest and apply it again; `sluice lint FILE` checks it first.',
-  refused: 'Remove the cause; the write is tried again by itself. `sluice doctor` checks the rights.',
   route: "Look at the load balancer's controller, and at the health of its targets.",
 };
 
@@ -56,13 +56,17 @@ const PODS_NAMED = 3;
 const BAD_PHASES = new Set(['Failed', 'Error', 'Inconclusive']);
 
 /** A Rollout in plain words. Times are relative to `observedAt`, so the reader's clock plays no part. */
-export function explanationOf(view: RolloutView): Explanation {
+export function explanationOf(view: RolloutView, address: Address = {}): Explanation {
+  const advice = (remedy: string | undefined): string | undefined => remedy && addressed(remedy, address);
   const failedRuns = view.aborted ? currentRunsOf(view).filter(({ phase }) => BAD_PHASES.has(phase)) : [];
   return {
     headline: headlineOf(view),
     traffic: trafficOf(view),
-    reasons: view.waitingFor.map((wait) => reasonOf(wait, view)),
-    remedy: wayOnOf(view),
+    reasons: view.waitingFor.map((wait) => ({
+      ...reasonOf(wait, view),
+      remedy: advice(remedyOf(wait, view)),
+    })),
+    remedy: advice(wayOnOf(view)),
     details: failedRuns.flatMap(troubleOf),
   };
 }
@@ -92,8 +96,45 @@ export function isUnbegun({ revisions, revision }: RolloutView): boolean {
   return revision > 0 && !revisions.some((each) => each.revision === revision);
 }
 
+/** Such as `revision 2 (shop/web:yellow)`. */
+export function revisionText({ revisions }: RolloutView, revision: number | undefined): string {
+  const images = revisions.find((each) => each.revision === revision)?.images.join(', ');
+  return `revision ${revision}${images ? ` (${images})` : ''}`;
+}
+
+export function stableOf({ revisions }: RolloutView): RevisionView | undefined {
+  return revisions.find(({ role }) => role === 'stable');
+}
+
+/** For when the stable revision is itself the trouble. Undefined if there is no other good one. */
+export function wayPastStableOf(view: RolloutView): string | undefined {
+  const stable = stableOf(view);
+  const good = view.revisions.find((each) => each.good && each !== stable);
+  if (!stable || !good) return undefined;
+  const rollback = `${commandOf('rollback', view)} --to-revision ${good.revision}`;
+  return `If ${revisionText(view, stable.revision)} is itself at fault, \`${rollback}\` returns to ${good.images.join(', ')} with no gate.`;
+}
+
+function wayOutOfAbortOf(view: RolloutView): string {
+  const retry = `\`${commandOf('retry', view)}\``;
+  if (view.rolledBack) {
+    return `The spec still asks for ${revisionText(view, view.revision)}: revert it or apply a fix. ${retry} would release it again, through every gate.`;
+  }
+  const wayOn = `Apply a fix, or try the same version again with ${retry}.`;
+  // An analysis of the whole service fails every release while stable is bad, a return to a good revision too.
+  const failed = currentRunsOf(view).some(({ phase }) => BAD_PHASES.has(phase));
+  return [wayOn, failed && wayPastStableOf(view)].filter(Boolean).join(' ');
+}
+
 function wayOnOf(view: RolloutView): string | undefined {
-  if (view.aborted) return `Apply a fix, or try the same version again with \`${commandOf('retry', view)}\`.`;
+  if (view.aborted) return wayOutOfAbortOf(view);
+  if (
+    view.phase === 'Degraded' &&
+    view.rollbackTo !== undefined &&
+    stableOf(view)?.revision === view.revision
+  ) {
+    return `If this revision is at fault, \`${commandOf('rollback', view)}\` returns to ${revisionText(view, view.rollbackTo)} with no gate.`;
+  }
   if (
     !isUnbegun(view) ||
     view.waitingFor.some(({ kind }) => kind === 'spec' || kind === 'unpause' || kind === 'refused')
@@ -106,12 +147,12 @@ function wayOnOf(view: RolloutView): string | undefined {
 function headlineOf(view: RolloutView): string {
   const name = `${view.namespace}/${view.name}`;
   const cause = causeOf(view) ? `: ${causeOf(view)}.` : '.';
+  if (view.rolledBack) return `${name} has rolled back revision ${view.revision}${cause}`;
   if (view.aborted) return `${name} has aborted revision ${view.revision}${cause}`;
   if (view.phase === 'Degraded') return `${name} is degraded${cause}`;
   if (view.phase === 'Healthy') return `${name} is healthy at revision ${view.revision}.`;
   if (view.revision === 0) return `${name} has not started its first release.`;
-  const stable = view.revisions.find(({ role }) => role === 'stable');
-  if (stable?.revision === view.revision) {
+  if (stableOf(view)?.revision === view.revision) {
     return `${name} is ${view.phase === 'Paused' ? 'paused' : 'settling'} at revision ${view.revision}.`;
   }
   const current = view.steps.findIndex(({ state }) => state === 'current');
@@ -140,7 +181,6 @@ function reasonOf(wait: WaitView, view: RolloutView): Reason {
     since: wait.since && `for ${spanText(wait.since, view.observedAt)}`,
     ends: wait.until && `in ${spanText(view.observedAt, wait.until)}`,
     details,
-    remedy: remedyOf(wait, view),
   };
 }
 
@@ -156,12 +196,17 @@ function detailsOf({ kind }: WaitView, view: RolloutView): string[] {
 
 function remedyOf({ kind, remedy, since, until }: WaitView, view: RolloutView): string | undefined {
   const promote = commandOf('promote', view);
+  if (kind === 'unpause') return `Go on with \`${commandOf('resume', view)}\`, which passes no gate.`;
+  // A restart that is set for later is a timer too, but has not begun, and no promote ends it.
+  const gated = kind === 'promote' || (kind === 'pause' && since);
+  // One promote lifts one hold, and that would be the pause set by hand.
+  if (gated && view.waitingFor.some((other) => other.kind === 'unpause'))
+    return `Once it is resumed, \`${promote}\` passes this.`;
   if (kind === 'promote' && !until)
     return `Go on with \`${promote}\`, or back out with \`${commandOf('abort', view)}\`.`;
-  // A restart that is set for later is a timer too, but has not begun, and no promote ends it.
-  if (kind === 'promote' || (kind === 'pause' && since))
-    return `Nothing is needed; \`${promote}\` ends it early.`;
-  if (kind === 'unpause') return `Resume with \`${promote}\`.`;
+  if (gated) return `Nothing is needed; \`${promote}\` ends it early.`;
+  if (kind === 'refused' && !remedy)
+    return `Remove the cause; Sluice tries again by itself. \`sluice doctor -n ${view.namespace}\` checks the rights.`;
   const stuck = view.revisions.flatMap(({ pods }) => pods).find(({ problem }) => problem);
   if (kind === 'pods' && stuck && !remedy) {
     return `Find the cause with \`kubectl describe pod ${stuck.name} -n ${view.namespace}\`.`;
@@ -169,7 +214,7 @@ function remedyOf({ kind, remedy, since, until }: WaitView, view: RolloutView): 
   return remedy ? `${remedy.charAt(0).toUpperCase()}${remedy.slice(1)}.` : REMEDIES[kind];
 }
 
-function commandOf(verb: string, { name, namespace }: RolloutView): string {
+export function commandOf(verb: string, { name, namespace }: RolloutView): string {
   return `sluice ${verb} ${name} -n ${namespace}`;
 }
 

@@ -1,8 +1,18 @@
 import type { RolloutView } from '../model/view.ts';
 import { percentText } from './explanation.ts';
 
-export function phaseOf({ phase, aborted }: RolloutView): string {
+export function phaseOf({ phase, aborted, rolledBack }: RolloutView): string {
+  if (rolledBack) return 'Rolled back';
   return aborted ? 'Aborted' : phase;
+}
+
+/** How a revision's last release ended. */
+export function outcomeOf({ outcome }: RolloutView['revisions'][number]): string | undefined {
+  return outcome?.replace('-', ' ');
+}
+
+export function isRejected({ outcome }: RolloutView['revisions'][number]): boolean {
+  return outcome === 'aborted' || outcome === 'rolled-back';
 }
 
 export function strategyOf({ strategy }: Pick<RolloutView, 'strategy'>): string {

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { MAX_REASON_LENGTH } from '../../core/model/command.ts';
 import type { RolloutView } from '../../core/model/view.ts';
-import { positionOf } from '../protocol.ts';
 import { Icon } from './icons.tsx';
 import { type Offer, offersOf } from './offers.ts';
 import { Images } from './parts.tsx';
@@ -61,19 +61,21 @@ function Confirmation({ offer, view, onClosed }: Choice & { onClosed(): void }):
   const titleId = useId();
   const [sending, setSending] = useState(false);
   const [failure, setFailure] = useState<Failure>();
+  const [reason, setReason] = useState('');
   useLayoutEffect(() => dialog.current?.showModal(), []);
   // The button that had the focus is gone.
   useLayoutEffect(() => failure && dialog.current?.querySelector('button')?.focus(), [failure]);
 
   async function confirm(): Promise<void> {
     setSending(true);
-    const answer = await ask(pathOf(view), { ...offer.order, position: positionOf(view) });
+    const terms = { revision: view.revision, pin: view.pin, reason: reason.trim() || undefined };
+    const answer = await ask(pathOf(view), { ...offer.order, ...terms });
     setSending(false);
     setFailure(answer.failure);
     if (!answer.failure) dialog.current?.close();
   }
 
-  const [verb, ...rest] = offer.label.split(' ');
+  const title = offer.label.replace(/( in full)?$/, ` revision ${view.revision}$1?`);
   return (
     <dialog
       ref={dialog}
@@ -82,12 +84,27 @@ function Confirmation({ offer, view, onClosed }: Choice & { onClosed(): void }):
       onClose={onClosed}
       onCancel={(event): void => void (sending && event.preventDefault())}
     >
-      <h2 id={titleId}>{[verb, 'revision', view.revision, ...rest].join(' ')}?</h2>
+      <h2 id={titleId}>{title}</h2>
       <p class="muted">{offer.effect}</p>
       <Pin view={view} offer={offer} />
+      <label class="reason">
+        <span class="muted">Reason (optional)</span>
+        <input
+          value={reason}
+          maxLength={MAX_REASON_LENGTH}
+          disabled={sending || failure !== undefined}
+          onInput={(event): void => setReason(event.currentTarget.value)}
+        />
+      </label>
       {failure && <Refused failure={failure} />}
       <footer>
-        <button type="button" class="button" disabled={sending} onClick={(): void => dialog.current?.close()}>
+        <button
+          type="button"
+          class="button"
+          autofocus
+          disabled={sending}
+          onClick={(): void => dialog.current?.close()}
+        >
           {failure ? 'Close' : 'Cancel'}
         </button>
         {!failure && (

@@ -4,10 +4,12 @@ import { causeOf, countText, explanationOf, type Reason } from '../../core/view/
 import { phaseOf } from '../../core/view/labels.ts';
 import { Icon } from './icons.tsx';
 import { Ago, markOf, Prose } from './parts.tsx';
+import { CONNECTION } from './server.ts';
 
 /** One line, for the list. */
 export function summaryOf(view: RolloutView): string {
-  if (view.phase === 'Degraded') return causeOf(view) || `Revision ${view.revision} was aborted`;
+  if (view.phase === 'Degraded')
+    return causeOf(view) || `Revision ${view.revision} was ${phaseOf(view).toLowerCase()}`;
   const [reason] = explanationOf(view).reasons;
   if (reason) return `Waiting for ${reason.subject}${reason.ends ? ` · ends ${reason.ends}` : ''}`;
   const available = view.revisions.find(({ revision }) => revision === view.revision)?.available ?? 0;
@@ -51,7 +53,7 @@ function Wait({ reason }: { reason: Reason }): VNode {
 }
 
 export function Explanation({ view }: { view: RolloutView }): VNode {
-  const explanation = explanationOf(view);
+  const explanation = explanationOf(view, CONNECTION);
   const [tone, icon] = markOf(phaseOf(view));
   const command = view.lastCommand;
   return (
@@ -70,6 +72,7 @@ export function Explanation({ view }: { view: RolloutView }): VNode {
         {command && (
           <small>
             Last command: {command.verb}, by {command.sender}, <Ago at={command.at} now={view.observedAt} />
+            {command.reason && `: ${command.reason}`}
           </small>
         )}
       </div>

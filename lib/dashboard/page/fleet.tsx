@@ -1,13 +1,14 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import type { RolloutView } from '../../core/model/view.ts';
+import { addressed } from '../../core/view/address.ts';
 import { phaseOf, strategyOf } from '../../core/view/labels.ts';
 import { DATA_PATH, type Listing } from '../protocol.ts';
 import { addressOf } from './address.ts';
 import { summaryOf } from './explanation.tsx';
 import { Icon } from './icons.tsx';
-import { Badge, Images } from './parts.tsx';
-import { usePolled } from './server.ts';
+import { Badge, Images, Prose } from './parts.tsx';
+import { CONNECTION, usePolled } from './server.ts';
 import { Blank, Stale, Unread } from './states.tsx';
 import { Shares, TrafficBar } from './traffic.tsx';
 
@@ -155,7 +156,12 @@ export function Fleet(props: SieveProps): VNode {
       {data?.rollouts.length === 0 && (
         <Blank icon="layers" title="No Rollouts yet">
           <p>
-            Apply one with <code>sluice apply -f rollout.yaml</code>, and it will appear here.
+            <Prose
+              text={addressed(
+                'Apply one with `sluice apply -f rollout.yaml`, and it will appear here.',
+                CONNECTION,
+              )}
+            />
           </p>
         </Blank>
       )}

@@ -12,6 +12,7 @@ const MARKS = new Map<string, [Tone, IconName]>([
   ['Paused', ['held', 'pause']],
   ['Inconclusive', ['held', 'alert']],
   ['Aborted', ['bad', 'cross']],
+  ['Rolled back', ['bad', 'cross']],
   ['Failed', ['bad', 'cross']],
   ['Degraded', ['bad', 'alert']],
   ['Error', ['bad', 'alert']],

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { RolloutView } from '../../core/model/view.ts';
 import { countText } from '../../core/view/explanation.ts';
+import { isRejected, outcomeOf } from '../../core/view/labels.ts';
 import { spanText } from '../../core/view/time.ts';
 import { Icon } from './icons.tsx';
 import { Ago, Card, Images } from './parts.tsx';
@@ -81,18 +82,25 @@ export function Revisions({ view: { revisions, observedAt } }: { view: RolloutVi
   );
 }
 
+function Outcome({ revision }: { revision: RevisionView }): VNode | null {
+  const text = outcomeOf(revision);
+  const tone = isRejected(revision) ? 'bad' : revision.good ? 'good' : 'old';
+  return text ? <span class={`tag ${tone}`}>{text}</span> : null;
+}
+
 export function History({ view: { revisions, observedAt } }: { view: RolloutView }): VNode {
   return (
     <Card title="History" aside={`${revisions.length} kept`}>
       <ol class="history">
-        {revisions.map(({ hash, revision, role, images, createdAt }) => (
-          <li key={hash}>
+        {revisions.map((one) => (
+          <li key={one.hash}>
             <header>
-              <b>Revision {revision}</b>
-              {role !== 'old' && <span class={`tag ${role}`}>{role}</span>}
-              {createdAt && <Ago at={createdAt} now={observedAt} />}
+              <b>Revision {one.revision}</b>
+              {one.role !== 'old' && <span class={`tag ${one.role}`}>{one.role}</span>}
+              <Outcome revision={one} />
+              {one.createdAt && <Ago at={one.createdAt} now={observedAt} />}
             </header>
-            <Images images={images} />
+            <Images images={one.images} />
           </li>
         ))}
       </ol>

@@ -1,4 +1,5 @@
 import { useEffect, useState } from 'preact/hooks';
+import type { Address } from '../../core/view/address.ts';
 import { DATA_PATH, type Name, type Posted } from '../protocol.ts';
 
 export interface Failure {
@@ -16,6 +17,9 @@ export interface Polled<T> {
   /** Reads again at once, and drops any reply that is on its way. */
   refresh(): void;
 }
+
+/** The flags that take a command to the cluster that the page shows. */
+export const CONNECTION: Address = JSON.parse(document.body.dataset.address ?? '{}');
 
 const TIMEOUT_MS = 60_000;
 

@@ -56,7 +56,7 @@ async function overdueIn(context: Context, namespace: string): Promise<string[]>
 }
 
 /** Whether a step at that time would have found an edit to answer, a pause to end or a drain to finish. */
-function wasDueAt(snapshot: Snapshot, at: Instant): boolean {
+export function wasDueAt(snapshot: Snapshot, at: Instant): boolean {
   const { metadata, status } = snapshot.rollout;
   const edits = (metadata.managedFields ?? []).filter(({ fieldsV1 }) => fieldsV1?.['f:spec']);
   const editedAt = Math.max(

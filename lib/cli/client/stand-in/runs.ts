@@ -1,11 +1,11 @@
-import { isDue } from '../../core/analysis/due.ts';
-import type { AnalysisRun } from '../../core/api/analysis.ts';
-import type { Experiment } from '../../core/api/experiment.ts';
-import { controllerOf, KINDS } from '../../core/kube/kube.ts';
-import type { Context, Subject } from '../../reconcile/context.ts';
-import { reconcile } from '../../reconcile/step/reconcile.ts';
-import { subjectOf } from '../../reconcile/subjects.ts';
-import type { Name } from './client.ts';
+import { isDue } from '../../../core/analysis/due.ts';
+import type { AnalysisRun } from '../../../core/api/analysis.ts';
+import type { Experiment } from '../../../core/api/experiment.ts';
+import { controllerOf, KINDS } from '../../../core/kube/kube.ts';
+import type { Context, Subject } from '../../../reconcile/context.ts';
+import { reconcile } from '../../../reconcile/step/reconcile.ts';
+import { subjectOf } from '../../../reconcile/subjects.ts';
+import type { Name } from '../client.ts';
 
 type Run = AnalysisRun | Experiment;
 
@@ -17,7 +17,7 @@ const MEASURE_MS = 35_000;
  * Steps a Rollout's analyses and experiments, but only once the functions have left one overdue. This machine may not
  * reach the providers that they do, and its errors would count against a good release.
  */
-export function standIn(): (context: Context, name: Name) => Promise<void> {
+export function runsStandIn(): (context: Context, name: Name) => Promise<void> {
   let dueSince = new Map<string, number>();
   let neglected = false;
 
