@@ -1,19 +1,8 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
 import { expect, test } from 'vitest';
 import { paint, steps } from '../support/builders.ts';
 import type { Stage } from '../support/real-stage.ts';
+import { loopbackPrometheus } from './prometheus.ts';
 import { DELAY_SECONDS, quick } from './quick.ts';
-
-/** A Prometheus on loopback, by which every version is doing well. */
-async function wellPrometheus(onTestFinished) {
-  const result = [{ metric: {}, value: [0, '0.99'] }];
-  const body = JSON.stringify({ status: 'success', data: { resultType: 'vector', result } });
-  const server = createServer((_, response) => response.end(body));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close());
-  return `http://127.0.0.1:${server.address().port}`;
-}
 
 /** The five founding scenarios, under one `sluice run`. */
 export function scenarios(stage: Stage) {
@@ -90,11 +79,11 @@ export function scenarios(stage: Stage) {
     expect(world.status[from === 'canary' ? 'canary' : 'blueGreen'] ?? {}).toEqual({});
   });
 
-  test('a canary that is analysed, weighted and aborted keeps its very pods', async ({ onTestFinished }) => {
+  test('a canary that is analysed, weighted and aborted keeps its very pods', async () => {
     const manifests = quick('kept-canary');
     const [metric] = manifests.find(({ kind }) => kind === 'AnalysisTemplate').spec.metrics;
     metric.interval = '1s';
-    metric.provider.prometheus.address = await wellPrometheus(onTestFinished);
+    metric.provider.prometheus.address = (await loopbackPrometheus()).address;
     const world = await stage.given(manifests);
     await world.release('yellow');
     await world.untilPhase('Paused');

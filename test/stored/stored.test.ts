@@ -1,9 +1,10 @@
 /** Each file holds a moment's time, then a cluster's objects as a release left them. Never regenerate one. */
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { prometheus } from '../support/measurements.ts';
 import { World } from '../support/world.ts';
+import { neverAbove, outcomesOf, refusalOf, revisionIn } from '../way-back/moves.ts';
 
 /** The promotes that each still needs, and the sizes and traffic that it ends with. */
 const ENDINGS = {
@@ -16,6 +17,8 @@ const ENDINGS = {
   'canary-promoted': [0, { red: 0, yellow: 2 }, 'yellow'],
   'canary-aborted': [0, { red: 2, yellow: 0 }, 'red'],
   'canary-without-a-router': [1, { red: 0, yellow: 2 }, 'yellow'],
+  'canary-past-an-abort': [0, { red: 0, yellow: 0, blue: 2 }, 'blue'],
+  'canary-past-an-aborted-return': [0, { red: 0, yellow: 0, blue: 2 }, 'blue'],
   'blue-green-paused': [1, { red: 1, yellow: 2 }, 'yellow'],
   'blue-green-switching': [0, { red: 1, yellow: 2 }, 'yellow'],
   'blue-green-draining': [0, { red: 1, yellow: 2 }, 'yellow'],
@@ -24,17 +27,24 @@ const ENDINGS = {
 
 const stateIn = (world) => JSON.parse(world.rollout.metadata.annotations['sluice/state']);
 
+async function restored(name: string, change = (_objects) => {}) {
+  const lines = readFileSync(join(import.meta.dirname, 'v1', `${name}.jsonl`), 'utf8')
+    .trim()
+    .split('\n');
+  const [{ at }, ...objects] = lines.map((line) => JSON.parse(line));
+  const world = new World({ drive: 'sweep', runner: { metrics: prometheus().metrics } });
+  await world.clock.advance(Date.parse(at) - world.clock.now());
+  change(objects);
+  world.load(objects);
+  return world;
+}
+
 test.each(readdirSync(join(import.meta.dirname, 'v1')))(
   'a release stored in format 1 resumes: %s',
   async (file) => {
-    const lines = readFileSync(join(import.meta.dirname, 'v1', file), 'utf8')
-      .trim()
-      .split('\n');
-    const [{ at }, ...objects] = lines.map((line) => JSON.parse(line));
-    const world = new World({ drive: 'sweep', runner: { metrics: prometheus().metrics } });
-    await world.clock.advance(Date.parse(at) - world.clock.now());
-    world.load(objects);
+    const world = await restored(file.replace('.jsonl', ''));
     const stored = stateIn(world);
+    const [expected, sizes, serving] = ENDINGS[file.replace('.jsonl', '')];
 
     await world.step();
     expect(world.journal).toEqual([]);
@@ -45,9 +55,61 @@ test.each(readdirSync(join(import.meta.dirname, 'v1')))(
       await world.promote();
       promotes++;
     }
-    const [expected, sizes, serving] = ENDINGS[file.replace('.jsonl', '')];
     expect([promotes, world.sizes, world.traffic()]).toEqual([expected, sizes, { [serving]: 100 }]);
+    expect(world.stopped).not.toContain(serving);
     // A state that was rebuilt, and not read, would have a higher epoch.
     expect(stateIn(world)).toMatchObject({ epoch: stored.epoch, revision: stored.revision });
   },
 );
+
+describe('revisions from before outcomes were recorded', () => {
+  test.each([
+    ['canary-promoted', 'red'],
+    ['blue-green-draining', 'red'],
+    ['blue-green-standby', 'red'],
+    ['canary-past-an-abort', 'red'],
+    ['canary-past-an-aborted-return', 'yellow'],
+  ])('%s is rolled back to %s, which keeps the pods that it has', async (name, colour) => {
+    const world = await restored(name);
+    await world.command('rollback');
+    await world.advance(600);
+    expect([world.status.phase, world.traffic()]).toEqual(['Degraded', { [colour]: 100 }]);
+    expect(world.stopped).not.toContain(colour);
+  });
+
+  test('one that the state shows to have been stable is good, and the window lets it skip its gates', async () => {
+    const world = await restored('canary-past-an-abort');
+    await world.command('undo');
+    await world.advance(600);
+    expect([world.status.phase, world.traffic()]).toEqual(['Healthy', { red: 100 }]);
+  });
+
+  const withoutState = (objects) =>
+    void delete objects.find(({ kind }) => kind === 'Rollout').metadata.annotations['sluice/state'];
+
+  test.each([
+    ['was aborted', 'canary-past-an-abort', 'yellow', undefined],
+    ['was stable, and then aborted', 'canary-past-an-aborted-return', 'red', undefined],
+    ['nothing is known of', 'canary-past-an-abort', 'red', withoutState],
+  ])(
+    'one that %s is not rolled back to, and runs its gates inside the window',
+    async (_, name, colour, change) => {
+      const world = await restored(name, change);
+      await world.advance(120);
+      const { revision, good } = revisionIn(await world.view(), colour);
+      expect(good).toBe(false);
+      await refusalOf(world, 'rollback', { toRevision: revision });
+      neverAbove(world, colour, 50);
+      await world.release(colour);
+      await world.advance(600);
+      expect([world.status.phase, world.traffic()]).toEqual(['Paused', { blue: 50, [colour]: 50 }]);
+    },
+  );
+
+  test('one that is aborted as Sluice is upgraded stays rejected after the next release', async () => {
+    const world = await restored('canary-aborted');
+    await world.release('blue');
+    await world.advance(300);
+    expect(await outcomesOf(world)).toMatchObject({ red: 'promoted', yellow: 'aborted' });
+  });
+});

@@ -13,9 +13,15 @@ export interface Sent {
 
 /**
  * The way from Sluice's processes to the API server, as one of its users. It tells of each write, which is how the
- * history tells Sluice's from everyone else's, even when the sender is killed before it hears the reply.
+ * history tells Sluice's from everyone else's, even when the sender is killed before it hears the reply. `answer` may
+ * reply in the server's place.
  */
-export function interceptorOf(plane: ControlPlane, user: string, onWrite: (sent: Sent) => void): Transport {
+export function interceptorOf(
+  plane: ControlPlane,
+  user: string,
+  onWrite: (sent: Sent) => void,
+  answer: (request: ApiRequest, namespace?: string) => ApiReply | undefined = () => undefined,
+): Transport {
   const { server, ca } = plane;
   const authorization = `Bearer ${plane.tokenOf(user)}`;
   const direct = httpsTransport({ server, ca, timeoutMs: 60_000, headers: async () => ({ authorization }) });
@@ -29,11 +35,14 @@ export function interceptorOf(plane: ControlPlane, user: string, onWrite: (sent:
   return {
     lines: (request) => direct.lines(onward(request)),
     async send(request) {
+      const namespace = /\/namespaces\/([^/?]+)\//.exec(request.path)?.[1];
+      const instead = answer(request, namespace);
+      if (instead) return instead;
       const at = Date.now();
       const sending = direct.send(onward(request));
       if (request.method !== 'GET') {
         const answered = sending.catch(() => undefined).then((reply) => ({ reply, at: Date.now() }));
-        onWrite({ request, at, answered, namespace: /\/namespaces\/([^/?]+)\//.exec(request.path)?.[1] });
+        onWrite({ request, at, answered, namespace });
       }
       const { status, headers, body } = await sending;
       return { status, body, headers: { date: headers.date, 'content-type': headers['content-type'] ?? '' } };

@@ -9,7 +9,7 @@ import { cli, type Running, type RunOptions, type Sluice, sluiceRun } from './re
 import { RealWorld, SETTLE_SECONDS } from './real-world.ts';
 
 /** The user that Sluice runs as. It has the rights that `sluice install` gives, and no more. */
-const FUNCTIONS = 'functions';
+export const FUNCTIONS = 'functions';
 
 /** A real control plane with Sluice installed, on which each test has a namespace of its own. */
 export class Stage {
@@ -32,7 +32,12 @@ export class Stage {
       this.#worlds.get(change.object.metadata.namespace)?.onStored(change),
     );
     this.#tap = await serveEmbedded(
-      interceptorOf(plane, FUNCTIONS, (sent) => this.#worlds.get(sent.namespace)?.onSent(sent)),
+      interceptorOf(
+        plane,
+        FUNCTIONS,
+        (sent) => this.#worlds.get(sent.namespace)?.onSent(sent),
+        (request, namespace) => this.#worlds.get(namespace)?.intercept?.(request),
+      ),
     );
   }
 

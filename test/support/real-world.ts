@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { pathOf } from '../../lib/cluster/paths.ts';
+import type { ApiReply, ApiRequest } from '../../lib/cluster/transport.ts';
 import { FIELD_MANAGER, INSTANCE_LABEL } from '../../lib/core/kube/keys.ts';
 import { type KubeObject, refOf } from '../../lib/core/kube/kube.ts';
 import type { ControlPlane } from './control-plane.ts';
@@ -30,6 +31,8 @@ export class RealWorld extends Witness {
   writes = 0;
   /** Called as each of those leaves for the API server. */
   onWrite = (_: Sent) => {};
+  /** Answers one of Sluice's requests in the server's place, unless it returns undefined. */
+  intercept?: (request: ApiRequest) => ApiReply | undefined;
   readonly #sluice: Sluice;
   /** Sluice's writes that the history has not shown yet. */
   readonly #sent = new Set<Sent>();

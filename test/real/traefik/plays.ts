@@ -87,6 +87,18 @@ const PLAYS = {
     await restsOn(shop, 'red');
   },
 
+  /** Requests fail while the crash is news. Only those after that are reported. */
+  async crash(shop) {
+    await shop.open(canary({ steps: steps(20, 'pause'), abortScaleDownDelaySeconds: 0 }));
+    await pausedOn(shop, 'yellow');
+    await shop.crash('yellow');
+    await shop.until(() => shop.status.canary.weights.canary.weight === 0);
+    await shop.abort();
+    await shop.measure(SECONDS);
+    shop.report.failures.length = 0;
+    await shop.measure(0);
+  },
+
   'third-version': thirdVersion(false),
   'third-version-dynamic': thirdVersion(true),
 

@@ -1,9 +1,9 @@
 import { Agent, get } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
-import { KINDS } from '../../../lib/core/kube/kube.ts';
+import { KINDS, refOf } from '../../../lib/core/kube/kube.ts';
 import { waitFor } from '../../support/processes.ts';
-import { Shop } from '../../support/shop.ts';
+import { colourOf, Shop } from '../../support/shop.ts';
 import { TRAEFIK_PORT } from './stage.ts';
 
 const PAUSE_MS = 25;
@@ -62,6 +62,13 @@ export class Storefront extends Shop {
     });
     await waitFor('Traefik to serve', async () => (await this.#ask()) === 'red');
     this.#load = this.#keepAsking();
+  }
+
+  /** Every pod of the colour fails its readiness probe. */
+  async crash(colour: string) {
+    const pods = await this.cluster.list({ ...KINDS.pod, namespace: this.namespace });
+    for (const pod of pods.filter((one) => colourOf(one) === colour))
+      await this.#stage.plane.kubelet.setReady(refOf(pod), false);
   }
 
   async close() {

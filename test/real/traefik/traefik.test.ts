@@ -52,6 +52,7 @@ describe.skipIf(!tools)('through real Traefik', () => {
   test.each([
     ['canary', [{ red: 80, yellow: 20 }, { red: 40, yellow: 60 }, { yellow: 100 }]],
     ['abort', [{ red: 60, yellow: 40 }, { red: 100 }]],
+    ['crash', [{ red: 80, yellow: 20 }, { red: 100 }, { red: 100 }]],
     ['third-version', atEighty],
     ['third-version-dynamic', atEighty],
     ['blue-green', [{ red: 100 }, { yellow: 100 }, { red: 100 }]],

@@ -1,0 +1,90 @@
+/** The API server is slow, and the cluster changes while Sluice reads it. */
+import { expect, test } from 'vitest';
+import { refOf } from '../../lib/core/kube/kube.ts';
+import { istioHosts, steps } from '../support/builders.ts';
+import { bySuccessRate } from '../support/measurements.ts';
+import { World } from '../support/world.ts';
+import { measured, pausedOn, promoted, send, servesAlone, watching } from './moves.ts';
+import { askedBy } from './refusals.ts';
+
+const GATED = { steps: steps(25, 'pause', 50, 'pause') };
+
+/** Each of Sluice's requests takes as many milliseconds to reach the server as `delayOf` gives. */
+function slow({ embedded, clock }: World, delayOf: (asked: ReturnType<typeof askedBy>) => number) {
+  const send = embedded.send.bind(embedded);
+  embedded.send = async (request) => {
+    const asked = askedBy(request);
+    const ms = asked ? delayOf(asked) : 0;
+    if (ms > 0) await clock.sleep(ms);
+    return send(request);
+  };
+}
+
+test('pods that were counted before a slow read are counted again before they get traffic', async () => {
+  const world = await World.given(
+    istioHosts({ steps: steps({ setCanaryScale: { replicas: 2 } }, 'pause', 50, 'pause') }),
+  );
+  await pausedOn(world, 'yellow');
+  await world.advance(60);
+  let stalled = false;
+  slow(world, ({ resource }) => {
+    if (resource !== 'virtualservices' || stalled) return 0;
+    stalled = true;
+    world.clock.after(1000, () => world.embedded.kubelet.setReady(refOf(world.pods('yellow')[0]), false));
+    return 8000;
+  });
+  world.always(() => expect(world.traffic().yellow ?? 0).toBeLessThan(50));
+  await world.promote();
+  await world.advance(60);
+  expect([stalled, world.status.currentStepIndex]).toEqual([true, 2]);
+});
+
+test('an abort is carried out though every read of its route takes 3 s', async () => {
+  const world = await World.given(istioHosts(GATED), { drive: 'watch' });
+  await pausedOn(world, 'yellow');
+  slow(world, ({ resource, access }) => (resource === 'virtualservices' && access === 'reads' ? 3000 : 0));
+  await world.abort();
+  await world.advance(120);
+  expect([world.traffic(), world.sizes.yellow]).toEqual([{ red: 100 }, 0]);
+});
+
+test.each([
+  ['promote', pausedOn, (world) => world.traffic().yellow === 50],
+  ['abort', pausedOn, (world) => servesAlone(world, 'red')],
+  ['rollback', promoted, (world) => servesAlone(world, 'red')],
+])(
+  '%s is recorded beside an autoscaler that writes during every look at the pods',
+  async (verb, reach, done) => {
+    const world = await World.given(istioHosts(verb === 'rollback' ? { steps: steps(25, 'pause') } : GATED), {
+      drive: 'watch',
+    });
+    await reach(world, 'yellow');
+    let left = 30;
+    slow(world, ({ resource }) => {
+      if (resource === 'pods' && left-- > 0)
+        world.embedded.edit(
+          world.ref,
+          ({ spec }) => Object.assign(spec, { replicas: 9 - spec.replicas }),
+          'autoscaler',
+        );
+      return 0;
+    });
+    const reply = await send(world, verb);
+    expect(reply).toEqual({ status: 200 });
+    await world.until(() => done(world));
+  },
+);
+
+test.each([300, 900])('a promote is recorded beside 2 s analyses, with requests of %i ms', async (ms) => {
+  const checks = Array(20).fill({ analysis: bySuccessRate });
+  const manifests = istioHosts({ steps: steps(25, ...checks, 'pause') });
+  const { world } = await measured([watching({ interval: '2s', count: 2 }), ...manifests], {
+    drive: 'watch',
+  });
+  await world.release('yellow');
+  await world.untilPhase('Progressing', 1);
+  slow(world, () => ms);
+  await world.advance(2);
+  expect(await send(world, 'promote', { full: true })).toEqual({ status: 200 });
+  await world.until(() => servesAlone(world, 'yellow'));
+});
