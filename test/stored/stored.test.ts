@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { paint } from '../support/builders.ts';
 import { prometheus } from '../support/measurements.ts';
 import { World } from '../support/world.ts';
 import { neverAbove, outcomesOf, refusalOf, revisionIn } from '../way-back/moves.ts';
@@ -100,7 +101,7 @@ describe('revisions from before outcomes were recorded', () => {
       expect(good).toBe(false);
       await refusalOf(world, 'rollback', { toRevision: revision });
       neverAbove(world, colour, 50);
-      await world.release(colour);
+      world.embedded.edit(world.ref, (rollout) => paint(rollout, colour));
       await world.advance(600);
       expect([world.status.phase, world.traffic()]).toEqual(['Paused', { blue: 50, [colour]: 50 }]);
     },
@@ -108,7 +109,7 @@ describe('revisions from before outcomes were recorded', () => {
 
   test('one that is aborted as Sluice is upgraded stays rejected after the next release', async () => {
     const world = await restored('canary-aborted');
-    await world.release('blue');
+    world.embedded.edit(world.ref, (rollout) => paint(rollout, 'blue'));
     await world.advance(300);
     expect(await outcomesOf(world)).toMatchObject({ red: 'promoted', yellow: 'aborted' });
   });

@@ -1,6 +1,8 @@
 /** The API server is slow, and the cluster changes while Sluice reads it. */
 import { expect, test } from 'vitest';
+import { connect } from '../../lib/cluster/client.ts';
 import { refOf } from '../../lib/core/kube/kube.ts';
+import { createRunner } from '../../lib/local/runner.ts';
 import { istioHosts, steps } from '../support/builders.ts';
 import { bySuccessRate } from '../support/measurements.ts';
 import { World } from '../support/world.ts';
@@ -75,16 +77,25 @@ test.each([
   },
 );
 
-test.each([300, 900])('a promote is recorded beside 2 s analyses, with requests of %i ms', async (ms) => {
-  const checks = Array(20).fill({ analysis: bySuccessRate });
+test('a promote from far away is recorded while 2 s analyses keep the release moving', async () => {
+  const checks = Array(40).fill({ analysis: bySuccessRate });
   const manifests = istioHosts({ steps: steps(25, ...checks, 'pause') });
   const { world } = await measured([watching({ interval: '2s', count: 2 }), ...manifests], {
     drive: 'watch',
   });
   await world.release('yellow');
   await world.untilPhase('Progressing', 1);
-  slow(world, () => ms);
-  await world.advance(2);
-  expect(await send(world, 'promote', { full: true })).toEqual({ status: 200 });
-  await world.until(() => servesAlone(world, 'yellow'));
+
+  const { clock, embedded } = world;
+  const distant = {
+    lines: (request) => embedded.lines(request),
+    send: (request) =>
+      clock.sleep(askedBy(request).resource === 'pods' ? 2500 : 100).then(() => embedded.send(request)),
+  };
+  const laptop = createRunner({ clusters: [connect('default', distant, clock)], clock, queue: false });
+  const path = '/clusters/default/namespaces/shop/rollouts/web/promote';
+  const reply = await clock.run(laptop.request({ method: 'POST', path, body: '{"full": true}' }));
+  expect(reply.statusCode, reply.body).toBe(200);
+  await world.advance(40);
+  expect(world.traffic()).toEqual({ yellow: 100 });
 });
