@@ -1,5 +1,8 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { forecastsOf } from '../../lib/cli/plan/forecast.ts';
 import { INSTANCE_LABEL, STATE } from '../../lib/core/kube/keys.ts';
+import { EmbeddedCluster } from '../../lib/local/embedded/cluster.ts';
+import { Store } from '../../lib/local/embedded/store.ts';
 import { basicCanary, blueGreen, example, istioHosts, service, steps } from '../support/builders.ts';
 import { bySuccessRate, prometheus, successRate } from '../support/measurements.ts';
 import { World } from '../support/world.ts';
@@ -114,3 +117,69 @@ test('markdown is a table in which an image stays text', async () => {
   expect(out).toContain(String.raw`shop/\<b\>pay\_ments\|\[x\](y)@&#8203;sha256:0a`);
   await expect(out).toMatchFileSnapshot('screens/markdown.txt');
 });
+
+describe('a size past the limits is refused before anything is played', () => {
+  const HUGE = 2 ** 31 - 1;
+  const { selector, template } = basicCanary()[1].spec;
+  const deployment = {
+    apiVersion: 'apps/v1',
+    kind: 'Deployment',
+    metadata: { name: 'other' },
+    spec: { replicas: HUGE, selector, template },
+  };
+  const experiment = { duration: '5m', templates: [{ name: 'trial', specRef: 'canary', replicas: HUGE }] };
+  const twin = (name) => ({ ...basicCanary({ replicas: 6000 })[1], metadata: { name } });
+
+  test.each([
+    ['spec.replicas', basicCanary({ replicas: HUGE })],
+    ['canary.steps', istioHosts({ steps: steps(...Array(3000).fill(0)) })],
+    ['previewReplicaCount', blueGreen({ previewReplicaCount: HUGE })],
+    ['setCanaryScale.replicas', istioHosts({ steps: steps({ setCanaryScale: { replicas: HUGE } }) })],
+    ['templates[0].replicas', basicCanary({ steps: steps({ experiment }) })],
+  ])('%s, by lint too', async (field, stdin) => {
+    const linted = await run('lint -', { stdin });
+    expect([linted.code, linted.out]).toEqual([1, expect.stringContaining(field)]);
+    const planned = await run('plan --from examples/standby.yaml -f -', { stdin });
+    expect([planned.code, planned.err]).toEqual([1, expect.stringContaining(field)]);
+  });
+
+  test.each([
+    ['Deployment/other asks for 2147483647 replicas', [deployment, ...basicCanary()]],
+    ['the Rollouts ask for 12000 replicas', [twin('a'), twin('b')]],
+  ])('%s', async (cause, stdin) => {
+    for (const files of ['--from examples/standby.yaml -f -', '--from - -f examples/standby.yaml']) {
+      const { code, err } = await run(`plan ${files}`, { stdin });
+      expect([code, err]).toEqual([1, expect.stringContaining(cause)]);
+    }
+  });
+});
+
+test.each([
+  ['Rollouts', (count) => Array.from({ length: count }, (_, index) => renamed(blueGreen(), index)).flat()],
+  ['steps', (count) => istioHosts({ steps: steps(...Array(count).fill('1m')) })],
+  ['replicas', (count) => blueGreen({ replicas: count * 10 })],
+])(
+  'four times the %s take a plan no more than five times the requests and writes',
+  async (_, manifestsOf) => {
+    async function workFor(count: number) {
+      const [requests, writes] = [
+        vi.spyOn(EmbeddedCluster.prototype, 'send'),
+        vi.spyOn(Store.prototype, 'commit'),
+      ];
+      onTestFinished(() => void vi.restoreAllMocks());
+      const manifests = manifestsOf(count);
+      const change = JSON.parse(JSON.stringify(manifests).replaceAll(':red', ':yellow'));
+      const setting = { namespace: 'shop', now: 0, podStartMs: 20_000, settleSeconds: 10 };
+      const forecasts = await forecastsOf({ manifests }, change, setting);
+      expect(forecasts.filter(({ stuck }) => stuck)).toEqual([]);
+      const work = requests.mock.calls.length + writes.mock.calls.length;
+      vi.restoreAllMocks();
+      return work;
+    }
+    expect(await workFor(12)).toBeLessThan(5 * (await workFor(3)));
+  },
+);
+
+function renamed(objects: object[], index: number) {
+  return JSON.parse(JSON.stringify(objects).replaceAll('"web', `"web${index}`));
+}

@@ -32,6 +32,12 @@ test.each([
   ['promote web --step 1.5', 'whole number'],
   ['set image web shop/web:yellow', 'CONTAINER=IMAGE'],
   ['apply', '--filename'],
+  ['rollback web --to-revision 0', 'at least 1'],
+  [`abort web --reason ${'x'.repeat(501)}`, 'at most 500 characters'],
+  ['abort web --context=', 'It is empty'],
+  ['abort web --kubeconfig=', 'It is empty'],
+  ['abort web --cluster=', 'It is empty'],
+  ['promote web --pin=', 'It is empty'],
 ])('`sluice %s` is a usage error', async (line, message) => {
   expect(await run(line)).toMatchObject({ code: 2, out: '', err: expect.stringContaining(message) });
 });
@@ -59,6 +65,8 @@ test('completion offers commands, flags, choices and the names of Rollouts', asy
   const offers = async (...words: string[]) => wordsOf(await sluice(world, ['__complete', ...words]));
   expect(await offers('pro')).toEqual(['promote']);
   expect(await offers('promote', '--fu')).toEqual(['--full']);
+  expect(await offers('rollback', '--to')).toEqual(['--to-revision']);
+  expect(await offers('resume', 'w')).toEqual(['web']);
   expect(await offers('plan', '-o', '')).toEqual(['json', 'yaml', 'markdown']);
   expect(await offers('set', 'image', 'w')).toEqual(['web']);
   expect(await offers('get', '-n', 'other', '')).toEqual([]);

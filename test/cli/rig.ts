@@ -1,3 +1,5 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { Readable, Writable } from 'node:stream';
 import { onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
@@ -8,6 +10,7 @@ import type { Shell } from '../../lib/cli/shell.ts';
 import { terminalOn } from '../../lib/cli/terminal/terminal.ts';
 import { systemClock } from '../../lib/cluster/clock.ts';
 import { contextOf } from '../../lib/lambda/context.ts';
+import { serveEmbedded } from '../../lib/local/embedded/serve.ts';
 import { serve } from '../../lib/local/server.ts';
 import type { World } from '../support/world.ts';
 
@@ -50,14 +53,18 @@ export async function run(line: string | string[], options: Options = {}) {
       options.open ??
       (async (connection) => {
         // Never the kubeconfig of whoever runs the tests.
-        if (!(connection.kubeconfig ?? connection.api ?? env.SLUICE_API))
+        if (!(connection.kubeconfig ?? connection.api ?? (env.SLUICE_API || env.KUBECONFIG)))
           throw new Error('no cluster is named');
         return openClient(connection, shell);
       }),
   };
   const code = await execute(typeof line === 'string' ? line.split(' ').filter(Boolean) : line, shell);
   const [out, err] = [stdout, stderr].map(({ chunks }) => chunks.join(''));
-  return { code, out, err, last: out.trimEnd().split('\n').at(-1) };
+  // A result ends with the cluster, whose address differs from run to run.
+  const [, last, target] = /^(.*?)(?: \(((?:context|cluster) [^()]*)\))?$/.exec(
+    out.trimEnd().split('\n').at(-1),
+  );
+  return { code, out, err, last, target };
 }
 
 export interface WorldRun extends Options {
@@ -80,7 +87,8 @@ export function clockOf(world: World, { functionsDown, meanwhile }: WorldRun = {
 }
 
 export async function clientOf({ runner: { deps }, namespace: home }: World, namespace = home) {
-  return directClient(contextOf(deps, await deps.clusters.open('default')), namespace);
+  const context = { ...contextOf(deps, await deps.clusters.open('default')), guest: true };
+  return directClient(context, namespace, { target: 'context prod' });
 }
 
 /** Runs a command straight on the world's cluster, under its laws. */
@@ -99,6 +107,23 @@ export async function apiOf(world: World) {
   const server = await serve(world.runner, { port: 0 });
   onTestFinished(() => server.close());
   return server.url;
+}
+
+/** A kubeconfig with a context for each world, served on loopback until the test ends. The first is the current one. */
+export async function kubeconfigOf(worlds: Record<string, World>) {
+  const config = { 'current-context': Object.keys(worlds)[0], clusters: [], users: [], contexts: [] };
+  let path = '';
+  for (const [name, { embedded }] of Object.entries(worlds)) {
+    const { kubeconfig, close } = await serveEmbedded(embedded);
+    onTestFinished(close);
+    const { clusters, users } = JSON.parse(readFileSync(kubeconfig, 'utf8'));
+    config.clusters.push({ ...clusters[0], name });
+    config.users.push({ ...users[0], name });
+    config.contexts.push({ name, context: { cluster: name, user: name } });
+    path = join(dirname(kubeconfig), "the team's config");
+  }
+  writeFileSync(path, JSON.stringify(config));
+  return path;
 }
 
 /** Runs a command through the world's API. */

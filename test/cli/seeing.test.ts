@@ -104,7 +104,7 @@ test('explain names a write that the cluster refuses, for as long as it does', a
   await world.release('yellow');
   await world.advance(40);
   expect((await sluice(world, 'explain web')).out).toMatch(
-    /is degraded[\s\S]*Waiting for the cluster to accept a write\n.*the image is not signed/,
+    /is degraded[\s\S]*Waiting for the cluster to accept a request\n.*the image is not signed/,
   );
   world.embedded.intercept = undefined;
   await world.step();

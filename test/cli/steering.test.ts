@@ -18,14 +18,16 @@ describe.each(WAYS)('$way', ({ cli }) => {
     const world = new World();
     world.name = 'web';
     const stdin = blueGreen();
-    expect((await cli(world, 'apply -f - --dry-run', { stdin })).last).toBe('Rollout/web created (dry run)');
+    expect((await cli(world, 'apply -f - --dry-run', { stdin })).out).toContain(
+      'Rollout/web created (dry run)\nvalid: ',
+    );
     expect(world.rollout).toBeUndefined();
-    expect((await cli(world, 'apply -f -', { stdin })).out).toBe(
-      'Service/web-active created\nService/web-preview created\nRollout/web created\n',
+    expect((await cli(world, 'apply -f -', { stdin })).out).toMatch(
+      /^Service\/web-active created\nService\/web-preview created\nRollout\/web created\napplied: in namespace shop \(.*\)\n$/,
     );
     expect(world.sizes).toEqual({ red: 4 });
     await world.untilPhase('Healthy');
-    expect((await cli(world, 'apply -f -', { stdin })).last).toBe('Rollout/web unchanged');
+    expect((await cli(world, 'apply -f -', { stdin })).out).toContain('Rollout/web unchanged\n');
   });
 
   test('apply names the line of a manifest that may not be applied, and applies none', async () => {
@@ -103,7 +105,7 @@ describe.each(WAYS)('$way', ({ cli }) => {
     expect(world.rollout.spec.paused).toBe(false);
 
     expect((await cli(world, 'undo web --to-revision 9')).err).toContain('has no revision 9');
-    expect((await cli(world, 'undo web')).out).toMatch(/^undone: revision 3/);
+    expect((await cli(world, 'undo web')).last).toMatch(/^undoing: revision 3/);
     expect(world.rollout.spec.template.spec.containers[0].image).toBe('shop/web:red');
   });
 
@@ -125,11 +127,15 @@ describe.each(WAYS)('$way', ({ cli }) => {
 });
 
 test.each([
-  ['step', (world: World) => world.promote().then(() => world.untilPhase('Paused', 3)), 'not at step 1'],
+  [
+    'step',
+    (world: World) => world.promote().then(() => world.untilPhase('Paused', 3)),
+    /moved|no longer|pin/,
+  ],
   [
     'revision',
     (world: World) => world.release('blue').then(() => world.untilPhase('Paused', 1)),
-    'is at revision 3, not 2',
+    /is at revision 3, not 2/,
   ],
 ])('a promote is refused if the %s changes after it was shown', async (_, change, refusal) => {
   const world = await pausedAt(twoPauses(), 1);
@@ -139,7 +145,7 @@ test.each([
   expect([code, out, err]).toEqual([
     1,
     expect.stringContaining('revision 2'),
-    expect.stringContaining(refusal),
+    expect.stringMatching(refusal),
   ]);
   expect(world.status.phase).toBe('Paused');
 });

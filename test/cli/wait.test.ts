@@ -17,13 +17,14 @@ const manual = () => blueGreen({ autoPromotionEnabled: false });
 describe.each(WAYS)('$way', ({ cli }) => {
   test('healthy is 0, after one line for each change', async () => {
     const world = await releasing(blueGreen({ autoPromotionSeconds: 5 }));
-    expect(await cli(world, 'wait web --image shop/web:yellow')).toMatchObject({
+    const result = await cli(world, 'wait web --image shop/web:yellow');
+    expect(result).toMatchObject({
       code: 0,
       err: '',
       out: `    0s  revision 2 Progressing, 0% of traffic; revision 2 has 0 of 4 pods
     1s  revision 2 Paused, 0% of traffic; waiting for a pause of 5s
     6s  revision 2 Healthy, 100% of traffic; revision 1 drains before it goes to 0 pods
-healthy: revision 2
+healthy: revision 2 (${result.target})
 `,
     });
   });
@@ -35,6 +36,16 @@ healthy: revision 2
     expect(out).toContain(
       'metric success-rate: 1 of 1 measurement did not pass; the last was Failed (value [0.5])',
     );
+    expect(world.traffic()).toEqual({ red: 100 });
+  });
+
+  test('rolled back is 3 too', async () => {
+    const world = await releasing(blueGreen());
+    await world.untilPhase('Healthy');
+    await world.command('rollback');
+    const { code, out, last } = await cli(world, 'wait web --image shop/web:yellow');
+    expect([code, last]).toEqual([3, 'rolled back: revision 2']);
+    expect(out).toContain('The spec still asks for revision 2 (shop/web:yellow)');
     expect(world.traffic()).toEqual({ red: 100 });
   });
 

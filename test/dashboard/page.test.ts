@@ -57,7 +57,7 @@ describe.skipIf(!chromium)('the dashboard in Chromium', () => {
   });
   afterAll(() => Promise.all([browser?.close(), stopped?.runner.stop()]));
 
-  test('a promote from the page switches traffic, counts down the drain and leaves a standby', async () => {
+  test('a promote from the page switches traffic, drains and leaves a standby, to which it rolls back', async () => {
     const { world, page } = await paused(example('standby'));
     await textOf(part(page, 'Traffic')).toContain('100% revision 1');
     await button(page, 'Promote').click();
@@ -78,7 +78,31 @@ describe.skipIf(!chromium)('the dashboard in Chromium', () => {
       'yellow/3',
       'red/2',
     ]);
-    expect(await page.getByRole('main').getByRole('button').count()).toBe(0);
+    await textOf(page.getByRole('main').getByRole('button')).toBe('Roll back');
+
+    const reason = '<b id=made>errors</b>';
+    await button(page, 'Roll back').click();
+    await textOf(dialog).toMatch(/Roll back revision 2\?.*returns to revision 1 \(shop\/checkout:red\)/);
+    await dialog.getByLabel('Reason').fill(reason);
+    await button(dialog, 'Roll back').click();
+    await dialog.waitFor({ state: 'detached' });
+    await world.advance(15);
+    await textOf(part(page, 'Traffic')).toContain('100% revision 1');
+    await textOf(part(page, 'History')).toMatch(/Revision 2 .*rolled back.*Revision 1 stable promoted/);
+    await textOf(part(page, 'Explanation')).toContain(reason);
+  });
+
+  test('a pause set by hand is resumed, which passes no gate, and the advice leads to this cluster', async () => {
+    const { world, page } = await paused(example('standby'));
+    await world.command('pause');
+    await textOf(page.getByRole('main').getByRole('button')).toBe('Abort Promote in full Resume');
+    await textOf(part(page, 'Explanation')).toMatch(
+      /sluice resume checkout -n shop --api \S+ --cluster default/,
+    );
+    await button(page, 'Resume').click();
+    await button(page.getByRole('dialog'), 'Resume').click();
+    await textOf(page.getByRole('main').getByRole('button')).toBe('Abort Promote in full Promote');
+    expect(world.traffic()).toEqual({ red: 100 });
   });
 
   test.each([

@@ -4,7 +4,6 @@ import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { directClient } from '../../lib/cli/client/direct.ts';
 import { dashboardOn } from '../../lib/dashboard/dashboard.ts';
-import { positionOf } from '../../lib/dashboard/protocol.ts';
 import { contextOf } from '../../lib/lambda/context.ts';
 import { type Server, serve } from '../../lib/local/server.ts';
 import { blueGreen } from '../support/builders.ts';
@@ -19,7 +18,7 @@ beforeAll(async () => {
   world = await World.given(blueGreen({ autoPromotionEnabled: false }));
   await world.release('yellow');
   await world.untilPhase('Paused');
-  pin = { revision: 2, position: positionOf(await world.view()) };
+  pin = { revision: 2, pin: (await world.view()).pin };
   const { deps } = world.runner;
   const client = directClient(contextOf(deps, await deps.clusters.open('default')), 'shop');
   server = await serve(world.runner, { port: 0, extra: dashboardOn(client, 'shop') });
@@ -49,8 +48,10 @@ test.each([
   ['another host', 403, WEB, {}, { host: 'example.com' }],
   ["a form's type", 400, WEB, {}, { 'content-type': 'text/plain' }],
   ['no revision', 400, WEB, { revision: undefined }, {}],
+  ['no pin', 400, WEB, { pin: undefined }, {}],
+  ['a long reason', 400, WEB, { reason: 'x'.repeat(501) }, {}],
   ['a verb that the page lacks', 400, WEB, { verb: 'undo' }, {}],
-  ['a long body', 413, WEB, { position: 'x'.repeat(2000) }, {}],
+  ['a long body', 413, WEB, { pin: 'x'.repeat(5000) }, {}],
   ['a name that is a path', 400, `${WEB}/../web`, {}, {}],
   ['no Rollout', 405, '/dashboard/rollouts', {}, {}],
 ])('a command with %s gets %i, and changes nothing', async (_, status, path, change, headers) => {
@@ -64,15 +65,15 @@ test('a dashboard for one namespace does not look in another', async () => {
   expect([status, body]).toEqual([404, expect.stringContaining('namespace shop alone')]);
 });
 
-test('a promote is refused if the release has paused or resumed since, even at the same step', async () => {
-  const running = positionOf({ ...(await world.view()), phase: 'Progressing' });
-  const { status, body } = await call('POST', WEB, { verb: 'promote', ...pin, position: running });
-  expect([status, body]).toEqual([409, expect.stringContaining('has moved on since')]);
-});
-
-test('a full promote of blue-green, which has no step to name, cannot override an abort that it has not seen', async () => {
-  expect((await call('POST', WEB, { verb: 'abort', ...pin, position: 'any' })).status).toBe(200);
-  const { status, body } = await call('POST', WEB, { verb: 'promote', full: true, ...pin });
-  expect([status, body]).toEqual([409, expect.stringContaining('has been aborted since')]);
-  expect((await world.view()).aborted).toBe(true);
+test('a full promote of blue-green, which has no step to name, cannot override what it has not seen', async () => {
+  const promote = async () => (await call('POST', WEB, { verb: 'promote', full: true, ...pin })).status;
+  await world.command('pause');
+  expect(await promote()).toBe(409);
+  await world.command('resume');
+  await world.abort();
+  expect(await promote()).toBe(409);
+  await world.command('retry');
+  await world.untilPhase('Paused');
+  expect(await promote()).toBe(409);
+  expect((await world.view()).lastCommand.verb).toBe('retry');
 });

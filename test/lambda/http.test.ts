@@ -22,6 +22,7 @@ describe('the OpenAPI document', () => {
     async (name, route) => {
       const rig = await Rig.paused();
       if (name === 'retry') await rig.post('rollouts/web/abort');
+      if (name === 'resume') await rig.post('rollouts/web/pause');
       const { body, reply } = OPERATIONS[name];
       const sent =
         body === 'manifests' ? canary('green', 10) : { image: { images: { web: 'web:green' } } }[name];
@@ -52,6 +53,10 @@ describe('bad input is refused before the cluster is asked', () => {
     ['POST', `${WEB}/promote`, '{"full": tru', 400, 'the body is not JSON'],
     ['POST', `${WEB}/promote`, { ful: true }, 400, 'ful'],
     ['POST', `${WEB}/promote`, { revision: '7' }, 400, 'revision: '],
+    ['POST', `${WEB}/promote`, { reason: 'x'.repeat(501) }, 400, 'reason: '],
+    ['POST', `${WEB}/promote`, { pin: '' }, 400, 'pin: '],
+    ['POST', `${WEB}/rollback`, { toRevision: 0 }, 400, 'toRevision: '],
+    ['POST', `${WEB}/resume`, { full: true }, 400, 'full'],
     ['POST', `${WEB}/promote?dryRun=true`, undefined, 400, 'dryRun'],
     ['POST', `${WEB}/promote`, ' '.repeat(2 ** 20 + 1), 413, 'larger than 1 MiB'],
     ['GET', `${WEB}/promote`, undefined, 405, 'takes POST, not GET'],
@@ -137,6 +142,33 @@ describe('a command', () => {
     expect((await rig.post('rollouts/web/abort', undefined, key)).body.aborted).toBe(true);
   });
 
+  test('with another body under the same key is applied or refused, and each is safe to resend', async () => {
+    const rig = await Rig.paused();
+    const promote = async (body) =>
+      (await rig.post('rollouts/web/promote', body, { 'Idempotency-Key': 'build-17' })).statusCode;
+    expect(await promote({ revision: 2, step: 1 })).toBe(200);
+    await rig.clock.advance(120_000);
+    expect([await promote({ step: 1, revision: 2 }), await promote({ step: 2 })]).toEqual([200, 409]);
+    expect(rig.status.currentStepIndex).toBe(3);
+    expect(await promote({ revision: 2, step: 3 })).toBe(200);
+    await rig.until(() => rig.status.phase === 'Healthy');
+  });
+
+  test.each(['promote', 'abort'])(
+    'rollback is answered by the function %s, and keeps its reason',
+    async (name) => {
+      const rig = await Rig.paused();
+      await rig.post('rollouts/web/promote', { full: true });
+      await rig.until(() => rig.status.phase === 'Healthy');
+      const event = httpEvent('POST', `${SHOP}/rollouts/web/rollback`, { toRevision: 1, reason: 'INC-42' });
+      expect((await rig.invoke(name, event)).body).toMatchObject({
+        rolledBack: true,
+        lastCommand: { verb: 'rollback', sender: CALLER, reason: 'INC-42' },
+      });
+      expect(rig.colour).toBe('yellow');
+    },
+  );
+
   test('for another moment gets 409, and for no Rollout 404', async () => {
     const rig = await Rig.paused();
     expect((await rig.post('rollouts/web/promote', { revision: 1 })).statusCode).toBe(409);
@@ -145,41 +177,48 @@ describe('a command', () => {
     expect(rig.status.currentStepIndex).toBe(1);
   });
 
-  test('abort returns the traffic while the queue, the event bus and the metric provider all hang', async () => {
-    const hops = [];
-    const metrics = inProcessAccess((hop) => {
-      hops.push(hop);
-      return { status: 200, headers: {}, body: 'true' };
-    });
-    const rig = await Rig.healthy({ metrics });
-    const metric = { name: 'up', interval: '1s', provider: { web: { url: 'http://metrics.example.test/' } } };
-    const template = { ...rollout('canary'), kind: 'AnalysisTemplate', spec: { metrics: [metric] } };
-    const analysis = { templates: [{ templateName: 'web' }] };
-    await rig.post(
-      'manifests',
-      yamlOf([template, ...istioHosts({ colour: 'yellow', analysis, steps: steps(25, 'pause') })]),
-    );
-    await rig.until(() => rig.status.phase === 'Paused' && hops.length > 0);
-    expect(rig.canaryWeight).toBe(25);
+  test.each(['abort', 'rollback'])(
+    '%s returns the traffic while the queue, the event bus and the metric provider all hang',
+    async (verb) => {
+      const hops = [];
+      const metrics = inProcessAccess((hop) => {
+        hops.push(hop);
+        return { status: 200, headers: {}, body: 'true' };
+      });
+      const rig = await Rig.healthy({ metrics });
+      const metric = {
+        name: 'up',
+        interval: '1s',
+        provider: { web: { url: 'http://metrics.example.test/' } },
+      };
+      const template = { ...rollout('canary'), kind: 'AnalysisTemplate', spec: { metrics: [metric] } };
+      const analysis = { templates: [{ templateName: 'web' }] };
+      await rig.post(
+        'manifests',
+        yamlOf([template, ...istioHosts({ colour: 'yellow', analysis, steps: steps(25, 'pause') })]),
+      );
+      await rig.until(() => rig.status.phase === 'Paused' && hops.length > 0);
+      expect(rig.canaryWeight).toBe(25);
 
-    const hang = (_, signal) => silence(signal);
-    const broken = {
-      queue: { send: hang },
-      sinks: [{ name: 'EventBridge', send: hang }],
-      metrics: inProcessAccess(() => expect.unreachable('abort asked a metric provider')),
-    };
-    const event = httpEvent('POST', `${SHOP}/rollouts/web/abort`);
-    const reply = rig.invoke(abortHandler({ ...rig.runner.deps, ...broken }), event);
-    const sentAt = rig.clock.now();
-    const returnedAt = [];
-    rig.embedded.onWrite(() => rig.canaryWeight === 0 && returnedAt.push(rig.clock.now()));
-    expect((await reply).body.aborted).toBe(true);
-    expect(returnedAt[0]).toBe(sentAt);
-    expect(rig.logs.filter(({ level }) => level === 'WARN').map(({ message }) => message)).toEqual([
-      expect.stringMatching(/^could not announce to EventBridge: it did not answer in time.*NAT/),
-      expect.stringMatching(/^could not queue a wake.*it did not answer in time.*NAT/),
-    ]);
-  });
+      const hang = (_, signal) => silence(signal);
+      const broken = {
+        queue: { send: hang },
+        sinks: [{ name: 'EventBridge', send: hang }],
+        metrics: inProcessAccess(() => expect.unreachable('abort asked a metric provider')),
+      };
+      const event = httpEvent('POST', `${SHOP}/rollouts/web/${verb}`);
+      const reply = rig.invoke(abortHandler({ ...rig.runner.deps, ...broken }), event);
+      const sentAt = rig.clock.now();
+      const returnedAt = [];
+      rig.embedded.onWrite(() => rig.canaryWeight === 0 && returnedAt.push(rig.clock.now()));
+      expect((await reply).body.aborted).toBe(true);
+      expect(returnedAt[0]).toBe(sentAt);
+      expect(rig.logs.filter(({ level }) => level === 'WARN').map(({ message }) => message)).toEqual([
+        expect.stringMatching(/^could not announce to EventBridge: it did not answer in time.*NAT/),
+        expect.stringMatching(/^could not queue a wake.*it did not answer in time.*NAT/),
+      ]);
+    },
+  );
 });
 
 describe('a fault of the cluster names its cause and remedy, and the command can be sent again', () => {

@@ -1,6 +1,7 @@
 import { stringify } from 'yaml';
 import { connect } from '../../lib/cluster/client.ts';
 import { KINDS } from '../../lib/core/kube/kube.ts';
+import { ROUTES, routeOf } from '../../lib/lambda/http/routes.ts';
 import { jsonLog } from '../../lib/lambda/log.ts';
 import { EmbeddedCluster } from '../../lib/local/embedded/cluster.ts';
 import { createRunner, type RunnerOptions } from '../../lib/local/runner.ts';
@@ -81,7 +82,7 @@ export class Rig {
   }
 
   post(route: string, body?: string | object, headers?: object) {
-    const handler = /\/(promote|abort)\b/.exec(route)?.[1] ?? 'onManifestChange';
+    const handler = ROUTES[routeOf(`${SHOP}/${route.split('?')[0]}`)].function;
     return this.invoke(handler, httpEvent('POST', `${SHOP}/${route}`, body, headers));
   }
 

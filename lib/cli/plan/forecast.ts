@@ -3,6 +3,7 @@ import { rankOf } from '../../core/manifest/kinds.ts';
 import type { RolloutView } from '../../core/model/view.ts';
 import { type Explanation, explanationOf } from '../../core/view/explanation.ts';
 import { bytesOf } from '../manifests.ts';
+import { refuseOversized } from './limits.ts';
 import { Rehearsal, type Setting } from './rehearsal.ts';
 import { type Change, type Entry, entryOf, type Frame, gatesOf, movesBetween, podsOf } from './timeline.ts';
 
@@ -45,6 +46,9 @@ export async function forecastsOf(
   change: readonly KubeObject[],
   setting: Setting,
 ): Promise<Forecast[]> {
+  refuseOversized(change);
+  // A live Rollout that is past the limit has not been scaled, and the change may be what mends it.
+  refuseOversized('live' in start ? start.live.filter(({ kind }) => kind !== 'Rollout') : start.manifests);
   const rehearsal = new Rehearsal(setting);
   try {
     if ('live' in start) {
@@ -93,8 +97,8 @@ async function record(rehearsal: Rehearsal): Promise<Map<string, Story>> {
       unsettled: false,
     });
   }
-  rehearsal.onChange = async (still: boolean): Promise<void> => {
-    for (const rollout of rehearsal.rollouts()) {
+  rehearsal.onChange = async (still: boolean, rollouts: readonly KubeObject[]): Promise<void> => {
+    for (const rollout of rollouts) {
       const story = stories.get(rollout.metadata.name) ?? { gates: new Map(), timeline: [], unsettled: true };
       stories.set(rollout.metadata.name, story);
       extend(

@@ -17,6 +17,7 @@ import { reconcile } from '../../reconcile/step/reconcile.ts';
 import { reconcileRun } from '../../reconcile/step/run.ts';
 import { subjectOf } from '../../reconcile/subjects.ts';
 import { awaitsPerson } from '../verdict.ts';
+import { MOST_BYTES_READ, tooLong } from './limits.ts';
 import { isPassing, makePassing, passingAccess } from './passing.ts';
 import type { Frame } from './timeline.ts';
 
@@ -35,16 +36,22 @@ const STEP_MS = 60_000;
 /** Loaded beforehand: the virtual clock would run on while `reconcile` reads one of them from disk. */
 const STEPS = { Rollout: reconcile, AnalysisRun: reconcileRun, Experiment: reconcileExperiment };
 
+/** Writes that move no pod and no route. */
+const BOOKKEEPING = /\/namespaces\/[^/]+\/(events|rollouts|analysisruns|experiments)\b/;
+
 /** The real step on the embedded cluster and a virtual clock. It has no way to reach another cluster. */
 export class Rehearsal {
   readonly clock: VirtualClock;
   readonly embedded: EmbeddedCluster;
-  /** Called after each of Sluice's writes, and with `true` whenever nothing more can happen at this instant. */
-  onChange: (still: boolean) => Promise<void> = async () => {};
+  /** Called after each of Sluice's moves, and with `true` whenever nothing more can happen at this instant. */
+  onChange: (still: boolean, rollouts: readonly KubeObject[]) => Promise<void> = async () => {};
   readonly #setting: Setting;
   readonly #context: Context;
   #writes = 0;
+  #bytesRead = 0;
   #applying = false;
+  /** The Rollout that is being stepped. Looking at all 100 after each write of each would cost 100 times as much. */
+  #stepped?: KubeObject;
 
   constructor(setting: Setting) {
     // Stored times are in whole seconds, so from a fraction of one the same plan would differ from run to run.
@@ -53,8 +60,9 @@ export class Rehearsal {
     embedded.onWrite(() => void this.#writes++);
     const send = async (request: ApiRequest): Promise<ApiReply> => {
       const reply = await embedded.send(request);
-      if (request.method !== 'GET' && !request.path.includes('/events') && !this.#applying)
-        await this.onChange(false);
+      this.#bytesRead += reply.body.length;
+      if (request.method !== 'GET' && !BOOKKEEPING.test(request.path) && !this.#applying)
+        await this.onChange(false, this.#stepped ? [this.#stepped] : this.rollouts());
       return reply;
     };
     const cluster = connect('plan', { send, lines: (request) => embedded.lines(request) }, clock);
@@ -82,7 +90,7 @@ export class Rehearsal {
     this.#applying = true;
     await this.clock.run(applyManifests(context, this.#setting.namespace, manifests));
     this.#applying = false;
-    await this.onChange(false);
+    await this.onChange(false, this.rollouts());
   }
 
   rollouts(): KubeObject[] {
@@ -112,6 +120,8 @@ export class Rehearsal {
       const writes = this.#writes;
       let wakeAt = Infinity;
       for (const object of [...this.rollouts(), ...this.#runs()]) {
+        if (this.#bytesRead > MOST_BYTES_READ) throw tooLong();
+        this.#stepped = object.kind === 'Rollout' ? object : undefined;
         const subject = subjectOf(object.kind as Subject['kind'], object);
         const { wakeInMs = Infinity } = await this.clock.run(
           STEPS[subject.kind](this.contextFor(object), subject, this.#limit()),
@@ -131,13 +141,23 @@ export class Rehearsal {
     for (let round = 0, idle = 0; round < MOST_ROUNDS; round++) {
       const writes = this.#writes;
       const wakeAt = await this.settle();
-      await this.onChange(true);
+      await this.onChange(true, this.rollouts());
       if (await this.#promote(round)) continue;
       if (wakeAt === Infinity || idle === MOST_IDLE_WAKES) return;
-      this.clock.advanceSync(Math.max(1, wakeAt - this.clock.now()));
+      this.#pass(Math.max(1, wakeAt - this.clock.now()));
       idle = this.#writes === writes ? idle + 1 : 0;
     }
     throw new Error(`the release has not ended after ${MOST_ROUNDS} waits, which is as far as a plan goes`);
+  }
+
+  /**
+   * With no lag, a ReplicaSet is counted again for each pod that turns ready: 10,000 times 10,000. This lag is too
+   * small to move the clock, but puts the count behind all the pods of that instant.
+   */
+  #pass(ms: number): void {
+    this.embedded.settings.controllerLagMs = Number.MIN_VALUE;
+    this.clock.advanceSync(ms);
+    this.embedded.settings.controllerLagMs = 0;
   }
 
   async #promote(round: number): Promise<boolean> {
@@ -145,6 +165,7 @@ export class Rehearsal {
     for (const rollout of this.rollouts()) {
       const [context, subject] = [this.contextFor(rollout), subjectOf('Rollout', rollout)];
       if (!awaitsPerson(await viewOf(context, subject))) continue;
+      this.#stepped = rollout;
       const key = `plan-${this.#writes}-${round}`;
       await this.clock.run(submit(context, subject, { verb: 'promote', key, sender: 'plan' }, this.#limit()));
       promoted = true;

@@ -84,3 +84,30 @@ test('an abort is done before a receiver hears of it, and is answered though tha
   expect(await aborting).toMatchObject({ aborted: true });
   expect(warnings).toEqual([expect.stringContaining('could not announce to the webhook')]);
 });
+
+test('a rollback is told as one, and to those who subscribe only to aborts', async () => {
+  const [hook, slack] = [await receiver(), await receiver()];
+  const { command, pass, release } = shop(
+    { ...webhookAt(hook), ...slackAt(slack) },
+    {
+      'notifications.argoproj.io/subscribe.on-rollout-aborted.slack': 'on-call',
+      'notifications.argoproj.io/subscribe.slack': 'releases',
+    },
+  );
+  await release('red');
+  await release('yellow');
+  await command('promote');
+  await pass(60);
+  for (const { requests } of [hook, slack]) requests.length = 0;
+  await command('rollback');
+  await pass(60);
+
+  expect(hook.requests.map(({ json }) => `${json.type} ${json.data.revision}`).sort()).toEqual([
+    'rollout.aborted 2',
+    'rollout.rolled_back 2',
+  ]);
+  expect(slack.requests.map(({ json }) => [json.channel, json.text]).sort()).toEqual([
+    ['on-call', '🛑 shop/web revision 2 was aborted'],
+    ['releases', '⏪ shop/web revision 2 was rolled back'],
+  ]);
+});
