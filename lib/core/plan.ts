@@ -2,30 +2,32 @@
 import { checksOf, unsettled } from './analysis/check/check.ts';
 import type { RolloutStatus } from './api/rollout.ts';
 import type { Instant } from './kube/kube.ts';
+import { Refusal } from './kube/refusal.ts';
 import type { Write } from './kube/write.ts';
 import type { Command } from './model/command.ts';
 import { notesOf } from './model/projection.ts';
+import { isOfState, Refusals, withFailures } from './model/refusals.ts';
 import { STATE_VERSION, type State, storedIn } from './model/state.ts';
 import { isForCluster, isForPerson, type Wait } from './model/wait.ts';
 import { advance } from './release/advance.ts';
 import { hasApplied, refusalOf, withCommand, withEdits } from './release/commands.ts';
 import { deletionOf } from './release/deletion.ts';
-import { effectsOf } from './release/effects.ts';
+import { type Effects, effectsOf } from './release/effects.ts';
 import { commandEvent, eventsOf } from './release/events.ts';
-import { followed } from './release/follow.ts';
+import { followed, replicasOf } from './release/follow.ts';
 import { progressDeadlineOf } from './release/progress.ts';
-import { numbered, recordOf } from './release/record.ts';
-import { recovered } from './release/recover.ts';
+import { numbered, recordOf, withRules } from './release/record.ts';
+import { isTrusted, recovered } from './release/recover.ts';
 import { type Situation, situationOf } from './release/situation.ts';
 import { specEditOf } from './release/spec-commands.ts';
-import { waitsOf } from './release/waits.ts';
+import { distinct, hindrancesOf, waitsOf } from './release/waits.ts';
 import { totalMarkOf } from './rest.ts';
 import { withReverts } from './routes/reverts.ts';
 import { type Facts, factsOf } from './snapshot/facts.ts';
 import type { Snapshot } from './snapshot/snapshot.ts';
 import type { Claim } from './status/conditions.ts';
 import { invalidClaim } from './status/phase.ts';
-import { blockedStatusOf, statusOf, statusWrites } from './status/status.ts';
+import { blockedStatusOf, hinderedStatusOf, statusOf, statusWrites } from './status/status.ts';
 import { adoptions } from './workload/replica-sets.ts';
 
 /** What one step has decided: the next state, the writes, what it waits for and when to wake. */
@@ -53,16 +55,57 @@ function nextOf(times: readonly (Instant | undefined)[], now: Instant): Instant 
   return next < Infinity ? next : undefined;
 }
 
+const allowedOf = (
+  { failures = [], now }: Facts,
+  state: State | undefined,
+  writes: readonly Write[],
+): Write[] => {
+  const refusals = new Refusals(state?.refusals, failures, now);
+  return writes.filter((write) => refusals.allows(write));
+};
+
 function blocked(facts: Facts, claim: Claim, command: Command | undefined): Plan {
   if (command) throw refusalOf(facts, `cannot take commands: ${claim.message}`);
   const status = blockedStatusOf(facts, claim);
   const waitingFor: Wait[] = [{ kind: 'spec', message: claim.message ?? '' }];
   return {
     facts,
-    writes: statusWrites(facts.rollout, status),
+    writes: allowedOf(facts, undefined, statusWrites(facts.rollout, status)),
     status: () => status,
     waitingFor,
     polling: false,
+  };
+}
+
+/**
+ * The state cannot be written, or cannot be rebuilt from what could be read. Stable still follows `replicas`, and an
+ * abort that is stored still goes on (law 8).
+ */
+function unrecorded(facts: Facts, stored: State | undefined, command: Command | undefined): Plan {
+  const { rollout, unread, failures = [] } = facts;
+  const messages = [...new Set([...unread.values(), ...failures.map(({ message }) => message)])];
+  if (command) throw new Refusal(502, `the ${command.verb} was not recorded: ${messages.join('; ')}`);
+  const usable =
+    isTrusted(facts, stored) &&
+    !rollout.metadata.deletionTimestamp &&
+    recovered(facts, stored).epoch === stored.epoch;
+  const situation = usable
+    ? situationOf(facts, {
+        ...stored,
+        replicas: replicasOf(facts, stored),
+        refusals: withFailures(stored.refusals, failures, facts.now),
+      })
+    : undefined;
+  const effects = situation ? effectsOf(facts, situation).writes : [];
+  const status = hinderedStatusOf(facts, messages);
+  return {
+    facts,
+    situation,
+    state: stored,
+    writes: effects.length > 0 ? effects : allowedOf(facts, undefined, statusWrites(rollout, status)),
+    status: () => status,
+    waitingFor: messages.map((message) => ({ kind: 'refused', message })),
+    polling: true,
   };
 }
 
@@ -77,7 +120,7 @@ function leaving(facts: Facts, stored: State | undefined, command: Command | und
   return {
     facts,
     state,
-    writes: facts.refused ? [] : writes,
+    writes,
     status: () => status,
     waitingFor: waits,
     wakeAt,
@@ -88,39 +131,40 @@ function leaving(facts: Facts, stored: State | undefined, command: Command | und
 /** A change in a route counts against another writer only while Sluice itself has been asking for the same. */
 function withRevertCounts(facts: Facts, stored: State | undefined, state: State): Situation {
   const situation = situationOf(facts, state);
-  const steady =
-    stored?.epoch === state.epoch && stored.stage === state.stage && situation.stamps.length === 0;
+  const steady = stored?.epoch === state.epoch && stored.stage === state.stage && situation.stamped;
   const routes = steady
     ? withReverts(stored.routes, situation.state.routes, situation.governed, facts.now)
     : undefined;
-  return routes ? situationOf(facts, { ...situation.state, routes }) : situation;
+  return routes ? situationOf(facts, { ...situation.state, routes }, situation) : situation;
 }
 
-function concluded(
-  facts: Facts,
-  situation: Situation,
-  record: readonly Write[],
-  effects: readonly Write[],
-): Plan {
+function concluded(facts: Facts, situation: Situation, record: readonly Write[], effects: Effects): Plan {
   const { rollout, now, revisions, checkObjects } = facts;
-  const waitingFor = waitsOf(facts, situation);
+  const hindrances = distinct(hindrancesOf(facts, situation, effects.wanted));
+  const waits = waitsOf(facts, situation, hindrances);
   const deadline = progressDeadlineOf(facts, situation);
-  const wakeAt = nextOf(
-    [deadline, ...waitingFor.map(({ until }) => until), ...revisions.map(({ availableAt }) => availableAt)],
-    now,
-  );
-  const resting = wakeAt === undefined && !unsettled(checkObjects) && waitingFor.every(isForPerson);
-  const status = (): RolloutStatus =>
-    statusOf(
-      facts,
-      situation,
-      waitingFor,
-      resting ? { mark: totalMarkOf(revisions), notes: notesOf(rollout) } : undefined,
-    );
-  const pressing = [...record, ...effects];
-  const writes = pressing.length > 0 ? pressing : statusWrites(rollout, status());
-  const polling = waitingFor.some(isForCluster) && (deadline ?? Infinity) > now;
-  return { facts, situation, state: situation.state, writes, status, waitingFor, wakeAt, polling };
+  const times = [
+    deadline,
+    ...waits.map(({ until }) => until),
+    ...revisions.map(({ availableAt }) => availableAt),
+  ];
+  const resting = nextOf(times, now) === undefined && !unsettled(checkObjects) && waits.every(isForPerson);
+  const rest = resting ? { mark: totalMarkOf(revisions), notes: notesOf(rollout) } : undefined;
+  const status = (): RolloutStatus => statusOf(facts, situation, { waits, hindrances }, rest);
+  const pressing = [...record, ...effects.writes];
+  const projecting = pressing.length > 0 ? [] : statusWrites(rollout, status());
+  // Status cannot tell of its own refusal, but a view can.
+  const waitingFor = distinct([...waits, ...hindrancesOf(facts, situation, projecting)]);
+  return {
+    facts,
+    situation,
+    state: situation.state,
+    writes: [...pressing, ...projecting.filter((write) => situation.refusals.allows(write))],
+    status,
+    waitingFor,
+    wakeAt: nextOf([...times, ...waitingFor.map(({ until }) => until)], now),
+    polling: waitingFor.some(isForCluster) && (deadline ?? Infinity) > now,
+  };
 }
 
 /** Throws a `Refusal` if the command does not apply. One that has been applied before is passed over. */
@@ -131,8 +175,15 @@ export function plan(snapshot: Snapshot, now: Instant, sent?: Command): Plan {
     const message = `its state has format ${newerVersion}, and this Sluice reads up to ${STATE_VERSION}; upgrade Sluice`;
     return blocked(facts, { type: 'InvalidSpec', status: true, reason: 'NewerState', message }, sent);
   }
-  if (snapshot.rollout.metadata.deletionTimestamp) return leaving(facts, stored, sent);
-  const orphans = facts.refused ? [] : adoptions(facts);
+  const { failures = [] } = facts;
+  const deleted = snapshot.rollout.metadata.deletionTimestamp !== undefined;
+  const halted = deleted
+    ? facts.blind || failures.length > 0
+    : failures.some(isOfState) || (facts.blind && !isTrusted(facts, stored));
+  if (halted) return unrecorded(facts, stored, sent);
+  if (deleted) return leaving(facts, stored, sent);
+  const adopting = adoptions(facts);
+  const orphans = allowedOf(facts, stored, adopting);
   if (orphans.length > 0)
     return {
       facts,
@@ -146,7 +197,8 @@ export function plan(snapshot: Snapshot, now: Instant, sent?: Command): Plan {
     return blocked(facts, invalidClaim(facts, facts.problems), sent);
   }
 
-  const before = recovered(facts, stored);
+  const known = recovered(facts, stored);
+  const before = { ...known, refusals: withFailures(known.refusals, failures, now) };
   const edited = withEdits(facts, followed(facts, before));
   const command = sent && !hasApplied(edited, sent) ? sent : undefined;
   const asked = command ? withCommand(facts, edited, command) : edited;
@@ -157,8 +209,14 @@ export function plan(snapshot: Snapshot, now: Instant, sent?: Command): Plan {
 
   // Set before the first run is made, and kept until the last is wound up.
   const tried =
-    unsettled(facts.checkObjects) || (situation.stage && checksOf(facts.routerInput.rollout).length > 0);
-  const state = numbered(stored, { ...situation.state, trials: tried ? true : undefined }, now);
+    unsettled(facts.checkObjects) ||
+    (facts.unread.size > 0 && stored?.trials) ||
+    (situation.stage && checksOf(facts.routerInput.rollout).length > 0);
+  const state = withRules(
+    facts,
+    stored,
+    numbered(stored, { ...situation.state, trials: tried ? true : undefined }, now),
+  );
   const told = [
     ...(command ? [commandEvent(command, asked)] : []),
     ...[...events, ...eventsOf(before, state, situation.strategy)].map((one) => ({
@@ -166,11 +224,11 @@ export function plan(snapshot: Snapshot, now: Instant, sent?: Command): Plan {
       sender: command?.sender,
     })),
   ];
-  const record = recordOf(facts, stored, state, edit?.fields, told);
+  const record = recordOf(facts, stored, state, told, command && { fields: edit?.fields });
   const final = { ...situation, state: { ...situation.state, seq: state.seq, turn: state.turn } };
-  const effects = edit ? (edit.write ? [edit.write] : []) : facts.refused ? [] : effectsOf(facts, final);
+  const effects = edit ? { writes: edit.write ? [edit.write] : [], wanted: [] } : effectsOf(facts, final);
   return {
-    ...concluded(facts, final, record, effects),
+    ...concluded(facts, final, record, { ...effects, wanted: [...adopting, ...effects.wanted] }),
     commanded: command !== undefined,
     commandWrite: edit?.write,
   };

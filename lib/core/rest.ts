@@ -4,18 +4,16 @@ import type { Rollout } from './api/rollout.ts';
 import { checksumOf } from './kube/digest.ts';
 import { DEADLINE, HASH_LABEL } from './kube/keys.ts';
 import type { KubeObject, ReplicaSet } from './kube/kube.ts';
-import { editsIn, isForeign, notesOf, projectionIn } from './model/projection.ts';
+import { editsIn, isForeign, notesOf, projectionIn, WRITE_REFUSED } from './model/projection.ts';
 import type { Revision } from './model/revision.ts';
-import type { RouteValue } from './model/route.ts';
-import { storedIn } from './model/state.ts';
-import type { RouteRef } from './routers/router.ts';
+import { type Held, storedIn } from './model/state.ts';
 
 export type Attention =
   /** An abort has yet to be carried out. */
   | { kind: 'urgent' }
   | { kind: 'due' }
   /** It needs no step while its ReplicaSets' marks add up to `mark`, and its routes have these values. */
-  | { kind: 'resting'; mark: number; routes: readonly { place: RouteRef; value: RouteValue }[] };
+  | { kind: 'resting'; mark: number; routes: readonly Held[] };
 
 export function markOf(
   { metadata, spec, status }: ReplicaSet,
@@ -38,6 +36,7 @@ export function attentionOf(object: KubeObject): Attention {
   if (edits?.abort || (state.abort && projection.epoch !== state.epoch)) return { kind: 'urgent' };
   const unchanged =
     !edits &&
+    !status.conditions?.some(({ type }) => type === WRITE_REFUSED) &&
     !metadata.deletionTimestamp &&
     !isForeign(status, projection) &&
     status.observedGeneration === String(metadata.generation) &&

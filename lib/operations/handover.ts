@@ -42,7 +42,10 @@ const STEP_MS = 20_000;
 const ECHO_MS = 2000;
 
 async function planOf(context: Context, rollout: Rollout): Promise<Plan> {
-  return plan(await observe({ ...context, verify: undefined }, rollout), context.cluster.serverTime());
+  const snapshot = await observe({ ...context, verify: undefined, guest: undefined }, rollout);
+  const [unread] = snapshot.unread.values();
+  if (unread) throw new Refusal(502, unread);
+  return plan(snapshot, context.cluster.serverTime());
 }
 
 function handoverOf(

@@ -6,9 +6,12 @@ import type { Context, Outcome } from '../reconcile/context.ts';
 import { Stepper } from '../reconcile/step/stepper.ts';
 import { type Named, notFound } from './view.ts';
 
-/** A view shows the step that the next write will store, so a promote pinned to it may be ahead of the state. */
+/** A view shows the step that the next write will store, so a command pinned to it may be ahead of the state. */
 const mayBeEarly = (command: Command, error: unknown): boolean =>
-  error instanceof Refusal && command.verb === 'promote' && (command.step ?? command.revision) !== undefined;
+  error instanceof Refusal &&
+  error.status === 409 &&
+  (command.pin ?? (command.verb === 'promote' ? (command.step ?? command.revision) : undefined)) !==
+    undefined;
 
 /** Records a command, at most once for its key, and carries it out as far as can be done now. */
 export async function submit(

@@ -7,7 +7,6 @@ import { KINDS } from '../core/kube/kube.ts';
 import { Refusal } from '../core/kube/refusal.ts';
 import type { RolloutView } from '../core/model/view.ts';
 import { plan } from '../core/plan.ts';
-import { WRITE_REFUSED } from '../core/status/phase.ts';
 import { viewIn } from '../core/view/view.ts';
 import type { Context } from '../reconcile/context.ts';
 import { observe } from '../reconcile/step/observe.ts';
@@ -28,12 +27,7 @@ export function notFound({ cluster, instanceId }: Context, { namespace, name }: 
 }
 
 async function viewFrom(context: Context, rollout: Rollout): Promise<RolloutView> {
-  const snapshot = await observe(context, rollout);
-  const now = context.cluster.serverTime();
-  const next = plan(snapshot, now);
-  const message = rollout.status?.conditions?.find(({ type }) => type === WRITE_REFUSED)?.message;
-  const write = next.writes.find(({ ref }) => ref.kind !== 'Rollout');
-  return viewIn(message && write ? plan({ ...snapshot, refused: { write, message } }, now) : next);
+  return viewIn(plan(await observe(context, rollout), context.cluster.serverTime()));
 }
 
 /** Whichever controller has it. */
@@ -53,6 +47,6 @@ export async function viewOf(context: Context, named: Named): Promise<RolloutVie
 export async function viewsOf(context: Context, namespace?: string): Promise<RolloutView[]> {
   const rollouts = await context.cluster.list<Rollout>(queriesOf(context.instanceId, namespace).rollouts);
   // A balancer's API allows far fewer calls than a list of Rollouts would make.
-  const unverified = { ...context, verify: undefined };
+  const unverified = { ...context, verify: undefined, guest: context.guest && {} };
   return pMap(rollouts, (rollout) => viewFrom(unverified, rollout), { concurrency: AT_ONCE });
 }

@@ -2,6 +2,7 @@ import { ApiError } from '../cluster/cluster.ts';
 import { INSTANCE_LABEL } from '../core/kube/keys.ts';
 import { type Instant, instantOf, type KubeObject } from '../core/kube/kube.ts';
 import { Refusal } from '../core/kube/refusal.ts';
+import { storedIn } from '../core/model/state.ts';
 import type { Context } from './context.ts';
 import { intercept } from './intercept.ts';
 
@@ -28,13 +29,33 @@ export async function refuseBesideArgo(context: Access): Promise<void> {
   );
 }
 
+/** Resolves to why it cannot be told whether Argo is running, if it cannot. Rejects if it is. */
+export const doubtOf = (context: Access): Promise<ApiError | undefined> =>
+  refuseBesideArgo(context).then(
+    () => undefined,
+    (error) => (error instanceof ApiError ? error : Promise.reject(error)),
+  );
+
+/** In doubt, a step writes only for a Rollout that already has Sluice's state. So an abort goes on (law 8). */
+export function guardedBy(context: Context, doubt: Promise<ApiError | undefined>): Context {
+  let ours = false;
+  function read(object: KubeObject): void {
+    ours ||= object.kind === 'Rollout' && storedIn(object).state !== undefined;
+  }
+  async function permit(): Promise<void> {
+    const error = await doubt;
+    if (error && !ours) throw new Refusal(502, error.message, { cause: error });
+  }
+  return { ...context, cluster: intercept(context.cluster, { permit, read }) };
+}
+
 /** Starts the check at once. Reads go ahead beside it, so it adds no round trip; writes wait for its verdict. */
 export function guardedFromArgo(context: Context): Context {
   if (context.instanceId) return context;
-  const permit = refuseBesideArgo(context);
+  const doubt = doubtOf(context);
   // An invocation that writes nothing never looks at the verdict.
-  permit.catch(() => undefined);
-  return { ...context, cluster: intercept(context.cluster, { permit }) };
+  doubt.catch(() => undefined);
+  return guardedBy(context, doubt);
 }
 
 /** The lease of the Argo that has this instance id, or none, if it is running. */

@@ -50,10 +50,10 @@ export interface Context {
   metrics: MetricAccess;
   verify?: Verifier;
   /**
-   * It steps beside an installation, as the CLI does on a kubeconfig. So it takes the settle time, and whether
-   * balancers are asked, from the state, and calls `verify` only if that says so.
+   * It steps beside an installation, as the CLI does on a kubeconfig. So it goes by the rules that the state records,
+   * if any: their settle time, and this verifier if they ask balancers.
    */
-  guest?: boolean;
+  guest?: { verify?: Verifier };
   /** Called once an invocation's writes are done. It must bound its own time; a failure is logged and dropped. */
   announce(announcements: readonly Announcement[]): Promise<void>;
 }
@@ -71,6 +71,8 @@ export interface Outcome {
   wakeInMs?: number;
   /** It waits for the cluster, so without a watch it is worth asking again soon. */
   polling: boolean;
+  /** A read failed, or the server failed on a write, and the step went around it. */
+  faulted?: boolean;
   /** Others that now have work: a run that it created, or the owner of a run that ended. */
   follow: readonly Subject[];
 }

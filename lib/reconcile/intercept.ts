@@ -3,7 +3,7 @@ import type { KubeObject } from '../core/kube/kube.ts';
 
 export interface Interceptor {
   /** Every write waits for this, and fails if it does. */
-  permit?: Promise<void>;
+  permit?(): Promise<void>;
   read?(object: KubeObject): void;
   wrote?(object: KubeObject): void;
 }
@@ -15,7 +15,7 @@ export function intercept(cluster: Cluster, interceptor: Interceptor): Cluster {
     return object;
   }
   async function permitted<T>(send: () => Promise<T>): Promise<T> {
-    await interceptor.permit;
+    await interceptor.permit?.();
     return send();
   }
   async function write<T extends KubeObject>(send: () => Promise<T>): Promise<T> {

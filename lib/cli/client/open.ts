@@ -71,8 +71,9 @@ export async function openContext(
     queue: false,
     log: { info: (): void => {}, warn, error: warn },
   });
+  const { verify, ...context } = contextOf(deps, cluster);
   return {
-    context: { ...contextOf(deps, cluster), guest: true },
+    context: { ...context, verify: localSettings(env).verify ? verify : undefined, guest: { verify } },
     namespace: connection.namespace ?? cluster.namespace,
     // The current context is named too: it may be another by the time that advice is followed.
     address: { kubeconfig: connection.kubeconfig, context: cluster.name, instanceId },

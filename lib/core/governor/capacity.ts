@@ -1,50 +1,109 @@
+/** Law 1, stated once for every kind of route. */
 import type { Hash } from '../kube/kube.ts';
 import { withHash } from '../model/revision.ts';
-import { podsFor, podsToReturn, type Route } from '../model/route.ts';
-import { type Demand, type Hold, nameOf } from './observed.ts';
+import { exceeds, podsFor, podsToReturn, type Route, type RouteValue, selecting } from '../model/route.ts';
+import { type Demand, type Hold, isDead, nameOf } from './observed.ts';
+import { LAGGING, PRESENT, shareOf, wantedBy } from './shares.ts';
 
-export const availableOf = ({ revisions }: Demand, hash: string): number =>
-  withHash(revisions, hash)?.available ?? 0;
-
-/** Law 1: the available pods with which a revision may gain a share. */
-export function podsToGain(demand: Demand, hash: Hash, share: number, loserServes: boolean): number {
-  const { replicas, stable } = demand.intent;
-  if (replicas === 0) return 0;
-  const pods = Math.max(1, Math.min(demand.targets[hash] ?? 0, podsFor(share, replicas)));
-  if (hash !== stable) return pods;
-  return loserServes ? podsToReturn(pods) : 0;
+/** A revision would get more of the requests that enter at a route. */
+export interface Gain {
+  hash: Hash;
+  entry: Route;
+  share: number;
+  /** They are all taken from rejected revisions that answer none. */
+  rescue: boolean;
 }
 
-/** The largest weight that a revision's available pods carry in full. */
-export const weightCarriedBy = (demand: Demand, hash: Hash, total: number): number =>
-  Math.floor((availableOf(demand, hash) * total) / demand.intent.replicas) / total;
+/** What giving a route this value would add, both as the other routes are and as a late proxy may have them. */
+export function gainsOf(demand: Demand, route: Route, value: RouteValue): Gain[] {
+  const { routes, revisions, intent } = demand;
+  const selected = [value, ...[...routes.values()].map((one) => one.value)];
+  const hashes = [
+    ...new Set(selected.flatMap((one) => (one.kind === 'selector' && one.to !== 'all' && one.to) || [])),
+  ];
+  const dead = hashes.filter((hash) => hash !== intent.candidate && isDead(demand, intent, hash));
+  // Until a split is made, its requests go to every pod.
+  const shared = route.bypassed && revisions.filter(({ ready }) => ready > 0).length > 1;
+  const from = shared ? selecting('all') : route.value;
+  return [PRESENT, LAGGING].flatMap((outlook) => {
+    const [before, after] = [
+      wantedBy({ [route.id]: from }, outlook),
+      wantedBy({ [route.id]: value }, outlook),
+    ];
+    return [...routes.values()].flatMap((entry) => {
+      const rise = (hash: Hash): number =>
+        shareOf(demand, hash, entry, after) - shareOf(demand, hash, entry, before);
+      const gainers = hashes.filter((hash) => exceeds(rise(hash), 0));
+      const rescued = gainers.length > 0 ? dead.reduce((sum, hash) => sum + Math.max(0, -rise(hash)), 0) : 0;
+      return gainers.map((hash) => ({
+        hash,
+        entry,
+        share: shareOf(demand, hash, entry, after),
+        rescue: !exceeds(rise(hash), rescued),
+      }));
+    });
+  });
+}
+
+function podsNeededFor(
+  { intent, targets, health, revisions }: Demand,
+  { hash, entry, share, rescue }: Gain,
+): number {
+  const { replicas, stable, candidate, pace, enough = Infinity } = intent;
+  if (replicas === 0 || (hash === stable && rescue)) return 0;
+  const target = targets[hash] ?? 0;
+  // One pod would be lawful behind a preview or canary Service, but it may carry real traffic.
+  if (entry.role === 'preview' || entry.role === 'canary')
+    return Math.max(1, hash === candidate && pace.kind !== 'surge' ? Math.min(target, enough) : 0);
+  // With no surge, the pod that this selector holds takes the place of the last one that it waits for.
+  const room = pace.kind === 'surge' && pace.maxSurge === 0 ? replicas - 1 : replicas;
+  // With no other revision, the requests come from pods that are not ours, such as a Deployment's, and can stay there.
+  const rival = revisions.some((other) => other.hash !== hash && other.size > 0);
+  const urgent = hash === stable && rival && (candidate === undefined || health !== 'sound');
+  const pods = Math.min(target, podsFor(share, replicas));
+  return Math.max(1, Math.min(room, urgent ? podsToReturn(pods) : pods));
+}
 
 /** Undefined once the revision has that many available pods. A broken stable never blocks its fix. */
 export function lackOf(demand: Demand, hash: Hash, pods: number): Hold | undefined {
-  const revision = withHash(demand.revisions, hash);
-  const available = revision?.available ?? 0;
+  const {
+    available = 0,
+    failure,
+    problem,
+    unreadySince,
+    availableAt,
+  } = withHash(demand.revisions, hash) ?? {};
   if (available >= pods) return undefined;
   const { stable, candidate } = demand.intent;
-  const blocking = !(hash === stable && demand.broken && candidate !== undefined);
+  const blocking = !(hash === stable && demand.health === 'broken' && candidate !== undefined);
   const count = `${nameOf(demand, hash)} has ${available} of ${Math.max(pods, demand.targets[hash] ?? 0)} pods`;
-  if (revision?.failure) {
-    const { message, quota } = revision.failure;
-    const remedy = quota ? "raise the namespace's quota, or free some of it" : undefined;
-    return { kind: quota ? 'quota' : 'refused', message: `${count}: ${message}`, remedy, blocking };
-  }
-  const message = revision?.problem ? `${count} (${revision.problem})` : count;
-  return { kind: 'pods', message, since: revision?.unreadySince, until: revision?.availableAt, blocking };
+  if (!failure)
+    return {
+      kind: 'pods',
+      message: problem ? `${count} (${problem})` : count,
+      since: unreadySince,
+      until: availableAt,
+      blocking,
+    };
+  const remedy = failure.quota ? "raise the namespace's quota, or free some of it" : undefined;
+  return {
+    kind: failure.quota ? 'quota' : 'refused',
+    message: `${count}: ${failure.message}`,
+    remedy,
+    blocking,
+  };
 }
 
-/** Pods count for nothing behind a selector whose other labels rule them out. */
-export function labelMismatchOf(
-  { intent: { candidate } }: Demand,
-  { labelMismatches }: Route,
-  hash: Hash,
-): Hold | undefined {
-  const message = labelMismatches?.[hash];
-  const remedy = 'take that label out of the selector';
-  return message
-    ? { kind: 'route', message, remedy, blocking: candidate === undefined || hash === candidate }
-    : undefined;
+/** Why law 1 forbids a gain for now, if it does. */
+export function objectionTo(demand: Demand, gain: Gain): Hold | undefined {
+  const { hash, entry } = gain;
+  const { size = 0, surplus } = withHash(demand.revisions, hash) ?? {};
+  const shrinks = hash !== demand.intent.stable && (surplus || size > (demand.targets[hash] ?? 0));
+  if (shrinks && entry.role === 'main' && demand.intent.pace.kind === 'drain')
+    return {
+      kind: 'pods',
+      message: `${nameOf(demand, hash)} shrinks before it gains traffic`,
+      blocking: true,
+    };
+  return lackOf(demand, hash, podsNeededFor(demand, gain));
 }

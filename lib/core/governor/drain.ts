@@ -38,19 +38,12 @@ function grown(demand: Demand, revision: Revision, target: number): Sizing {
   // Pods that exist have their share of any quota, so there is no need to wait until they are ready.
   const stableShort =
     stable && stable.created < (targets[stable.hash] ?? 0) && stable.failure?.quota !== false;
-  if (revision !== stable && regaining && stableShort && mainShareOf(demand, revision.hash, LIVE) === 0) {
-    const hold: Hold = {
-      kind: 'pods',
-      message: `${nameOf(demand, stable.hash)} grows first`,
-      blocking: true,
-    };
-    return { revision, size: revision.size, reason: 'wanted again', hold };
-  }
-  return {
-    revision,
-    size: target,
-    reason: revision === stable && regaining ? 'about to regain traffic' : 'wanted size',
-  };
+  if (revision === stable)
+    return { revision, size: target, reason: regaining ? 'about to regain traffic' : 'wanted size' };
+  if (!regaining || !stableShort || mainShareOf(demand, revision.hash, LIVE) > 0)
+    return { revision, size: target, reason: 'wanted size' };
+  const hold: Hold = { kind: 'pods', message: `${nameOf(demand, stable.hash)} grows first`, blocking: true };
+  return { revision, size: revision.size, reason: 'wanted again', hold };
 }
 
 function delayOf(
@@ -81,10 +74,14 @@ function shrunk(demand: Demand, pace: Drain, revision: Revision, size: number, t
   const { hash, deadline: set } = revision;
   const { seconds, brief } = delayOf(demand, pace, hash, target);
   // Renewed when the target size falls, and otherwise never restarted.
-  const running = set && set.to <= target ? set.at : undefined;
-  const deadline: Deadline = { at: running ?? after(demand.now, seconds), to: target };
-  const due =
-    (running === undefined ? seconds === 0 : running <= demand.now) || isOverLimit(demand, pace, revision);
+  const running = set && set.to <= target ? set.at : Infinity;
+  // A candidate that was to go in 600 s, and is now wanted at 1 pod of its 5, owes only a partial shrink's delay.
+  const fresh = set?.to !== target && (running === Infinity || hash === demand.intent.candidate);
+  const deadline: Deadline = {
+    at: Math.min(running, fresh ? after(demand.now, seconds) : Infinity),
+    to: target,
+  };
+  const due = deadline.at <= demand.now || (fresh && seconds === 0) || isOverLimit(demand, pace, revision);
   const inUse =
     getsMore(demand, hash, LAGGING, LIVE) || (target === 0 && floorOf(demand, hash, 1, LAGGING) > 0);
   if (due && !inUse) return { revision, size: target, reason: 'drained' };
@@ -113,8 +110,6 @@ export function drained(demand: Demand, revision: Revision, gaining: ReadonlySet
   if (pace.kind !== 'drain') return { ...kept, deadline: revision.deadline };
   if (!isBusy(demand, hash, target)) return shrunk(demand, pace, revision, size, target);
   // It keeps every pod until the last of that traffic has left, unless stable needs the room to take it.
-  const floor = demand.quotaBlocked
-    ? Math.max(target, floorOf(demand, hash, replicas, orUnpinned(LIVE)))
-    : size;
+  const floor = demand.yielding ? Math.max(target, floorOf(demand, hash, replicas, orUnpinned(LIVE))) : size;
   return floor < size ? shrunk(demand, pace, revision, size, floor) : kept;
 }

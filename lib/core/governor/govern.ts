@@ -1,39 +1,65 @@
+/**
+ * One lawful step toward an intent. `goals.ts` says where each route goes next, and `demand.ts` how many pods each
+ * revision wants. Routes move as law 1 (`capacity.ts`) and `quiet.ts` allow, and pods go as law 2 (`drain.ts`) or the
+ * surge budget (`surge.ts`) does.
+ */
 import type { Hash } from '../kube/kube.ts';
 import type { Intent } from '../model/intent.ts';
-import { exceeds, type RouteId, type RouteValue, sameValue } from '../model/route.ts';
+import {
+  isReadable,
+  type Route,
+  type RouteId,
+  type RouteValue,
+  sameValue,
+  targetOf,
+} from '../model/route.ts';
 import { lackOf } from './capacity.ts';
 import { demandOf } from './demand.ts';
 import { drained } from './drain.ts';
-import { type Demand, type Hold, nameOf, type Observed, type Sizing } from './observed.ts';
-import { type Outlook, shareOf, wantedBy } from './shares.ts';
+import { availableOf, type Demand, type Hold, nameOf, type Observed, type Sizing } from './observed.ts';
 import { steer } from './steer.ts';
 import { surged } from './surge.ts';
 
 export interface Move {
   value: RouteValue;
   reason: string;
+  /** The revisions that it gives more traffic. */
+  gainers?: readonly Hash[];
 }
 
-/** One lawful step from what was observed toward an intent. */
 export interface Governed {
   sizings: readonly Sizing[];
   /** The value that each route may be given now, which is often the one it has. The others are not to be touched. */
   moves: ReadonlyMap<RouteId, Move>;
-  /** The revisions that those moves give more traffic. */
-  gaining: ReadonlySet<Hash>;
   holds: readonly Hold[];
   /** Nothing is left to do or to wait for but what may go on in the background, such as a drain. */
   reached: boolean;
 }
 
-function gainersOf(demand: Demand, moves: ReadonlyMap<RouteId, Move>): Set<Hash> {
-  const next = wantedBy(Object.fromEntries([...moves].map(([id, { value }]) => [id, value])));
-  const present: Outlook = { valuesOf: ({ value }) => [value] };
-  const gains = (hash: Hash): boolean =>
-    [...demand.routes.values()].some((route) =>
-      exceeds(shareOf(demand, hash, route, next), shareOf(demand, hash, route, present)),
-    );
-  return new Set(demand.revisions.flatMap(({ hash, size }) => (size > 0 && gains(hash) ? [hash] : [])));
+function reasonFor(demand: Demand, { id }: Route, value: RouteValue): string {
+  if (value.kind === 'selector')
+    return `${nameOf(demand, value.to)} has ${availableOf(demand, value.to)} pods available`;
+  if (value.kind === 'match') return value.to ? 'pods available' : 'not in use';
+  const [goal = value, wanted = value] = [demand.goals[id], demand.intent.routes[id]];
+  if (!sameValue(goal, wanted)) return 'freeing a selector to move';
+  return sameValue(value, goal) ? 'pods available' : 'as far as the available pods carry';
+}
+
+/** A route's hold, as far as it concerns the release. */
+function concerning(demand: Demand, { id, named, role, value }: Route, hold: Hold): Hold[] {
+  const { stable, candidate, enough = Infinity } = demand.intent;
+  const to = targetOf(demand.goals[id]);
+  // A standby or a kept revision may have no pods for good.
+  if (hold.kind === 'pods' && value.kind === 'selector' && to !== stable && to !== candidate) return [];
+  const aside = !named || (role === 'preview' && candidate === undefined);
+  const excused =
+    hold.kind === 'route' && to === stable && demand.health === 'broken' && candidate !== undefined;
+  const sufficient =
+    hold.kind === 'pods' &&
+    value.kind === 'split' &&
+    !demand.regaining &&
+    availableOf(demand, candidate) >= enough;
+  return [aside || excused || sufficient ? { ...hold, blocking: false } : hold];
 }
 
 /** The release waits for the candidate's pods. It waits for stable's only when there is no candidate. */
@@ -41,7 +67,7 @@ function podHolds(demand: Demand): Hold[] {
   const { stable, candidate, enough = Infinity } = demand.intent;
   const ofStable = lackOf(demand, stable, demand.targets[stable] ?? 0);
   if (candidate === undefined) return ofStable ? [ofStable] : [];
-  const ofCandidate: Hold | undefined = demand.yielding.has(candidate)
+  const ofCandidate: Hold | undefined = demand.yielding?.has(candidate)
     ? { kind: 'pods', message: 'the candidate gives way to stable under a quota', blocking: true }
     : lackOf(demand, candidate, Math.min(demand.targets[candidate] ?? 0, enough));
   return [ofCandidate, ofStable && { ...ofStable, blocking: false }].filter((hold) => hold !== undefined);
@@ -51,51 +77,44 @@ function podHolds(demand: Demand): Hold[] {
 function afterRemovals(demand: Demand, sizing: Sizing): Sizing {
   const { revision, size } = sizing;
   if (!revision.surplus) return sizing;
-  const message = `${nameOf(demand, revision.hash)} is removing pods`;
-  if (size > revision.size)
-    return { ...sizing, size: revision.size, hold: { kind: 'pods', message, blocking: true } };
-  return { ...sizing, hold: sizing.hold ?? { kind: 'pods', message, blocking: false } };
-}
-
-/** Several routes often wait for the same pods. */
-function distinct(holds: readonly Hold[]): Hold[] {
-  const byMessage = new Map<string, Hold>();
-  for (const hold of holds) {
-    const twin = byMessage.get(hold.message);
-    const until = Math.min(hold.until ?? Infinity, twin?.until ?? Infinity);
-    const blocking = hold.blocking || twin?.blocking === true;
-    byMessage.set(hold.message, { ...hold, blocking, until: until < Infinity ? until : undefined });
-  }
-  return [...byMessage.values()];
+  const hold: Hold = {
+    kind: 'pods',
+    message: `${nameOf(demand, revision.hash)} is removing pods`,
+    blocking: size > revision.size,
+  };
+  return hold.blocking ? { ...sizing, size: revision.size, hold } : { ...sizing, hold: sizing.hold ?? hold };
 }
 
 export function govern(observed: Observed, intent: Intent): Governed {
   const demand = demandOf(observed, intent);
-  const steerings = steer(demand);
+  const { routes, revisions, goals } = demand;
   const moves = new Map<RouteId, Move>();
-  for (const [id, { value, reason = 'as it was' }] of steerings) if (value) moves.set(id, { value, reason });
+  const holds = podHolds(demand);
+  for (const route of routes.values()) {
+    const goal = goals[route.id];
+    const home = route.legs ? routes.get(route.legs.stableLeg) : route;
+    if (!goal || !home || !isReadable(route) || !isReadable(home)) continue;
+    const { value, gainers, hold } = steer(demand, route, goal);
+    if (value) moves.set(route.id, { value, gainers, reason: reasonFor(demand, route, value) });
+    if (hold) holds.push(...concerning(demand, route, hold));
+    else if (route.unconfirmed)
+      holds.push(...concerning(demand, route, { kind: 'route', message: route.unconfirmed, blocking: true }));
+  }
 
-  const gaining = gainersOf(demand, moves);
-  const { pace } = intent;
+  const gaining = new Set([...moves.values()].flatMap(({ gainers = [] }) => gainers));
+  const { pace, stable, candidate } = intent;
   const paced =
     pace.kind === 'surge'
       ? surged(demand, pace, gaining)
-      : demand.revisions.map((revision) => drained(demand, revision, gaining));
+      : revisions.map((one) => drained(demand, one, gaining));
   const sizings = paced.map((sizing) => afterRemovals(demand, sizing));
+  holds.push(...sizings.flatMap(({ hold }) => hold ?? []));
 
-  const holds = distinct([
-    ...podHolds(demand),
-    ...[...steerings.values(), ...sizings].flatMap(({ hold }) => hold ?? []),
-  ]);
   const moving = [...moves].some(([id, { value }]) =>
-    demand.routes.get(id)?.live.some((live) => !sameValue(live, value)),
+    routes.get(id)?.live.some((live) => !sameValue(live, value)),
   );
-  const resizing = sizings.some(({ revision, size }) => size !== revision.size);
-  return {
-    sizings,
-    moves,
-    gaining,
-    holds,
-    reached: !moving && !resizing && !holds.some(({ blocking }) => blocking),
-  };
+  const matters = ({ hash }: Sizing['revision']): boolean =>
+    pace.kind === 'surge' || hash === stable || hash === candidate;
+  const resizing = sizings.some(({ revision, size }) => size !== revision.size && matters(revision));
+  return { sizings, moves, holds, reached: !moving && !resizing && !holds.some(({ blocking }) => blocking) };
 }

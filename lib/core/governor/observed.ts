@@ -1,44 +1,39 @@
 import type { Hash, Instant } from '../kube/kube.ts';
 import type { Intent } from '../model/intent.ts';
 import { type Deadline, type Revision, withHash } from '../model/revision.ts';
-import type { Route, RouteId, RouteValue } from '../model/route.ts';
+import type { Route, RouteId } from '../model/route.ts';
 import type { Wait } from '../model/wait.ts';
 
 /** All that the governor is told. It never sees the Rollout. */
 export interface Observed {
   revisions: readonly Revision[];
   routes: ReadonlyMap<RouteId, Route>;
+  /** The routes, and the revisions by hash, that cannot be written. The way back goes around them. */
+  stuck: ReadonlySet<string>;
   now: Instant;
   settleSeconds: number;
-  /** How long a pod may be unready before its revision is taken for broken. */
+  /** How long a pod may be unready before its revision is taken for ailing. */
   patienceSeconds: number;
 }
 
 /** What was observed, what is wanted, and what follows from the two for every decision. */
 export interface Demand extends Observed {
   intent: Intent;
+  /** Where each route goes next on its way to the intent. */
+  goals: Intent['routes'];
   /** Each revision's one wanted size (law 3). */
   targets: Record<Hash, number>;
-  /** Stable is too short of pods to take traffic back, and waiting will not help. */
-  broken: boolean;
+  /** Stable lacks pods that waiting will not bring. A broken one has too few to take traffic back. */
+  health: 'sound' | 'ailing' | 'broken';
   /** Stable is about to get more traffic than it has. */
   regaining: boolean;
-  /** A quota keeps a revision from growing. */
-  quotaBlocked: boolean;
-  /** Revisions without traffic that make room under that quota. */
-  yielding: ReadonlySet<Hash>;
+  /** Present while a quota keeps a revision from growing: those without traffic, which make room. */
+  yielding?: ReadonlySet<Hash>;
 }
 
 /** A wait, and whether the intent counts as reached in spite of it. */
 export interface Hold extends Wait {
   blocking: boolean;
-}
-
-/** The value that a route may have after this step, if any is safe, and what keeps it from the wanted one. */
-export interface Steering {
-  value?: RouteValue;
-  reason?: string;
-  hold?: Hold;
 }
 
 /** A revision as it should be after this step. */
@@ -54,8 +49,14 @@ export interface Sizing {
 export const after = (now: Instant, seconds: number): Instant =>
   (Math.floor(now / 1000) + 1 + seconds) * 1000;
 
-export function nameOf({ revisions }: Pick<Observed, 'revisions'>, hash: string): string {
+export const availableOf = ({ revisions }: Observed, hash: string | undefined): number =>
+  withHash(revisions, hash)?.available ?? 0;
+
+/** It answers no request. A pod that is ready gets requests, even before `minReadySeconds` lets it count. */
+export const isDead = ({ revisions }: Observed, { replicas }: Intent, hash: string | undefined): boolean =>
+  replicas > 0 && hash !== 'all' && !withHash(revisions, hash)?.ready;
+
+export function nameOf({ revisions }: Observed, hash: string): string {
   const revision = withHash(revisions, hash);
-  if (revision) return `revision ${revision.number}`;
-  return hash === 'all' ? 'every revision' : 'a revision with no ReplicaSet';
+  return revision ? `revision ${revision.number}` : 'a revision with no ReplicaSet';
 }

@@ -9,15 +9,18 @@ export interface Outlook {
   unpinned?: boolean;
 }
 
+export const PRESENT: Outlook = { valuesOf: ({ value }: Route): RouteValue[] => [value] };
+
 export const LIVE: Outlook = { valuesOf: ({ live }: Route): readonly RouteValue[] => live };
 
 /** What some proxy may still be doing. */
 export const LAGGING: Outlook = { valuesOf: ({ live, fading }: Route): RouteValue[] => [...live, ...fading] };
 
-export const wantedBy = (routes: Intent['routes']): Outlook => ({
-  valuesOf({ id, live }: Route): readonly RouteValue[] {
-    const wanted = routes[id];
-    return wanted ? [wanted] : live;
+/** These routes at the values given, and the rest as in another outlook. */
+export const wantedBy = (routes: Intent['routes'], rest: Outlook = LIVE): Outlook => ({
+  valuesOf(route: Route): readonly RouteValue[] {
+    const wanted = routes[route.id];
+    return wanted ? [wanted] : rest.valuesOf(route);
   },
 });
 
@@ -57,7 +60,7 @@ export function floorOf(graph: Graph, hash: Hash, replicas: number, outlook: Out
   return Math.max(podsFor(mainShareOf(graph, hash, outlook), replicas), Math.min(Number(reached), replicas));
 }
 
-/** When every proxy will have stopped sending a revision what the routes no longer do. */
+/** When the next route will have settled. */
 export function fadesAt(graph: Graph): number | undefined {
   const times = [...graph.routes.values()].flatMap(({ settlesAt }) => settlesAt ?? []);
   return times.length > 0 ? Math.min(...times) : undefined;

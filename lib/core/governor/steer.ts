@@ -1,71 +1,107 @@
+/** Lists each route's moves toward its goal, the longest first, and takes the first that nothing forbids. */
+import type { Hash } from '../kube/kube.ts';
 import {
-  isReadable,
+  exceeds,
   type Route,
   type RouteId,
   type RouteValue,
   sameValue,
+  selecting,
   targetOf,
+  type Weights,
+  weightsOf,
 } from '../model/route.ts';
-import { lackOf, podsToGain } from './capacity.ts';
-import type { Demand, Hold, Steering } from './observed.ts';
-import { isOnTarget } from './parking.ts';
-import { steerSelector } from './selector.ts';
-import { loadOf } from './shares.ts';
-import { closedBy, steerSplit } from './split.ts';
+import { gainsOf, objectionTo } from './capacity.ts';
+import { availableOf, type Demand, type Hold, isDead } from './observed.ts';
+import { closureOf, disturbanceOf } from './quiet.ts';
 
-function steerMatch(demand: Demand, match: Route, to: RouteId | undefined): Steering {
-  const selector = demand.routes.get(to ?? '');
-  // It would otherwise lead to the revision that the selector is leaving.
-  if (!selector || !isOnTarget(demand, demand.intent, selector.id))
-    return { value: { kind: 'match' }, reason: 'not in use' };
-  if (targetOf(match.value) === to) return { value: match.value };
-  const gainer = targetOf(selector.value) ?? '';
-  const hold = closedBy(demand, selector) ?? lackOf(demand, gainer, podsToGain(demand, gainer, 0, true));
-  return hold ? { hold } : { value: { kind: 'match', to }, reason: 'pods available' };
+/** The value that a route may have after this step, if any is safe, and what keeps it from its goal. */
+export interface Steering {
+  value?: RouteValue;
+  /** The revisions that the value gives more traffic. */
+  gainers?: readonly Hash[];
+  hold?: Hold;
 }
 
-function steerRoute(demand: Demand, route: Route, wanted: RouteValue): Steering {
-  if (route.contested && !sameValue(route.value, wanted)) {
+/** A selector that cannot reach its goal falls back to stable, if it would otherwise starve requests or hold pods. */
+function selectorMoves(demand: Demand, { id, role, value }: Route, to: Hash): RouteValue[] {
+  const { intent, targets, yielding, routes } = demand;
+  const from = targetOf(value) ?? '';
+  // Traefik drops a whole split if one member has no endpoint, even at weight 0.
+  const serves =
+    role === 'main' || [...routes.values()].some(({ legs }) => legs && Object.values(legs).includes(id));
+  if (serves && from !== intent.stable && isDead(demand, intent, from))
+    return [...(to === from ? [] : [to]), intent.stable].map(selecting);
+  // Replicas 1, maxSurge 1: two outgoing revisions each keep 1 pod for a Service, which fills both places, and the
+  // candidate that those Services wait for can never start. So a Service gives up its revision for stable.
+  const crowds =
+    intent.pace.kind === 'surge' && availableOf(demand, intent.stable) >= availableOf(demand, from);
+  const leaves = from !== 'all' && !targets[from] && (role === 'canary' || yielding?.has(from) || crowds);
+  return [...(yielding?.has(to) ? [] : [to]), ...(leaves ? [intent.stable] : [])].map(selecting);
+}
+
+/** Toward the goal, with no leg rising past its cap. What the stable leg cannot take stays where it is. */
+function capped(split: Route, goal: Weights, capOf: (leg: RouteId) => number): RouteValue {
+  const [from, home] = [weightsOf(split.value), split.legs?.stableLeg ?? ''];
+  const granted = (leg: RouteId, wanted: number): number =>
+    exceeds(wanted, from[leg] ?? 0) ? Math.max(from[leg] ?? 0, Math.min(wanted, capOf(leg))) : wanted;
+  const others = Object.keys({ ...from, ...goal }).filter((leg) => leg !== home);
+  const next = new Map(others.map((leg) => [leg, granted(leg, goal[leg] ?? 0)]));
+  const rest = [...next.values()].reduce((left, weight) => left - weight, 1);
+  let surplus = rest - granted(home, rest);
+  for (const [leg, weight] of next) {
+    const kept = Math.min(surplus, Math.max(0, (from[leg] ?? 0) - weight));
+    next.set(leg, weight + kept);
+    surplus -= kept;
+  }
+  // Whole multiples of the split's unit, so that they compare equal to what is read back.
+  const entries = [...next.set(home, granted(home, rest))].map(
+    ([leg, weight]) => [leg, Math.round(weight * split.total) / split.total] as const,
+  );
+  return { kind: 'split', weights: Object.fromEntries(entries.filter(([, weight]) => weight > 0)) };
+}
+
+/** Stable takes traffic back pod by pod. So does a candidate that has enough pods to go on without the rest. */
+function splitMoves(demand: Demand, split: Route, goal: Weights): RouteValue[] {
+  const { replicas, stable, enough = Infinity } = demand.intent;
+  function carriedBy(leg: RouteId): number {
+    const hash = targetOf(demand.routes.get(leg)?.value);
+    const pods = hash === stable || availableOf(demand, hash) >= enough ? availableOf(demand, hash) : 0;
+    return hash ? Math.floor((pods * split.total) / Math.max(1, replicas)) / split.total : 1;
+  }
+  const caps = [
+    (): number => 1,
+    (leg: RouteId): number => (leg === split.legs?.stableLeg ? 1 : carriedBy(leg)),
+    carriedBy,
+  ];
+  return [
+    ...caps.map((capOf) => capped(split, goal, (leg) => (closureOf(demand, leg) ? 0 : capOf(leg)))),
+    split.value,
+  ];
+}
+
+export function steer(demand: Demand, route: Route, goal: RouteValue): Steering {
+  if (route.contested && !sameValue(route.value, goal)) {
     const remedy =
       'stop it from syncing that field (in Argo CD: ignoreDifferences and RespectIgnoreDifferences), then retry';
     return { hold: { kind: 'contested', message: route.contested, remedy, blocking: true } };
   }
-  if (wanted.kind === 'split') return steerSplit(demand, route);
-  return wanted.kind === 'match'
-    ? steerMatch(demand, route, wanted.to)
-    : steerSelector(demand, route, wanted.to);
-}
-
-/** A route's hold, as far as it concerns the release. */
-function concerning(demand: Demand, route: Route, hold: Hold): Hold | undefined {
-  const { stable, candidate, routes } = demand.intent;
-  const to = targetOf(routes[route.id]);
-  // A standby or a kept revision may have no pods for good.
-  if (hold.kind === 'pods' && route.value.kind === 'selector' && to !== stable && to !== candidate)
-    return undefined;
-  const aside = !route.named || (route.role === 'preview' && candidate === undefined);
-  const unhealthy = hold.kind === 'route' && to === stable && demand.broken && candidate !== undefined;
-  return aside || unhealthy ? { ...hold, blocking: false } : hold;
-}
-
-/** Law 1: how far each route may move toward the intent in this step. */
-export function steer(demand: Demand): Map<RouteId, Steering> {
-  const steerings = new Map<RouteId, Steering>();
-  for (const route of demand.routes.values()) {
-    const wanted = demand.intent.routes[route.id];
-    if (!wanted || !isReadable(route)) continue;
-    const steering = steerRoute(demand, route, wanted);
-    const unconfirmed: Hold | undefined = route.unconfirmed
-      ? { kind: 'route', message: route.unconfirmed, blocking: true }
-      : undefined;
-    const hold = steering.hold ?? unconfirmed;
-    steerings.set(route.id, { ...steering, hold: hold && concerning(demand, route, hold) });
+  const rising = Object.entries(weightsOf(goal)).filter(([leg, weight]) =>
+    exceeds(weight, weightsOf(route.value)[leg] ?? 0),
+  );
+  let hold = rising.map(([leg]) => closureOf(demand, leg)).find(Boolean);
+  let moves: RouteValue[] = [goal];
+  if (goal.kind === 'split') moves = splitMoves(demand, route, goal.weights);
+  if (goal.kind === 'selector') moves = selectorMoves(demand, route, goal.to);
+  for (const value of moves) {
+    if (sameValue(route.value, value) && !route.bypassed)
+      // A route with several values at once is not written short of its goal, for that would be a move.
+      return { value: route.live.length === 1 || sameValue(value, goal) ? value : undefined, hold };
+    const gains = gainsOf(demand, route, value);
+    const objection =
+      disturbanceOf(demand, route, value) ?? gains.map((gain) => objectionTo(demand, gain)).find(Boolean);
+    if (!objection) return { value, gainers: [...new Set(gains.map(({ hash }) => hash))], hold };
+    hold ??= objection;
   }
-  // Each move was judged against the routes as they are, so a split waits a step for a leg that moves under load.
-  const moves = ({ id, value }: Route): boolean => !sameValue(value, steerings.get(id)?.value ?? value);
-  const moving = [...demand.routes.values()].filter(moves);
-  for (const split of moving) {
-    if (moving.some((leg) => loadOf(split, leg) > 0)) steerings.delete(split.id);
-  }
-  return steerings;
+  return { hold };
 }

@@ -1,8 +1,8 @@
 import type { Hash } from '../kube/kube.ts';
 import type { Pace } from '../model/intent.ts';
 import { keptSize, type Revision } from '../model/revision.ts';
+import { sameValue } from '../model/route.ts';
 import { type Demand, type Hold, nameOf, type Sizing } from './observed.ts';
-import { isOnTarget } from './parking.ts';
 import { fadesAt, floorOf, LAGGING, LIVE } from './shares.ts';
 
 type Surge = Extract<Pace, { kind: 'surge' }>;
@@ -27,16 +27,17 @@ function raisedTarget({ intent, revisions, targets }: Demand, pace: Surge, revis
 }
 
 /**
- * Until a former strategy's main route has returned to stable, it calls for pods that the intent does not. They are outside
- * `maxSurge`: the route could not move without the room, and they cannot go until it has.
+ * Pods that are outside `maxSurge`, or nothing could move: those that a former strategy's main route calls for until it
+ * has returned to stable, and those of a ReplicaSet that cannot be written.
  */
-function podsForRoutes(demand: Demand): number {
-  const { routes, intent, revisions, targets } = demand;
-  if (![...routes.values()].some(({ id, role }) => role === 'main' && !isOnTarget(demand, intent, id)))
-    return 0;
-  return sum(revisions, ({ hash }) => {
-    const needed = Math.max(targets[hash] ?? 0, floorOf(demand, hash, intent.replicas, LIVE));
-    return needed - (intent.sizes[hash] ?? 0);
+function podsOutside(demand: Demand): number {
+  const { routes, intent, revisions, targets, stuck } = demand;
+  const routed = [...routes.values()].some(
+    ({ id, role, value }) => role === 'main' && !sameValue(value, intent.routes[id] ?? value),
+  );
+  return sum(revisions, ({ hash, size }) => {
+    const needed = routed ? Math.max(targets[hash] ?? 0, floorOf(demand, hash, intent.replicas, LIVE)) : 0;
+    return Math.max(0, Math.max(needed, stuck.has(hash) ? size : 0) - (intent.sizes[hash] ?? 0));
   });
 }
 
@@ -65,7 +66,7 @@ function keptBy(
 export function surged(demand: Demand, pace: Surge, gaining: ReadonlySet<Hash>): Sizing[] {
   const { intent, revisions } = demand;
   const { replicas, stable, candidate } = intent;
-  let room = replicas + pace.maxSurge + podsForRoutes(demand) - sum(revisions, ({ size }) => size);
+  let room = replicas + pace.maxSurge + podsOutside(demand) - sum(revisions, ({ size }) => size);
   let spare = spareOf(revisions, replicas, pace.maxUnavailable);
   // One pod is spare, and an old revision has one that must stay 10 s more. If stable took the spare one now and that
   // write stalled, the old revision would take it too when its time came, and 2 pods would go. So the earlier revision
@@ -76,7 +77,12 @@ export function surged(demand: Demand, pace: Surge, gaining: ReadonlySet<Hash>):
     const { hash, size, ready, deadline } = revision;
     const target = raisedTarget(demand, pace, revision);
     // Revisions that are on their way out cannot go while a broken stable leaves nothing to spare.
-    const blocking = !(demand.broken && candidate !== undefined && hash !== candidate && hash !== stable);
+    const blocking = !(
+      demand.health === 'broken' &&
+      candidate !== undefined &&
+      hash !== candidate &&
+      hash !== stable
+    );
     const message = `${nameOf(demand, hash)} goes to ${target} pods as maxSurge and maxUnavailable allow`;
     const paced: Hold = { kind: 'pods', message, blocking };
     if (target >= size) {
@@ -92,9 +98,9 @@ export function surged(demand: Demand, pace: Surge, gaining: ReadonlySet<Hash>):
     const kept = keptBy(demand, pace, revision, gaining.has(hash));
     // A ReplicaSet removes unready pods first, and those cost nothing.
     const unready = size - ready;
-    // But those of a sound stable are still starting, and the budget counts on them.
+    // But stable's may have become ready since they were counted, so it never goes below what the budget asks of it.
     const others = sum(revisions, ({ available }) => available) - revision.available;
-    const counted = hash === stable && !demand.broken ? replicas - pace.maxUnavailable - others : 0;
+    const counted = hash === stable ? replicas - pace.maxUnavailable - others : 0;
     const removed = Math.max(
       0,
       Math.min(

@@ -1,6 +1,6 @@
 /** The writes of a hand-over. One of them changes the label, so the Rollout has exactly one controller throughout. */
 import { sameData } from '../kube/digest.ts';
-import { DRAIN_TO, EPOCH, HELD_ROUTES, INSTANCE_LABEL, STATE } from '../kube/keys.ts';
+import { DRAIN_TO, EPOCH, HELD_ROUTES, INSTANCE_LABEL, OUTCOME, STABLE_AT, STATE } from '../kube/keys.ts';
 import type { KubeObject } from '../kube/kube.ts';
 import { marked, withLedger } from '../kube/metadata.ts';
 import { patchOf, setting } from '../kube/patch.ts';
@@ -109,7 +109,9 @@ export function tidyingWrites(facts: Facts): Write[] {
     ),
   );
   // Argo copies a Rollout's annotations to its ReplicaSet, the state among them if the label was changed by hand.
-  const marks = Object.fromEntries([EPOCH, DRAIN_TO, HELD_ROUTES, STATE].map((key) => [key, undefined]));
+  const marks = Object.fromEntries(
+    [EPOCH, DRAIN_TO, HELD_ROUTES, OUTCOME, STABLE_AT, STATE].map((key) => [key, undefined]),
+  );
   const onReplicaSets = revisions.flatMap(({ replicaSet }) => {
     const bare = marked(replicaSet, 'annotations', marks);
     const change = setting('/metadata/annotations', bare.metadata.annotations ?? {});

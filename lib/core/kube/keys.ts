@@ -17,6 +17,9 @@ export const EPOCH = 'sluice/epoch';
 export const DRAIN_TO = 'sluice/drain-to';
 /** On live ReplicaSets: the routes that Sluice holds, should the state be lost. */
 export const HELD_ROUTES = 'sluice/routes';
+/** On a ReplicaSet: its verdict. */
+export const OUTCOME = 'sluice/outcome';
+export const STABLE_AT = 'sluice/stable-at';
 export const STANDBY_REPLICAS = 'sluice/standby-replicas';
 export const SETTLE_SECONDS = 'sluice/settle-seconds';
 

@@ -84,12 +84,21 @@ export interface ReplicaSet extends KubeObject {
   };
 }
 
+interface ContainerStatus {
+  name: string;
+  state?: {
+    waiting?: { reason?: string; message?: string };
+    terminated?: { reason?: string; exitCode?: number };
+  };
+}
+
 export interface Pod extends KubeObject {
   status?: {
     phase?: string;
     podIP?: string;
     conditions?: Condition[];
-    containerStatuses?: { name: string; state?: { waiting?: { reason?: string; message?: string } } }[];
+    initContainerStatuses?: ContainerStatus[];
+    containerStatuses?: ContainerStatus[];
   };
 }
 

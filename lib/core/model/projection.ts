@@ -15,11 +15,13 @@ import {
   isPaused,
   isSettled,
   pauseReason,
+  proofHold,
   type State,
   skipReason,
 } from './state.ts';
 
 export const STATE_CONDITION = 'SluiceState';
+export const WRITE_REFUSED = 'WriteRefused';
 
 const projectionSchema = controls.extend({
   revision: z.int(),
@@ -31,6 +33,11 @@ const projectionSchema = controls.extend({
   attempts: z.tuple([z.int().min(0), z.int().min(0)]),
   pause: pauseReason.optional(),
   skip: skipReason.optional(),
+  proof: proofHold.optional(),
+  /** `spec.paused` was set. */
+  held: z.literal(true).optional(),
+  /** The candidate was promoted, and the release was not yet over. */
+  settling: z.literal(true).optional(),
   /** The latest epoch whose stamps are all in place. */
   epoch: z.int().min(0),
   /** Nothing is due while the ReplicaSets and the Rollout's annotations still have these checksums. */
@@ -61,8 +68,10 @@ export function stepIndexOf(state: State, { strategy }: RolloutSpec): number | u
 }
 
 /** All of a state that a status tells its readers. When this changes, so does the turn. */
-export function positionOf(state: State): Omit<Projection, 'turn' | 'index' | 'epoch' | 'rest'> {
-  const { revision, stable, candidate, standby, steps, stage, attempts, skip } = state;
+export function positionOf(
+  state: State,
+): Omit<Projection, 'turn' | 'index' | 'epoch' | 'rest' | 'held' | 'settling'> {
+  const { revision, stable, candidate, standby, steps, stage, attempts, skip, proof } = state;
   const flags = {
     paused: isPaused(state),
     abort: state.abort !== undefined,
@@ -79,6 +88,7 @@ export function positionOf(state: State): Omit<Projection, 'turn' | 'index' | 'e
     attempts,
     pause: state.pause?.reason,
     skip,
+    proof,
   };
 }
 
@@ -95,7 +105,7 @@ export function controlsIn(status: RolloutStatus, turn: number): Controls {
 
 export interface Edits {
   /** Where the release stood in the status that was edited. */
-  projection: Pick<Projection, 'revision' | 'stage' | 'attempts'>;
+  projection: Pick<Projection, 'revision' | 'stage' | 'attempts' | 'abort' | 'paused' | 'proof' | 'held'>;
   /** For the state to remember, so that they are consumed once. */
   seen: Controls;
   abort: boolean;

@@ -1,4 +1,13 @@
-import { DEADLINE, DESIRED_REPLICAS, DRAIN_TO, EPOCH, HASH_LABEL, REVISION } from '../kube/keys.ts';
+import {
+  DEADLINE,
+  DESIRED_REPLICAS,
+  DRAIN_TO,
+  EPOCH,
+  HASH_LABEL,
+  OUTCOME,
+  REVISION,
+  STABLE_AT,
+} from '../kube/keys.ts';
 import {
   controllerOf,
   type Hash,
@@ -8,10 +17,7 @@ import {
   type Pod,
   type ReplicaSet,
 } from '../kube/kube.ts';
-
-export const OUTCOMES = ['promoted', 'aborted', 'superseded', 'rolled-back'] as const;
-
-export type Outcome = (typeof OUTCOMES)[number];
+import { OUTCOMES, type Verdict } from './verdict.ts';
 
 export interface Deadline {
   at: Instant;
@@ -48,6 +54,8 @@ export interface Revision {
   failure?: { message: string; quota: boolean };
   deadline?: Deadline;
   epoch: number;
+  /** As its ReplicaSet records it. The state may know a later one. */
+  verdict?: Verdict;
 }
 
 export function numberIn(object: KubeObject, annotation: string): number | undefined {
@@ -74,16 +82,22 @@ export function availableFrom(pod: Pod, minReadySeconds: number): Instant | unde
 
 const STARTING = ['ContainerCreating', 'PodInitializing'];
 
+const wordsOf = ({ reason, message }: { reason?: string; message?: string }): string =>
+  [reason, message].filter(Boolean).join(': ');
+
 export function problemOf({ status }: Pod): { text: string; failing: boolean } | undefined {
-  const waiting = status?.containerStatuses
-    ?.map(({ state }) => state?.waiting)
-    .find((state) => state?.reason && !STARTING.includes(state.reason));
-  const unscheduled = status?.conditions?.find(
-    ({ type, status }) => type === 'PodScheduled' && status === 'False',
-  );
-  const cause = waiting ?? unscheduled;
-  if (!cause) return undefined;
-  return { text: [cause.reason, cause.message].filter(Boolean).join(': '), failing: waiting !== undefined };
+  const { initContainerStatuses = [], containerStatuses = [], conditions } = status ?? {};
+  const faults = [...initContainerStatuses, ...containerStatuses].flatMap((container) => {
+    const { waiting, terminated } = container.state ?? {};
+    const where = initContainerStatuses.includes(container) ? `init container ${container.name}: ` : '';
+    // A container that crashes is terminated for a moment before it waits.
+    if (terminated?.exitCode)
+      return `${where}${terminated.reason ?? 'Error'}: exit code ${terminated.exitCode}`;
+    return waiting?.reason && !STARTING.includes(waiting.reason) ? where + wordsOf(waiting) : [];
+  });
+  if (faults[0]) return { text: faults[0], failing: true };
+  const unscheduled = conditions?.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
+  return unscheduled && { text: wordsOf(unscheduled), failing: false };
 }
 
 function failureOf({ status }: ReplicaSet): Revision['failure'] {
@@ -107,9 +121,11 @@ export function revisionOf(replicaSet: ReplicaSet, allPods: readonly Pod[], now:
   const problems = unready.flatMap((pod) => problemOf(pod) ?? []);
   const times = running.flatMap((pod) => availableFrom(pod, minReadySeconds) ?? []);
   const deadlineAt = instantOf(annotations?.[DEADLINE]);
+  // An adopted ReplicaSet may have no hash. No selector can name it, so it can only drain.
+  const hash = labels?.[HASH_LABEL] ?? name;
+  const outcome = OUTCOMES.find((one) => one === annotations?.[OUTCOME]);
   return {
-    // An adopted ReplicaSet may have no hash. No selector can name it, so it can only drain.
-    hash: labels?.[HASH_LABEL] ?? name,
+    hash,
     number: numberIn(replicaSet, REVISION) ?? 0,
     replicaSet,
     pods,
@@ -130,6 +146,7 @@ export function revisionOf(replicaSet: ReplicaSet, allPods: readonly Pod[], now:
     deadline:
       deadlineAt === undefined ? undefined : { at: deadlineAt, to: numberIn(replicaSet, DRAIN_TO) ?? 0 },
     epoch: numberIn(replicaSet, EPOCH) ?? 0,
+    verdict: outcome && { hash, outcome, stableAt: numberIn(replicaSet, STABLE_AT) },
   };
 }
 

@@ -71,6 +71,8 @@ export interface Route {
   fading: readonly RouteValue[];
   settlesAt?: Instant;
   unconfirmed?: string;
+  /** Its object could not be read, so `value` is the one last seen. */
+  unread?: boolean;
   /** A split that is yet to be made. Making it takes requests from every revision, and gives them to its stable leg. */
   bypassed?: boolean;
   /** Another writer keeps reverting it, and Sluice has stopped: who, and the remedy. */

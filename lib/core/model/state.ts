@@ -2,7 +2,9 @@ import * as z from 'zod';
 import { parsed } from '../kube/fields.ts';
 import { STATE } from '../kube/keys.ts';
 import type { KubeObject } from '../kube/kube.ts';
+import { refusal } from './refusals.ts';
 import { ROLES } from './route.ts';
+import { verdict } from './verdict.ts';
 
 export const STATE_VERSION = 1;
 
@@ -34,6 +36,8 @@ const held = heldRef.extend({
   was: z.array(z.object({ value: routeValue, until: instant.optional() })).optional(),
   /** How often another writer has undone Sluice's value in a row, and when last. */
   reverts: z.object({ count, at: instant }).optional(),
+  /** A digest of a Service's other labels, for the sweep to see them change. */
+  labels: z.string().optional(),
 });
 
 /** The fields of a status that clients edit to send commands. */
@@ -51,6 +55,7 @@ export const pauseReason = z.enum([
   'InconclusiveAnalysisRun',
   'InconclusiveExperiment',
 ]);
+export const proofHold = z.enum(['awaited', 'waived']);
 export const skipReason = z.enum(['full', 'rollback']);
 
 const state = z.object({
@@ -73,8 +78,12 @@ const state = z.object({
   /** What the spec asks for: the same as `stable` once it is promoted. */
   candidate: z.string(),
   revision: count,
-  /** Revisions that were stable, latest first. */
+  /** The latest, newest first. */
+  verdicts: z.array(verdict).optional(),
+  /** In a state with no verdicts: revisions that were stable, latest first. Otherwise empty. */
   former: z.array(z.string()),
+  /** The candidate became stable by a promotion, which an abort can still take back while it settles. */
+  promoted: z.literal(true).optional(),
   standby: z.string().optional(),
   /** With `pingPong`: the pong Service is the stable one. */
   pong: z.literal(true).optional(),
@@ -87,9 +96,15 @@ const state = z.object({
   pause: z.object({ reason: pauseReason, at: instant }).optional(),
   /** Since when an inconclusive background analysis has held the release. */
   doubtAt: instant.optional(),
+  /** The last step's gate has opened, and the background analysis has shown nothing yet; or a person let that pass. */
+  proof: proofHold.optional(),
+  /** The candidate lost all its pods, and has yet to regain its share (law 1). */
+  withdrawn: z.literal(true).optional(),
+  /** The stage is reached and held, so the progress deadline starts afresh if it stops being reached. */
+  idle: z.literal(true).optional(),
   /** Why gates are skipped. It stays after the promotion, for status. */
   skip: skipReason.optional(),
-  abort: z.object({ at: instant, cause: z.string().optional() }).optional(),
+  abort: z.object({ at: instant, cause: z.string().optional(), problem: z.string().optional() }).optional(),
   /** An analysis or experiment is unfinished, so they are read even if the spec drops them. */
   trials: z.literal(true).optional(),
 
@@ -97,10 +112,15 @@ const state = z.object({
   seen: controls.optional(),
   /** Digests of the latest commands' idempotency keys. */
   keys: z.array(z.string()),
-  command: z.object({ verb: z.string(), sender: z.string(), at: instant }).optional(),
+  command: z
+    .object({ verb: z.string(), sender: z.string(), reason: z.string().optional(), at: instant })
+    .optional(),
   /** The `restartAt` that a new template made needless. */
   restarted: z.string().optional(),
   routes: z.array(held),
+  refusals: z.array(refusal).optional(),
+  /** The installation's settings, for a guest that steps beside it. */
+  rules: z.object({ settleSeconds: count, verify: z.boolean() }).optional(),
 });
 
 export type State = z.infer<typeof state>;

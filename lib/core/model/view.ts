@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { OUTCOMES } from './revision.ts';
 import { ROLES } from './route.ts';
+import { OUTCOMES } from './verdict.ts';
 import { WAIT_KINDS } from './wait.ts';
 
 const time = z.iso.datetime();
@@ -23,7 +23,7 @@ const revisionView = z.object({
     .describe('How its last release ended. Absent if it has not, or nobody knows.'),
   good: z
     .boolean()
-    .describe('It was once stable, and has not been rejected since. Only such a revision skips gates.'),
+    .describe('It was once stable and has not been rejected since, so a rollback may return to it.'),
   images: z.array(z.string()),
   size: z.int(),
   available: z.int(),

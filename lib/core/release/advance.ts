@@ -1,15 +1,23 @@
 /** Walks the stages of any strategy, for as long as gates open. */
+
+import { namesInStatus } from '../analysis/check/check.ts';
 import { isFailure } from '../analysis/phase.ts';
+import { PRESENT, shareOf } from '../governor/shares.ts';
+import { sameData } from '../kube/digest.ts';
 import type { ReleaseEvent } from '../kube/write.ts';
+import { projectionIn } from '../model/projection.ts';
+import { withHash } from '../model/revision.ts';
 import { targetOf } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import type { Stage } from '../strategy/strategy.ts';
-import { awaitsProof, type Judged } from './checks.ts';
+import { awaitsProof, hasBegun, type Judged } from './checks.ts';
+import { abortOf } from './commands.ts';
 import { verdictEvent } from './events.ts';
 import { hasTimedOut, timeoutMessageOf } from './progress.ts';
+import { isStableLost } from './promote.ts';
 import { type Situation, situationOf } from './situation.ts';
-import { aborted, atStage, promoted, withNewEpoch } from './transitions.ts';
+import { atStage, promoted, regained, withNewEpoch } from './transitions.ts';
 
 /** The next state, and the verdict that led to it, if one did. */
 interface Step {
@@ -18,7 +26,8 @@ interface Step {
 }
 
 function passed({ spec, now }: Facts, { state, strategy, reached, checks }: Situation): State | undefined {
-  if (awaitsProof(checks, state, strategy)) return undefined;
+  if (awaitsProof(checks, state, strategy))
+    return state.proof ? undefined : { ...atStage(state, state.stage, now), proof: 'awaited' };
   const last = state.skip !== undefined || state.stage >= (strategy?.stages.length ?? 0) - 1;
   const has = {
     pingPong: spec?.strategy.canary?.pingPong !== undefined,
@@ -37,6 +46,7 @@ function throughGate(facts: Facts, situation: Situation, { gate }: Stage): Step 
     const next = open ? passed(facts, situation) : undefined;
     return next && { state: next, judged };
   };
+  if (state.proof === 'awaited') return opened(reached || gate.kind !== 'ready');
   if (gate.kind === 'open' || gate.kind === 'ready' || state.skip) return opened(reached);
   if (gate.kind === 'pause') {
     if (!state.pause)
@@ -68,20 +78,62 @@ function isStandbyOver({ state, routes }: Situation): boolean {
   );
 }
 
+/** A failed check aborts whatever else is wrong. With no spec to name the checks, the last status does. */
+function failureOf(facts: Facts, { state, strategy, checks }: Situation): Step | undefined {
+  const { rollout, checkObjects } = facts;
+  const judged = [checks.background, checks.gate].find((one) => isFailure(one?.verdict.phase));
+  if (judged) return { state: abortOf(facts, state, causeOf(judged)), judged };
+  const shown = projectionIn(rollout.status);
+  const current =
+    shown?.revision === state.revision &&
+    shown.stage === state.stage &&
+    sameData(shown.attempts, state.attempts);
+  if (strategy || state.skip || !current) return undefined;
+  const failed = [...checkObjects.runs, ...checkObjects.experiments].find(
+    ({ metadata, status }) => isFailure(status?.phase) && namesInStatus(rollout).includes(metadata.name),
+  );
+  return (
+    failed && {
+      state: abortOf(facts, state, `${failed.kind} '${failed.metadata.name}' ended ${failed.status?.phase}`),
+    }
+  );
+}
+
+/** Routes send the candidate traffic, and it has no pod. The governor takes that traffic back (law 1). */
+function hasCollapsed({ revisions }: Facts, { state, routes }: Situation): boolean {
+  if (state.replicas === 0 || withHash(revisions, state.candidate)?.ready) return false;
+  return [...routes.values()].some((route) => {
+    const entries = [route, ...Object.values(route.legs ?? {}).flatMap((id) => routes.get(id) ?? [])];
+    return (
+      route.role === 'main' &&
+      entries.some((entry) => shareOf({ routes }, state.candidate, entry, PRESENT) > 0)
+    );
+  });
+}
+
 function nextStep(facts: Facts, situation: Situation): Step | undefined {
-  const { state, stage, checks, stamps } = situation;
+  const { state, stage, checks, stamped, reached, limited } = situation;
   const { now, spec } = facts;
   if (isStandbyOver(situation)) return { state: { ...state, standby: undefined } };
+  if (isSettled(state) || state.abort) return undefined;
+  const failure = failureOf(facts, situation);
+  if (failure || facts.blind) return failure;
+  if (!state.withdrawn && hasCollapsed(facts, situation))
+    return { state: { ...withNewEpoch(state, now), withdrawn: true } };
   if (!stage) return undefined;
-  const failed = [checks.background, checks.gate].find((judged) => isFailure(judged?.verdict.phase));
-  if (failed) return { state: aborted(state, now, causeOf(failed)), judged: failed };
+  if (state.idle && !reached) return { state: { ...state, idle: undefined, since: now } };
   if (spec?.progressDeadlineAbort && hasTimedOut(facts, situation))
-    return { state: aborted(state, now, timeoutMessageOf(facts, situation)) };
+    return { state: abortOf(facts, state, timeoutMessageOf(facts, situation)) };
   if (checks.background?.verdict.phase === 'Inconclusive' && state.doubtAt === undefined) {
     return { state: { ...state, doubtAt: now }, judged: checks.background };
   }
-  const held = spec?.paused || state.doubtAt !== undefined || stamps.length > 0;
-  return held ? undefined : throughGate(facts, situation, stage);
+  if (spec?.paused || state.doubtAt !== undefined || !stamped) return undefined;
+  if (state.withdrawn)
+    return reached && !limited ? { state: regained(state, now, hasBegun(checks.gate)) } : undefined;
+  const held = limited || (isStableLost(facts, state) && !state.skip);
+  const next = held ? undefined : throughGate(facts, situation, stage);
+  const idles = reached && !state.idle && (held || state.proof === 'awaited');
+  return next ?? (idles ? { state: { ...state, idle: true } } : undefined);
 }
 
 export function advance(facts: Facts, from: Situation): { situation: Situation; events: ReleaseEvent[] } {
@@ -89,7 +141,7 @@ export function advance(facts: Facts, from: Situation): { situation: Situation; 
   let situation = from;
   for (let step = nextStep(facts, situation); step; step = nextStep(facts, situation)) {
     if (step.judged) events.push(verdictEvent(step.judged));
-    situation = situationOf(facts, step.state);
+    situation = situationOf(facts, step.state, situation);
   }
   return { situation, events };
 }

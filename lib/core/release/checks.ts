@@ -56,7 +56,8 @@ export function checksAt(facts: Facts, state: State, strategy: Strategy | undefi
     analysis && state.stage >= from
       ? { slot: 'Background', analysis, attempt: state.attempts[1] }
       : undefined;
-  return { gate: judged(checkAt(strategy, state.stage, state.attempts[0])), background: judged(background) };
+  const gate = state.proof === 'awaited' ? undefined : checkAt(strategy, state.stage, state.attempts[0]);
+  return { gate: judged(gate), background: judged(background) };
 }
 
 export const hasBegun = (judged: Judged | undefined): judged is Judged =>
@@ -65,10 +66,16 @@ export const hasBegun = (judged: Judged | undefined): judged is Judged =>
 /** No data never passes a gate: a background analysis that has yet to show anything holds the last step. */
 export function awaitsProof(
   { background }: Checks,
-  { stage }: State,
+  { stage, proof }: State,
   strategy: Strategy | undefined,
 ): boolean {
-  if (!background || !strategy || background.verdict.proven || hasEnded(background.verdict.phase))
+  if (
+    !background ||
+    !strategy ||
+    proof === 'waived' ||
+    background.verdict.proven ||
+    hasEnded(background.verdict.phase)
+  )
     return false;
   return stage >= strategy.stages.length - 2;
 }

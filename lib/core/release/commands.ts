@@ -2,79 +2,110 @@
 
 import { digestOf, sameData } from '../kube/digest.ts';
 import { Refusal } from '../kube/refusal.ts';
-import type { Command } from '../model/command.ts';
-import { editsIn, stepIndexOf } from '../model/projection.ts';
-import { isPaused, isSettled, type State } from '../model/state.ts';
+import { type Command, MAX_REASON_LENGTH } from '../model/command.ts';
+import { type Edits, editsIn } from '../model/projection.ts';
+import { withHash } from '../model/revision.ts';
+import { isSettled, type State } from '../model/state.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { finalStageOf } from '../strategy/compile.ts';
-import { aborted, restarted, resumed, skippedTo, skipping, withNewEpoch } from './transitions.ts';
+import { barrierOf, fullyPromoted, openedTo, promotedBy } from './promote.ts';
+import { isSettling, rollbackTargetOf } from './rollback.ts';
+import { aborted, measuredAgain, restarted, rolledBack, withNewEpoch } from './transitions.ts';
 
 const KEYS_KEPT = 20;
 const SENDER_LENGTH = 200;
 
-function fullyPromoted({ resolved: { spec }, now }: Facts, state: State): State {
-  return spec && state.skip !== 'full' ? skipping(state, 'full', finalStageOf(spec), now) : state;
+/** The pods' error is kept, for they are about to go. */
+export const abortOf = ({ revisions, now }: Facts, state: State, cause?: string): State =>
+  aborted(state, now, cause, withHash(revisions, state.candidate)?.problem);
+
+function rollbackOf(facts: Facts, state: State, toRevision?: number): State | string {
+  const to = rollbackTargetOf(facts, state, toRevision);
+  if (typeof to === 'string') return to;
+  if (to.hash === state.stable) return abortOf(facts, state);
+  return rolledBack(state, facts.now, to, facts.rollout.spec?.strategy?.canary?.pingPong !== undefined);
+}
+
+/** An abort that comes while a promotion is settling is a rollback. */
+function abortedBy(facts: Facts, state: State): State | string {
+  if (!isSettled(state)) return state.abort ? state : abortOf(facts, state);
+  if (isSettling(facts, state)) return rollbackOf(facts, state);
+  return 'is fully promoted, so there is no release to abort; use rollback to go back';
+}
+
+/** The state after an edit to a status of this revision, unless the edit is dropped. */
+function editedBy(facts: Facts, state: State, edits: Edits): State | string | undefined {
+  const { projection, abort, retry, full, resume, index = 0 } = edits;
+  const { resolved, now } = facts;
+  if (abort) return abortedBy(facts, state);
+  if (isSettled(state)) return undefined;
+  if (retry && !full) return state.abort && restarted(state, now);
+  if (!sameData(projection.attempts, state.attempts) || (state.abort && !projection.abort)) return undefined;
+  const moved = projection.stage !== state.stage || projection.proof !== state.proof;
+  // Steps that pass by themselves do not void a full promotion, but a pause that someone else has ended does.
+  if (full) return moved && projection.paused ? undefined : fullyPromoted(facts, state);
+  // The plugin's promote clears `spec.paused` and the gate's pause at once. It is to lift only the first.
+  if (moved || projection.held || barrierOf(facts, state)) return undefined;
+  if (state.doubtAt !== undefined) return resume ? measuredAgain(state, now) : undefined;
+  const stage = Math.min(index, resolved.spec ? finalStageOf(resolved.spec) : Infinity);
+  if (stage > state.stage) return openedTo(facts, state, stage);
+  if (!resume || !state.pause) return undefined;
+  return state.pause.reason.startsWith('Inconclusive')
+    ? measuredAgain(state, now)
+    : openedTo(facts, state, state.stage + 1);
 }
 
 /** Consumes the edits that the kubectl plugin or Argo CD made to status. */
 export function withEdits(facts: Facts, state: State): State {
-  const { rollout, resolved, now } = facts;
-  const edits = editsIn(rollout.status, state);
+  const edits = editsIn(facts.rollout.status, state);
   if (!edits) return state;
-  const { projection, seen, abort, retry, full, resume, index } = edits;
   // The turn rises even if nothing else does, so that the next status is told from this one.
-  const next = { ...state, seen, turn: state.turn + 1 };
-  if (projection.revision !== state.revision || isSettled(state)) return next;
-  if (abort) return state.abort ? next : aborted(next, now);
-  if (full) return fullyPromoted(facts, next);
-  if (retry) return state.abort ? restarted(next, now) : next;
-  if (state.abort || projection.stage !== state.stage || !sameData(projection.attempts, state.attempts))
-    return next;
-  const stage = Math.min(index ?? 0, resolved.spec ? finalStageOf(resolved.spec) : state.stage + 1);
-  if (stage > state.stage) return skippedTo(next, stage, now);
-  return resume && isPaused(state) ? resumed(next, now) : next;
+  const seen = { ...state, seen: edits.seen, turn: state.turn + 1 };
+  const next = edits.projection.revision === state.revision ? editedBy(facts, seen, edits) : undefined;
+  return typeof next === 'object' ? next : seen;
 }
 
 export const hasApplied = (state: State, { key }: Command): boolean => state.keys.includes(digestOf(key));
 
-function promotedBy(
-  facts: Facts,
-  state: State,
-  { full, step }: Extract<Command, { verb: 'promote' }>,
-): State | string {
-  const { resolved, rollout, now } = facts;
-  if (!resolved.spec) return `has an invalid spec (${resolved.problems[0]})`;
-  const index = stepIndexOf(state, resolved.spec);
-  if (step !== undefined && step !== index)
-    return `is ${index === undefined ? 'not at any step' : `at step ${index}`}, not at step ${step}`;
-  const held = rollout.spec.paused === true;
-  if (isSettled(state)) return held ? state : 'is already fully promoted';
-  if (full) return fullyPromoted(facts, state);
-  if (state.abort) return held ? state : 'is aborted; retry it, or promote it in full';
-  if (state.pause) return skippedTo(state, state.stage + 1, now);
-  if (isPaused(state)) return resumed(state, now);
-  if (held) return state;
-  // Only a promote that names its step may skip one, or a repeated request would skip the gates after its own.
-  if (step !== undefined && state.stage < finalStageOf(resolved.spec))
-    return skippedTo(state, state.stage + 1, now);
-  return 'is not paused; wait until it is, name the step to skip, or promote it in full';
+/** Two digests: of the attempt, and of the gate with its holds. */
+export function pinOf({ rollout }: Facts, state: State): string {
+  const { revision, attempts, stable, stage, abort, skip, pause, doubtAt, proof } = state;
+  const holds = [abort, doubtAt, rollout.spec?.paused, pause?.reason.startsWith('Inconclusive')].map(Boolean);
+  return `${digestOf([revision, attempts[1]])}.${digestOf([attempts[0], stable, stage, skip, proof, holds])}`;
+}
+
+function isPinnedHere(facts: Facts, state: State, { verb, pin }: Command): boolean {
+  if (pin === undefined) return true;
+  const here = pinOf(facts, state);
+  // A release that has merely moved on since the person looked is all the more reason to stop it.
+  const forward = verb === 'promote' || verb === 'retry' || verb === 'resume';
+  return forward ? pin === here : pin.split('.')[0] === here.split('.')[0];
 }
 
 /** The next state, or why the command does not apply. */
 function outcomeOf(facts: Facts, state: State, command: Command): State | string {
-  if (command.revision !== undefined && command.revision !== state.revision) {
+  if (command.revision !== undefined && command.revision !== state.revision)
     return `is at revision ${state.revision}, not ${command.revision}`;
+  if (!isPinnedHere(facts, state, command)) return 'has moved on since it was shown; look at it again';
+  switch (command.verb) {
+    case 'promote':
+      return promotedBy(facts, state, command);
+    case 'abort':
+      return abortedBy(facts, state);
+    case 'rollback':
+      return rollbackOf(facts, state, command.toRevision);
+    case 'resume':
+      return facts.rollout.spec?.paused
+        ? state
+        : 'does not have spec.paused set, so there is nothing to resume; promote passes a gate';
+    case 'retry':
+      if (state.abort) return restarted(state, facts.now);
+      return state.routes.some(({ reverts }) => reverts)
+        ? withNewEpoch(state, facts.now)
+        : 'is not aborted, so there is nothing to retry';
+    default:
+      return state;
   }
-  if (command.verb === 'promote') return promotedBy(facts, state, command);
-  if (command.verb === 'abort') {
-    if (isSettled(state)) return 'is fully promoted, so there is no release to abort; use undo to go back';
-    return state.abort ? state : aborted(state, facts.now);
-  }
-  if (command.verb !== 'retry') return state;
-  if (state.abort) return restarted(state, facts.now);
-  return state.routes.some(({ reverts }) => reverts)
-    ? withNewEpoch(state, facts.now)
-    : 'is not aborted, so there is nothing to retry';
 }
 
 export function refusalOf({ rollout: { metadata } }: Pick<Facts, 'rollout'>, predicate: string): Refusal {
@@ -85,9 +116,15 @@ export function refusalOf({ rollout: { metadata } }: Pick<Facts, 'rollout'>, pre
 export function withCommand(facts: Facts, state: State, command: Command): State {
   const next = outcomeOf(facts, state, command);
   if (typeof next === 'string') throw refusalOf(facts, next);
+  const { verb, sender, reason } = command;
   return {
     ...next,
     keys: [digestOf(command.key), ...state.keys].slice(0, KEYS_KEPT),
-    command: { verb: command.verb, sender: command.sender.slice(0, SENDER_LENGTH), at: facts.now },
+    command: {
+      verb,
+      sender: sender.slice(0, SENDER_LENGTH),
+      reason: reason?.slice(0, MAX_REASON_LENGTH),
+      at: facts.now,
+    },
   };
 }

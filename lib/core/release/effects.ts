@@ -1,8 +1,12 @@
-/** The writes that carry out a situation, in the order that keeps the laws if they stop at any point. */
+/** The writes that carry out a situation. Each waits for its own fences alone, so a refusal holds back little else. */
+
 import { checkWrites } from '../analysis/check/writes.ts';
+import type { Move } from '../governor/govern.ts';
 import type { Sizing } from '../governor/observed.ts';
+import { keyOf, refOf } from '../kube/kube.ts';
 import type { Write } from '../kube/write.ts';
-import { withHash } from '../model/revision.ts';
+import { keptSize, withHash } from '../model/revision.ts';
+import type { RouteId } from '../model/route.ts';
 import { isSettled } from '../model/state.ts';
 import { ownershipWrites, routeWrites } from '../routes/writes.ts';
 import type { Facts } from '../snapshot/facts.ts';
@@ -11,7 +15,72 @@ import { podWrites } from '../workload/pod-metadata.ts';
 import { candidateCreation, sizingWrite } from '../workload/replica-sets.ts';
 import { workloadWrites } from '../workload/workload-ref.ts';
 import { checkInputOf, hasBegun, routedLegsOf } from './checks.ts';
+import { moveFences, replicaSetKeys, sizingFences } from './fences.ts';
 import type { Situation } from './situation.ts';
+import { goodOf } from './verdicts.ts';
+
+export interface Effects {
+  /** For this round. None depends on another. */
+  writes: Write[];
+  /** Those too that come in a later round, or are backing off. */
+  wanted: Write[];
+}
+
+/** The writes that must land before one can be sent. The way back does not wait for one that is refused (law 8). */
+function awaited(
+  { stamps, refusals }: Situation,
+  fences: readonly string[],
+  wayBack: boolean,
+  also: readonly Write[] = [],
+): Write[] {
+  const missing = [...also, ...stamps.filter(({ ref }) => fences.includes(keyOf(ref)))];
+  return wayBack ? missing.filter((write) => !refusals.of(write)) : missing;
+}
+
+/** The write of a sizing, or the stamps that it waits for. */
+function sizingEffects(facts: Facts, situation: Situation, sizing: Sizing): Write[] {
+  const { state, intent, stamps, limited } = situation;
+  const { revision, size, deadline } = sizing;
+  const follows = revision.hash === state.stable && size >= keptSize(revision, intent.replicas) && !deadline;
+  const wayBack =
+    follows || (intent.pace.kind === 'surge' && (isSettled(state) || state.abort !== undefined));
+  const writes =
+    facts.unread.has('replicaSets') || (limited && !wayBack) ? [] : sizingWrite(facts, state, sizing);
+  if (writes.length === 0) return [];
+  const own = stamps.filter(
+    ({ ref, unfenced }) => unfenced && keyOf(ref) === keyOf(refOf(revision.replicaSet)),
+  );
+  const first = awaited(situation, sizingFences(facts, situation, sizing), wayBack, own);
+  return first.length > 0 ? first : writes;
+}
+
+/** The writes of the moves that may go now, after what the others wait for. */
+function routeEffects(facts: Facts, situation: Situation): Write[] {
+  const { state, governed, routes, stage, limited } = situation;
+  const { unread } = facts;
+  const returning = isSettled(state) || state.abort !== undefined || state.withdrawn === true;
+  const uncounted = unread.has('pods') && unread.has('replicaSets');
+  const first: Write[] = [];
+  const moves = new Map<RouteId, Move>();
+  for (const [id, move] of governed.moves) {
+    const { gainers = [] } = move;
+    const route = routes.get(id);
+    const wayBack = returning && gainers.every((hash) => hash === state.stable);
+    if (!route || route.unread || (limited && (!wayBack || uncounted))) continue;
+    // A deadline is cleared before traffic returns: after a crash it would shrink a serving revision.
+    const clearing = governed.sizings
+      .filter(({ revision }) => revision.deadline && gainers.includes(revision.hash))
+      .flatMap((sizing) => sizingEffects(facts, situation, sizing));
+    const missing = awaited(situation, moveFences(facts, situation, route, move), wayBack, clearing);
+    if (missing.length === 0) moves.set(id, move);
+    first.push(...missing);
+  }
+  // A released selector would reach the pods of a stalled growth.
+  const growths =
+    situation.released.size > 0 ? awaited(situation, replicaSetKeys(facts, Boolean), false) : [];
+  const released = growths.length > 0 ? new Set<RouteId>() : situation.released;
+  return [...first, ...routeWrites(facts.routerInput, state, { moves, released, rules: stage?.rules })];
+}
 
 function checkEffects(facts: Facts, { state, stage, checks, routes, reached }: Situation): Write[] {
   // A release that is frozen keeps its analyses, for when the spec is mended.
@@ -22,36 +91,47 @@ function checkEffects(facts: Facts, { state, stage, checks, routes, reached }: S
   return checkWrites(active, routedLegsOf(routes), checkInputOf(facts, state));
 }
 
-export function effectsOf(facts: Facts, situation: Situation): Write[] {
-  const { state, stamps, governed, released, stage, routes, restart, reached } = situation;
+/** Rounds, the most pressing first. Growth and routes come before all that an abort can do without. */
+function roundsOf(facts: Facts, situation: Situation): Write[][] {
+  const { state, stage, stamps, governed, routes, restart, reached, limited } = situation;
   const { spec, routerInput, revisions, problems } = facts;
-  if (stamps.length > 0) return [...stamps, ...candidateCreation(facts, state)];
-
-  // A deadline is cleared before traffic returns. The rest of what can wait does, so that an abort is prompt.
-  const isEarly = ({ revision, size, deadline }: Sizing): boolean =>
-    governed.gaining.has(revision.hash) || (size >= revision.size && !deadline);
-  const sized = (early: boolean): Write[] =>
+  const sized = (growing: boolean): Write[] =>
     governed.sizings
-      .filter((sizing) => isEarly(sizing) === early)
-      .flatMap((sizing) => sizingWrite(facts, state, sizing));
-  const moves = [
-    ...sized(true),
-    ...routeWrites(routerInput, state, { moves: governed.moves, released, rules: stage?.rules }),
-    ...sized(false),
-  ];
+      .filter(({ revision, size }) => size > revision.size === growing)
+      .flatMap((sizing) => sizingEffects(facts, situation, sizing));
+  const pressing = [...sized(true), ...routeEffects(facts, situation)];
+  if (limited) return [pressing, sized(false)];
   const podPatches =
     spec && problems.length === 0 ? revisions.flatMap((revision) => podWrites(revision, spec, state)) : [];
-  const pressing = [
-    ...moves,
-    ...candidateCreation(facts, state),
-    ...checkEffects(facts, situation),
-    ...podPatches,
-  ];
-  if (pressing.length > 0) return pressing;
+  // Going forward, gates wait for the stamps. Were sizes to go first, a stage whose pause ended long ago could take a
+  // candidate from 2 pods to 1, and the next stage take it back to 2.
+  const forward = stage && !state.withdrawn ? stamps : [];
   return [
-    ...workloadWrites(facts, situation),
-    ...restart.evictions,
-    ...pruningOf(facts, state, routes),
-    ...(spec && isSettled(state) && reached ? ownershipWrites(routerInput, state) : []),
+    [...forward, ...candidateCreation(facts, state)],
+    pressing,
+    [...sized(false), ...stamps, ...checkEffects(facts, situation), ...podPatches],
+    [
+      ...workloadWrites(facts, situation),
+      ...restart.evictions,
+      ...pruningOf(facts, state, routes, goodOf(revisions, state)),
+      ...(spec && isSettled(state) && reached ? ownershipWrites(routerInput, state) : []),
+    ],
   ];
+}
+
+/** A second write to an object would be conditional on what the first replaces. Any write stamps it. */
+function onePerObject(writes: readonly Write[], stamps: readonly Write[]): Write[] {
+  const chosen = new Map<string, Write>();
+  for (const write of writes) {
+    const other = chosen.get(keyOf(write.ref));
+    if (!other || (stamps.includes(other) && !other.unfenced)) chosen.set(keyOf(write.ref), write);
+  }
+  return [...chosen.values()];
+}
+
+export function effectsOf(facts: Facts, situation: Situation): Effects {
+  const rounds = roundsOf(facts, situation);
+  const allowed = rounds.map((round) => round.filter((write) => situation.refusals.allows(write)));
+  const writes = onePerObject(allowed.find((round) => round.length > 0) ?? [], situation.stamps);
+  return { writes, wanted: rounds.flat() };
 }

@@ -15,9 +15,9 @@ export function verdictEvent({ check, verdict: { name, phase, message } }: Judge
   };
 }
 
-export const commandEvent = ({ verb, sender }: Command, { revision }: State): ReleaseEvent => ({
+export const commandEvent = ({ verb, sender, reason }: Command, { revision }: State): ReleaseEvent => ({
   reason: 'CommandAccepted',
-  message: `${verb} of revision ${revision}, sent by ${sender}`,
+  message: `${verb} of revision ${revision}, sent by ${sender}${reason ? `: ${reason}` : ''}`,
   sender,
   outside: true,
 });
@@ -84,6 +84,13 @@ export function eventsOf(before: State, after: State, strategy: Strategy | undef
       paused,
       'RolloutPaused',
       `Rollout is paused (${after.pause?.reason ?? 'InconclusiveAnalysisRun'})`,
+    ),
+    ...when(
+      before.stable !== after.stable &&
+        after.verdicts?.some(({ hash, outcome }) => hash === before.stable && outcome === 'rolled-back'),
+      'RolloutRolledBack',
+      `Rollout rolled back from ${before.stable} to ${after.stable}`,
+      { warning: true },
     ),
     ...when(after.abort && (!before.abort || updated), 'RolloutAborted', abortMessageOf(after), {
       warning: true,

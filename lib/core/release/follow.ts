@@ -3,14 +3,15 @@ import { digestOf } from '../kube/digest.ts';
 import { without } from '../kube/fields.ts';
 import { HASH_LABEL, STANDBY_REPLICAS } from '../kube/keys.ts';
 import { type Hash, selectorText } from '../kube/kube.ts';
+import { MAX_REPLICAS } from '../model/limits.ts';
 import { withHash } from '../model/revision.ts';
 import { isSettled, type State } from '../model/state.ts';
 import { hashOf, sameTemplate } from '../model/template.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import type { Spec } from '../snapshot/spec.ts';
 import { finalStageOf } from '../strategy/compile.ts';
-import { isFastRollback, oldestFirst } from './rollback.ts';
-import { restarted, settled, skipping, withNewEpoch } from './transitions.ts';
+import { judged, restarted, settled, skipping, withNewEpoch } from './transitions.ts';
+import { isFastRollback, oldestFirst, verdictOf } from './verdicts.ts';
 
 export const stepsDigestOf = ({ strategy }: Spec): string =>
   digestOf(strategy.blueGreen ? 'blueGreen' : (strategy.canary?.steps ?? []));
@@ -28,9 +29,16 @@ function aimOf({ rollout, routeRefs, spec, problems }: Facts): string {
 }
 
 /** Scaling goes on whatever else is wrong with the spec, and a missing count keeps the size. */
-function scaled({ rollout, revisions, now }: Facts, state: State): State {
+export function replicasOf({ rollout }: Facts, state: State): number {
   const replicas = rollout.spec?.replicas;
-  if (typeof replicas !== 'number' || !Number.isSafeInteger(replicas) || replicas < 0) return state;
+  const usable =
+    typeof replicas === 'number' && Number.isInteger(replicas) && replicas >= 0 && replicas <= MAX_REPLICAS;
+  return usable ? replicas : state.replicas;
+}
+
+function scaled(facts: Facts, state: State): State {
+  const { revisions, now } = facts;
+  const replicas = replicasOf(facts, state);
   if (replicas === state.replicas) return state;
   // A write for the count before this one may still be under way.
   const pending = revisions.some(({ size, sizedFor }) => size > 0 && sizedFor !== state.replicas);
@@ -55,7 +63,18 @@ function candidateOf({ revisions }: Facts, { template }: Spec, state: State): Ha
   return match?.hash ?? hashOf(template);
 }
 
-function withCandidate({ revisions, now }: Facts, spec: Spec, state: State, candidate: Hash): State {
+/** A revision that is left unfinished keeps what verdict it had, but a rejected one is no longer good. */
+function superseded({ revisions }: Facts, state: State): State {
+  const { outcome = 'superseded' } = verdictOf(revisions, state, state.candidate) ?? {};
+  return isSettled(state) || outcome === 'promoted'
+    ? state
+    : judged(state, { hash: state.candidate, outcome });
+}
+
+function withCandidate(facts: Facts, spec: Spec, before: State, candidate: Hash): State {
+  const { revisions, now } = facts;
+  const known = verdictOf(revisions, before, candidate);
+  const state = known ? judged(superseded(facts, before), known) : superseded(facts, before);
   const others = Math.max(
     state.revision,
     ...revisions.filter(({ hash }) => hash !== candidate).map(({ number }) => number),
@@ -70,34 +89,42 @@ function withCandidate({ revisions, now }: Facts, spec: Spec, state: State, cand
     // New pods are all that a restart asks for.
     restarted: spec.restartAt && Date.parse(spec.restartAt) <= now ? spec.restartAt : state.restarted,
   };
+  // With no stable revision and no pod there is nothing to protect, or to return to.
+  const empty = state.stable === '' || revisions.every(({ size }) => size === 0);
+  if (empty && !withHash(revisions, state.stable)) return settled(begun, now);
   if (isFastRollback(spec, revisions, state, candidate)) {
     return skipping(begun, 'rollback', candidate === state.stable ? 0 : finalStageOf(spec), now);
   }
   const standby = state.standby === candidate ? undefined : state.standby;
-  return { ...begun, standby, former: state.former.filter((hash) => hash !== candidate) };
+  return { ...begun, standby };
 }
 
 function withRelease(facts: Facts, spec: Spec, state: State): State {
   const candidate = candidateOf(facts, spec, state);
   const steps = stepsDigestOf(spec);
+  // A missing analysis template keeps a release from starting, but not a return to stable.
+  if (facts.problems.length > 0 && (candidate !== state.stable || isSettled(state))) return state;
   if (candidate !== state.candidate) return { ...withCandidate(facts, spec, state, candidate), steps };
   if (steps === state.steps || isSettled(state)) return { ...state, steps };
-  // The stored stage means nothing among other steps.
+  // The stored stage means nothing among other steps. A verdict is the revision's, so an abort holds.
+  if (state.abort) return { ...state, steps, stage: 0 };
   return { ...restarted(state, facts.now), steps, stage: state.skip ? finalStageOf(spec) : 0 };
 }
 
 export function followed(facts: Facts, stored: State): State {
-  const { spec, problems, revisions, now } = facts;
+  const { spec, blind, unread, now } = facts;
   let state = scaled(facts, stored);
-  const aim = aimOf(facts);
+  const aim = blind ? state.aim : aimOf(facts);
   if (aim !== state.aim) state = { ...withNewEpoch(state, now), aim };
-  if (!spec) return state;
+  if (!spec || unread.has('replicaSets')) return state;
   const standby = spec.strategy.blueGreen ? state.standby : undefined;
-  state = { ...state, standby, selectors: selectorsOf(facts, spec) };
-  if (problems.length === 0) state = withRelease(facts, spec, state);
-  // With no stable revision there is nothing to protect, or to return to. An abort still holds.
-  if (!isSettled(state) && !state.abort && !withHash(revisions, state.stable))
+  state = withRelease(facts, spec, { ...state, standby, selectors: selectorsOf(facts, spec) });
+  // A takeover may find a release that never had a stable revision.
+  if (state.stable === '' && !isSettled(state) && !state.abort)
     state = settled(withNewEpoch(state, now), now);
   // However many causes there were, it is one change of direction.
-  return { ...state, epoch: Math.min(state.epoch, stored.epoch + 1) };
+  const epoch = Math.min(state.epoch, stored.epoch + 1);
+  return isSettled(state) && state.stable !== stored.stable
+    ? settled({ ...state, epoch }, now)
+    : { ...state, epoch };
 }

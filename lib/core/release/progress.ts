@@ -1,6 +1,6 @@
 import { type Instant, instantOf } from '../kube/kube.ts';
 import { withHash } from '../model/revision.ts';
-import { isPaused } from '../model/state.ts';
+import { isPaused, isSettled } from '../model/state.ts';
 import { isForCluster } from '../model/wait.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { hasBegun } from './checks.ts';
@@ -9,13 +9,13 @@ import type { Situation } from './situation.ts';
 /** When a release that waits for the cluster times out. Waits for a person, a timer or a verdict never do. */
 export function progressDeadlineOf(
   facts: Facts,
-  { state, governed, checks }: Situation,
+  { state, governed, checks, reached, limited }: Situation,
 ): Instant | undefined {
   const { rollout, revisions, problems, spec, now, progressSeconds } = facts;
-  if (problems.length > 0 || spec?.paused || state.abort || isPaused(state) || hasBegun(checks.gate))
-    return undefined;
-  const stuck =
-    facts.refused !== undefined || governed.holds.some((hold) => hold.blocking && isForCluster(hold));
+  const atGate = !state.withdrawn && (isPaused(state) || hasBegun(checks.gate) || state.idle);
+  if (problems.length > 0 || spec?.paused || state.abort || atGate || limited) return undefined;
+  const refused = state.refusals !== undefined && !(isSettled(state) && reached);
+  const stuck = refused || governed.holds.some((hold) => hold.blocking && isForCluster(hold));
   if (!stuck) return undefined;
   const healthy = rollout.status?.conditions?.find(({ type }) => type === 'Healthy');
   const healthyUntil = healthy?.status === 'True' ? now : (instantOf(healthy?.lastTransitionTime) ?? 0);

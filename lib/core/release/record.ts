@@ -3,22 +3,24 @@
 import type { Rollout, RolloutSpec } from '../api/rollout.ts';
 import { sameData } from '../kube/digest.ts';
 import { FINALIZER, REVISION, STATE, WORKLOAD_GENERATION } from '../kube/keys.ts';
-import type { Instant } from '../kube/kube.ts';
+import { type Instant, refOf } from '../kube/kube.ts';
 import { marked } from '../kube/metadata.ts';
-import { type ReleaseEvent, update, type Write } from '../kube/write.ts';
+import { setting } from '../kube/patch.ts';
+import { type PatchOp, type ReleaseEvent, update, type Write } from '../kube/write.ts';
 import { positionOf } from '../model/projection.ts';
+import { remembered } from '../model/refusals.ts';
 import { encodeState, type State } from '../model/state.ts';
 import { unexpired } from '../routes/read.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { replacedBy } from '../workload/workload-ref.ts';
 
-/** A former value that has run out is no reason to write. */
+/** A former value or a refusal that has run out is no reason to write. */
 function withoutExpired(state: State, now: Instant): State {
   const routes = state.routes.map((held) => {
     const was = unexpired(held.was, now);
     return { ...held, was: was.length > 0 ? was : undefined };
   });
-  return { ...state, routes };
+  return { ...state, routes, refusals: remembered(state.refusals, now) };
 }
 
 /** The state to store: the stored one itself if nothing has changed. */
@@ -26,6 +28,46 @@ export function numbered(stored: State | undefined, state: State, now: Instant):
   if (stored && sameData(withoutExpired(stored, now), state)) return stored;
   const moved = stored && !sameData(positionOf(stored), positionOf(state));
   return { ...state, seq: state.seq + 1, turn: moved ? Math.max(state.turn, stored.turn + 1) : state.turn };
+}
+
+/**
+ * Laxer rules than those stored go in only with another change. Otherwise two installations with different settings
+ * would each answer the other's write for ever.
+ */
+export function withRules({ rules, guest }: Facts, stored: State | undefined, state: State): State {
+  const { settleSeconds = -1, verify } = stored?.rules ?? {};
+  const stricter =
+    rules.verify === verify ? rules.settleSeconds > settleSeconds : rules.verify || verify === undefined;
+  if (guest || (state === stored && !stricter)) return state;
+  return { ...state, rules, seq: state === stored ? state.seq + 1 : state.seq };
+}
+
+/**
+ * An autoscaler, or a status for each measurement, can change a Rollout's version faster than a step can read. A
+ * command must not lose that race, so its write tests only what it was judged by.
+ */
+function commandPatchOf(
+  rollout: Rollout,
+  body: Rollout,
+  fields: Partial<RolloutSpec>,
+): PatchOp[] | undefined {
+  const { uid, annotations, finalizers } = rollout.metadata;
+  if (!annotations?.[STATE] || finalizers !== body.metadata.finalizers) return undefined;
+  const { strategy, template, workloadRef } = rollout.spec;
+  const tested = {
+    'metadata/uid': uid,
+    'metadata/annotations': annotations,
+    'spec/strategy': strategy,
+    'spec/template': template,
+    'spec/workloadRef': workloadRef,
+  };
+  return [
+    ...Object.entries(tested).flatMap(([path, value]): PatchOp[] =>
+      value ? [{ op: 'test', path: `/${path}`, value }] : [],
+    ),
+    setting('/metadata/annotations', body.metadata.annotations),
+    ...Object.entries(fields).map(([field, value]) => setting(`/spec/${field}`, value)),
+  ];
 }
 
 export function withFinalizer(rollout: Rollout, wanted: boolean): Rollout {
@@ -39,8 +81,8 @@ export function recordOf(
   facts: Facts,
   stored: State | undefined,
   state: State,
-  fields: Partial<RolloutSpec> = {},
   events: ReleaseEvent[] = [],
+  command?: { fields?: Partial<RolloutSpec> },
 ): Write[] {
   const { rollout, workload, spec } = facts;
   const annotated = marked(rollout, 'annotations', {
@@ -49,14 +91,20 @@ export function recordOf(
     ...(spec && { [WORKLOAD_GENERATION]: workload && String(workload.metadata.generation ?? 0) }),
   });
   const deleted = rollout.metadata.deletionTimestamp !== undefined;
-  const held = deleted
-    ? annotated
-    : withFinalizer(annotated, state.routes.length > 0 || replacedBy(facts) !== undefined);
+  const held =
+    deleted || facts.blind
+      ? annotated
+      : withFinalizer(annotated, state.routes.length > 0 || replacedBy(facts) !== undefined);
   // An autoscaler cannot read a scale that has no count.
   const edits = {
     ...(spec && !deleted && spec.replicas === undefined && { replicas: state.replicas }),
-    ...fields,
+    ...command?.fields,
   };
   const body = Object.keys(edits).length > 0 ? { ...held, spec: { ...held.spec, ...edits } } : held;
-  return body === rollout ? [] : [{ ...update(body, `state ${state.seq}`), events }];
+  if (body === rollout) return [];
+  const reason = `state ${state.seq}`;
+  const ops = command && commandPatchOf(rollout, body, command.fields ?? {});
+  return [
+    ops ? { op: 'patch', ref: refOf(rollout), ops, reason, events } : { ...update(body, reason), events },
+  ];
 }

@@ -15,7 +15,8 @@ import { BLUE_GREEN_STAGE } from '../strategy/blue-green.ts';
 import { finalStageOf } from '../strategy/compile.ts';
 import { checkInputOf } from './checks.ts';
 import { stepsDigestOf } from './follow.ts';
-import { aborted } from './transitions.ts';
+import { aborted, rolledBack } from './transitions.ts';
+import { inferredVerdicts } from './verdicts.ts';
 
 /** Above any count of writes since the Rollout began, so that no wake of a lost state matches by chance. */
 const sequenceAfter = (facts: Facts, stored: State | undefined): number =>
@@ -55,6 +56,7 @@ function blankOf(facts: Facts, stored: State | undefined, projection: Projection
     since: facts.now,
     attempts: [0, 0],
     keys: stored?.keys ?? [],
+    rules: stored?.rules,
     pong: isPongStable(facts) || undefined,
     routes: [
       ...(stored?.routes ?? []),
@@ -95,7 +97,8 @@ function rebuilt(facts: Facts, stored: State | undefined, projection: Projection
   const own = projection && !isForeign(status, projection) ? projection : undefined;
   const blank = blankOf(facts, stored, projection);
   const survey = readRoutes(facts, blank);
-  const stable = withHash(revisions, status.stableRS)?.hash ?? servingOf(facts, survey);
+  // A stable revision that has gone is still the stable one: the loss of the state opens no gate.
+  const stable = withHash(revisions, status.stableRS)?.hash ?? own?.stable ?? servingOf(facts, survey);
   const candidate = withHash(revisions, status.currentPodHash)?.hash ?? own?.candidate ?? stable;
   const revision = own?.revision ?? withHash(revisions, candidate)?.number ?? 0;
   const preview = [...survey.routes.values()].find(({ role }) => role === 'preview');
@@ -111,6 +114,7 @@ function rebuilt(facts: Facts, stored: State | undefined, projection: Projection
       standby !== stable &&
       standby !== candidate &&
       own?.standby === standby && { standby, former: [standby] }),
+    promoted: own?.settling,
     seen: own || !status.currentPodHash ? undefined : controlsIn(status, 0),
   };
   if (isSettled(state)) return state;
@@ -126,6 +130,7 @@ function rebuilt(facts: Facts, stored: State | undefined, projection: Projection
       reason,
       at: instantOf(pauses.find((pause) => pause.reason === reason)?.startTime) ?? now,
     },
+    proof: own?.proof,
     skip: own ? own.skip : status.promoteFull ? 'full' : undefined,
     abort: (own?.abort ?? status.abort) ? { at: instantOf(status.abortedAt) ?? now } : undefined,
   };
@@ -137,28 +142,47 @@ function mayHaveAborted(facts: Facts, state: State): boolean {
   return mainShareOf(readRoutes(facts, state), state.candidate, LIVE) === 0;
 }
 
-export function recovered(facts: Facts, stored: State | undefined): State {
+/** Nor must a rollback. The revision that it made stable says so, before any traffic moves. */
+function withLaterStable({ revisions, now, resolved }: Facts, state: State, known: number): State {
+  const stableAt = (hash: Hash): number => withHash(revisions, hash)?.verdict?.stableAt ?? -1;
+  const [latest] = revisions.toSorted((a, b) => stableAt(b.hash) - stableAt(a.hash));
+  if (!latest || stableAt(latest.hash) <= Math.max(known, stableAt(state.stable))) return state;
+  const pingPong = resolved.spec?.strategy.canary?.pingPong !== undefined;
+  const { verdicts: _, ...next } = rolledBack(state, now, latest, pingPong);
+  return next;
+}
+
+/** Status shows no later state than this one, and no other controller's work since. */
+export function isTrusted({ rollout: { status = {} } }: Facts, stored: State | undefined): stored is State {
+  const projection = projectionIn(status);
+  if (!stored || !projection) return stored !== undefined;
+  return projection.turn < stored.turn || (projection.turn === stored.turn && !isForeign(status, projection));
+}
+
+function aboveStamps(facts: Facts, stored: State | undefined): State {
   const { status = {} } = facts.rollout;
   const projection = projectionIn(status);
-  const behind =
-    stored &&
-    projection &&
-    (projection.turn > stored.turn || (projection.turn === stored.turn && isForeign(status, projection)));
-  const trusted = stored && !behind ? stored : undefined;
+  const trusted = isTrusted(facts, stored) ? stored : undefined;
   const state = trusted ?? rebuilt(facts, stored, projection);
   const highest = highestStampOf(facts, state);
   if (trusted && highest <= state.epoch) return state;
 
   // Stamps never fall (law 5). If the Rollout was only read too early, writing this fails and it is read again.
-  const above = { ...state, epoch: Math.max(state.epoch, highest) + 1 };
-  if (trusted) above.routes = readRoutes(facts, state).held.map((held) => unsureOf(held, facts.revisions));
-  const known = trusted
-    ? trusted.epoch
-    : projection && !isForeign(status, projection)
-      ? projection.epoch
-      : highest;
+  const raised = { ...state, epoch: Math.max(state.epoch, highest) + 1, verdicts: undefined };
+  if (trusted) raised.routes = readRoutes(facts, state).held.map((held) => unsureOf(held, facts.revisions));
+  const known = trusted?.epoch ?? (projection && !isForeign(status, projection) ? projection.epoch : highest);
+  const above = withLaterStable(facts, raised, known);
   const lost = highest > known && mayHaveAborted(facts, above);
   return lost
-    ? aborted(above, facts.now, 'its state was lost during a change of direction; retry to go on')
+    ? {
+        ...aborted(above, facts.now, 'its state was lost during a change of direction; retry to go on'),
+        verdicts: undefined,
+      }
     : above;
+}
+
+export function recovered(facts: Facts, stored: State | undefined): State {
+  const state = aboveStamps(facts, stored);
+  if (state.verdicts || facts.unread.has('replicaSets')) return state;
+  return { ...state, verdicts: inferredVerdicts(facts.revisions, state), former: [] };
 }

@@ -1,29 +1,85 @@
-import { REVISION_HISTORY } from '../kube/keys.ts';
-import { type Hash, instantOf } from '../kube/kube.ts';
+/** Where `rollback` and `undo` lead. Each gives a revision, or why there is none. */
+import { projectionIn } from '../model/projection.ts';
 import { type Revision, withHash } from '../model/revision.ts';
-import type { State } from '../model/state.ts';
-import type { Spec } from '../snapshot/spec.ts';
+import { isSettled, type State } from '../model/state.ts';
+import type { Facts } from '../snapshot/facts.ts';
+import { goodOf, oldestFirst, verdictOf } from './verdicts.ts';
 
-const createdAt = ({ replicaSet }: Revision): number => instantOf(replicaSet.metadata.creationTimestamp) ?? 0;
+export const numberOf = ({ hash, number }: Revision, state: State): number =>
+  hash === state.candidate ? state.revision : number;
 
-const firstNumberOf = ({ replicaSet, number }: Revision): number =>
-  Number.parseInt(replicaSet.metadata.annotations?.[REVISION_HISTORY] ?? '', 10) || number;
+function refusing({ revisions }: Facts, state: State, predicate: string): string {
+  function described(revision: Revision): string {
+    const { outcome = 'outcome unknown', stableAt } = verdictOf(revisions, state, revision.hash) ?? {};
+    const tested = revision.hash === state.candidate && !state.abort && 'being released';
+    const word =
+      revision.hash === state.stable ? 'stable' : tested || (stableAt === undefined ? outcome : 'good');
+    return `${numberOf(revision, state)} (${word})`;
+  }
+  const listed = revisions.toSorted((a, b) => numberOf(b, state) - numberOf(a, state)).map(described);
+  return `${predicate}. Its revisions: ${listed.join(', ') || 'none'}`;
+}
 
-/** Creation times are in whole seconds, so revision numbers break ties. */
-export const oldestFirst = (a: Revision, b: Revision): number =>
-  createdAt(a) - createdAt(b) || firstNumberOf(a) - firstNumberOf(b);
+/** The candidate, if its release is itself a way back: it is good, and older than stable. */
+function returningOf({ revisions }: Facts, state: State): Revision | undefined {
+  const [candidate, stable] = [
+    withHash(goodOf(revisions, state), state.candidate),
+    withHash(revisions, state.stable),
+  ];
+  return candidate && stable && oldestFirst(candidate, stable) < 0 ? candidate : undefined;
+}
 
-/** Whether a return to this revision skips every gate. */
-export function isFastRollback(
-  spec: Spec,
-  revisions: readonly Revision[],
-  state: State,
-  hash: Hash,
-): boolean {
-  if (hash === state.stable) return true;
-  const lingers = state.former.includes(hash) && (withHash(revisions, hash)?.size ?? 0) > 0;
-  if (spec.strategy.blueGreen && lingers) return true;
-  const order = revisions.toSorted(oldestFirst).map((revision) => revision.hash);
-  const distance = order.indexOf(state.stable) - order.indexOf(hash);
-  return order.includes(hash) && distance > 0 && distance <= (spec.rollbackWindow?.revisions ?? 0);
+export function rollbackTargetOf(facts: Facts, state: State, toRevision?: number): Revision | string {
+  const { revisions } = facts;
+  const good = goodOf(revisions, state);
+  const isServing = ({ hash }: Revision): boolean =>
+    hash === state.stable && (isSettled(state) || state.abort !== undefined);
+  if (toRevision) {
+    const named = revisions.find((one) => numberOf(one, state) === toRevision);
+    if (!named) return refusing(facts, state, `has no revision ${toRevision}`);
+    if (isServing(named)) return refusing(facts, state, `already has revision ${toRevision} as stable`);
+    if (good.includes(named)) return named;
+    return refusing(
+      facts,
+      state,
+      `cannot roll back to revision ${toRevision}, which is not known to be good; undo releases it through its gates`,
+    );
+  }
+  const returning = returningOf(facts, state);
+  if (returning) return returning;
+  // Or a request that was sent twice would go back twice.
+  if (state.abort && withHash(revisions, state.stable))
+    return refusing(
+      facts,
+      state,
+      'is already back on its stable revision; name a revision to go further back',
+    );
+  return good.find((one) => !isServing(one)) ?? refusing(facts, state, 'has no good revision to return to');
+}
+
+export function undoTargetOf(facts: Facts, state: State, toRevision?: number): Revision | string {
+  const { revisions } = facts;
+  if (toRevision)
+    return (
+      revisions.find(({ number }) => number === toRevision) ??
+      refusing(facts, state, `has no revision ${toRevision}`)
+    );
+  if (returningOf(facts, state))
+    return refusing(
+      facts,
+      state,
+      `already asks for revision ${state.revision}, an earlier good one; rollback returns to it without its gates`,
+    );
+  const unknown = revisions
+    .filter(({ hash }) => !verdictOf(revisions, state, hash))
+    .sort((a, b) => b.number - a.number);
+  const earlier = [...goodOf(revisions, state), ...unknown].find(({ hash }) => hash !== state.candidate);
+  return earlier ?? refusing(facts, state, 'has no earlier revision that was not rejected');
+}
+
+/** The candidate has been promoted, but no status has yet said that the release is over. An abort still applies. */
+export function isSettling({ rollout }: Facts, state: State): boolean {
+  const shown = projectionIn(rollout.status);
+  const over = shown?.revision === state.revision && shown.stable === state.stable && !shown.settling;
+  return state.promoted === true && !over;
 }

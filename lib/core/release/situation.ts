@@ -1,11 +1,14 @@
 import { type Governed, govern } from '../governor/govern.ts';
 import type { Observed } from '../governor/observed.ts';
+import { type KubeObject, refOf } from '../kube/kube.ts';
 import type { Write } from '../kube/write.ts';
 import type { Intent } from '../model/intent.ts';
 import { projectionIn } from '../model/projection.ts';
+import { isOfState, Refusals } from '../model/refusals.ts';
 import { withHash } from '../model/revision.ts';
 import type { Route, RouteId } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
+import { objectAt } from '../routes/marks.ts';
 import { leadingToServing, orphansIn, releasedOf } from '../routes/orphans.ts';
 import { readRoutes } from '../routes/read.ts';
 import { routeStamps } from '../routes/stamps.ts';
@@ -33,8 +36,13 @@ export interface Situation {
   restart: Restart;
   /** Routes that Sluice is letting go of. */
   released: ReadonlySet<RouteId>;
-  /** Until these are written nothing else is, and no gate opens (law 5). */
+  /** Those that this epoch still lacks (law 5). */
   stamps: readonly Write[];
+  /** Only refused ones are left, which hold no gate. */
+  stamped: boolean;
+  refusals: Refusals;
+  /** Something cannot be read or recorded, so no gate opens, and only the way back and stable's size go on (law 8). */
+  limited: boolean;
   reached: boolean;
 }
 
@@ -51,15 +59,17 @@ function intentOf(
   if (!strategy || !stage) {
     const intent = frozenIntent(observed, state, facts.resolved.spec?.strategy.canary);
     return {
-      intent: state.abort ? leadingToServing(intent, [...observed.routes.values()]) : intent,
+      intent:
+        state.abort || state.withdrawn ? leadingToServing(intent, [...observed.routes.values()]) : intent,
       leads: false,
     };
   }
   if (!facts.spec?.paused || stage.gate.kind !== 'ready') return { intent: stage.intent, leads: true };
+  const routes = state.withdrawn ? strategy.aborted.routes : {};
   if (strategy.kind === 'canary')
-    return { intent: pausedIntent(observed, stage.intent, state.candidate), leads: false };
+    return { intent: { ...pausedIntent(observed, stage.intent, state.candidate), routes }, leads: false };
   const switching = state.stage === BLUE_GREEN_STAGE.switch;
-  return { intent: switching ? { ...stage.intent, routes: {} } : stage.intent, leads: !switching };
+  return { intent: switching ? { ...stage.intent, routes } : stage.intent, leads: !switching };
 }
 
 /** While another writer keeps sending traffic back, stable must be able to take it. */
@@ -68,17 +78,58 @@ function withStableHeld(intent: Intent, { routes }: State): Intent {
   return { ...intent, sizes: { ...intent.sizes, [intent.stable]: intent.replicas } };
 }
 
-export function situationOf(facts: Facts, stored: State): Situation {
-  const { revisions, now, settleSeconds, progressSeconds: patienceSeconds, spec, routerInput } = facts;
+/** Only the way back goes around them: going forward, a release waits. */
+function stuckOf(
+  { revisions, routerInput }: Facts,
+  state: State,
+  routes: Observed['routes'],
+  refusals: Refusals,
+): Set<string> {
+  if (!isSettled(state) && !state.abort) return new Set();
+  const isStuck = (object: KubeObject | undefined): boolean =>
+    object !== undefined && refusals.isStuck(refOf(object));
+  return new Set([
+    ...revisions.filter(({ replicaSet }) => isStuck(replicaSet)).map(({ hash }) => hash),
+    ...state.routes.flatMap(({ place }) =>
+      routes.get(place.id)?.unread || isStuck(objectAt(place, routerInput)) ? place.id : [],
+    ),
+  ]);
+}
+
+/** `last` is the situation of the stage before. Its strategy is used again: 1,000 steps would be compiled 1,000 times. */
+function strategyFor(
+  { spec, routerInput, routeRefs, revisions }: Facts,
+  state: State,
+  last?: Situation,
+): Strategy | undefined {
+  const same = (['replicas', 'stable', 'candidate', 'standby', 'pong'] as const).every(
+    (key) => last?.state[key] === state[key],
+  );
+  return same ? last?.strategy : spec && strategyOf(routerInput.rollout, routeRefs, revisions, state);
+}
+
+export function situationOf(facts: Facts, stored: State, last?: Situation): Situation {
+  const {
+    revisions,
+    now,
+    settleSeconds,
+    progressSeconds: patienceSeconds,
+    routerInput,
+    unread,
+    failures = [],
+  } = facts;
   const { routes, held } = readRoutes(facts, stored);
-  const observed: Observed = { revisions, routes, now, settleSeconds, patienceSeconds };
-  const strategy = spec && strategyOf(routerInput.rollout, facts.routeRefs, revisions, stored);
+  const refusals = new Refusals(stored.refusals, failures, now);
+  const stuck = stuckOf(facts, stored, routes, refusals);
+  const observed: Observed = { revisions, routes, stuck, now, settleSeconds, patienceSeconds };
+  const strategy = strategyFor(facts, stored, last);
   const underWay = !isSettled(stored) && !stored.abort && facts.problems.length === 0;
   const stage = underWay ? strategy?.stages[Math.min(stored.stage, strategy.stages.length - 1)] : undefined;
   const checks = checksAt(facts, stored, strategy);
 
   const { intent: asked, leads } = intentOf(facts, stored, observed, strategy, stage);
-  const released = leads ? releasedOf(observed, asked) : new Set<RouteId>();
+  const limited = facts.blind || (stage !== undefined && unread.size > 0) || failures.some(isOfState);
+  const released = leads && !limited ? releasedOf(observed, asked) : new Set<RouteId>();
   const followers = leads ? orphansIn(observed).filter(({ id }) => !released.has(id)) : [];
   const hosting = withExperimentLegs(asked, routes, stage && checks.gate, checkInputOf(facts, stored));
   const restart = restartOf(facts, stored, withStableHeld(leadingToServing(hosting, followers), stored));
@@ -93,9 +144,12 @@ export function situationOf(facts: Facts, stored: State): Situation {
   const fenced = projectionIn(facts.rollout.status)?.epoch === state.epoch;
   const stamps = fenced
     ? []
-    : [...replicaSetStamps(facts, state, restart.intent), ...routeStamps(facts, holding)];
-  const reached =
-    governed.reached && stamps.length === 0 && withHash(revisions, state.candidate) !== undefined;
+    : [
+        ...(unread.has('replicaSets') ? [] : replicaSetStamps(facts, state, restart.intent)),
+        ...routeStamps(facts, holding),
+      ];
+  const stamped = stamps.every((stamp) => refusals.of(stamp));
+  const reached = governed.reached && stamped && withHash(revisions, state.candidate) !== undefined;
   return {
     state,
     routes,
@@ -107,6 +161,9 @@ export function situationOf(facts: Facts, stored: State): Situation {
     restart,
     released,
     stamps,
+    stamped,
+    refusals,
+    limited,
     reached,
   };
 }

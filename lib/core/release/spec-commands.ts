@@ -12,6 +12,7 @@ import type { Facts } from '../snapshot/facts.ts';
 import { podProblems } from '../validate/pods.ts';
 import { describeProblem } from '../validate/validate.ts';
 import { refusalOf } from './commands.ts';
+import { undoTargetOf } from './rollback.ts';
 
 export interface SpecEdit {
   fields: Partial<RolloutSpec>;
@@ -20,11 +21,9 @@ export interface SpecEdit {
 }
 
 function earlierTemplate(facts: Facts, state: State, toRevision: number | undefined): PodTemplate {
-  const [earlier] = facts.revisions
-    .filter(({ hash, number }) => (toRevision ? number === toRevision : hash !== state.candidate))
-    .sort((a, b) => b.number - a.number);
-  if (!earlier)
-    throw refusalOf(facts, toRevision ? `has no revision ${toRevision}` : 'has no earlier revision');
+  // An unread ReplicaSet has only a stand-in, with no template.
+  const earlier = facts.unread.get('replicaSets') ?? undoTargetOf(facts, state, toRevision);
+  if (typeof earlier === 'string') throw refusalOf(facts, earlier);
   const template = templateOf(earlier.replicaSet);
   const [problem] = facts.resolved.spec ? podProblems(facts.resolved.spec.selector, template) : [];
   if (problem)
@@ -46,6 +45,7 @@ export function specEditOf(facts: Facts, state: State, command: Command): SpecEd
   const paused = facts.rollout.spec?.paused === true;
   switch (command.verb) {
     case 'promote':
+    case 'resume':
       return paused ? { fields: { paused: false } } : undefined;
     case 'pause':
       return paused ? undefined : { fields: { paused: true } };

@@ -1,11 +1,27 @@
 /** Every way in which a release changes course. Each takes a state to the next, and decides nothing. */
-import type { Instant } from '../kube/kube.ts';
-import type { State } from '../model/state.ts';
+import type { Hash, Instant } from '../kube/kube.ts';
+import { isSettled, type State } from '../model/state.ts';
+import type { Verdict } from '../model/verdict.ts';
 
-const FORMER_KEPT = 8;
+/** Older ones are on their ReplicaSets by then. */
+const VERDICTS_KEPT = 8;
 const CAUSE_LENGTH = 500;
 
+/** What holds or hastens one attempt at a release, and ends with it. */
+const NO_HOLDS = {
+  pause: undefined,
+  doubtAt: undefined,
+  proof: undefined,
+  withdrawn: undefined,
+  idle: undefined,
+} as const;
+
 const uncontested = ({ routes }: State): State['routes'] => routes.map(({ reverts: _, ...held }) => held);
+
+export function judged(state: State, verdict: Verdict): State {
+  const others = (state.verdicts ?? []).filter(({ hash }) => hash !== verdict.hash);
+  return { ...state, verdicts: [verdict, ...others].slice(0, VERDICTS_KEPT) };
+}
 
 /** A change of direction (law 5). It also gives contested routes another chance. */
 export function withNewEpoch(state: State, now: Instant): State {
@@ -13,59 +29,101 @@ export function withNewEpoch(state: State, now: Instant): State {
 }
 
 export function atStage(state: State, stage: number, now: Instant): State {
-  return { ...state, stage, since: now, pause: undefined };
+  const proof = state.proof === 'waived' ? state.proof : undefined;
+  return { ...state, stage, since: now, pause: undefined, idle: undefined, proof };
 }
 
 /** From the first gate, with new analyses. */
 export function restarted(state: State, now: Instant): State {
   const attempts: State['attempts'] = [state.attempts[0] + 1, state.attempts[1] + 1];
-  return { ...withNewEpoch(atStage(state, 0, now), now), attempts, abort: undefined, doubtAt: undefined };
+  return {
+    ...withNewEpoch(state, now),
+    ...NO_HOLDS,
+    stage: 0,
+    attempts,
+    abort: undefined,
+    promoted: undefined,
+  };
 }
 
-/** The stage stays, so that status can still show the analysis that failed there. */
-export function aborted(state: State, now: Instant, cause?: string): State {
-  const abort = { at: now, cause: cause?.slice(0, CAUSE_LENGTH) };
-  return { ...withNewEpoch(state, now), abort, pause: undefined, doubtAt: undefined, skip: undefined };
+/**
+ * The stage stays, so that status can still show the analysis that failed there. With a cause, Sluice aborted it. A
+ * good revision then stays one that `rollback` may return to: the outage that it was to end may be what failed it.
+ */
+export function aborted(state: State, now: Instant, cause?: string, problem?: string): State {
+  const abort = { at: now, cause: cause?.slice(0, CAUSE_LENGTH), problem: problem?.slice(0, CAUSE_LENGTH) };
+  const stableAt = cause ? state.verdicts?.find(({ hash }) => hash === state.candidate)?.stableAt : undefined;
+  const next = { ...withNewEpoch(state, now), ...NO_HOLDS, abort, skip: undefined, promoted: undefined };
+  return judged(next, { hash: state.candidate, outcome: 'aborted', stableAt });
 }
 
 export function skipping(state: State, skip: State['skip'], final: number, now: Instant): State {
-  return { ...withNewEpoch(atStage(state, final, now), now), skip, abort: undefined, doubtAt: undefined };
+  return { ...withNewEpoch(state, now), ...NO_HOLDS, stage: final, skip, abort: undefined };
 }
 
 /** The candidate is stable from now on. */
 export function settled(state: State, now: Instant): State {
-  return { ...atStage(state, 0, now), stable: state.candidate, abort: undefined, doubtAt: undefined };
+  const next = { ...state, ...NO_HOLDS, stage: 0, since: now, stable: state.candidate, abort: undefined };
+  return judged(next, { hash: state.candidate, outcome: 'promoted', stableAt: state.epoch });
 }
+
+const swapped = ({ pong }: State, pingPong: boolean): State['pong'] => (pingPong && !pong ? true : undefined);
 
 /** The last gate has opened. */
 export function promoted(state: State, now: Instant, has: { pingPong: boolean; standby: boolean }): State {
-  const former = [state.stable, ...state.former.filter((hash) => hash !== state.candidate)].slice(
-    0,
-    FORMER_KEPT,
-  );
   return {
     ...settled(state, now),
-    former,
+    promoted: true,
     standby: has.standby ? state.stable : undefined,
-    pong: has.pingPong && !state.pong ? true : undefined,
+    pong: swapped(state, has.pingPong),
     routes: uncontested(state),
   };
 }
 
-/** A person has ended the pauses. What was inconclusive is measured again; a plain pause is passed. */
-export function resumed(state: State, now: Instant): State {
+/** A good revision takes stable's place, and stable is rejected. So is a candidate that is neither. */
+export function rolledBack(
+  state: State,
+  now: Instant,
+  to: { hash: Hash; number: number },
+  pingPong: boolean,
+): State {
+  const { stable, candidate, standby } = state;
+  const arrives = to.hash === candidate;
+  const turned = arrives
+    ? { ...settled(withNewEpoch(state, now), now), skip: 'rollback' as const }
+    : { ...aborted(state, now), abort: { at: now, cause: `rolled back to revision ${to.number}` } };
+  const rejected = judged(turned, { hash: stable, outcome: 'rolled-back' });
+  return {
+    ...judged(rejected, { hash: to.hash, outcome: 'promoted', stableAt: turned.epoch }),
+    stable: to.hash,
+    standby: standby === to.hash ? undefined : standby,
+    // The Service that is idle, or already on that revision, becomes the stable one.
+    pong: arrives || isSettled(state) ? swapped(state, pingPong) : state.pong,
+  };
+}
+
+/** What was inconclusive is measured again: the background analysis if that was, or else the gate's. */
+export function measuredAgain(state: State, now: Instant): State {
   const [gate, background] = state.attempts;
-  const again = state.pause?.reason.startsWith('Inconclusive') === true;
-  const stage = state.pause && !again ? state.stage + 1 : state.stage;
-  const attempts: State['attempts'] = [
-    gate + Number(again),
-    background + Number(state.doubtAt !== undefined),
-  ];
-  return { ...atStage(state, stage, now), attempts, doubtAt: undefined };
+  return state.doubtAt === undefined
+    ? { ...atStage(state, state.stage, now), attempts: [gate + 1, background] }
+    : { ...state, since: now, attempts: [gate, background + 1], doubtAt: undefined };
 }
 
 /** A person has opened gates up to a stage. Writes for a stage that was not reached may be under way. */
 export function skippedTo(state: State, stage: number, now: Instant): State {
-  const next = atStage(resumed({ ...state, pause: undefined }, now), stage, now);
+  const next = atStage(state, stage, now);
   return state.pause ? next : withNewEpoch(next, now);
+}
+
+/** The candidate has its share again. What a gate counted or measured without it proves nothing. */
+export function regained(state: State, now: Instant, measuring: boolean): State {
+  const { pause, attempts } = state;
+  return {
+    ...state,
+    withdrawn: undefined,
+    since: now,
+    pause: pause && { ...pause, at: now },
+    attempts: [attempts[0] + Number(measuring && !pause), attempts[1]],
+  };
 }

@@ -2,15 +2,21 @@
 
 import { unsettled } from '../analysis/check/check.ts';
 import { hasEnded } from '../analysis/phase.ts';
-import { withHash } from '../model/revision.ts';
+import type { Write } from '../kube/write.ts';
+import { retryAtOf } from '../model/refusals.ts';
+import { targetOf, weightsOf } from '../model/route.ts';
 import { isSettled } from '../model/state.ts';
 import type { Wait } from '../model/wait.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { hasWorkloadToDrain } from '../workload/workload-ref.ts';
-import { awaitsProof, hasBegun } from './checks.ts';
+import { hasBegun } from './checks.ts';
+import { isStableLost } from './promote.ts';
 import type { Situation } from './situation.ts';
 
-function pauseWaits({ spec }: Facts, { state: { pause, doubtAt, abort }, stage }: Situation): Wait[] {
+function pauseWaits(
+  { spec }: Facts,
+  { state: { pause, doubtAt, abort, withdrawn }, stage }: Situation,
+): Wait[] {
   const inconclusive = (what: string, since: number): Wait => ({
     kind: 'promote',
     message: `promote: ${what} was inconclusive`,
@@ -25,7 +31,7 @@ function pauseWaits({ spec }: Facts, { state: { pause, doubtAt, abort }, stage }
       remedy: 'promote, or set spec.paused to false',
     });
   if (doubtAt !== undefined) waits.push(inconclusive('the background analysis', doubtAt));
-  if (!pause || !stage) return waits;
+  if (!pause || !stage || withdrawn) return waits;
   if (stage.gate.kind !== 'pause') return [...waits, inconclusive(`the ${stage.gate.kind}`, pause.at)];
   const { seconds } = stage.gate;
   if (seconds === undefined) return [...waits, { kind: 'promote', message: 'promote', since: pause.at }];
@@ -38,17 +44,19 @@ function pauseWaits({ spec }: Facts, { state: { pause, doubtAt, abort }, stage }
   return waits.length > 0 ? waits : [timer];
 }
 
-function checkWaits({ state, stage, strategy, checks }: Situation): Wait[] {
+function checkWaits({ state, stage, checks }: Situation): Wait[] {
   const { gate, background } = checks;
   const waits: Wait[] = [];
   if (stage && hasBegun(gate) && !hasEnded(gate.verdict.phase)) {
     const kind = gate.check.slot === 'Experiment' ? 'experiment' : 'analysis';
     waits.push({ kind, message: `${kind} ${gate.verdict.name}`, since: state.since });
   }
-  if (stage && awaitsProof(checks, state, strategy)) {
+  if (stage && background && state.proof === 'awaited') {
     waits.push({
       kind: 'analysis',
-      message: `analysis ${background?.verdict.name} has no successful measurement yet`,
+      message: `analysis ${background.verdict.name} has no successful measurement yet`,
+      remedy: 'promote to go on without one',
+      since: state.since,
     });
   }
   return waits;
@@ -64,14 +72,64 @@ function settleWaits(facts: Facts, { routes }: Situation): Wait[] {
   );
 }
 
-function lossWaits({ revisions }: Facts, { state }: Situation): Wait[] {
-  if (!state.abort || withHash(revisions, state.stable)) return [];
-  const remedy = 'apply the stable template again, or retry to make the aborted revision stable';
-  return [{ kind: 'spec', message: "the stable revision's ReplicaSet is gone", remedy }];
+/** What has been changed behind Sluice's back, and costs requests until a person mends it. */
+export function damageOf(
+  facts: Facts,
+  { state, routes }: Situation,
+): (Wait & { reason: string }) | undefined {
+  if (isStableLost(facts, state)) {
+    const remedy = 'apply the stable template again, roll back to an earlier revision, or promote in full';
+    return {
+      kind: 'spec',
+      reason: 'StableRevisionLost',
+      message: "the stable revision's ReplicaSet is gone",
+      remedy,
+    };
+  }
+  const all = [...routes.values()];
+  for (const { id, role, value, labelMismatches } of all) {
+    const message = labelMismatches?.[targetOf(value) ?? ''];
+    const serves = role === 'main' || role === 'stable' || all.some((split) => weightsOf(split.value)[id]);
+    if (message && serves)
+      return {
+        kind: 'route',
+        reason: 'RouteHasNoPods',
+        message: message.replace('would select', 'selects'),
+        remedy: 'take that label out of the selector',
+      };
+  }
+  return undefined;
 }
 
-export function waitsOf(facts: Facts, situation: Situation): Wait[] {
-  const { problems, refused } = facts;
+/** The reads that failed, and the refusals of writes that are still wanted, in the server's words. */
+export function hindrancesOf({ unread }: Facts, { refusals }: Situation, wanted: readonly Write[]): Wait[] {
+  return [
+    ...[...unread.values()].map((message): Wait => ({ kind: 'refused', message })),
+    ...wanted.flatMap((write): Wait[] => {
+      const known = refusals.of(write);
+      if (!known) return [];
+      const { message } = known;
+      return [
+        write.op === 'evict'
+          ? { kind: 'restart', message }
+          : { kind: 'refused', message, until: retryAtOf(known) },
+      ];
+    }),
+  ];
+}
+
+/** Several routes often wait for the same pods. The first of them is kept, with the earliest time. */
+export function distinct(waits: readonly Wait[]): Wait[] {
+  const byMessage = new Map<string, Wait>();
+  for (const wait of waits) {
+    const twin = byMessage.get(wait.message) ?? wait;
+    const until = Math.min(wait.until ?? Infinity, twin.until ?? Infinity);
+    byMessage.set(wait.message, { ...twin, until: until < Infinity ? until : undefined });
+  }
+  return [...byMessage.values()];
+}
+
+export function waitsOf(facts: Facts, situation: Situation, hindrances: readonly Wait[]): Wait[] {
   const { state, governed, restart } = situation;
   const holds = governed.holds
     .toSorted((a, b) => Number(b.blocking) - Number(a.blocking))
@@ -81,17 +139,15 @@ export function waitsOf(facts: Facts, situation: Situation): Wait[] {
         since: wait.since ?? (isSettled(state) ? undefined : state.since),
       }),
     );
-  const waits: Wait[] = [
-    ...problems.map((message): Wait => ({ kind: 'spec', message })),
-    ...(refused
-      ? [{ kind: refused.write.op === 'evict' ? 'restart' : 'refused', message: refused.message } as const]
-      : []),
-    ...lossWaits(facts, situation),
+  const damage = damageOf(facts, situation);
+  return distinct([
+    ...facts.problems.map((message): Wait => ({ kind: 'spec', message })),
+    ...(damage ? [{ kind: damage.kind, message: damage.message, remedy: damage.remedy }] : []),
+    ...hindrances,
     ...pauseWaits(facts, situation),
     ...checkWaits(situation),
     ...holds,
     ...restart.waits,
     ...settleWaits(facts, situation),
-  ];
-  return waits.filter((wait, index) => waits.findIndex(({ message }) => message === wait.message) === index);
+  ]);
 }

@@ -17,7 +17,7 @@ import type { Routing } from './split.ts';
 import { traefikRefs, traefikRouter } from './traefik.ts';
 
 export { searchesOf, searchProblem } from './gateway/refs.ts';
-export { fitProblem } from './service.ts';
+export { fitProblem, labelsDigestOf } from './service.ts';
 
 /** The keys are stored in every Rollout's state, so none may change. */
 const ROUTERS: Record<string, Router> = {

@@ -1,3 +1,5 @@
+import { digestOf } from '../kube/digest.ts';
+import { without } from '../kube/fields.ts';
 import { HASH_LABEL, MANAGED_BY } from '../kube/keys.ts';
 import { KINDS, type Labels, type ObjectRef, type Service } from '../kube/kube.ts';
 import { marked, merged, missing, titleOf } from '../kube/metadata.ts';
@@ -59,6 +61,13 @@ export const serviceRouter: Router = {
   release: (routeRef: RouteRef, input: RouterInput): Edit[] =>
     selecting(routeRef, input, undefined, undefined),
 };
+
+/** A digest of what a Service selects beside the hash. */
+export function labelsDigestOf(routeRef: RouteRef, input: RouterInput): string | undefined {
+  if (routeRef.router !== 'service') return undefined;
+  const service = input.lookup(refTo(routeRef, input.rollout.metadata.namespace)) as Service | undefined;
+  return service && digestOf(without(service.spec?.selector, [HASH_LABEL]));
+}
 
 /** Why a Service would select none of the pods that a template makes. */
 export function fitProblem(

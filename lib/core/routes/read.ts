@@ -4,9 +4,9 @@ import type { Instant } from '../kube/kube.ts';
 import type { Revision } from '../model/revision.ts';
 import { NOWHERE, type Route, type RouteId, type RouteValue, sameValue, selecting } from '../model/route.ts';
 import type { Held, State } from '../model/state.ts';
-import type { RouteRef } from '../routers/router.ts';
-import { fitProblem, routerOf, supersedes } from '../routers/routers.ts';
-import type { Facts } from '../snapshot/facts.ts';
+import type { Reading, RouteRef } from '../routers/router.ts';
+import { fitProblem, labelsDigestOf, routerOf, supersedes } from '../routers/routers.ts';
+import { type Facts, isUnread } from '../snapshot/facts.ts';
 import { rolesOf } from '../strategy/compile.ts';
 import { contestOf } from './reverts.ts';
 
@@ -76,16 +76,29 @@ function readRoute(
   named: boolean,
 ): { route: Route; held: Held } {
   const { id, kind, total = 100 } = place;
-  const reading = routerOf(place).read(place, facts.routerInput);
+  const unread = isUnread(facts, place);
+  const reading: Reading = unread
+    ? { value: last?.value ?? UNREADABLE[kind] }
+    : routerOf(place).read(place, facts.routerInput);
   const {
     value,
     also = [],
     bypassed,
     unconfirmed = facts.unconfirmed[id],
   } = 'problem' in reading ? { value: UNREADABLE[kind] } : reading;
-  const was = formerValues(facts, last, [value, ...also], unconfirmed === undefined);
+  const was = unread
+    ? unexpired(last?.was, facts.now)
+    : formerValues(facts, last, [value, ...also], unconfirmed === undefined);
   const fading = was.filter(({ until }) => until !== undefined);
-  const held: Held = { place, role, value, was: was.length > 0 ? was : undefined, reverts: last?.reverts };
+  const labels = unread ? last?.labels : labelsDigestOf(place, facts.routerInput);
+  const held: Held = {
+    place,
+    role,
+    value,
+    was: was.length > 0 ? was : undefined,
+    reverts: last?.reverts,
+    labels,
+  };
   const route: Route = {
     id,
     role,
@@ -95,6 +108,7 @@ function readRoute(
     fading: fading.map((one) => one.value),
     settlesAt: fading.length > 0 ? Math.max(...fading.map(({ until = 0 }) => until)) : undefined,
     unconfirmed,
+    unread,
     bypassed,
     contested: contestOf(held, facts.routerInput),
     labelMismatches: kind === 'selector' ? labelMismatchesOf(facts, place) : undefined,

@@ -1,11 +1,12 @@
 import { checkProblems } from '../analysis/check/problems.ts';
 import { SETTLE_SECONDS } from '../kube/keys.ts';
-import { controllerOf, type Instant } from '../kube/kube.ts';
+import { controllerOf, type Instant, keyOf } from '../kube/kube.ts';
 import { numberIn, type Revision, revisionOf } from '../model/revision.ts';
 import type { RouteRef, RouterInput } from '../routers/router.ts';
 import { fitProblem, routeRefsOf, routerOf, searchProblem } from '../routers/routers.ts';
 import { routerInputOf, type Snapshot } from './snapshot.ts';
 import type { Spec } from './spec.ts';
+import { countedByStatus, replicaSetsBehind } from './stand-ins.ts';
 
 const DEFAULT_PROGRESS_SECONDS = 600;
 
@@ -19,8 +20,17 @@ export interface Facts extends Snapshot {
   /** With any, a release neither starts nor goes on. A missing analysis template leaves `spec` usable. */
   problems: readonly string[];
   revisions: readonly Revision[];
+  /** Pods, ReplicaSets, routes or the template could not be read. */
+  blind: boolean;
+  settleSeconds: number;
   progressSeconds: number;
 }
+
+export const isUnread = ({ unread, rollout }: Snapshot, routeRef: RouteRef): boolean =>
+  unread.size > 0 &&
+  routerOf(routeRef)
+    .refs(routeRef, rollout.metadata.namespace ?? '')
+    .some((ref) => unread.has(keyOf(ref)));
 
 function routeProblems(routeRefs: readonly RouteRef[], routerInput: RouterInput, spec: Spec): string[] {
   const problems = routeRefs.flatMap((routeRef) => {
@@ -32,29 +42,32 @@ function routeProblems(routeRefs: readonly RouteRef[], routerInput: RouterInput,
 }
 
 export function factsOf(snapshot: Snapshot, now: Instant): Facts {
-  const { rollout, resolved, found, replicaSets, pods, checkObjects } = snapshot;
+  const { rollout, resolved, found, pods, checkObjects, unread } = snapshot;
   const routerInput = routerInputOf(snapshot);
   const routeRefs = resolved.spec ? routeRefsOf(routerInput.rollout, found) : [];
+  const read = routeRefs.filter((routeRef) => !isUnread(snapshot, routeRef));
   const faults = resolved.spec
     ? [
-        searchProblem(routerInput.rollout, found) ?? [],
-        routeProblems(routeRefs, routerInput, resolved.spec),
+        (!unread.has('search') && searchProblem(routerInput.rollout, found)) || [],
+        routeProblems(read, routerInput, resolved.spec),
       ].flat()
     : resolved.problems;
   const spec = faults.length === 0 ? resolved.spec : undefined;
-  const owned = replicaSets.filter(
-    (replicaSet) =>
-      controllerOf(replicaSet)?.uid === rollout.metadata.uid && !replicaSet.metadata.deletionTimestamp,
-  );
+  const revisions = (unread.has('replicaSets') ? replicaSetsBehind(snapshot) : snapshot.replicaSets)
+    .filter((one) => controllerOf(one)?.uid === rollout.metadata.uid && !one.metadata.deletionTimestamp)
+    .map((replicaSet) => revisionOf(replicaSet, pods, now));
+  // What could not be read is not known to be missing.
+  const unsure = unread.has(spec ? 'templates' : 'workload');
   return {
     ...snapshot,
     now,
     routerInput,
     spec,
     routeRefs: spec ? routeRefs : [],
-    problems: spec ? checkProblems(routerInput.rollout, checkObjects) : faults,
-    revisions: owned.map((replicaSet) => revisionOf(replicaSet, pods, now)),
-    settleSeconds: numberIn(rollout, SETTLE_SECONDS) ?? snapshot.settleSeconds,
+    problems: unsure ? [] : spec ? checkProblems(routerInput.rollout, checkObjects) : faults,
+    revisions: unread.has('pods') ? revisions.map(countedByStatus) : revisions,
+    blind: [...unread.keys()].some((what) => !['runs', 'experiments', 'templates'].includes(what)),
+    settleSeconds: numberIn(rollout, SETTLE_SECONDS) ?? snapshot.rules.settleSeconds,
     progressSeconds: resolved.spec?.progressDeadlineSeconds ?? DEFAULT_PROGRESS_SECONDS,
   };
 }

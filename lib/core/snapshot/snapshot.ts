@@ -1,7 +1,7 @@
 import type { CheckObjects } from '../analysis/check/check.ts';
 import type { Rollout } from '../api/rollout.ts';
 import { type KubeObject, keyOf, type ObjectRef, type Pod, type ReplicaSet } from '../kube/kube.ts';
-import type { Write } from '../kube/write.ts';
+import type { Failure } from '../model/refusals.ts';
 import type { RouteId } from '../model/route.ts';
 import type { RouterInput } from '../routers/router.ts';
 import type { ResolvedSpec } from './spec.ts';
@@ -23,10 +23,17 @@ export interface Snapshot {
   /** What a load balancer has not taken up, and why. */
   unconfirmed: Record<RouteId, string>;
   checkObjects: CheckObjects;
-  /** The default for `sluice/settle-seconds`. */
-  settleSeconds: number;
-  /** A write that the server has just turned down. The plan then only says so. */
-  refused?: { write: Write; message: string };
+  /**
+   * Why each read that failed did: `runs`, `experiments`, `templates`, `pods`, `replicaSets`, `workload`, `search`, or a route's object by
+   * `keyOf`. What it would have given is empty.
+   */
+  unread: ReadonlyMap<string, string>;
+  /** The default for `sluice/settle-seconds`, and whether balancers are asked. */
+  rules: { settleSeconds: number; verify: boolean };
+  /** The rules are not this stepper's to set. */
+  guest?: boolean;
+  /** The writes that have failed in this invocation. */
+  failures?: readonly Failure[];
 }
 
 /** The Rollout with its spec resolved, or an empty one in place of a spec that cannot be trusted. */

@@ -1,6 +1,7 @@
 /** The phase, message and conditions that Argo's clients read. */
 
 import type { RolloutStatus } from '../api/rollout.ts';
+import { WRITE_REFUSED } from '../model/projection.ts';
 import { type Revision, withHash } from '../model/revision.ts';
 import { targetOf } from '../model/route.ts';
 import { isPaused, isSettled } from '../model/state.ts';
@@ -8,14 +9,27 @@ import type { Wait } from '../model/wait.ts';
 import { abortMessageOf } from '../release/events.ts';
 import { hasTimedOut, timeoutMessageOf } from '../release/progress.ts';
 import type { Situation } from '../release/situation.ts';
+import { damageOf } from '../release/waits.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import type { Claim } from './conditions.ts';
 
 export type Phase = Required<Pick<RolloutStatus, 'phase'>> & Pick<RolloutStatus, 'message'>;
 
+/** All that a step waits for, and those of them that are a refused write or a failed read. */
+export interface Waiting {
+  waits: readonly Wait[];
+  hindrances: readonly Wait[];
+}
+
 const MESSAGE_LENGTH = 2000;
-/** Only a step that tried a write knows why it was refused. This condition keeps that for those who only read. */
-export const WRITE_REFUSED = 'WriteRefused';
+
+/** Gives the server's words for the writes that it refuses, and the reads. */
+export const hindranceClaim = (messages: readonly string[]): Claim => ({
+  type: WRITE_REFUSED,
+  status: true,
+  reason: WRITE_REFUSED,
+  message: messages.join('; ').slice(0, MESSAGE_LENGTH),
+});
 
 export const invalidClaim = ({ rollout }: Pick<Facts, 'rollout'>, problems: readonly string[]): Claim => ({
   type: 'InvalidSpec',
@@ -41,6 +55,8 @@ function setbackOf(facts: Facts, situation: Situation, waits: readonly Wait[]): 
     message,
   });
   if (situation.state.abort) return stopped('RolloutAborted', abortMessageOf(situation.state));
+  const damage = damageOf(facts, situation);
+  if (damage) return stopped(damage.reason, `${damage.message}; ${damage.remedy}`);
   const contested = waits.find(({ kind }) => kind === 'contested');
   if (contested) return stopped('RouteContested', `${contested.message}; ${contested.remedy}`);
   return hasTimedOut(facts, situation)
@@ -49,10 +65,13 @@ function setbackOf(facts: Facts, situation: Situation, waits: readonly Wait[]): 
 }
 
 function unfinishedOf(
-  { revisions }: Facts,
+  { revisions, blind }: Facts,
   { state, strategy, intent, routes, restart, reached }: Situation,
 ): string | undefined {
   const { created = 0, available = 0 }: Partial<Revision> = withHash(revisions, state.candidate) ?? {};
+  if (blind) return 'waiting until the cluster can be read';
+  if (state.withdrawn)
+    return 'the candidate lost all its pods, so its gates hold until it has regained its traffic';
   if (restart.pending) return 'rollout is restarting';
   if (created < state.replicas) return 'more replicas need to be updated';
   if (available < state.replicas) return 'updated replicas are still becoming available';
@@ -68,35 +87,58 @@ function unfinishedOf(
   return reached ? undefined : 'waiting for traffic to settle on the stable route';
 }
 
-/** What Argo's usual words would hide, and only a person can mend. */
-const obstacleIn = (waits: readonly Wait[]): string | undefined =>
-  waits.find(({ kind }) => kind === 'quota' || kind === 'refused')?.message.slice(0, MESSAGE_LENGTH);
+/** What Argo's usual words would hide. */
+function obstaclesOf(
+  facts: Facts,
+  situation: Situation,
+  { waits, hindrances }: Waiting,
+  stopped: boolean,
+): string[] {
+  const { state } = situation;
+  const [stable, candidate] = [state.stable, state.candidate].map((hash) => withHash(facts.revisions, hash));
+  const isObstacle = ({ kind, remedy }: Wait): boolean =>
+    kind === 'quota' || kind === 'refused' || (kind === 'analysis' && remedy !== undefined);
+  const down = stable && stable !== candidate && stable.size > 0 && stable.ready === 0 && !facts.blind;
+  const damage = state.abort && damageOf(facts, situation);
+  const obstacles = [
+    damage && `${damage.message}; ${damage.remedy}`,
+    ...[...hindrances, ...waits.filter(isObstacle)].map(({ message }) => message),
+    down && (stopped || isPaused(state)) && 'the stable revision has no available pod',
+    (stopped || state.withdrawn) && (state.abort?.problem ?? candidate?.problem),
+  ];
+  return [...new Set(obstacles.flatMap((obstacle) => obstacle || []))];
+}
 
-export function phaseOf(facts: Facts, situation: Situation, waits: readonly Wait[]): Phase {
+export function phaseOf(facts: Facts, situation: Situation, waiting: Waiting): Phase {
   const { state } = situation;
   const setback =
-    facts.problems.length > 0 ? invalidClaim(facts, facts.problems) : setbackOf(facts, situation, waits);
-  const obstacle = obstacleIn(waits) ?? facts.refused?.message.slice(0, MESSAGE_LENGTH);
-  const saying = (message: string | undefined): string => [message, obstacle].filter(Boolean).join('; ');
+    facts.problems.length > 0
+      ? invalidClaim(facts, facts.problems)
+      : setbackOf(facts, situation, waiting.waits);
+  const obstacles = obstaclesOf(facts, situation, waiting, setback !== undefined)
+    .join('; ')
+    .slice(0, MESSAGE_LENGTH);
+  const saying = (message: string | undefined): string | undefined =>
+    [message, obstacles].filter(Boolean).join('; ') || undefined;
   if (setback) return { phase: 'Degraded', message: saying(degradedBy(setback).message) };
   if (facts.spec?.paused) return { phase: 'Paused', message: saying('manually paused') };
-  if (isPaused(state))
+  if (isPaused(state) && !state.withdrawn)
     return { phase: 'Paused', message: saying(state.pause?.reason ?? 'InconclusiveAnalysisRun') };
   const unfinished = unfinishedOf(facts, situation);
-  return unfinished ? { phase: 'Progressing', message: saying(unfinished) } : { phase: 'Healthy' };
+  return { phase: unfinished ? 'Progressing' : 'Healthy', message: saying(unfinished) };
 }
 
 function progressingClaim(
   facts: Facts,
   situation: Situation,
-  waits: readonly Wait[],
+  { waits, hindrances: [refused] }: Waiting,
   { phase }: Phase,
 ): Claim {
-  const { refused, revisions, rollout } = facts;
+  const { revisions, rollout } = facts;
   const type = 'Progressing';
   const setback = setbackOf(facts, situation, waits);
   if (setback) return setback;
-  if (refused?.write.op === 'create' && refused.write.ref.kind === 'ReplicaSet') {
+  if (refused && !situation.limited && !withHash(revisions, situation.state.candidate)) {
     return { type, status: false, reason: 'ReplicaSetCreateError', message: refused.message };
   }
   if (phase === 'Paused')
@@ -116,7 +158,7 @@ function progressingClaim(
 export function claimsOf(
   facts: Facts,
   situation: Situation,
-  waits: readonly Wait[],
+  waiting: Waiting,
   phase: Phase,
   available: number,
 ): Claim[] {
@@ -128,12 +170,12 @@ export function claimsOf(
     available >= state.replicas,
   ];
   const failure = revisions.find((revision) => revision.failure)?.failure;
-  const refusal = facts.refused?.message.slice(0, MESSAGE_LENGTH);
+  const refusals = waiting.hindrances.map(({ message }) => message);
   const oncePresent = (claim: Claim): Claim[] =>
     claim.status || rollout.status?.conditions?.some(({ type }) => type === claim.type) ? [claim] : [];
   return [
     ...(problems.length > 0 ? [invalidClaim(facts, problems)] : []),
-    progressingClaim(facts, situation, waits, phase),
+    progressingClaim(facts, situation, waiting, phase),
     {
       type: 'Available',
       status: enough,
@@ -151,6 +193,6 @@ export function claimsOf(
     ...(failure
       ? [{ type: 'ReplicaFailure', status: true, reason: 'FailedCreate', message: failure.message }]
       : []),
-    ...(refusal ? [{ type: WRITE_REFUSED, status: true, reason: WRITE_REFUSED, message: refusal }] : []),
+    ...(refusals.length > 0 ? [hindranceClaim(refusals)] : []),
   ];
 }

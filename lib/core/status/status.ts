@@ -13,12 +13,12 @@ import {
 } from '../model/projection.ts';
 import { type Revision, withHash } from '../model/revision.ts';
 import { isPaused, type State } from '../model/state.ts';
-import type { Wait } from '../model/wait.ts';
+import { isSettling } from '../release/rollback.ts';
 import type { Situation } from '../release/situation.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { type Claim, conditionsOf } from './conditions.ts';
 import { durationOf } from './duration.ts';
-import { claimsOf, degradedBy, phaseOf } from './phase.ts';
+import { claimsOf, degradedBy, hindranceClaim, phaseOf, type Waiting } from './phase.ts';
 import { strategyStatusOf } from './strategies.ts';
 
 type Counts = Pick<
@@ -31,13 +31,13 @@ const sum = (revisions: readonly Revision[], field: 'created' | 'ready' | 'avail
 
 /** Blue-green counts only the active revision. Zero is left out, as Argo leaves it. */
 function countsOf(
-  { revisions, resolved, rollout }: Facts,
+  { revisions, resolved, rollout, blind }: Facts,
   state: State,
   { blueGreen }: Pick<RolloutStatus, 'blueGreen'>,
 ): Counts {
   const active = withHash(revisions, blueGreen?.activeSelector);
   const serving = active ? [active] : revisions;
-  const selector = active?.replicaSet.spec.selector ?? resolved.spec?.selector;
+  const selector = blind ? undefined : (active?.replicaSet.spec.selector ?? resolved.spec?.selector);
   return {
     replicas: sum(revisions, 'created') || undefined,
     updatedReplicas: withHash(revisions, state.candidate)?.created || undefined,
@@ -65,15 +65,27 @@ const conditionsIn = ({ status }: Rollout): Condition[] => status?.conditions ??
 export function statusOf(
   facts: Facts,
   situation: Situation,
-  waits: readonly Wait[],
+  waiting: Waiting,
   rest: Projection['rest'],
 ): RolloutStatus {
   const { rollout, resolved, workload, now } = facts;
   const { state, stamps, restart } = situation;
   const last = projectionIn(rollout.status);
   const index = resolved.spec ? stepIndexOf(state, resolved.spec) : last?.index;
-  const epoch = stamps.length === 0 ? state.epoch : (last?.epoch ?? 0);
-  const projection: Projection = { turn: state.turn, epoch, index, ...positionOf(state), rest };
+  const phase = phaseOf(facts, situation, waiting);
+  const epoch = stamps.length === 0 && !facts.blind ? state.epoch : (last?.epoch ?? 0);
+  const settling =
+    (isSettling(facts, state) && (!situation.reached || phase.phase === 'Progressing')) || undefined;
+  const held = rollout.spec?.paused === true || undefined;
+  const projection: Projection = {
+    turn: state.turn,
+    epoch,
+    index,
+    ...positionOf(state),
+    held,
+    settling,
+    rest,
+  };
   const record: Claim = {
     type: STATE_CONDITION,
     status: true,
@@ -83,10 +95,9 @@ export function statusOf(
 
   const strategies = strategyStatusOf(facts, situation);
   const counts = countsOf(facts, state, strategies);
-  const phase = phaseOf(facts, situation, waits);
   const course = {
     begun: rollout.status?.currentPodHash !== state.candidate || (last?.abort === true && !state.abort),
-    manual: waits.some(({ kind }) => kind === 'promote' || kind === 'unpause'),
+    manual: waiting.waits.some(({ kind }) => kind === 'promote' || kind === 'unpause'),
     healthy: phase.phase === 'Healthy',
   };
   return {
@@ -108,7 +119,7 @@ export function statusOf(
     duration: durationOf(rollout.status?.duration, state, course, now),
     conditions: conditionsOf(
       conditionsIn(rollout),
-      [...claimsOf(facts, situation, waits, phase, counts.availableReplicas ?? 0), record],
+      [...claimsOf(facts, situation, waiting, phase, counts.availableReplicas ?? 0), record],
       now,
     ),
   };
@@ -126,6 +137,19 @@ export function blockedStatusOf({ rollout, now }: Facts, claim: Claim): RolloutS
     observedGeneration: String(rollout.metadata.generation),
     ...degradedBy(claim),
     conditions,
+  };
+}
+
+/** For a step that can record nothing. It has not dealt with this generation, and does not say that it has. */
+export function hinderedStatusOf({ rollout, now }: Facts, messages: readonly string[]): RolloutStatus {
+  const claim = hindranceClaim(messages);
+  const before = conditionsIn(rollout);
+  const { phase = 'Healthy' } = rollout.status ?? {};
+  return {
+    ...rollout.status,
+    phase: phase === 'Healthy' ? 'Progressing' : phase,
+    message: claim.message,
+    conditions: [...before.filter(({ type }) => type !== claim.type), ...conditionsOf(before, [claim], now)],
   };
 }
 

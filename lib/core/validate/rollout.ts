@@ -8,6 +8,7 @@ import type {
   RolloutSpec,
 } from '../api/rollout.ts';
 import { type FieldPath, type Problem, repeatedNames, under, when } from '../kube/problem.ts';
+import { MAX_REPLICAS, MAX_STEPS } from '../model/limits.ts';
 import { annotationProblems } from './annotations.ts';
 import { labelProblems, podProblems, selectorProblems } from './pods.ts';
 import { routingProblems } from './routing.ts';
@@ -171,11 +172,45 @@ function strategyProblems(spec: RolloutSpec): Problem[] {
   ];
 }
 
+function limitProblems({ replicas, strategy: { blueGreen, canary } }: Rollout['spec']): Problem[] {
+  const steps = canary?.steps ?? [];
+  const over = (count: number | undefined, path: Problem['path']): Problem[] =>
+    when(
+      (count ?? 0) > MAX_REPLICAS,
+      path,
+      `is ${count}, over the limit of ${MAX_REPLICAS} pods`,
+      'lower it',
+    );
+  if (steps.length > MAX_STEPS)
+    return [
+      {
+        path: ['strategy', 'canary', 'steps'],
+        message: `has ${steps.length} steps, over the limit of ${MAX_STEPS}`,
+        remedy: 'use fewer',
+      },
+    ];
+  return [
+    ...over(replicas, ['replicas']),
+    ...over(blueGreen?.previewReplicaCount, ['strategy', 'blueGreen', 'previewReplicaCount']),
+    ...steps.flatMap(({ setCanaryScale, experiment }, index) =>
+      under(
+        ['strategy', 'canary', 'steps', index],
+        [
+          ...over(setCanaryScale?.replicas, ['setCanaryScale', 'replicas']),
+          ...(experiment?.templates ?? []).flatMap((one, at) =>
+            over(one.replicas, ['experiment', 'templates', at, 'replicas']),
+          ),
+        ],
+      ),
+    ),
+  ];
+}
+
 /** The rules between fields, for a Rollout that fits the schema. */
 export function rolloutProblems(rollout: Rollout): Problem[] {
   const { progressDeadlineSeconds = 600, minReadySeconds = 0 } = rollout.spec;
   return [
-    ...under(['spec'], workloadProblems(rollout.spec)),
+    ...under(['spec'], [...limitProblems(rollout.spec), ...workloadProblems(rollout.spec)]),
     ...when(
       progressDeadlineSeconds <= minReadySeconds,
       ['spec', 'progressDeadlineSeconds'],

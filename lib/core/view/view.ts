@@ -2,7 +2,8 @@
 
 import type { AnalysisRun } from '../api/analysis.ts';
 import type { Experiment } from '../api/experiment.ts';
-import { mainShareOf } from '../governor/shares.ts';
+import type { RolloutStatus } from '../api/rollout.ts';
+import { mainShareOf, PRESENT } from '../governor/shares.ts';
 import { REVISION } from '../kube/keys.ts';
 import { type Instant, instantOf, type Pod } from '../kube/kube.ts';
 import { availableFrom, isRunning, numberIn, problemOf, type Revision } from '../model/revision.ts';
@@ -10,6 +11,9 @@ import { isReadable, type Route, targetOf } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
 import type { RolloutView } from '../model/view.ts';
 import type { Plan } from '../plan.ts';
+import { pinOf } from '../release/commands.ts';
+import { isSettling, numberOf, rollbackTargetOf, undoTargetOf } from '../release/rollback.ts';
+import { verdictOf } from '../release/verdicts.ts';
 
 type RevisionView = RolloutView['revisions'][number];
 
@@ -31,16 +35,15 @@ function podView(pod: Pod, { replicaSet }: Revision, now: Instant): RevisionView
 /** Requests that no hash directs are shared among the ready pods. */
 function trafficOf({ facts: { revisions }, situation }: Plan): (revision: Revision) => number {
   const routes = situation?.routes ?? new Map<string, Route>();
-  const present = { valuesOf: ({ value }: Route): Route['live'] => [value] };
   const mains = [...routes.values()].filter(({ role }) => role === 'main');
   const main = mains.find(({ named }) => named) ?? mains[0];
   const graph = {
     routes: new Map([...routes].filter(([, route]) => route.role !== 'main' || route === main)),
   };
-  const loose = main ? mainShareOf(graph, 'all', present) : 1;
+  const loose = main ? mainShareOf(graph, 'all', PRESENT) : 1;
   const ready = revisions.reduce((sum, revision) => sum + revision.ready, 0);
   return (revision) =>
-    percentOf(mainShareOf(graph, revision.hash, present) + (loose * revision.ready) / (ready || 1));
+    percentOf(mainShareOf(graph, revision.hash, PRESENT) + (loose * revision.ready) / (ready || 1));
 }
 
 function roleOf({ hash }: Revision, { state, situation }: Plan): RevisionView['role'] {
@@ -52,11 +55,15 @@ function roleOf({ hash }: Revision, { state, situation }: Plan): RevisionView['r
 function revisionViews(plan: Plan): RevisionView[] {
   const { facts, state } = plan;
   const shareOf = trafficOf(plan);
+  const verdictOn = ({ hash, verdict }: Revision): Revision['verdict'] =>
+    state ? verdictOf(facts.revisions, state, hash) : verdict;
   const views = facts.revisions.map((revision) => ({
-    revision: revision.hash === state?.candidate ? state.revision : revision.number,
+    revision: state ? numberOf(revision, state) : revision.number,
     hash: revision.hash,
     replicaSet: revision.replicaSet.metadata.name,
     role: roleOf(revision, plan),
+    outcome: verdictOn(revision)?.outcome,
+    good: verdictOn(revision)?.stableAt !== undefined,
     images: (revision.replicaSet.spec.template.spec?.containers ?? []).flatMap(({ image }) => image ?? []),
     size: revision.size,
     available: revision.available,
@@ -117,6 +124,26 @@ function stepViews({ situation }: Plan, state: State): RolloutView['steps'] {
   );
 }
 
+function wayBackOf(
+  { facts, state }: Plan,
+  status: RolloutStatus,
+): Pick<RolloutView, 'pin' | 'rolledBack' | 'settling' | 'skipping' | 'rollbackTo' | 'undoTo'> {
+  if (!state) return { pin: '', rolledBack: false, settling: false };
+  const [rollbackTo, undoTo] = [rollbackTargetOf(facts, state), undoTargetOf(facts, state)].map((to) =>
+    typeof to === 'string' ? undefined : numberOf(to, state),
+  );
+  return {
+    pin: pinOf(facts, state),
+    rolledBack:
+      state.abort !== undefined &&
+      verdictOf(facts.revisions, state, state.candidate)?.outcome === 'rolled-back',
+    settling: isSettling(facts, state) && status.phase !== 'Healthy',
+    skipping: isSettled(state) ? undefined : state.skip,
+    rollbackTo,
+    undoTo,
+  };
+}
+
 export function viewIn(plan: Plan): RolloutView {
   const { facts, state, situation, waitingFor } = plan;
   const status = plan.status();
@@ -132,6 +159,7 @@ export function viewIn(plan: Plan): RolloutView {
     step: status.currentStepIndex,
     steps: state ? stepViews(plan, state) : [],
     aborted: state?.abort !== undefined,
+    ...wayBackOf(plan, status),
     revisions: revisionViews(plan),
     routes: [...(situation?.routes.values() ?? [])].map(routeView),
     runs: [...checkObjects.runs, ...checkObjects.experiments]

@@ -1,21 +1,27 @@
 import { removal, type Write } from '../kube/write.ts';
+import type { Revision } from '../model/revision.ts';
 import { type Route, type RouteId, targetOf } from '../model/route.ts';
 import type { State } from '../model/state.ts';
 import type { Facts } from '../snapshot/facts.ts';
 
 const DEFAULT_HISTORY = 10;
 
-/** Deletes the oldest ReplicaSets beyond `revisionHistoryLimit`, once they are empty and no route names them. */
+/**
+ * Deletes the oldest ReplicaSets beyond `revisionHistoryLimit`, once they are empty and no route names them. The last
+ * good revision has the first place, or a run of aborted releases would push out the way back.
+ */
 export function pruningOf(
   { spec, revisions }: Facts,
   state: State,
   routes: ReadonlyMap<RouteId, Route>,
+  good: readonly Revision[],
 ): Write[] {
   if (!spec) return [];
   const named = [...routes.values()].flatMap(({ live }) => live.map(targetOf));
+  const wayBack = good.find(({ hash }) => hash !== state.stable && hash !== state.candidate);
   return revisions
     .filter(({ hash }) => hash !== state.stable && hash !== state.candidate)
-    .sort((a, b) => b.number - a.number)
+    .sort((a, b) => Number(b === wayBack) - Number(a === wayBack) || b.number - a.number)
     .slice(spec.revisionHistoryLimit ?? DEFAULT_HISTORY)
     .filter(({ hash, size, surplus }) => size === 0 && !surplus && !named.includes(hash))
     .map(({ replicaSet }) => removal(replicaSet, 'beyond revisionHistoryLimit'));

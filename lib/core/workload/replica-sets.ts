@@ -11,12 +11,16 @@ import { projectionIn } from '../model/projection.ts';
 import { type Revision, withHash } from '../model/revision.ts';
 import type { State } from '../model/state.ts';
 import { hashOf } from '../model/template.ts';
+import { verdictMarksOf } from '../model/verdict.ts';
 import { routeRefsMarkOf } from '../routes/marks.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { podMetadataOf } from './pod-metadata.ts';
 
 const NOT_COPIED = /^(sluice\/|rollout\.argoproj\.io\/|notified\.notifications\.argoproj\.io$)/;
 const HISTORY_KEPT = 50;
+
+const verdictMarks = ({ verdicts }: State, hash: string): Partial<Labels> =>
+  verdictMarksOf(verdicts?.find((one) => one.hash === hash));
 
 /** What the candidate's ReplicaSet carries of the Rollout and its state. */
 function candidateMarks({ rollout }: Facts, state: State, revision?: Revision): Partial<Labels> {
@@ -53,6 +57,7 @@ export function candidateCreation(facts: Facts, state: State): Write[] {
   const { template, record } = podMetadataOf(bare, hash, spec, state);
   const annotations = merged(undefined, {
     ...candidateMarks(facts, state),
+    ...verdictMarks(state, hash),
     [keys.DESIRED_REPLICAS]: String(state.replicas),
     [keys.EPOCH]: String(state.epoch),
     [keys.EPHEMERAL_METADATA]: record,
@@ -89,10 +94,11 @@ export function adoptions({ rollout, replicaSets, workload, resolved }: Facts): 
 /** Those that a stalled invocation may be about to write: any with pods, and any wanted since the last status. */
 export function replicaSetStamps(facts: Facts, state: State, { sizes }: Intent): Write[] {
   const projection = projectionIn(facts.rollout.status);
-  const isLive = ({ hash, size, number }: Revision): boolean =>
+  const isLive = ({ hash, size, number, epoch }: Revision): boolean =>
     size > 0 ||
     hash in sizes ||
     hash === projection?.stable ||
+    epoch > (projection?.epoch ?? Infinity) ||
     number >= (projection?.revision ?? state.revision - 1);
   return facts.revisions
     .filter((revision) => revision.epoch < state.epoch && isLive(revision))
@@ -100,11 +106,16 @@ export function replicaSetStamps(facts: Facts, state: State, { sizes }: Intent):
       const { replicaSet, hash } = revision;
       const marks = {
         ...(hash === state.candidate && candidateMarks(facts, state, revision)),
+        ...verdictMarks(state, hash),
         [keys.EPOCH]: String(state.epoch),
       };
       const change = setting('/metadata/annotations', merged(replicaSet.metadata.annotations, marks));
       // An old revision that is wanted again shows as live only once this has landed.
-      const unfenced = hash === state.candidate && revision.size === 0 && revision.number < state.revision;
+      const recalled =
+        hash === state.candidate
+          ? revision.number < state.revision
+          : hash === state.stable && hash !== projection?.stable;
+      const unfenced = recalled && revision.size === 0;
       return { ...patchOf(replicaSet, [change], `epoch ${state.epoch}`), together: true, unfenced };
     });
 }
@@ -127,6 +138,7 @@ export function sizingWrite(
     spec && facts.problems.length === 0 ? podMetadataOf(replicaSet, hash, spec, state) : undefined;
   const annotations = merged(replicaSet.metadata.annotations, {
     ...(isCandidate && candidateMarks(facts, state, revision)),
+    ...verdictMarks(state, hash),
     ...(podMetadata && { [keys.EPHEMERAL_METADATA]: podMetadata.record }),
     ...(size > 0 && { [keys.DESIRED_REPLICAS]: String(state.replicas) }),
     [keys.DEADLINE]: deadline && timestampOf(deadline.at),

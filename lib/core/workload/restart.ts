@@ -70,7 +70,7 @@ export function restartOf(facts: Facts, state: State, intent: Intent): Restart {
     restartedAt: rollout.status?.restartedAt,
   };
   const at = instantOf(spec?.restartAt);
-  if (!spec || at === undefined || intent.pace.kind === 'frozen') return idle;
+  if (!spec || at === undefined || facts.blind || intent.pace.kind === 'frozen') return idle;
   if (at > now)
     return { ...idle, waits: [{ kind: 'pause', message: `a restart at ${spec.restartAt}`, until: at }] };
 

@@ -154,10 +154,10 @@ async function lagOf(scope: Scope, routeRef: RouteRef): Promise<string | undefin
   if (hash === 'all' || !(moved || releasing)) return undefined;
   const onStable = hash === state?.stable;
   const selection = { hash, urgent: onStable && !moved, excused: onStable && releasing };
-  // Trouble with AWS must not keep an abort from returning traffic to a group that has served all along.
+  // Trouble with AWS must not keep an abort or a rollback from returning traffic. The settle time still holds.
   return selectorLag(scope, routeRef.id, selection).catch((error) => {
     const cause = causeOf(error);
-    return selection.urgent ? undefined : cause;
+    return selection.urgent || (onStable && state.abort) ? undefined : cause;
   });
 }
 

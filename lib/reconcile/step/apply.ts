@@ -6,7 +6,8 @@ import type { Context, LogFields } from '../context.ts';
 export interface Applied {
   /** As the server returned them. A delete or an eviction returns nothing. */
   written: KubeObject[];
-  count: number;
+  /** The writes that succeeded. */
+  landed: Write[];
   /** Those of the writes that succeeded. */
   events: ReleaseEvent[];
   failure?: { write: Write; error: unknown };
@@ -21,6 +22,9 @@ export function isRefused({ write, error }: NonNullable<Applied['failure']>): bo
   if (error.status === 429) return write.op === 'evict';
   return error.status >= 400 && error.status < 500 && error.status !== 401 && error.status !== 408;
 }
+
+export const noEffectOf = ({ ref: { kind, namespace, name }, reason }: Write): string =>
+  `the change to ${kind} ${namespace}/${name} (${reason}) had no effect; an admission webhook or the CRD's schema may be undoing it`;
 
 async function send(cluster: Cluster, write: Write): Promise<KubeObject | undefined> {
   if (write.op === 'create') return cluster.create(write.body);
@@ -51,7 +55,7 @@ export async function applyWrites(
   writes: readonly Write[],
   about: LogFields = {},
 ): Promise<Applied> {
-  const applied: Applied = { written: [], count: 0, events: [] };
+  const applied: Applied = { written: [], landed: [], events: [] };
   async function attempt(write: Write): Promise<void> {
     const { kind, namespace, name } = write.ref;
     try {
@@ -62,13 +66,10 @@ export async function applyWrites(
         object?.metadata.resourceVersion === write.ifVersion &&
         !write.body.metadata.deletionTimestamp
       ) {
-        throw new ApiError(
-          `the change to ${kind} ${namespace}/${name} (${write.reason}) had no effect; an admission webhook or the CRD's schema may be undoing it`,
-          422,
-        );
+        throw new ApiError(noEffectOf(write), 422);
       }
       if (object) applied.written.push(object);
-      applied.count++;
+      applied.landed.push(write);
       applied.events.push(...(write.events ?? []));
       log.info('wrote', {
         ...about,

@@ -45,15 +45,18 @@ export async function controlledBy<T extends KubeObject>(
 export async function observeCheckObjects(
   cluster: Cluster,
   rollout: Rollout,
-  always = false,
+  always: boolean | undefined,
+  tolerantly: <T>(what: string, read: () => Promise<T[]>) => Promise<T[]>,
 ): Promise<CheckObjects> {
   const checks = checksOf(rollout);
   if (!always && checks.length === 0 && namesInStatus(rollout).length === 0)
     return { runs: [], experiments: [], templates: [] };
   const [runs, experiments, templates] = await Promise.all([
-    controlledBy<AnalysisRun>(cluster, rollout, KINDS.analysisRun),
-    controlledBy<Experiment>(cluster, rollout, KINDS.experiment),
-    observeTemplates(cluster, checks.flatMap(templateRefsOf), rollout.metadata.namespace),
+    tolerantly('runs', () => controlledBy<AnalysisRun>(cluster, rollout, KINDS.analysisRun)),
+    tolerantly('experiments', () => controlledBy<Experiment>(cluster, rollout, KINDS.experiment)),
+    tolerantly('templates', () =>
+      observeTemplates(cluster, checks.flatMap(templateRefsOf), rollout.metadata.namespace),
+    ),
   ]);
   return { runs, experiments, templates };
 }

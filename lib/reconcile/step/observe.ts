@@ -1,5 +1,10 @@
-/** Reads all that one step of a Rollout needs: the Rollout first, then everything else side by side. */
+/**
+ * Reads all that one step of a Rollout needs: the Rollout first, then everything else side by side. A read
+ * that fails is noted and left empty, for the plan to go on with what does not need it (law 8).
+ */
 
+import { ApiError } from '../../cluster/cluster.ts';
+import type { CheckObjects } from '../../core/analysis/check/check.ts';
 import type { Rollout } from '../../core/api/rollout.ts';
 import { HASH_LABEL } from '../../core/kube/keys.ts';
 import {
@@ -8,6 +13,7 @@ import {
   type Kind,
   type KubeObject,
   keyOf,
+  type ObjectRef,
   type Pod,
   type ReplicaSet,
   refOf,
@@ -19,7 +25,8 @@ import { routeRefsOf, routerOf, searchesOf } from '../../core/routers/routers.ts
 import { routeRefsMarkedOn } from '../../core/routes/marks.ts';
 import { routerInputOf, type Snapshot } from '../../core/snapshot/snapshot.ts';
 import { resolvedSpecOf, workloadOf } from '../../core/snapshot/spec.ts';
-import type { Context } from '../context.ts';
+import type { Context, Verifier } from '../context.ts';
+import { timeLimit } from '../time-limit.ts';
 import { observeCheckObjects } from './check-objects.ts';
 
 const distinct = <T extends KubeObject>(objects: readonly T[]): T[] => [
@@ -31,26 +38,32 @@ function lastSelectorOf({ status }: Rollout): string {
   return (status?.selector ?? '').replace(new RegExp(`(^|,)${HASH_LABEL}=[^,]*`), '').replace(/^,/, '');
 }
 
-async function readRouteRefs(
-  { cluster }: Context,
-  routeRefs: readonly RouteRef[],
-  namespace: string,
-  objects: Map<string, KubeObject>,
-  asked: Set<string>,
-): Promise<void> {
-  const refs = routeRefs.flatMap((routeRef) => routerOf(routeRef).refs(routeRef, namespace));
-  await Promise.all(
-    refs.map(async (ref) => {
-      if (asked.has(keyOf(ref))) return;
-      asked.add(keyOf(ref));
-      const object = await cluster.get(ref);
-      if (object) objects.set(keyOf(ref), object);
-    }),
-  );
+/** Past this age, pods are counted again before they are relied on. */
+export const FRESH_MS = 2000;
+
+/** What one invocation's reads have in common. */
+export interface Reading {
+  /** Why each read that has failed did. */
+  unread: Map<string, string>;
+  /** When the list of pods was last asked for. */
+  countedAt: number;
+  /** An abort or a rollback is to be recorded. */
+  hurried?: boolean;
+}
+
+function rulesOf(
+  { guest, settleSeconds, verify }: Context,
+  rollout: Rollout,
+): { settleSeconds: number; verify?: Verifier } {
+  const rules = guest && storedIn(rollout).state?.rules;
+  return rules
+    ? { settleSeconds: rules.settleSeconds, verify: rules.verify ? guest.verify : verify }
+    : { settleSeconds, verify };
 }
 
 /** Asks the load balancer again, for a snapshot whose routes are new or have just been written. */
-export async function verified({ verify }: Context, snapshot: Snapshot): Promise<Snapshot> {
+export async function verified(context: Context, snapshot: Snapshot): Promise<Snapshot> {
+  const { verify } = rulesOf(context, snapshot.rollout);
   if (!verify) return snapshot;
   const routerInput = routerInputOf(snapshot);
   const held = (storedIn(snapshot.rollout).state?.routes ?? []).map(({ place }) => place);
@@ -63,12 +76,29 @@ export async function verified({ verify }: Context, snapshot: Snapshot): Promise
   };
 }
 
-export async function observe(context: Context, rollout: Rollout): Promise<Snapshot> {
-  const { cluster, settleSeconds } = context;
-  const { namespace = '' } = rollout.metadata;
+export async function observe(
+  context: Context,
+  rollout: Rollout,
+  reading: Reading = { unread: new Map(), countedAt: 0 },
+): Promise<Snapshot> {
+  const { cluster, clock, log } = context;
+  const { namespace = '', name } = rollout.metadata;
+  const { unread } = reading;
+  async function tolerantly<T>(what: string, read: () => Promise<T[]>): Promise<T[]> {
+    if (unread.has(what)) return [];
+    return read().catch((error) => {
+      if (!(error instanceof ApiError) || error.status === 401) throw error;
+      log.warn(`a read failed: ${error.message}`, { kind: 'Rollout', namespace, name });
+      unread.set(what, error.message);
+      return [];
+    });
+  }
+  const one = async (what: string, ref: ObjectRef): Promise<KubeObject | undefined> =>
+    (await tolerantly(what, async () => [await cluster.get(ref)]))[0];
+
   const ref = workloadOf(rollout);
   const readable = ref && ['Deployment', 'ReplicaSet', 'PodTemplate'].includes(ref.kind);
-  const workload = readable ? await cluster.get(ref) : undefined;
+  const workload = readable ? await one('workload', ref) : undefined;
   const resolved = resolvedSpecOf(rollout, workload);
   const { state } = storedIn(rollout);
   const objects = new Map<string, KubeObject>();
@@ -79,34 +109,53 @@ export async function observe(context: Context, rollout: Rollout): Promise<Snaps
       ...(state?.selectors ?? [lastSelectorOf(rollout)]),
     ].filter(Boolean),
   );
-  async function selected<T extends KubeObject>(kind: Kind): Promise<T[]> {
-    const lists = await Promise.all(
-      [...selectors].map((labelSelector) => cluster.list<T>({ ...kind, namespace, labelSelector })),
-    );
-    return distinct(lists.flat());
+  const selected = <T extends KubeObject>(what: string, kind: Kind): Promise<T[]> =>
+    tolerantly(what, async () => {
+      const lists = [...selectors].map((labelSelector) =>
+        cluster.list<T>({ ...kind, namespace, labelSelector }),
+      );
+      return distinct((await Promise.all(lists)).flat());
+    });
+  function counted(): Promise<Pod[]> {
+    reading.countedAt = clock.now();
+    return selected('pods', KINDS.pod);
   }
 
   const asked = new Set<string>();
+  async function readRoutes(routeRefs: readonly RouteRef[]): Promise<void> {
+    const refs = routeRefs.flatMap((routeRef) => routerOf(routeRef).refs(routeRef, namespace));
+    const fresh = refs.filter((each) => !asked.has(keyOf(each)) && asked.add(keyOf(each)));
+    for (const object of await Promise.all(fresh.map((each) => one(keyOf(each), each))))
+      if (object) objects.set(keyOf(refOf(object)), object);
+  }
   async function routes(): Promise<KubeObject[]> {
-    const found = (await Promise.all(searchesOf(usable).map((search) => cluster.list(search)))).flat();
-    const held = (state?.routes ?? []).map(({ place }) => place);
-    await readRouteRefs(context, [...routeRefsOf(usable, found), ...held], namespace, objects, asked);
+    const found = await tolerantly('search', async () =>
+      (await Promise.all(searchesOf(usable).map((search) => cluster.list(search)))).flat(),
+    );
+    await readRoutes([...routeRefsOf(usable, found), ...(state?.routes ?? []).map(({ place }) => place)]);
     return found;
   }
+  /** The way back needs none of these, so it does not wait long for them. */
+  async function checks(): Promise<CheckObjects> {
+    const hurried = reading.hurried || state?.abort || rollout.status?.abort;
+    const limit = hurried ? timeLimit(clock, clock.now() + FRESH_MS) : undefined;
+    return observeCheckObjects(
+      limit ? cluster.until(limit.signal) : cluster,
+      usable,
+      state?.trials,
+      tolerantly,
+    ).finally(limit?.end);
+  }
+
   const [replicaSets, pods, found, checkObjects] = await Promise.all([
-    selected<ReplicaSet>(KINDS.replicaSet),
-    selected<Pod>(KINDS.pod),
+    selected<ReplicaSet>('replicaSets', KINDS.replicaSet),
+    counted(),
     routes(),
-    observeCheckObjects(cluster, usable, state?.trials),
+    checks(),
   ]);
-  await readRouteRefs(
-    context,
-    routeRefsMarkedOn(replicaSets, rollout).map(({ place }) => place),
-    namespace,
-    objects,
-    asked,
-  );
-  return verified(context, {
+  await readRoutes(routeRefsMarkedOn(replicaSets, rollout).map(({ place }) => place));
+  const { settleSeconds, verify } = rulesOf(context, rollout);
+  const snapshot = await verified(context, {
     rollout,
     workload,
     resolved,
@@ -116,8 +165,12 @@ export async function observe(context: Context, rollout: Rollout): Promise<Snaps
     found,
     unconfirmed: {},
     checkObjects,
-    settleSeconds,
+    unread,
+    rules: { settleSeconds, verify: verify !== undefined },
+    guest: context.guest !== undefined,
   });
+  // The pods answered at once and a Service after 30 s: a gain must not rest on a count that old.
+  return clock.now() - reading.countedAt > FRESH_MS ? { ...snapshot, pods: await counted() } : snapshot;
 }
 
 /**

@@ -12,12 +12,11 @@ import type { Snapshot } from '../../core/snapshot/snapshot.ts';
 import type { Context, Outcome, Subject } from '../context.ts';
 import { subjectKey, subjectOf } from '../subjects.ts';
 import { announce } from './announce.ts';
-import { type Applied, applyWrites, isConflict, isRefused } from './apply.ts';
-import { folded, observe, verified } from './observe.ts';
+import { type Applied, applyWrites } from './apply.ts';
+import { Failures } from './failures.ts';
+import { FRESH_MS, folded, observe, type Reading, verified } from './observe.ts';
 
-/** Past this age, pods are counted again before they are relied on. */
-const FRESH_MS = 2000;
-/** A step that loses this often in a row is racing another, which will finish the work. */
+/** A step that loses this often in a row is racing another, which will finish the work. A command keeps trying. */
 const MAX_CONFLICTS = 12;
 /** A safeguard: no release needs this many rounds without waiting once. */
 const MAX_ROUNDS = 100;
@@ -32,12 +31,13 @@ export class Stepper {
   readonly #until: number;
   readonly #events: ReleaseEvent[] = [];
   readonly #follow = new Map<string, Subject>();
+  readonly #failures = new Failures();
+  /** A read that has failed is not made again: one that hangs would take its 10 s in every round. */
+  readonly #reading: Reading = { unread: new Map(), countedAt: 0 };
   #rollout?: Rollout;
   #snapshot?: Snapshot;
-  #readAt = 0;
   /** The Rollout is known to have been unchanged after everything else was read. */
   #confirmed = false;
-  #refused?: Snapshot['refused'];
   #writes = 0;
   #won = false;
   #unfinished = false;
@@ -64,32 +64,39 @@ export class Stepper {
     let command = sent;
     let conflicts = 0;
     this.#unfinished = false;
-    for (let round = 0; ; round++) {
+    this.#reading.hurried ||= sent?.verb === 'abort' || sent?.verb === 'rollback';
+    for (let round = 0; ; ) {
       const snapshot = await this.#observed();
       if (!snapshot) break;
-      this.plan = plan({ ...snapshot, refused: this.#refused }, cluster.serverTime(), command);
+      const planned = (): Plan =>
+        plan({ ...snapshot, failures: this.#failures.all }, cluster.serverTime(), command);
+      this.plan = planned();
+      if (this.#failures.noteRepeats(this.plan.writes, cluster.serverTime())) this.plan = planned();
       if (this.plan.commanded === false) command = undefined;
       if (this.plan.writes.length === 0) break;
       if (round === MAX_ROUNDS)
         throw new Error(`the step does not come to rest: ${this.plan.writes[0]?.reason}`);
-      this.#unfinished = conflicts >= MAX_CONFLICTS || (round > 0 && clock.now() >= this.#until);
+      const outraced = conflicts >= MAX_CONFLICTS * (command ? 5 : 1);
+      this.#unfinished = outraced || (round + conflicts > 0 && clock.now() >= this.#until);
       if (this.#unfinished) break;
+      const startedAt = clock.now();
       const applied = await this.#apply(snapshot, this.plan);
-      if (this.plan.commanded && applied.count > 0) command = undefined;
-      conflicts = applied.count > 0 ? 0 : conflicts + 1;
-      await this.#absorb(snapshot, applied, conflicts);
+      const progressed = applied.landed.length > 0;
+      if (this.plan.commanded && progressed) command = undefined;
+      conflicts = progressed ? 0 : conflicts + 1;
+      round += Number(progressed);
+      await this.#absorb(snapshot, applied, clock.now() - startedAt);
       // Nothing follows a status write, and a CRD that prunes one of its fields would have it repeated.
-      if (applied.count > 0 && this.plan.writes.some((write) => 'subresource' in write)) break;
+      if (applied.landed.some((write) => 'subresource' in write)) break;
     }
     return command === undefined;
   }
 
   async #observed(): Promise<Snapshot | undefined> {
     const { clock } = this.#context;
-    if (this.#snapshot && clock.now() - this.#readAt > FRESH_MS) await this.#forget();
+    if (this.#snapshot && clock.now() - this.#reading.countedAt > FRESH_MS) await this.#forget();
     if (this.#snapshot || !this.#rollout) return this.#snapshot;
-    this.#snapshot = await observe(this.#context, this.#rollout);
-    this.#readAt = clock.now();
+    this.#snapshot = await observe(this.#context, this.#rollout, this.#reading);
     this.#confirmed = false;
     return this.#snapshot;
   }
@@ -108,7 +115,7 @@ export class Stepper {
       const { resourceVersion } = (await this.read())?.metadata ?? {};
       if (resourceVersion !== snapshot.rollout.metadata.resourceVersion) {
         this.#snapshot = undefined;
-        return { written: [], count: 0, events: [] };
+        return { written: [], landed: [], events: [] };
       }
     }
     // In epoch 4 the create of a ReplicaSet stalls for 40 s. Epoch 5, an abort, stamps what exists, which is not that
@@ -117,28 +124,21 @@ export class Stepper {
     return applyWrites(this.#context, writes, { ...this.#subject, revision: state?.revision });
   }
 
-  async #absorb(snapshot: Snapshot, applied: Applied, conflicts: number): Promise<void> {
-    const { written, count, events, failure } = applied;
-    this.#writes += count;
+  async #absorb(snapshot: Snapshot, applied: Applied, tookMs: number): Promise<void> {
+    const { written, landed, events, failure } = applied;
+    this.#writes += landed.length;
     this.#events.push(...events);
     for (const object of written) this.#note(object, snapshot);
     if (!this.#snapshot) return;
 
-    if (failure) {
-      // A create that keeps finding its name taken is up against an object that is not this Rollout's.
-      const taken = failure.write.op === 'create' && isConflict(failure.error) && conflicts > 1;
-      const refused = taken || (failure.write.ref.kind !== 'Rollout' && isRefused(failure));
-      // A command's edit to a borrowed template is a write of its own, and is not tried twice.
-      if (failure.write === this.plan?.commandWrite) {
-        throw new Refusal(
-          409,
-          `the command was not applied; send it again with a new key: ${messageOf(failure.error)}`,
-        );
-      }
-      if (refused) this.#refused = { write: failure.write, message: messageOf(failure.error) };
-      else if (!isConflict(failure.error)) throw failure.error;
-    }
-    const next = failure || written.length < count ? undefined : folded(snapshot, written);
+    // A command's edit to a borrowed template is a write of its own, and is not tried twice.
+    if (failure && failure.write === this.plan?.commandWrite)
+      throw new Refusal(
+        409,
+        `the command was not applied; send it again with a new key: ${messageOf(failure.error)}`,
+      );
+    this.#failures.note(applied, tookMs, this.#context.cluster.serverTime());
+    const next = failure || written.length < landed.length ? undefined : folded(snapshot, written);
     if (!next) return this.#forget();
     const rerouted = written.some((object) => snapshot.objects.has(keyOf(refOf(object))));
     this.#snapshot = rerouted ? await verified(this.#context, next) : next;
@@ -170,6 +170,7 @@ export class Stepper {
       won: this.#won,
       writes: this.#writes,
       wakeInMs: this.#rollout && (this.#unfinished ? 0 : waitMs),
+      faulted: this.#failures.faulted || this.#reading.unread.size > 0,
       polling: polling && this.#rollout !== undefined,
       follow: [...this.#follow.values()],
     };

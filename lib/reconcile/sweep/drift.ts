@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Rollout } from '../../core/api/rollout.ts';
 import { type Kind, type KubeObject, keyOf, type ObjectRef, refOf } from '../../core/kube/kube.ts';
-import { type RouteValue, sameValue } from '../../core/model/route.ts';
-import type { RouteRef, RouterInput } from '../../core/routers/router.ts';
-import { routerOf } from '../../core/routers/routers.ts';
+import { sameValue } from '../../core/model/route.ts';
+import type { Held } from '../../core/model/state.ts';
+import type { RouterInput } from '../../core/routers/router.ts';
+import { labelsDigestOf, routerOf } from '../../core/routers/routers.ts';
 import { workloadOf } from '../../core/snapshot/spec.ts';
 import type { Subject } from '../context.ts';
 import { kindKey, kindPrefixOf, subjectOf } from '../subjects.ts';
@@ -18,7 +19,7 @@ interface Resting {
 /** One thing that a resting Rollout takes to be so. */
 interface Expectation {
   owner: Resting;
-  claim: { place: RouteRef; value: RouteValue } | { workloadGeneration: string | undefined };
+  claim: Held | { workloadGeneration: string | undefined };
   missing: number;
   /** Held only until the last of its objects has been listed. */
   found: KubeObject[];
@@ -35,7 +36,7 @@ export class DriftChecks {
     this.#drifted = drifted;
   }
 
-  expect(rollout: Rollout, routes: readonly { place: RouteRef; value: RouteValue }[]): void {
+  expect(rollout: Rollout, routes: readonly Held[]): void {
     const owner = { subject: subjectOf('Rollout', rollout), rollout: trimmed(rollout) };
     for (const route of routes) {
       this.#await(owner, route, routerOf(route.place).refs(route.place, owner.subject.namespace));
@@ -86,14 +87,15 @@ function holds({ owner, claim, found }: Expectation): boolean {
   }
   const lookup: RouterInput['lookup'] = (ref) => found.find((object) => keyOf(refOf(object)) === keyOf(ref));
   try {
-    return routeHolds(claim.place, claim.value, { rollout: owner.rollout, lookup });
+    return routeHolds(claim, { rollout: owner.rollout, lookup });
   } catch {
     // The step meets the same fault, and reports it against this Rollout alone.
     return false;
   }
 }
 
-function routeHolds(routeRef: RouteRef, value: RouteValue, routerInput: RouterInput): boolean {
+function routeHolds({ place: routeRef, value, labels }: Held, routerInput: RouterInput): boolean {
+  if (labels && labels !== labelsDigestOf(routeRef, routerInput)) return false;
   const router = routerOf(routeRef);
   const reading = router.read(routeRef, routerInput);
   if ('problem' in reading) return false;

@@ -1,4 +1,6 @@
+import type { ApiError } from '../../cluster/cluster.ts';
 import type { KubeObject } from '../../core/kube/kube.ts';
+import { guardedBy } from '../argo-guard.ts';
 import type { Context, Outcome, Subject } from '../context.ts';
 import { reconcile } from '../step/reconcile.ts';
 import { subjectKey } from '../subjects.ts';
@@ -45,6 +47,8 @@ const byLane = <T>(initial: () => T): Record<Lane, T> => ({
 /** Steps subjects side by side, each at most once at a time. One that is asked for twice while it waits steps once. */
 export class Pool {
   readonly tally: Tally = { steps: 0, writes: 0, failed: 0 };
+  /** Why it is unknown whether Argo is running, while it is. */
+  doubt?: ApiError;
   readonly #context: Context;
   readonly #until: number;
   readonly #hooks: PoolHooks;
@@ -119,10 +123,14 @@ export class Pool {
       const { context, known } = this.#hooks.begin?.(subject) ?? { context: this.#context };
       // A step that is cut off may run on, but can no longer write.
       const bounded = { ...context, cluster: context.cluster.until(limit.signal) };
-      const step = reconcile(bounded, subject, { until: now + allowedMs * SOFT_SHARE, known });
+      const until = now + allowedMs * SOFT_SHARE;
+      const step = this.doubt
+        ? reconcile(guardedBy(bounded, Promise.resolve(this.doubt)), subject, { until })
+        : reconcile(bounded, subject, { until, known });
       const outcome = await Promise.race([step, limit.reached]);
       if (!outcome) throw new Error(`cut off after ${clock.now() - now} ms`);
       this.tally.writes += outcome.writes;
+      if (outcome.faulted) this.tally.failed++;
       return outcome;
     } catch (error) {
       // The end of the tick, or of the process, is no fault of the step's, and the next tick takes it up.

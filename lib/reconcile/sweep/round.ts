@@ -75,7 +75,10 @@ export class Round {
 
   async survey(options: Extras & { until: number; namespace?: string }): Promise<Survey> {
     const urgent = (subject: Subject): void => this.pool.add(subject, 'urgent');
-    const found = await survey(this.#context, { ...options, signal: this.#options.signal, urgent });
+    const doubt: SurveyOptions['doubt'] = (error) => {
+      this.pool.doubt = error;
+    };
+    const found = await survey(this.#context, { ...options, signal: this.#options.signal, urgent, doubt });
     this.#counts.listed += found.listed;
     this.#counts.failed += found.failed;
     return found;

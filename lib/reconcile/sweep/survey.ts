@@ -1,4 +1,4 @@
-import type { Query } from '../../cluster/cluster.ts';
+import type { ApiError, Query } from '../../cluster/cluster.ts';
 import { isDue } from '../../core/analysis/due.ts';
 import { hasEnded } from '../../core/analysis/phase.ts';
 import type { AnalysisRun } from '../../core/api/analysis.ts';
@@ -7,7 +7,7 @@ import type { Rollout } from '../../core/api/rollout.ts';
 import { controllerOf, type KubeObject, type ReplicaSet } from '../../core/kube/kube.ts';
 import { Refusal } from '../../core/kube/refusal.ts';
 import { attentionOf, markOf } from '../../core/rest.ts';
-import { refuseBesideArgo } from '../argo-guard.ts';
+import { doubtOf } from '../argo-guard.ts';
 import type { Context, Subject } from '../context.ts';
 import { queriesOf, queryKey, subjectKey, subjectOf } from '../subjects.ts';
 import { timeLimit } from '../time-limit.ts';
@@ -21,6 +21,8 @@ export interface SurveyOptions {
   namespace?: string;
   /** Called as soon as its page arrives: an abort does not wait for the other lists. */
   urgent(subject: Subject): void;
+  /** Told first of all why it is unknown whether Argo is running, if it is. */
+  doubt?(error: ApiError | undefined): void;
   /** Shown each Rollout before its page is dropped. */
   rollout?(rollout: Rollout, attention: Attention): void;
   /** Counts a run as due until it ends, for a caller that keeps the timers. */
@@ -90,7 +92,10 @@ class Surveyor {
 
   async run(): Promise<void> {
     const queries = queriesOf(this.#context.instanceId, this.#options.namespace);
-    const permit = refuseBesideArgo(this.#context);
+    const permit = doubtOf(this.#context).then((doubt) => {
+      if (doubt) this.#report('Lease', doubt);
+      this.#options.doubt?.(doubt);
+    });
     const marks = this.#tryFold<ReplicaSet>(queries.replicaSets, (each) => this.#seeReplicaSet(each));
     const runs = Promise.all([
       this.#tryFold<AnalysisRun>(queries.runs, (each) => this.#seeRun('AnalysisRun', each), permit),
@@ -111,6 +116,11 @@ class Surveyor {
       if (haveMarks && (this.#marks.get(uid) ?? 0) !== mark) this.#flag(subject);
       if (haveRuns && awaits.some((key) => !this.#liveRuns.has(key))) this.#flag(subject);
     }
+  }
+
+  #report(kind: string, error: unknown): void {
+    this.failed++;
+    this.#context.log.error('list failed', { kind, error: String(error) });
   }
 
   #flag(subject: Subject): void {
@@ -177,8 +187,7 @@ class Surveyor {
       return true;
     } catch (error) {
       if (this.#signal.aborted || error instanceof Refusal) return false;
-      this.failed++;
-      this.#context.log.error('list failed', { kind: query.kind, error: String(error) });
+      this.#report(query.kind, error);
       return false;
     }
   }

@@ -27,7 +27,7 @@ export function rolloutStandIn(): (context: Context, name: Name) => Promise<bool
     const rollout = await readRollout(context, name);
     const { state } = storedIn(rollout);
     // With no settings stored, no function has ever stepped it, and there is none to wait for.
-    if (state?.host && state.seq !== own) {
+    if (state?.rules && state.seq !== own) {
       const snapshot = await observe(context, rollout);
       const next = plan(snapshot, cluster.serverTime());
       if (next.writes.length === 0) {

@@ -1,0 +1,49 @@
+/**
+ * Where each route goes next. A balancer that registers targets under load drops requests, so a selector behind a
+ * split moves at weight zero. Meanwhile the weight is parked on the split's other leg.
+ */
+import type { Intent } from '../model/intent.ts';
+import { type Route, type RouteId, targetOf, weightsOf } from '../model/route.ts';
+import { isDead, type Observed } from './observed.ts';
+
+/** Whether a selector is where `wanted` has it. One on a candidate with no pod is not, so its traffic goes back. */
+export function isInPlace(
+  observed: Observed,
+  intent: Intent,
+  id: RouteId,
+  wanted: Intent['routes'],
+): boolean {
+  const [from, to] = [observed.routes.get(id)?.value, wanted[id]].map(targetOf);
+  return !from || !to || (from === to && (to === intent.stable || !isDead(observed, intent, to)));
+}
+
+/** Whether the stable leg has to move, and the canary leg can carry all the weight meanwhile. */
+export function parks(observed: Observed, intent: Intent, split: Route): boolean {
+  const { stableLeg = '', canaryLeg = '' } = split.legs ?? {};
+  const [from, other] = [stableLeg, canaryLeg].map((id) => targetOf(observed.routes.get(id)?.value));
+  const to = targetOf(intent.routes[stableLeg]);
+  if (!split.named || !to || !other || from === to || from === 'all' || isDead(observed, intent, from))
+    return false;
+  const movable = !split.contested && !split.bypassed && !observed.stuck.has(split.id);
+  return movable && (other === to || !(weightsOf(split.value)[canaryLeg] || observed.stuck.has(canaryLeg)));
+}
+
+export function goalsOf(observed: Observed, intent: Intent): Intent['routes'] {
+  const goals = { ...intent.routes };
+  const isOff = (id: RouteId): boolean => !isInPlace(observed, intent, id, intent.routes);
+  for (const route of observed.routes.values()) {
+    const wanted = intent.routes[route.id];
+    if (wanted?.kind === 'match' && isOff(wanted.to ?? '')) goals[route.id] = { kind: 'match' };
+    if (wanted?.kind !== 'split' || !route.legs) continue;
+    const { stableLeg, canaryLeg } = route.legs;
+    const { [canaryLeg]: canary = 0, [stableLeg]: stable = 0, ...experiments } = wanted.weights;
+    const home = intent.routes[stableLeg];
+    if (home && parks(observed, intent, route)) {
+      goals[canaryLeg] = home;
+      goals[route.id] = { kind: 'split', weights: { [canaryLeg]: 1 } };
+    } else if (isOff(canaryLeg)) {
+      goals[route.id] = { kind: 'split', weights: { ...experiments, [stableLeg]: stable + canary } };
+    }
+  }
+  return goals;
+}

@@ -1,0 +1,64 @@
+/** Moves that have their pods, but would drop requests all the same: see `goals.ts`. */
+import type { Hash } from '../kube/kube.ts';
+import { exceeds, type Route, type RouteId, type RouteValue, targetOf, weightsOf } from '../model/route.ts';
+import { isInPlace, parks } from './goals.ts';
+import { type Demand, type Hold, isDead } from './observed.ts';
+import { LAGGING, loadOf } from './shares.ts';
+
+/** Pods count for nothing behind a selector whose other labels rule them out. */
+function mismatchOf(
+  { intent: { candidate } }: Demand,
+  { labelMismatches }: Route,
+  hash: Hash,
+): Hold | undefined {
+  const message = labelMismatches?.[hash];
+  const blocking = candidate === undefined || hash === candidate;
+  return message
+    ? { kind: 'route', message, remedy: 'take that label out of the selector', blocking }
+    : undefined;
+}
+
+/** Traffic enters only a selector that is in place, and that every proxy knows to be. */
+export function closureOf(demand: Demand, id: RouteId): Hold | undefined {
+  const selector = demand.routes.get(id);
+  if (!selector)
+    return demand.intent.experimentLegs?.[id]
+      ? undefined
+      : { kind: 'pods', message: `${id} has no available pods`, blocking: false };
+  if (!isInPlace(demand, demand.intent, id, demand.goals))
+    return { kind: 'settle', message: `${id} has yet to move`, blocking: false };
+  const mismatch = mismatchOf(demand, selector, targetOf(selector.value) ?? '');
+  if (mismatch) return { ...mismatch, blocking: true };
+  if (selector.unconfirmed) return { kind: 'route', message: selector.unconfirmed, blocking: true };
+  const until = selector.settlesAt;
+  return until
+    ? { kind: 'settle', message: `proxies are learning that ${id} moved`, until, blocking: true }
+    : undefined;
+}
+
+/** A selector moves only once no route sends it traffic, unless that traffic has nowhere better to go. */
+function waitsFor(demand: Demand, route: Route, { id, value }: Route, to: Hash): boolean {
+  const { intent, health, routes } = demand;
+  const from = targetOf(value);
+  if (to === intent.stable && isDead(demand, intent, from)) return false;
+  if (!route.legs) return LAGGING.valuesOf(route).some((one) => one.kind === 'match' && one.to === id);
+  const load = loadOf(route, { id });
+  if (load === 0) return false;
+  if (id === route.legs.stableLeg) return parks(demand, intent, route);
+  if (to !== intent.stable && exceeds(load, weightsOf(intent.routes[route.id])[id] ?? 0)) return true;
+  const stranded = health === 'broken' && to === intent.candidate && weightsOf(route.value)[id];
+  return from !== 'all' && !stranded && Boolean(targetOf(routes.get(route.legs.stableLeg)?.value));
+}
+
+export function disturbanceOf(demand: Demand, route: Route, value: RouteValue): Hold | undefined {
+  if (value.kind === 'split') return undefined;
+  if (value.kind === 'match') return value.to ? closureOf(demand, value.to) : undefined;
+  const loaded = [...demand.routes.values()].find((other) => waitsFor(demand, other, route, value.to));
+  if (!loaded) return mismatchOf(demand, route, value.to);
+  return {
+    kind: 'settle',
+    message: `${route.id} moves once no proxy sends it traffic`,
+    until: loaded.settlesAt,
+    blocking: true,
+  };
+}

@@ -1,0 +1,113 @@
+/** A write that the server turns down is remembered, so that it backs off and everyone can see why. */
+import * as z from 'zod';
+import { digestOf } from '../kube/digest.ts';
+import { type Instant, keyOf } from '../kube/kube.ts';
+import type { Write } from '../kube/write.ts';
+
+export const refusal = z.object({
+  key: z.string(),
+  /** A digest, to tell which object is stuck. */
+  object: z.string(),
+  message: z.string(),
+  /** How often, and when last. */
+  count: z.int().min(1),
+  at: z.number(),
+});
+
+export type StoredRefusal = z.infer<typeof refusal>;
+
+/** A write that failed in this invocation. */
+export interface Failure {
+  write: Write;
+  message: string;
+  at: Instant;
+}
+
+/** The state itself could not be written, so this one cannot be remembered. */
+export const isOfState = ({ write }: Failure): boolean =>
+  write.ref.kind === 'Rollout' && !('subresource' in write);
+
+const KEPT = 12;
+const MESSAGE_LENGTH = 600;
+const LONGEST_BACKOFF_MS = 60_000;
+/** One that is still wanted has been tried again by then. */
+const FORGET_MS = 10 * 60_000;
+/** Three seconds of refusals are a policy, not a blip. */
+const STUCK_COUNT = 3;
+
+/**
+ * With the reason in it, a policy that refuses a weight of 80 does not delay the abort's write of 0. Pods and runs are
+ * many, and share a key.
+ */
+export function refusalKeyOf(write: Write): string {
+  const { ref, op, reason } = write;
+  if ('subresource' in write) return 'status';
+  return digestOf(
+    ['Pod', 'AnalysisRun', 'Experiment'].includes(ref.kind) ? [ref.kind, op] : [keyOf(ref), reason],
+  );
+}
+
+export const retryAtOf = ({ at, count }: StoredRefusal): Instant =>
+  at + Math.min(LONGEST_BACKOFF_MS, 1000 * 2 ** (count - 1));
+
+export function remembered(
+  refusals: readonly StoredRefusal[] = [],
+  now: Instant,
+): StoredRefusal[] | undefined {
+  const recent = refusals.filter(({ at }) => now - at < FORGET_MS);
+  return recent.length > 0 ? recent : undefined;
+}
+
+export function withFailures(
+  stored: readonly StoredRefusal[] | undefined,
+  failures: readonly Failure[],
+  now: Instant,
+): StoredRefusal[] | undefined {
+  let refusals = remembered(stored, now);
+  for (const { write, message, at } of failures) {
+    const key = refusalKeyOf(write);
+    const last = refusals?.find((one) => one.key === key);
+    // A disruption budget says no until the next pod is ready, which is the moment to ask again: no backoff.
+    if (last && (last.at >= at || write.op === 'evict')) continue;
+    const next = {
+      key,
+      object: digestOf(keyOf(write.ref)),
+      message: message.slice(0, MESSAGE_LENGTH),
+      count: (last?.count ?? 0) + 1,
+      at,
+    };
+    refusals = [next, ...(refusals ?? []).filter((one) => one !== last)].slice(0, KEPT);
+  }
+  return refusals;
+}
+
+/** What is known against each write. */
+export class Refusals {
+  readonly #stored: readonly StoredRefusal[];
+  readonly #failed: ReadonlySet<string>;
+  readonly #now: Instant;
+
+  constructor(stored: readonly StoredRefusal[] | undefined, failures: readonly Failure[], now: Instant) {
+    this.#stored = stored ?? [];
+    this.#failed = new Set(failures.map(({ write }) => refusalKeyOf(write)));
+    this.#now = now;
+  }
+
+  of(write: Write): StoredRefusal | undefined {
+    const key = this.#stored.length > 0 && refusalKeyOf(write);
+    return this.#stored.find((one) => one.key === key);
+  }
+
+  /** It has not failed in this invocation, and is not backing off. */
+  allows(write: Write): boolean {
+    if (this.#failed.size > 0 && this.#failed.has(refusalKeyOf(write))) return false;
+    const known = write.op === 'evict' ? undefined : this.of(write);
+    return !known || retryAtOf(known) <= this.#now;
+  }
+
+  isStuck(ref: Write['ref']): boolean {
+    return this.#stored.some(
+      (one) => one.count >= STUCK_COUNT && retryAtOf(one) > this.#now && one.object === digestOf(keyOf(ref)),
+    );
+  }
+}
