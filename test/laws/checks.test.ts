@@ -1,16 +1,19 @@
 import { describe, expect, test } from 'vitest';
-import { DEADLINE, DRAIN_TO, EPOCH, HASH_LABEL, REVISION } from '../../lib/core/kube/keys.ts';
+import { DEADLINE, DRAIN_TO, HASH_LABEL, REVISION } from '../../lib/core/kube/keys.ts';
 import { ownedBy } from '../../lib/core/kube/kube.ts';
-import { basicCanary, blueGreen, istioHosts } from '../support/builders.ts';
+import { basicCanary, blueGreen, istioHosts, steps } from '../support/builders.ts';
 import { Laws } from '../support/laws.ts';
 import { pinned, placed, pod, weighted } from '../support/sketch.ts';
 
 const COLOURS = ['red', 'yellow', 'blue'];
 
-/** Plays a controller by hand, from a start at which red is stable. Each method returns what its write broke. */
+const templateOf = (colour) => ({ spec: { containers: [{ image: `shop/web:${colour}` }] } });
+const OPEN = { reads: () => true, writes: () => true };
+
+/** Plays a controller by hand, from a start at which red is stable and yellow is wanted. Each method returns what its write broke. */
 function play(manifests, sizes, routes) {
-  const laws = new Laws();
-  const rollout = { ...placed(manifests.at(-1)), status: { stableRS: 'red' } };
+  const laws = new Laws({ hearsCommands: true });
+  let rollout = placed(manifests.at(-1));
   let [at, by] = [0, 'owner'];
   const write = (object, extra?) => {
     laws.see({ type: 'MODIFIED', object, at, by, ...extra });
@@ -19,15 +22,17 @@ function play(manifests, sizes, routes) {
       .map((breach) => breach.replace(/ \(at .*/, ''))
       .join('\n');
   };
+  const sets = {};
   const scale = (hash, replicas, annotations?, minReadySeconds?, extra?) => {
     const labels = { app: 'web', [HASH_LABEL]: hash };
-    const spec = { replicas, minReadySeconds, template: { metadata: { labels } } };
+    const spec = { replicas, minReadySeconds, template: { ...templateOf(hash), metadata: { labels } } };
     const metadata = {
       labels,
       annotations: { [REVISION]: `${COLOURS.indexOf(hash) + 1}`, ...annotations },
       ownerReferences: [ownedBy(rollout)],
     };
-    return write(placed({ kind: 'ReplicaSet', metadata: { name: hash }, spec }, metadata), extra);
+    sets[hash] = placed({ kind: 'ReplicaSet', metadata: { name: hash }, spec }, metadata);
+    return write(sets[hash], extra);
   };
   const pods = (hash, count, options?) => {
     for (let index = 0; index < count; index++) write(pod(hash, index, options), { by: 'kubelet' });
@@ -38,6 +43,18 @@ function play(manifests, sizes, routes) {
     pods(hash, size);
   }
   for (const route of routes) write(route);
+  const edit = (fields, writer = 'owner') => {
+    rollout = {
+      ...rollout,
+      spec: { ...rollout.spec, ...fields.spec },
+      status: { ...rollout.status, ...fields.status },
+    };
+    return write(rollout, { by: writer });
+  };
+  const release = (colour) => edit({ spec: { template: templateOf(colour) } });
+  edit({ status: { stableRS: 'red', currentPodHash: 'red' } }, 'sluice');
+  at = 95_000;
+  release('yellow');
   [at, by] = [100_000, 'sluice'];
   return {
     write,
@@ -45,7 +62,18 @@ function play(manifests, sizes, routes) {
     pods,
     select: (name, hash) => write(pinned(name, hash)),
     weigh: (canary) => write(weighted(canary)),
-    status: (status) => write({ ...rollout, status: { ...rollout.status, ...status } }),
+    edit,
+    refusePods: (hash) =>
+      write({ ...sets[hash], status: { conditions: [{ type: 'ReplicaFailure' }] } }, { by: 'kube' }),
+    release,
+    status: (status) => edit({ status }, 'sluice'),
+    send: (verb, fields?) => laws.hear('shop', 'web', { verb, ...fields, at, until: at }),
+    analyse: (slot, phase) => {
+      const labels = { [HASH_LABEL]: 'yellow', 'rollout-type': slot };
+      const run = { kind: 'AnalysisRun', metadata: { name: slot }, status: { phase } };
+      write(placed(run, { labels, ownerReferences: [ownedBy(rollout)] }));
+    },
+    shortfall: (access = OPEN) => laws.shortfall(at, access).join('\n'),
     wait: (seconds) => {
       at += seconds * 1000;
     },
@@ -108,6 +136,20 @@ describe('law 1 is broken by', () => {
     expect(dead.weigh(0)).toBe('');
   });
 
+  test('gaining traffic only to shrink under it', () => {
+    const { weigh, wait, scale } = canary({ red: 10, yellow: 8 }, 0);
+    weigh(20);
+    wait(11);
+    expect(scale('yellow', 2)).toMatch(/law 1: yellow gained traffic with 8 pods/);
+  });
+
+  test('leaving a share on a candidate with no pod', () => {
+    const { pods, shortfall } = canary({ red: 10, yellow: 2 }, 20);
+    expect(shortfall()).toBe('');
+    pods('yellow', 2, { ready: false });
+    expect(shortfall()).toMatch(/law 1: with no pod, yellow keeps 20%/);
+  });
+
   test('nothing that the writer could not have seen', () => {
     const { pods, write } = canary({ red: 10, yellow: 2 }, 0);
     pods('yellow', 1, { ready: false });
@@ -149,7 +191,7 @@ describe('law 2 is broken by', () => {
 
   test.each([
     [99_000, /^$/],
-    [100_000, /law 2: blue shrinks to 0/],
+    [100_001, /law 2: blue shrinks to 0/],
   ])(
     'emptying a revision that another writer gave traffic, unless it was planned before (%i)',
     (plannedAt, verdict) => {
@@ -173,14 +215,22 @@ describe('law 2 is broken by', () => {
     expect(select('web-active', 'yellow')).toMatch(/law 2: yellow regains/);
   });
 
-  test("passing maxSurge by more than a former strategy's route needs, whoever has moved a route", () => {
-    const manifests = basicCanary();
-    const state = JSON.stringify({ stable: 'red', routes: [{ role: 'main' }] });
-    manifests.at(-1).metadata.annotations = { 'sluice/state': state };
-    const { write, scale } = play(manifests, { red: 4, yellow: 0 }, [pinned('web', 'red')]);
-    write(pinned('web'), { by: 'argocd' });
+  test("passing maxSurge by more than a former strategy's route needs", () => {
+    const { edit, scale } = previewing({ red: 4, yellow: 0 });
+    edit({ spec: { strategy: { canary: {} } } });
     expect(scale('yellow', 4)).toBe('');
-    expect(scale('yellow', 40, {}, 0, { plannedAt: 99_000 })).toMatch(/44 pods where maxSurge allows 10/);
+    expect(scale('yellow', 40)).toMatch(/44 pods where maxSurge allows 11/);
+  });
+
+  test.each([
+    ['yellow', /^$/],
+    ['red', /law 2: red shrinks to 0 within 30s/],
+  ])('cutting a drain short, but not when a quota holds back another (%s)', (short, verdict) => {
+    const { select, wait, scale, refusePods } = previewing({ red: 4, yellow: 4 });
+    select('web-active', 'yellow');
+    wait(11);
+    refusePods(short);
+    expect(scale('red', 0)).toMatch(verdict);
   });
 
   test('passing maxSurge or maxUnavailable', () => {
@@ -191,25 +241,25 @@ describe('law 2 is broken by', () => {
   });
 });
 
-test('law 3 is broken by making removed pods again, and by a write that changes nothing', () => {
-  const { scale, weigh } = canary({ red: 10, yellow: 5 }, 0);
+test('law 3 is broken by making removed pods again', () => {
+  const { scale } = canary({ red: 10, yellow: 5 }, 0);
   expect(scale('yellow', 1)).toBe('');
   expect(scale('yellow', 2)).toMatch(/law 3: yellow went from 5 pods to 1/);
-  expect(weigh(0)).toMatch(/law 3: .* changes nothing/);
 });
 
 test('law 4 is broken by shrinking a kept canary, or moving its Service', () => {
-  const { status, scale, select } = canary({ red: 10, yellow: 5 }, 0, { abortScaleDownDelaySeconds: 0 });
+  const { send, status, scale, select } = canary({ red: 10, yellow: 5 }, 0, {
+    abortScaleDownDelaySeconds: 0,
+  });
+  send('abort');
   status({ abort: true, currentPodHash: 'yellow' });
   expect(scale('yellow', 1)).toMatch(/law 4: kept yellow shrinks/);
   expect(select('web-canary', 'red')).toMatch(/law 4: .* no longer be reached/);
 });
 
 describe('law 5 is broken by', () => {
-  test('a lower stamp, and a ReplicaSet created with pods', () => {
+  test('a ReplicaSet created with pods', () => {
     const { scale } = canary({ red: 10, yellow: 1 }, 0);
-    expect(scale('red', 10, { [EPOCH]: '10' })).toBe('');
-    expect(scale('red', 10, { [EPOCH]: '9' })).toMatch(/law 5: .* falls from 10 to 9/);
     expect(scale('blue', 1)).toMatch(/law 5: blue is created at size 1/);
   });
 
@@ -223,5 +273,128 @@ describe('law 5 is broken by', () => {
     await transport.send({ method, path: '/right', body: JSON.stringify(conditional) });
     await transport.send({ method, path: '/wrong', body: JSON.stringify(blind) });
     expect(laws.breaches).toEqual([expect.stringContaining('/wrong')]);
+  });
+});
+
+const gated = (...items) => canary({ red: 10, yellow: 10 }, 0, { steps: steps(20, ...items, 50, 'pause') });
+const PAST_THE_GATE = /law 7: yellow gets 50% .* gates allow 20%/;
+
+describe('law 6 is broken by', () => {
+  test('one promote that ends two pauses', () => {
+    const { send, weigh } = gated('pause', 'pause');
+    send('promote');
+    expect(weigh(50)).toMatch(PAST_THE_GATE);
+  });
+
+  test.each([
+    [{ step: 1, revision: 2 }, /^$/],
+    [{ step: 3 }, PAST_THE_GATE],
+    [{ revision: 1 }, PAST_THE_GATE],
+  ])('a promote that applies where it does not say (%j)', (pin, verdict) => {
+    const { send, weigh } = gated('pause');
+    send('promote', pin);
+    expect(weigh(50)).toMatch(verdict);
+  });
+
+  test('an abort that nobody asked for', () => {
+    expect(gated().status({ abort: true, currentPodHash: 'yellow' })).toMatch(
+      /law 6: yellow is aborted, unasked/,
+    );
+  });
+});
+
+describe('law 7 is broken by', () => {
+  test('more weight than the step has', () => {
+    expect(gated('pause').weigh(20)).toBe('');
+    expect(gated('pause').weigh(21)).toMatch(/law 7: yellow gets 21%/);
+  });
+
+  test('more pods than the step has, without a router', () => {
+    const { scale } = play(basicCanary({ steps: steps(25, 'pause') }), { red: 3, yellow: 0 }, [
+      pinned('web'),
+    ]);
+    expect(scale('yellow', 1)).toBe('');
+    expect(scale('yellow', 2)).toMatch(/law 7: yellow grows to 2 of 4 pods/);
+  });
+
+  test.each([
+    [54, PAST_THE_GATE],
+    [55, /^$/],
+  ])('ending a timed pause early (%is)', (seconds, verdict) => {
+    const { wait, weigh } = gated('1m');
+    wait(seconds);
+    expect(weigh(50)).toMatch(verdict);
+  });
+
+  test.each([
+    ['Successful', /^$/],
+    ['Running', PAST_THE_GATE],
+    ['Failed', PAST_THE_GATE],
+  ])('passing an analysis that has not succeeded (%s)', (phase, verdict) => {
+    const { analyse, send, weigh } = gated({ analysis: {} });
+    analyse('Step', phase);
+    send('promote');
+    expect(weigh(50)).toMatch(verdict);
+  });
+
+  test('going on, or staying, after the background analysis has failed', () => {
+    const { analyse, wait, weigh, shortfall } = gated();
+    analyse('Background', 'Failed');
+    wait(1);
+    expect(weigh(20)).toMatch(/gates allow 0%/);
+    expect(shortfall()).toMatch(/law 7: past a closed gate, yellow keeps 20%/);
+  });
+
+  test('one promote that lifts spec.paused and a gate', () => {
+    const { edit, send, weigh } = gated('pause');
+    edit({ spec: { paused: true } });
+    send('promote');
+    edit({ spec: { paused: false } }, 'sluice');
+    expect(weigh(50)).toMatch(PAST_THE_GATE);
+  });
+
+  test.each([
+    [false, /^$/],
+    [true, PAST_THE_GATE],
+  ])(
+    'skipping gates for a revision that was stable, if it has been rejected since (%s)',
+    (rejected, verdict) => {
+      const { send, status, release, wait, weigh } = gated('pause');
+      send('promote', { full: true });
+      expect(status({ stableRS: 'yellow', currentPodHash: 'yellow' })).toBe('');
+      send('rollback');
+      if (rejected) status({ stableRS: 'red', abort: true });
+      release('red');
+      status({ stableRS: 'red', currentPodHash: 'red', abort: false });
+      wait(1);
+      release('yellow');
+      expect(weigh(50)).toMatch(verdict);
+    },
+  );
+
+  test('calling a revision stable before its gates have opened', () => {
+    expect(gated().status({ stableRS: 'yellow' })).toMatch(/law 7: yellow is made stable/);
+  });
+});
+
+describe('law 8 is broken by', () => {
+  test.each([
+    ['virtualservice', /^$/],
+    ['service', /law 8: after an abort, yellow keeps 50%/],
+    ['replicaset', /law 8: after an abort, yellow keeps 50%/],
+  ])(
+    'an abort that moves no traffic, unless the route cannot be written (%s refused)',
+    (refused, verdict) => {
+      const { send, status, shortfall } = canary({ red: 10, yellow: 5 }, 50);
+      send('abort');
+      status({ abort: true, currentPodHash: 'yellow' });
+      expect(shortfall({ ...OPEN, writes: (kind?) => kind !== refused })).toMatch(verdict);
+    },
+  );
+
+  test('a stable that does not follow replicas', () => {
+    const { edit, shortfall } = canary({ red: 10, yellow: 0 }, 0);
+    edit({ spec: { replicas: 12 } });
+    expect(shortfall()).toMatch(/law 8: stable has size 10 where replicas is 12/);
   });
 });

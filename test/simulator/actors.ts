@@ -2,28 +2,36 @@
 import { STATE } from '../../lib/core/kube/keys.ts';
 import { KINDS, refOf } from '../../lib/core/kube/kube.ts';
 import { serves } from '../../lib/local/traffic/network.ts';
+import { borrowing, deployment } from '../dropin/deployment.ts';
 import { paint, rollout } from '../support/builders.ts';
+import { hashOf, numberOf, STALL_MS } from '../support/laws/objects.ts';
 import { successRate } from '../support/measurements.ts';
-import { stateOf } from './commands.ts';
 import { type Action, COLOURS, type History } from './history.ts';
-import { NAMESPACE, ROLLOUT, type Simulation } from './simulation.ts';
+import { NAMESPACE, ROLLOUT, type Simulation, stateOf } from './simulation.ts';
 import type { Shape } from './specs.ts';
 
 const STANDBY = 'sluice/standby-replicas';
+const DEPLOYMENT = { apiVersion: 'apps/v1', kind: 'Deployment', namespace: 'shop', name: 'web' };
 const REVERTED_KINDS = ['VirtualService', 'HTTPRoute', 'TraefikService', 'DestinationRule', 'Service'];
 
 export class Actors {
   readonly #sim: Simulation;
-  /** The routes as they are in Git. */
+  /** All that stands beside the Rollout, as it is in Git. */
   readonly #git = [];
-  #lastCommand?: [route: string, body: object, key: string];
+  readonly #commands = [];
+  #lastCommand;
   #keys = 0;
 
   constructor(sim: Simulation) {
     this.#sim = sim;
   }
 
-  deploy({ shape, replicas, terms }: Pick<History, 'shape' | 'replicas' | 'terms'>) {
+  deploy({
+    shape,
+    replicas,
+    terms,
+    workloadRef,
+  }: Pick<History, 'shape' | 'replicas' | 'terms' | 'workloadRef'>) {
     const manifest = rollout('canary', {
       replicas,
       annotations: shape.annotations,
@@ -32,7 +40,16 @@ export class Actors {
     // An experiment's Service takes its port from here.
     manifest.spec.template.spec.containers[0].ports = [{ containerPort: 8080 }];
     const metrics = [{ ...successRate.spec.metrics[0], interval: '5s', count: 2 }];
-    this.#create([{ ...successRate, spec: { metrics } }, ...shape.objects, manifest]);
+    this.#create([{ ...successRate, spec: { metrics } }, ...shape.objects]);
+    const lender = workloadRef && {
+      ...deployment(),
+      spec: { replicas, selector: manifest.spec.selector, template: manifest.spec.template },
+    };
+    for (const object of lender ? [lender, ...borrowing([manifest], workloadRef)] : [manifest])
+      this.#sim.embedded.put(
+        { ...object, metadata: { ...object.metadata, namespace: NAMESPACE } },
+        'kubectl',
+      );
   }
 
   act({ verb, ...details }: Pick<Action, 'verb'> & Record<string, unknown>) {
@@ -40,7 +57,7 @@ export class Actors {
     this.#sim.note(
       `> ${verb} ${JSON.stringify(shown, (key, value) => (key === 'objects' ? undefined : value))}`,
     );
-    this[verb](details);
+    return this[verb](details);
   }
 
   #create(objects) {
@@ -48,7 +65,8 @@ export class Actors {
       const object = { ...manifest, metadata: { ...manifest.metadata, namespace: NAMESPACE } };
       if (this.#sim.embedded.get(refOf(object))) continue;
       this.#sim.embedded.put(object, 'kubectl');
-      if (REVERTED_KINDS.includes(object.kind)) this.#git.push(object);
+      if (!this.#git.some((one) => one.kind === object.kind && one.metadata.name === object.metadata.name))
+        this.#git.push(object);
     }
   }
 
@@ -56,25 +74,23 @@ export class Actors {
     this.#sim.embedded.edit(ROLLOUT, change, 'kubectl');
   }
 
-  #command(route: string, body: object = {}) {
-    this.#lastCommand = [route, body, `key-${++this.#keys}`];
-    this.#sim.command(...this.#lastCommand);
+  #command(verb: string, body: object = {}) {
+    this.#lastCommand = { ...body, verb, body, key: `key-${++this.#keys}`, at: this.#sim.clock.now() };
+    this.#commands.push(this.#lastCommand);
+    return this.#sim.command(this.#lastCommand);
   }
 
-  /** Where status says that the release is, which is all that the plugin knows. */
-  get #shown() {
-    const condition = this.#sim.rollout.status?.conditions?.find(({ type }) => type === 'SluiceState');
-    return condition && JSON.parse(condition.message);
-  }
-
-  #patchStatus(ticket, fields: object) {
-    if (!this.#shown) return;
-    this.#sim.judge.tickets.issue({ ...ticket, revision: this.#shown.revision });
-    this.#edit(({ status }) => Object.assign(status, fields));
+  #patchStatus(fields: object) {
+    if (this.#sim.rollout.status) this.#edit(({ status }) => Object.assign(status, fields));
   }
 
   release({ colour }) {
-    this.#edit((rollout) => paint(rollout, colour));
+    const { embedded, rollout } = this.#sim;
+    embedded.edit(
+      rollout.spec.workloadRef ? DEPLOYMENT : ROLLOUT,
+      (object) => paint(object, colour),
+      'kubectl',
+    );
   }
 
   scale({ replicas }) {
@@ -94,37 +110,45 @@ export class Actors {
   }
 
   promote({ by, how }) {
-    const { tickets } = this.#sim.judge;
     const { status = {} } = this.#sim.rollout;
     const step = status.currentStepIndex;
     if (by === 'plugin') {
-      if (how === 'full') return this.#patchStatus({ verb: 'full' }, { promoteFull: true });
+      if (how === 'full') return this.#patchStatus({ promoteFull: true });
       const skips = !status.pauseConditions && step !== undefined;
-      const fields = { pauseConditions: undefined, ...(skips && { currentStepIndex: step + 1 }) };
-      return this.#patchStatus({ verb: 'promote', stage: step ?? this.#shown?.stage }, fields);
+      return this.#patchStatus({ pauseConditions: undefined, ...(skips && { currentStepIndex: step + 1 }) });
     }
-    const pin = how === 'pinned' && this.#shown ? { revision: this.#shown.revision, step } : {};
-    tickets.issue(
-      how === 'full' ? { verb: 'full' } : { verb: 'promote', revision: pin.revision, stage: pin.step },
-    );
-    this.#command('/promote', { ...pin, ...(how === 'full' && { full: true }) });
+    const shown = this.#sim.replicaSets.find((set) => hashOf(set) === status.currentPodHash);
+    const pin = how === 'pinned' && shown ? { revision: numberOf(shown), step } : {};
+    return this.#command('promote', { ...pin, ...(how === 'full' && { full: true }) });
   }
 
   abort({ by }) {
-    if (by === 'plugin') return this.#patchStatus({ verb: 'abort' }, { abort: true });
-    this.#sim.judge.tickets.issue({ verb: 'abort' });
-    this.#command('/abort');
+    return by === 'plugin' ? this.#patchStatus({ abort: true }) : this.#command('abort');
   }
 
   retry({ by }) {
-    if (by === 'plugin') return this.#patchStatus({ verb: 'retry' }, { abort: false });
-    this.#sim.judge.tickets.issue({ verb: 'retry' });
-    this.#command('/retry');
+    return by === 'plugin' ? this.#patchStatus({ abort: false }) : this.#command('retry');
+  }
+
+  rollback() {
+    return this.#command('rollback');
+  }
+
+  undo() {
+    return this.#command('undo');
+  }
+
+  resume() {
+    return this.#command('resume');
+  }
+
+  restart() {
+    return this.#command('restart');
   }
 
   /** The last command again, with the same key. */
   resend() {
-    if (this.#lastCommand) this.#sim.command(...this.#lastCommand);
+    if (this.#lastCommand) this.#sim.command(this.#lastCommand);
   }
 
   #servingPods(colour: string, count: number) {
@@ -148,12 +172,69 @@ export class Actors {
     this.#sim.prometheus.value = 0.5;
   }
 
+  goodMetrics() {
+    this.#sim.prometheus.value = 0.99;
+  }
+
+  /** A ReplicaSet is named by its colour. With no name, the first of its kind. */
+  #find(kind: string, name?: string) {
+    if (kind === 'ReplicaSet') return this.#sim.replicaSet(name);
+    const { apiVersion = 'argoproj.io/v1alpha1' } = this.#git.find((one) => one.kind === kind) ?? {};
+    const objects = this.#sim.embedded.list({ apiVersion, kind }, NAMESPACE);
+    return objects.find(({ metadata }) => !name || metadata.name === name);
+  }
+
+  refuse(rule) {
+    this.#sim.admission.refusals.push(rule);
+  }
+
+  webhook(rule) {
+    this.#sim.admission.webhooks.push(rule);
+  }
+
+  relent() {
+    this.#sim.admission.relent();
+  }
+
+  resize({ colour, size }) {
+    const set = this.#find('ReplicaSet', colour);
+    if (set)
+      this.#sim.embedded.edit(refOf(set), ({ spec }) => Object.assign(spec, { replicas: size }), 'kubectl');
+  }
+
+  /** The Service then selects a label that no pod has. */
+  relabel({ name }) {
+    const service = this.#find('Service', name);
+    if (service)
+      this.#sim.embedded.edit(
+        refOf(service),
+        ({ spec }) => Object.assign(spec.selector, { tier: 'new' }),
+        'kubectl',
+      );
+  }
+
+  remove({ kind, name }) {
+    const object = this.#find(kind, name);
+    if (object) this.#sim.embedded.remove(refOf(object), 'kubectl');
+  }
+
+  deleteRollout() {
+    this.#sim.embedded.remove(ROLLOUT, 'kubectl');
+  }
+
   quota({ room }) {
     this.#sim.embedded.setPodQuota(NAMESPACE, this.#sim.embedded.list(KINDS.pod, NAMESPACE).length + room);
   }
 
   #setState(text: string | undefined) {
-    this.#sim.judge.tickets.stateLost();
+    const { laws, clock } = this.#sim;
+    // The keys go with the state, so each command that is sent again, or is still on its way, is a new one.
+    const at = clock.now();
+    for (const command of this.#commands.filter(({ until }) => until >= at - STALL_MS))
+      laws.hear(NAMESPACE, ROLLOUT.name, { ...command, at, until: at + 2 * STALL_MS });
+    this.#lastCommand &&= { ...this.#lastCommand, sending: 0 };
+    // A release that may have been aborted is taken to be (docs/state.md).
+    laws.hear(NAMESPACE, ROLLOUT.name, { verb: 'abort', at, until: at + 2 * STALL_MS });
     this.#edit(({ metadata }) =>
       Object.assign(metadata, { annotations: { ...metadata.annotations, [STATE]: text } }),
     );
@@ -174,8 +255,13 @@ export class Actors {
     const differs = (one) =>
       JSON.stringify(sim.embedded.get(refOf(one)).spec.http ?? null) !==
       JSON.stringify(one.spec.http ?? null);
-    const original = this.#git.find(differs) ?? sim.wire.random.pick(this.#git);
+    const routes = this.#git.filter(
+      (one) => REVERTED_KINDS.includes(one.kind) && sim.embedded.get(refOf(one)),
+    );
+    const original = routes.find(differs) ?? sim.wire.random.pick(routes);
+    if (!original) return;
     const revert = () =>
+      sim.embedded.get(refOf(original)) &&
       sim.embedded.edit(
         refOf(original),
         (object) => Object.assign(object.spec, original.spec),
@@ -198,12 +284,16 @@ export class Actors {
   heal() {
     const { embedded, prometheus, rollout } = this.#sim;
     prometheus.value = 0.99;
+    this.relent();
+    this.#create(this.#git);
+    for (const service of embedded.list(KINDS.service, NAMESPACE).filter(({ spec }) => spec.selector?.tier))
+      embedded.edit(refOf(service), ({ spec }) => delete spec.selector.tier, 'kubectl');
     embedded.setPodQuota(NAMESPACE, undefined);
     for (const colour of COLOURS) embedded.kubelet.setStart(`shop/web:${colour}`, 1000);
     for (const pod of embedded.list(KINDS.pod, NAMESPACE)) {
       if (pod.status?.phase === 'Running' && !pod.metadata.deletionTimestamp)
         embedded.kubelet.setReady(refOf(pod), true);
     }
-    if (rollout.spec.paused) this.pause();
+    if (rollout?.spec.paused) this.pause();
   }
 }

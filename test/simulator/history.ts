@@ -1,5 +1,6 @@
 /** A history is plain data made from one seed, so it can be replayed, shrunk and printed. */
 import { Random } from '../support/random.ts';
+import { refusalOf, webhookOf } from './admission.ts';
 import { replicasOf, routingOf, type Shape, shapeOf, termsOf } from './specs.ts';
 
 export const COLOURS = ['red', 'yellow', 'blue', 'green'];
@@ -34,6 +35,8 @@ export interface History {
   shape: Shape;
   replicas: number;
   terms: object;
+  /** The template is a Deployment's, which goes in this way. */
+  workloadRef?: 'never' | 'onsuccess' | 'progressively';
   settleSeconds: number;
   /** What prompts a step, beside the schedule and the queue. */
   prompt: 'notices' | 'watch' | 'nothing';
@@ -42,6 +45,8 @@ export interface History {
   skewMs: number;
   faults: Fault[];
   actions: Action[];
+  /** Done once passing faults have stopped, but not the lasting ones. */
+  wayBack?: 'abort' | 'rollback';
 }
 
 const VERBS = {
@@ -52,7 +57,7 @@ const VERBS = {
   scale: 2.5,
   reshape: 1,
   resend: 1,
-  pause: 0.4,
+  pause: 0.6,
   killPods: 1,
   sicken: 0.5,
   neverStart: 0.7,
@@ -62,9 +67,42 @@ const VERBS = {
   restoreState: 0.5,
   revertRoutes: 0.6,
   expireWatch: 0.2,
+  rollback: 1.5,
+  undo: 1,
+  resume: 0.4,
+  restart: 0.8,
+  goodMetrics: 0.2,
+  refuse: 2,
+  webhook: 0.6,
+  relent: 0.5,
+  resize: 0.4,
+  relabel: 0.2,
+  remove: 0.8,
 };
 
-function detailsOf(verb: string, random: Random, routing) {
+/** Openings that chance alone would seldom draw. Each follows the release of yellow, and gives every action its time. */
+const PLOTS: [verb: string, details?: object][][] = [
+  [
+    ['abort'],
+    ['release', { colour: 'blue' }],
+    ['promote', { how: 'full' }],
+    ['release', { colour: 'yellow' }],
+  ],
+  [['promote', { how: 'full' }], ['rollback'], ['retry']],
+  [
+    ['promote', { how: 'full' }],
+    ['rollback'],
+    ['release', { colour: 'blue' }],
+    ['promote', { how: 'full' }],
+    ['release', { colour: 'yellow' }],
+  ],
+  [['promote', { how: 'full' }], ['undo']],
+  [['pause'], ['promote', { how: 'plain' }]],
+  [['refuse']],
+  [['refuse'], ['scale']],
+];
+
+function detailsOf(verb: string, random: Random, routing, shape: Shape) {
   const by = random.pick(['api', 'plugin']);
   const colour = random.pick(COLOURS.slice(0, 3));
   switch (verb) {
@@ -86,6 +124,21 @@ function detailsOf(verb: string, random: Random, routing) {
       return { colour };
     case 'quota':
       return { room: random.int(0, 1) };
+    case 'refuse':
+      return refusalOf(random, shape, colour);
+    case 'webhook':
+      return webhookOf(random, shape, colour);
+    case 'resize':
+      return { colour, size: random.pick([0, 1, 6]) };
+    case 'relabel':
+      return { name: random.pick(shape.objects.filter(({ kind }) => kind === 'Service')).metadata.name };
+    case 'remove':
+      return random.pick([
+        { kind: 'ReplicaSet', name: colour },
+        { kind: 'AnalysisTemplate' },
+        { kind: 'AnalysisRun' },
+        ...[random.pick(shape.objects)].map(({ kind, metadata }) => ({ kind, name: metadata.name })),
+      ]);
     case 'revertRoutes':
       return { rounds: random.pick([1, 1, 2, 5]) };
     default:
@@ -93,26 +146,40 @@ function detailsOf(verb: string, random: Random, routing) {
   }
 }
 
-function actionOf(verb: string, random: Random, routing): Action {
+function actionOf(verb: string, random: Random, routing, shape: Shape): Action {
   const next = random.chance(0.3)
     ? { requests: random.int(0, 25) }
     : { seconds: random.pick([0, 1, 2, 5, 12, 15, 25, 35, 50]) };
-  return { verb, ...detailsOf(verb, random, routing), next, seed: random.int(0, 2 ** 30) };
+  return { verb, ...detailsOf(verb, random, routing, shape), next, seed: random.int(0, 2 ** 30) };
 }
 
 export function historyOf(seed: number): History {
   const random = new Random(seed);
   const routing = routingOf(random);
-  const first = { ...actionOf('release', random, routing), colour: 'yellow' };
-  const rest = Array.from({ length: random.int(1, 7) }, () =>
-    actionOf(random.weighted(VERBS), random, routing),
-  );
+  const shape = shapeOf(random, routing);
+  const draw = (verb: string) => actionOf(verb, random, routing, shape);
+  const plot = random.chance(0.25) ? random.pick(PLOTS) : [];
+  const unhurried = plot.length > 0 && { next: { seconds: random.pick([12, 50, 50]) } };
+  const analysed = /analysis/i.test(JSON.stringify(shape.strategy));
+  const actions = [
+    ...(analysed && random.chance(0.4) ? [{ ...draw('badMetrics'), next: { seconds: 0 } }] : []),
+    { ...draw('release'), colour: 'yellow', ...unhurried },
+    ...plot.map(([verb, details]) => ({ ...draw(verb), ...details, ...unhurried })),
+    ...Array.from({ length: plot.length > 0 ? random.int(0, 2) : random.int(1, 7) }, () =>
+      draw(random.weighted(VERBS)),
+    ),
+    ...(random.chance(0.05) ? [draw('deleteRollout')] : []),
+  ];
+  const hindered = actions.some(({ verb }) => verb === 'refuse' || verb === 'webhook');
   const late = random.chance(0.3);
   return {
     seed,
-    shape: shapeOf(random, routing),
+    shape,
     replicas: replicasOf(random),
-    terms: termsOf(random),
+    terms: termsOf(random, plot.length > 0),
+    workloadRef: random.chance(0.1)
+      ? random.pick(['never', 'onsuccess', 'progressively'] as const)
+      : undefined,
     settleSeconds: random.pick([0, 3, 10, 10]),
     prompt: random.weighted({ notices: 8, watch: 1, nothing: 1 }) as History['prompt'],
     cluster: {
@@ -122,6 +189,9 @@ export function historyOf(seed: number): History {
     },
     skewMs: random.pick([0, 0, 400, -90_000, 90_000]),
     faults: (Object.keys(FAULTS) as Fault[]).filter(() => random.chance(0.5)),
-    actions: [first, ...rest],
+    actions,
+    wayBack: random.chance(hindered ? 0.7 : 0.1)
+      ? random.pick(['abort', 'abort', 'rollback'] as const)
+      : undefined,
   };
 }

@@ -6,6 +6,7 @@ import { parseArgs } from 'node:util';
 import { type History, historyOf } from './history.ts';
 import { play } from './play.ts';
 import { kindOf, shrunk, transcriptOf } from './shrink.ts';
+import { SITUATIONS } from './situations.ts';
 
 /** Nearly all that a history allocates is garbage by its end. */
 const ROOMY_NURSERY = '--max-semi-space-size=64';
@@ -25,7 +26,7 @@ const { values } = parseArgs({
 const [from, count, jobs] = [values.from, values.count, values.jobs].map(Number);
 
 async function tell(history: History) {
-  const [breach] = (await play(history)).judge.breaches;
+  const [breach] = (await play(history)).breaches;
   const smallest = breach ? await shrunk(history, breach) : history;
   if (values.save) writeFileSync(values.save, JSON.stringify(smallest));
   console.log(await transcriptOf(smallest));
@@ -34,21 +35,21 @@ async function tell(history: History) {
 
 async function work(job: number) {
   for (let seed = from + job; seed < from + count; seed += jobs) {
-    const { judge, requests, wire } = await play(historyOf(seed));
-    process.send({
-      seed,
-      breach: judge.breaches[0],
-      counts: { requests, 'writes judged': judge.laws.judged, ...wire.injected },
-    });
+    const { breaches, requests, laws, reached } = await play(historyOf(seed));
+    process.send({ seed, breach: breaches[0], requests, judged: laws.judged, reached: [...reached] });
   }
 }
 
 async function lead() {
-  const totals: Record<string, number> = {};
+  const totals = { requests: 0, judged: 0 };
+  const counts = new Map(SITUATIONS.map((situation) => [situation, 0]));
   const failures = new Map<string, number[]>();
   let played = 0;
-  function take({ seed, breach, counts }) {
-    for (const [name, value] of Object.entries<number>(counts)) totals[name] = (totals[name] ?? 0) + value;
+  function take({ seed, breach, requests, judged, reached }) {
+    totals.requests += requests;
+    totals.judged += judged;
+    for (const situation of reached)
+      if (counts.has(situation)) counts.set(situation, counts.get(situation) + 1);
     if (breach) console.log(`seed ${seed}: ${breach}`);
     if (breach) failures.set(kindOf(breach), [...(failures.get(kindOf(breach)) ?? []), seed]);
     if (++played % Math.ceil(count / 20) === 0) console.log(`${played} of ${count}`);
@@ -62,11 +63,9 @@ async function lead() {
   await Promise.all(Array.from({ length: jobs }, (_, job) => run(job)));
 
   const failed = [...failures.values()].flat().length;
-  console.log(
-    Object.entries(totals)
-      .map(([name, value]) => `${value} ${name}`)
-      .join(', '),
-  );
+  console.log('histories that reached each situation:');
+  for (const [situation, times] of counts) console.log(`${`${times}`.padStart(8)}  ${situation}`);
+  console.log(`${totals.requests} requests, ${totals.judged} writes judged`);
   console.log(`${played} histories in ${Math.round(process.uptime())} s; ${failed} with a breach`);
   for (const [kind, seeds] of failures)
     console.log(`${seeds.length} × ${kind}: npm run simulate -- --seed ${seeds.slice(0, 6).join(' | ')}`);

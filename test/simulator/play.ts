@@ -1,33 +1,41 @@
-/** Plays one history: deploy, act under faults, then check that it settles or says why not, and falls silent. */
-import { HASH_LABEL } from '../../lib/core/kube/keys.ts';
+/** Plays one history: deploy, act under faults, take the way back, then check that it settles and falls silent. */
+import { hashOf } from '../support/laws/objects.ts';
 import { Random } from '../support/random.ts';
-import { colourOf } from '../support/shop.ts';
 import { Actors } from './actors.ts';
+import { SERVERS_WORDS } from './admission.ts';
+import { deletionBreaches, endingBreaches } from './ending.ts';
 import type { History } from './history.ts';
 import { Simulation } from './simulation.ts';
 
 /** Once faults stop, in the time of the virtual clock. */
 const BOUND_MS = 20 * 60_000;
 const MAX_COMMANDS = 8;
+/** Enough for a stalled write, a back-off, new pods and a few settle times. */
+const PATIENCE_SECONDS = 170;
+/** Backing off from 1 s by doubling makes 8 tries in that time, and each change of direction starts again. */
+const MAX_TRIES = 40;
+
+const TROUBLES = ['sicken', 'neverStart', 'quota', 'remove', 'relabel'];
 
 /** Sweeps until one writes nothing and no clock is running. A step asked for by name must then write nothing. */
 export async function quieten(sim: Simulation, began = sim.clock.now()) {
-  const { wire, judge, clock } = sim;
-  for (let writes = -1; writes !== wire.writes && judge.breaches.length === 0; ) {
+  const { wire, breaches, clock } = sim;
+  for (let writes = -1; writes !== wire.writes && breaches.length === 0; ) {
     await sim.run();
     // Sluice counts a pod as available a second later than its ReplicaSet does.
-    const { minReadySeconds } = sim.rollout.spec;
-    if (clock.now() < judge.readyAt + (minReadySeconds + 1) * 1000) await sim.run({ seconds: 1 });
+    const minReadySeconds = sim.rollout?.spec.minReadySeconds;
+    if (clock.now() < sim.readyAt + (minReadySeconds + 1) * 1000) await sim.run({ seconds: 1 });
     writes = wire.writes;
     sim.runner.tick().catch(() => undefined);
     await sim.run();
-    if (clock.now() - began > BOUND_MS) judge.breaches.push('it does not settle in time');
+    if (clock.now() - began > BOUND_MS) breaches.push('it does not settle in time');
   }
+  if (!sim.rollout || breaches.length > 0) return undefined;
   const writes = wire.writes;
   const reply = sim.send('/notice');
   await sim.run();
-  if (wire.writes !== writes) judge.breaches.push('law 3: a step writes where the sweep saw nothing to do');
-  if (judge.breaches.length > 0) return undefined;
+  if (wire.writes !== writes) breaches.push('law 3: a step writes where the sweep saw nothing to do');
+  if (breaches.length > 0) return undefined;
   const view = JSON.parse((await reply).body);
   // Their wakes were lost, so the schedule has to end these.
   if (!view.waitingFor.some(({ kind, until }) => until || kind === 'analysis' || kind === 'experiment'))
@@ -36,58 +44,92 @@ export async function quieten(sim: Simulation, began = sim.clock.now()) {
   return quieten(sim, began);
 }
 
-function* endingBreaches(sim: Simulation, view) {
-  const { spec, status, metadata } = sim.rollout;
-  const { abortScaleDownDelaySeconds } = spec.strategy.blueGreen ?? spec.strategy.canary;
-  const stable = sim.replicaSets.find((set) => set.metadata.labels[HASH_LABEL] === status.stableRS);
-  if (view.waitingFor.length > 0)
-    yield `it still waits: ${view.waitingFor.map(({ message }) => message).join('; ')}`;
-  if (!status.abort && (status.phase !== 'Healthy' || colourOf(stable) !== colourOf(sim.rollout))) {
-    yield `it ends ${status.phase} on ${colourOf(stable)}: ${status.message}`;
-  }
-  if (stable.spec.replicas !== spec.replicas)
-    yield `stable ends with ${stable.spec.replicas} of ${spec.replicas} pods`;
-  const others = sim.replicaSets.filter((set) => set !== stable && set.spec.replicas > 0);
-  const spared =
-    Number('sluice/standby-replicas' in metadata.annotations) +
-    Number(status.abort === true && abortScaleDownDelaySeconds === 0);
-  if (others.length > spared) yield `${others.map(colourOf)} keep their pods for good`;
-  const { blueGreen, canary } = spec.strategy;
-  const kept =
-    status.abort && others.find((set) => set.metadata.labels[HASH_LABEL] === status.currentPodHash);
-  const selected = [...sim.judge.laws.network.routing.selectors.values()].map(
-    ({ labels }) => labels[HASH_LABEL],
-  );
-  if (
-    kept &&
-    (blueGreen?.previewService || canary?.trafficRouting) &&
-    !selected.includes(status.currentPodHash)
-  )
-    yield `law 4: kept ${colourOf(kept)} ends behind no Service`;
-  const share = view.revisions.find(({ hash }) => hash === status.stableRS).traffic;
-  if (spec.replicas > 0 && share !== 100) yield `stable ends with ${share}% of the traffic`;
+/** Law 8: "An abort or a rollback is recorded if the Rollout can be written". */
+async function takeWayBack(sim: Simulation, actors: Actors, verb: string) {
+  const { admission, breaches } = sim;
+  let reply: { statusCode: number; body: string } | undefined;
+  actors.act({ verb, by: 'api' }).then((answer) => {
+    reply = answer;
+  });
+  await sim.run({ seconds: PATIENCE_SECONDS });
+  if (!admission.reads('rollout') || !admission.writes('rollout') || breaches.length > 0) return;
+  const { abort, stableRS, currentPodHash, phase } = sim.rollout.status;
+  // Without the ReplicaSets, no good revision is known to roll back to.
+  if (verb === 'rollback' && !admission.reads('replicaset')) return;
+  if (reply?.statusCode === 200) {
+    if (admission.isHostile) sim.reach('the way back is taken under a lasting fault');
+    if (!abort && stableRS !== currentPodHash)
+      breaches.push(`law 8: ${verb} is taken, and status says ${phase}`);
+  } else if (reply?.statusCode !== 409) breaches.push(`law 8: ${verb} is answered ${reply?.body}`);
+}
+
+/** Law 8: "Whatever cannot be done, status and `explain` say so, with the cause." */
+function* silenceBreaches(sim: Simulation) {
+  const { admission, clock, rollout } = sim;
+  const since = (seconds: number) =>
+    admission.thwarted.filter(({ at }) => at >= clock.now() - seconds * 1000);
+  const [last] = since(PATIENCE_SECONDS).slice(-1);
+  const tries = since(PATIENCE_SECONDS).filter(({ what }) => what === last.what);
+  if (!last || !admission.reads('rollout') || !admission.writes('rollout')) return;
+  if (tries.length > MAX_TRIES) yield `law 3: ${last.what} is tried ${tries.length} times with no effect`;
+  if (last.at < clock.now() - 30_000 || last.at - tries[0].at < 60_000 || rollout.metadata.deletionTimestamp)
+    return;
+  sim.reach('status must name a refusal');
+  const said = JSON.stringify([rollout.status.message, rollout.status.conditions]);
+  if (!said.includes(JSON.stringify(SERVERS_WORDS).slice(1, -1)) && !/no effect/.test(said))
+    yield `law 8: ${last.what} keeps failing, and status says ${rollout.status.phase}: ${rollout.status.message}`;
+}
+
+/** With passing faults over and lasting ones still there, Sluice does all that it can and says what it cannot. */
+async function endure(sim: Simulation, actors: Actors, { wayBack, actions }: History) {
+  const troubled = sim.admission.isHostile || actions.some(({ verb }) => TROUBLES.includes(verb));
+  if (!sim.rollout || sim.rollout.metadata.deletionTimestamp || !(troubled || wayBack)) return;
+  if (wayBack) await takeWayBack(sim, actors, wayBack);
+  else await sim.run({ seconds: PATIENCE_SECONDS });
+  if (sim.breaches.length > 0) return;
+  sim.breaches.push(...silenceBreaches(sim));
+  const shortfall = () => sim.laws.shortfall(sim.clock.now(), sim.admission);
+  // A pause or a deadline may have ended just now.
+  for (let more = 0; more < 2 && shortfall().length > 0; more++) await sim.run({ seconds: 65 });
+  sim.breaches.push(...shortfall());
+  if (sim.admission.isHostile || sim.breaches.length > 0) return;
+  const reply = sim.send('');
+  await sim.run({ seconds: 0 });
+  const { phase, aborted, waitingFor, message } = JSON.parse((await reply).body);
+  if (phase !== 'Healthy' && !aborted && waitingFor.length === 0 && !(phase === 'Degraded' && message))
+    sim.breaches.push(`law 8: it is ${phase}, and does not say why`);
+}
+
+/** What a person would do next, if anything. */
+function remedyOf(sim: Simulation, view) {
+  const waits = view.waitingFor.map(({ kind }) => kind);
+  if (!sim.replicaSets.some((set) => hashOf(set) === sim.rollout.status.stableRS))
+    return { verb: 'promote', how: 'full' };
+  if (waits.includes('contested')) return { verb: 'retry' };
+  return waits.includes('promote') ? { verb: 'promote', how: 'plain' } : undefined;
 }
 
 async function conclude(sim: Simulation, actors: Actors, history: History) {
-  const { judge } = sim;
   sim.note('> faults stop');
   sim.wire.faults.clear();
   sim.onOurWrite = undefined;
-  sim.schedule(Infinity);
   sim.runner.deps.watchSeconds = 0;
-  if (history.actions.some(({ verb }) => ['sicken', 'neverStart', 'quota'].includes(verb))) {
-    const view = await quieten(sim);
-    if (view && view.phase !== 'Healthy' && !view.aborted && view.waitingFor.length === 0)
-      judge.breaches.push(`it is ${view.phase}, and does not say why`);
-  }
+  await endure(sim, actors, history);
+  if (sim.breaches.length > 0) return;
+  sim.schedule(Infinity);
+  const hostile = sim.admission.thwarted.length > 0;
   actors.act({ verb: 'heal' });
+  // A write that was refused is tried again within a minute.
+  if (hostile) await sim.run({ seconds: 61 });
   for (let commands = 0; commands <= MAX_COMMANDS; commands++) {
     const view = await quieten(sim);
-    if (!view) return;
-    const waits = view.waitingFor.map(({ kind }) => kind);
-    const verb = waits.includes('contested') ? 'retry' : waits.includes('promote') && 'promote';
-    if (!verb || commands === MAX_COMMANDS) return void judge.breaches.push(...endingBreaches(sim, view));
-    actors.act({ verb, by: 'api', how: 'plain' });
+    if (sim.breaches.length > 0) return;
+    if (!view || sim.rollout.metadata.deletionTimestamp)
+      return void sim.breaches.push(...deletionBreaches(sim));
+    sim.breaches.push(...sim.laws.shortfall(sim.clock.now(), sim.admission));
+    const remedy = remedyOf(sim, view);
+    if (!remedy || commands === MAX_COMMANDS) return void sim.breaches.push(...endingBreaches(sim, view));
+    actors.act({ ...remedy, by: 'api' });
   }
 }
 
@@ -99,7 +141,6 @@ export async function deployed(history: Omit<History, 'actions' | 'faults'>, tra
   actors.deploy(history);
   await sim.run({ seconds: 25 });
   sim.prompt = history.prompt;
-  sim.judge.serving = true;
   return { sim, actors };
 }
 
@@ -108,11 +149,11 @@ export async function play(history: History, traced = false) {
   sim.wire.faults = new Set(history.faults);
   sim.schedule(history.prompt === 'watch' ? 0 : (history.seed % 60) * 1000);
   for (const action of history.actions) {
-    if (sim.judge.breaches.length > 0) break;
+    if (sim.breaches.length > 0) break;
     sim.wire.random = new Random(action.seed);
     actors.act(action);
     await sim.run(action.next);
   }
-  if (sim.judge.breaches.length === 0) await conclude(sim, actors, history);
+  if (sim.breaches.length === 0) await conclude(sim, actors, history);
   return sim;
 }

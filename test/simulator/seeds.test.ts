@@ -4,18 +4,26 @@ import { expect, test } from 'vitest';
 import { type History, historyOf } from './history.ts';
 import { play } from './play.ts';
 import { shrunk, transcriptOf } from './shrink.ts';
+import { SITUATIONS } from './situations.ts';
 
-const BATCH = 50;
+const SEEDS = 300;
 const HISTORIES = join(import.meta.dirname, 'histories');
 
 async function expectNoBreach(history: History) {
-  const [breach] = (await play(history)).judge.breaches;
+  const {
+    breaches: [breach],
+    reached,
+  } = await play(history);
   expect(breach && (await transcriptOf(await shrunk(history, breach)))).toBeUndefined();
+  return reached;
 }
 
-test.each([0, 1, 2, 3, 4, 5])('the histories of batch %i break no law and drop no request', async (batch) => {
-  for (let seed = batch * BATCH + 1; seed <= (batch + 1) * BATCH; seed++)
-    await expectNoBreach(historyOf(seed));
+test(`seeds 1 to ${SEEDS} break no law, and reach every situation`, { timeout: 900_000 }, async () => {
+  const unreached = new Set(SITUATIONS);
+  for (let seed = 1; seed <= SEEDS; seed++) {
+    for (const situation of await expectNoBreach(historyOf(seed))) unreached.delete(situation);
+  }
+  expect([...unreached]).toEqual([]);
 });
 
 /** Each once broke a law. They are stored whole, so a change to what a seed draws does not change them. */
@@ -24,7 +32,7 @@ test.each(readdirSync(HISTORIES))('%s', (file) =>
 );
 
 test('a history replays from its seed, to the last request', async () => {
-  const history = historyOf(3);
+  const history: History = { ...historyOf(3), faults: ['stalledWrite', 'overlap', 'crashAfter'] };
   const transcript = await transcriptOf(history);
   expect(transcript).toContain('! stalledWrite');
   expect(await transcriptOf(history)).toBe(transcript);

@@ -14,6 +14,8 @@ function* smaller(history: History): Generator<History> {
   for (const action of actions.toReversed())
     yield { ...history, actions: actions.filter((other) => other !== action) };
   for (const fault of faults) yield { ...history, faults: faults.filter((other) => other !== fault) };
+  if (history.wayBack) yield { ...history, wayBack: undefined };
+  if (history.workloadRef) yield { ...history, workloadRef: undefined };
   if (history.skewMs !== 0) yield { ...history, skewMs: 0 };
   if (history.prompt !== 'notices') yield { ...history, prompt: 'notices' };
   if (cluster.statusLagMs > 0)
@@ -22,7 +24,7 @@ function* smaller(history: History): Generator<History> {
 
 export async function shrunk(history: History, breach: string): Promise<History> {
   for (const candidate of smaller(history)) {
-    const [found] = (await play(candidate)).judge.breaches;
+    const [found] = (await play(candidate)).breaches;
     if (found && kindOf(found) === kindOf(breach)) return shrunk(candidate, breach);
   }
   return history;
@@ -33,7 +35,7 @@ export async function transcriptOf(history: History) {
   const { seed, shape, actions: _, ...rest } = history;
   const from = sim.transcript.findIndex((line) => line.includes('  > '));
   const head = [
-    `seed ${seed}: ${sim.judge.breaches[0] ?? 'no breach'}`,
+    `seed ${seed}: ${sim.breaches[0] ?? 'no breach'}`,
     JSON.stringify({ ...shape.strategy, ...shape.annotations, ...rest }),
   ];
   return sim.inColours([...head, ...sim.transcript.slice(Math.max(0, from))].join('\n'));

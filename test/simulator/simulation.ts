@@ -6,14 +6,17 @@ import { KINDS } from '../../lib/core/kube/kube.ts';
 import { NOTICE_TYPE } from '../../lib/lambda/notice.ts';
 import { EmbeddedCluster } from '../../lib/local/embedded/cluster.ts';
 import { createRunner } from '../../lib/local/runner.ts';
+import { serves } from '../../lib/local/traffic/network.ts';
 import { VirtualClock } from '../../lib/local/virtual-clock.ts';
 import { replicaSetLines, routeLines, statusLine } from '../support/journal.ts';
+import { STALL_MS } from '../support/laws/objects.ts';
+import { Laws } from '../support/laws.ts';
 import { prometheus } from '../support/measurements.ts';
 import { Random } from '../support/random.ts';
 import { colourOf } from '../support/shop.ts';
-import { stateOf } from './commands.ts';
+import { Admission } from './admission.ts';
 import type { History } from './history.ts';
-import { Judge } from './judge.ts';
+import { situationsIn } from './situations.ts';
 import { Wire } from './wire.ts';
 
 export const NAMESPACE = 'shop';
@@ -21,20 +24,29 @@ export const ROLLOUT = { ...KINDS.rollout, namespace: NAMESPACE, name: 'web' };
 
 /** What injected faults make the functions log. Any other error is a fault of theirs. */
 const EXPECTED = /injected|time ran out|cut off|operation was aborted|kept changing/;
+const OUTSIDERS = ['kubectl', 'argocd-controller'];
 const MAX_REQUESTS = 8000;
 
 export class Simulation {
   readonly clock = new VirtualClock();
   readonly embedded: EmbeddedCluster;
   readonly wire: Wire;
-  readonly judge: Judge;
+  readonly admission: Admission;
+  readonly laws: Laws;
+  readonly breaches: string[];
+  /** The situations that this history has reached. */
+  readonly reached = new Set<string>();
   readonly prometheus = prometheus();
   readonly runner;
   /** Filled only when asked for, as it is slow. */
   readonly transcript?: string[];
   /** Each state that Sluice has written. */
   readonly states: string[] = [];
+  /** The hashes that status has shown as aborted. */
+  readonly rejected = new Set<string>();
   requests = 0;
+  /** When a pod last became ready. */
+  readyAt = 0;
   prompt: History['prompt'];
   /** Called after each of Sluice's writes, by a writer that fights back. */
   onOurWrite?: (object) => void;
@@ -51,8 +63,10 @@ export class Simulation {
     this.prompt = history.prompt;
     this.transcript = traced ? [] : undefined;
     this.embedded = new EmbeddedCluster({ clock, ...history.cluster });
-    this.wire = new Wire(this.embedded, clock, (line) => this.note(line));
-    this.judge = new Judge(history.settleSeconds);
+    this.admission = new Admission(this.embedded, this);
+    this.wire = new Wire(this.embedded, clock, this.admission, this);
+    this.laws = new Laws({ settleSeconds: history.settleSeconds, hearsCommands: true });
+    this.breaches = this.laws.breaches;
     this.embedded.onWrite((change) => this.#see(change));
     const skewed = {
       now: () => clock.now() + history.skewMs,
@@ -60,7 +74,7 @@ export class Simulation {
     };
     const error = (message, fields) => {
       const text = `${message} ${JSON.stringify(fields ?? {})}`;
-      if (!EXPECTED.test(text)) this.judge.breaches.push(`error: ${text}`);
+      if (!EXPECTED.test(text)) this.breaches.push(`error: ${text}`);
     };
     this.runner = createRunner({
       clusters: [],
@@ -73,7 +87,7 @@ export class Simulation {
       queue: (_, seconds) => this.#deliveries(seconds),
     });
     // Each invocation has a connection of its own, so that one can die or stall alone.
-    const open = async () => connect('default', this.judge.laws.guard(this.wire.open()), skewed);
+    const open = async () => connect('default', this.laws.guard(this.wire.open()), skewed);
     this.runner.deps.clusters = { names: ['default'], open };
   }
 
@@ -95,6 +109,10 @@ export class Simulation {
     this.transcript?.push(`${`${(this.clock.now() - this.#startedAt) / 1000}s`.padStart(8)}  ${line}`);
   }
 
+  reach(situation: string) {
+    this.reached.add(situation);
+  }
+
   inColours(text: string) {
     return [...this.#colours].reduce((result, [hash, colour]) => result.replaceAll(hash, colour), text);
   }
@@ -109,9 +127,16 @@ export class Simulation {
   #see(change) {
     const { actor, before, after, at } = change;
     const object = after ?? before;
-    const routing = this.judge.laws.network.routing;
-    const known = this.judge.breaches.length;
-    this.judge.see(change, this.wire.plannedAt);
+    const routing = this.laws.network.routing;
+    const known = this.breaches.length;
+    const type = after ? (before ? 'MODIFIED' : 'ADDED') : 'DELETED';
+    const plannedAt = actor === FIELD_MANAGER ? this.wire.plannedAt : undefined;
+    this.laws.see({ type, object, at, by: actor, plannedAt });
+    for (const situation of situationsIn(change, this)) this.reach(situation);
+    if (after?.status?.abort) this.rejected.add(after.status.currentPodHash);
+    const [did, does] = [before, after].map((pod) => pod?.kind === 'Pod' && serves(pod));
+    if (does && !did) this.readyAt = at;
+    if (OUTSIDERS.includes(actor) || (actor === 'kubelet' && did && !does)) this.wire.meddlings++;
     if (object.kind === 'ReplicaSet' && !before)
       this.#colours.set(object.metadata.labels[HASH_LABEL], colourOf(object));
     if (actor !== FIELD_MANAGER) this.#changed ||= object.kind !== 'Pod';
@@ -121,12 +146,15 @@ export class Simulation {
       this.onOurWrite?.(object);
     }
     if (!this.transcript) return;
-    const lines = [...routeLines(routing, this.judge.laws.network.routing)];
+    const lines = [...routeLines(routing, this.laws.network.routing)];
     if (object.kind === 'ReplicaSet') lines.push(...replicaSetLines(before, after, at));
+    if (/AnalysisRun|Experiment/.test(object.kind) && before?.status?.phase !== after?.status?.phase)
+      lines.push(`${object.metadata.name}: ${after?.status?.phase ?? 'deleted'}`);
     if (object.kind === 'Rollout') lines.push(...rolloutLines(before, after));
     if (object.kind === 'Pod' && after?.status?.conditions && !after.metadata.deletionTimestamp)
       lines.push(`pod ${colourOf(object)} ready: ${after.status.conditions[0].status}`);
-    for (const line of [...lines, ...this.judge.breaches.slice(known).map((breach) => `BREACH ${breach}`)])
+    if (object.kind === 'Pod' && actor === FIELD_MANAGER) lines.push(`evict a pod of ${colourOf(object)}`);
+    for (const line of [...lines, ...this.breaches.slice(known).map((breach) => `BREACH ${breach}`)])
       this.note(line);
   }
 
@@ -143,13 +171,24 @@ export class Simulation {
   }
 
   /** Two or three at once, if invocations overlap in this history. */
-  #copies(invoke: () => Promise<unknown>) {
-    const copies = this.wire.befalls('overlap') ? this.wire.random.int(2, 3) : 1;
-    for (let copy = 0; copy < copies; copy++) invoke().catch(() => undefined);
+  #copies<T>(invoke: () => Promise<T>) {
+    const length = this.wire.befalls('overlap') ? this.wire.random.int(2, 3) : 1;
+    return Promise.all(Array.from({ length }, () => invoke().catch(() => undefined)));
   }
 
-  command(route: string, body?: object, key?: string) {
-    this.#copies(() => this.send(route, body, key));
+  /** Sends a command, or sends it again, and tells the laws for how long it may take effect. */
+  async command(command) {
+    const { verb, body, key } = command;
+    command.sending = (command.sending ?? 0) + 1;
+    this.laws.hear(NAMESPACE, ROLLOUT.name, Object.assign(command, { until: Infinity }));
+    const replies = await this.#copies(() => this.send(`/${verb}`, body, key));
+    const taken = replies.some((reply) => reply?.statusCode === 200);
+    // A write may land after its sender has given up.
+    if (--command.sending === 0)
+      command.until = this.clock.now() + (taken || !this.wire.faults.has('stalledWrite') ? 0 : STALL_MS);
+    if (taken) this.reach(`${verb} is taken`);
+    this.note(`< ${verb}: ${replies.map((reply) => (reply?.statusCode === 200 ? 200 : reply?.body))}`);
+    return replies[0];
   }
 
   notice() {
@@ -167,8 +206,8 @@ export class Simulation {
     const [end, last] = [this.clock.now() + seconds * 1000, this.requests + requests];
     for (;;) {
       await setImmediate();
-      if (this.requests > MAX_REQUESTS) this.judge.breaches.push('it never comes to rest');
-      if (this.requests >= last || this.judge.breaches.length > 0) return;
+      if (this.requests > MAX_REQUESTS) this.breaches.push('it never comes to rest');
+      if (this.requests >= last || this.breaches.length > 0) return;
       if (this.wire.serveOne()) this.requests++;
       else if (!this.#prompted() && (requests < Infinity || !this.#passed(end))) return;
     }
@@ -194,6 +233,9 @@ export class Simulation {
     return next <= end && next < Infinity;
   }
 }
+
+/** Only to tell the story, and never to judge it. */
+export const stateOf = (rollout) => JSON.parse(rollout?.metadata.annotations?.['sluice/state'] ?? 'null');
 
 function* rolloutLines(before, after) {
   const [was, is] = [before, after].map(stateOf).map((state) => {

@@ -8,7 +8,7 @@ import { ROUTER_NAMES, routerCan, routerFixture } from '../support/router-fixtur
 export interface Shape {
   strategy: object;
   annotations: Record<string, string>;
-  objects: object[];
+  objects: { kind: string; metadata: { name: string } }[];
 }
 
 /** One history keeps to one router, whose objects outlive a change of strategy. */
@@ -18,7 +18,7 @@ export function routingOf(random: Random) {
     : random.pick(ROUTER_NAMES);
   const has = (ability, probability) => routerCan(router, ability) && random.chance(probability);
   const pingPong = has('pingPong', 0.2);
-  return { router, pingPong, header: has('header', 0.3), experiment: !pingPong && has('experiment', 0.15) };
+  return { router, pingPong, header: has('header', 0.3), experiment: !pingPong && has('experiment', 0.25) };
 }
 
 export type Routing = ReturnType<typeof routingOf>;
@@ -42,8 +42,8 @@ function blueGreen(random: Random): Shape {
     ...(preview && { previewService: 'web-preview' }),
     ...sometimes(random, 0.4, { previewReplicaCount: random.int(1, 2) }),
     ...random.pick([{}, { autoPromotionEnabled: false }, { autoPromotionSeconds: 10 }]),
-    ...sometimes(random, 0.1, { prePromotionAnalysis: bySuccessRate }),
-    ...sometimes(random, 0.1, { postPromotionAnalysis: bySuccessRate }),
+    ...sometimes(random, 0.15, { prePromotionAnalysis: bySuccessRate }),
+    ...sometimes(random, 0.15, { postPromotionAnalysis: bySuccessRate }),
     ...delaysOf(random),
   };
   return {
@@ -69,10 +69,10 @@ function stepsOf(random: Random, routing?: Routing) {
   const odds = {
     weight: 5,
     pause: 3,
-    analysis: 0.4,
+    analysis: 0.8,
     scale: routing ? 1 : 0,
     header: routing?.header ? 2 : 0,
-    experiment: routing?.experiment ? 1 : 0,
+    experiment: routing?.experiment ? 3 : 0,
   };
   return Array.from({ length: random.int(0, 4) }, (_, index) =>
     kinds[index === 0 && random.chance(0.6) ? 'weight' : random.weighted(odds)](),
@@ -90,7 +90,14 @@ function basicCanary(random: Random): Shape {
   const named = random.chance(0.3) ? ['web-stable', 'web-canary'] : [];
   const services = named.length > 0 && { stableService: named[0], canaryService: named[1] };
   return {
-    strategy: { canary: { ...budget, ...services, steps: stepsOf(random) } },
+    strategy: {
+      canary: {
+        ...budget,
+        ...services,
+        ...sometimes(random, 0.1, { analysis: bySuccessRate }),
+        steps: stepsOf(random),
+      },
+    },
     annotations: {},
     objects: ['web', ...named].map(service),
   };
@@ -106,7 +113,7 @@ function routedCanary(random: Random, routing: Routing): Shape {
     ...canary,
     ...sometimes(random, 0.4, { dynamicStableScale: true }),
     ...sometimes(random, 0.15, { minPodsPerReplicaSet: 2 }),
-    ...sometimes(random, 0.08, { analysis: bySuccessRate }),
+    ...sometimes(random, 0.12, { analysis: bySuccessRate }),
     ...delaysOf(random),
     steps: stepsOf(random, routing),
   };
@@ -120,10 +127,10 @@ export function shapeOf(random: Random, routing: Routing): Shape {
 }
 
 /** The fields of the spec that stay the same through a history. */
-export const termsOf = (random: Random) => ({
+export const termsOf = (random: Random, returns: boolean) => ({
   progressDeadlineSeconds: random.pick([45, 120]),
   ...sometimes(random, 0.15, { progressDeadlineAbort: true }),
   ...sometimes(random, 0.15, { minReadySeconds: 3 }),
-  ...sometimes(random, 0.2, { rollbackWindow: { revisions: 2 } }),
+  ...sometimes(random, returns ? 0.7 : 0.2, { rollbackWindow: { revisions: 2 } }),
   ...sometimes(random, 0.2, { revisionHistoryLimit: 1 }),
 });

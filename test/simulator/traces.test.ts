@@ -3,8 +3,8 @@ import { expect, test } from 'vitest';
 import { DEADLINE } from '../../lib/core/kube/keys.ts';
 import { KINDS } from '../../lib/core/kube/kube.ts';
 import { basicCanary, blueGreen, istioSubsets, service, steps } from '../support/builders.ts';
-import { stateOf } from './commands.ts';
 import { deployed } from './play.ts';
+import { stateOf } from './simulation.ts';
 
 async function given(manifests) {
   const { spec } = manifests.at(-1);
@@ -16,7 +16,7 @@ async function given(manifests) {
   );
   async function wait(seconds: number) {
     await sim.run({ seconds });
-    expect(sim.judge.breaches, sim.inColours(sim.transcript.join('\n'))).toEqual([]);
+    expect(sim.breaches, sim.inColours(sim.transcript.join('\n'))).toEqual([]);
   }
   /** Stalls, or kills at, the next request that matches each rule. */
   function ambush(fate: 'stall' | 'die', ...rules: RegExp[]) {

@@ -4,12 +4,20 @@ import type { ApiReply, ApiRequest, Transport } from '../../lib/cluster/transpor
 import type { EmbeddedCluster } from '../../lib/local/embedded/cluster.ts';
 import type { VirtualClock } from '../../lib/local/virtual-clock.ts';
 import { Random } from '../support/random.ts';
+import type { Admission } from './admission.ts';
 import { FAULTS, type Fault } from './history.ts';
+
+interface Reading {
+  at: number;
+  /** The count of outsiders' changes by then. */
+  meddlings: number;
+}
 
 interface Invocation {
   dead: boolean;
-  /** When it last counted pods. */
-  readAt: number;
+  /** Its last reading of each. */
+  rollout: Reading;
+  pods: Reading;
 }
 
 export interface Held {
@@ -26,25 +34,27 @@ export class Wire {
   /** When the write that is landing now was planned. */
   plannedAt?: number;
   writes = 0;
-  /** How often each fault was injected. */
-  readonly injected: Record<string, number> = {};
+  /** How many changes have been made by anyone but Sluice and the controllers that obey it. */
+  meddlings = 0;
   /** A test's own choice of a request to stall, or to die at. */
   ambush?: (request: ApiRequest) => 'stall' | 'die' | undefined;
   readonly held: Held[] = [];
   readonly #ready: (() => void)[] = [];
   readonly #embedded: EmbeddedCluster;
   readonly #clock: VirtualClock;
-  readonly #note: (line: string) => void;
+  readonly #admission: Admission;
+  readonly #story: { note(line: string): void; reach(situation: string): void };
 
-  constructor(embedded: EmbeddedCluster, clock: VirtualClock, note: (line: string) => void) {
+  constructor(embedded: EmbeddedCluster, clock: VirtualClock, admission: Admission, story) {
+    this.#admission = admission;
     this.#embedded = embedded;
     this.#clock = clock;
-    this.#note = note;
+    this.#story = story;
   }
 
   befalls(fault: Fault) {
     if (!this.faults.has(fault) || !this.random.chance(FAULTS[fault])) return false;
-    this.injected[fault] = (this.injected[fault] ?? 0) + 1;
+    this.#story.reach(fault);
     return true;
   }
 
@@ -57,23 +67,31 @@ export class Wire {
 
   /** The connection of one invocation. */
   open(): Transport {
-    const invocation = { dead: false, readAt: this.#clock.now() };
+    const invocation = { dead: false, rollout: this.#reading(), pods: this.#reading() };
     return {
       lines: (request) => this.#embedded.lines(request),
       send: (request) =>
         new Promise((resolve, reject) => {
-          const plannedAt = invocation.readAt;
-          this.#ready.push(() => this.#serve(invocation, request, plannedAt).then(resolve, reject));
+          const { rollout, pods } = invocation;
+          const read = {
+            at: Math.min(rollout.at, pods.at),
+            meddlings: Math.min(rollout.meddlings, pods.meddlings),
+          };
+          this.#ready.push(() => this.#serve(invocation, request, read).then(resolve, reject));
         }),
     };
   }
 
-  async #serve(invocation: Invocation, request: ApiRequest, plannedAt: number): Promise<ApiReply> {
+  #reading(): Reading {
+    return { at: this.#clock.now(), meddlings: this.meddlings };
+  }
+
+  async #serve(invocation: Invocation, request: ApiRequest, read: Reading): Promise<ApiReply> {
     const writes = request.method !== 'GET' && !request.path.includes('/events');
     const strikes = (fault: Fault) => {
       const struck = this.befalls(fault);
       if (struck)
-        this.#note(
+        this.#story.note(
           `! ${fault}: ${request.method} ${request.path.split('?')[0].split('/').slice(-2).join('/')}`,
         );
       return struck;
@@ -89,8 +107,12 @@ export class Wire {
     else if (writes && strikes('stalledWrite')) await this.#stall();
 
     if (writes) this.writes++;
-    else if (request.path.includes('/pods?')) invocation.readAt = this.#clock.now();
-    this.plannedAt = plannedAt;
+    const refusal = this.#admission.answer(request);
+    if (refusal) return refusal;
+    if (!writes && request.path.includes('/pods?')) invocation.pods = this.#reading();
+    else if (!writes && request.path.includes('/rollouts/')) invocation.rollout = this.#reading();
+    // Much happens within one millisecond here. The half says that all of it came before the reading.
+    this.plannedAt = read.at + (read.meddlings === this.meddlings ? 0.5 : 0);
     // A request that has left the function lands, whether or not the function still waits for it.
     const sending = this.#embedded.send({ ...request, signal: undefined });
     this.plannedAt = undefined;

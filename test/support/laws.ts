@@ -1,52 +1,37 @@
 import type { ApiRequest, Transport } from '../../lib/cluster/transport.ts';
-import type { Rollout } from '../../lib/core/api/rollout.ts';
-import {
-  DEADLINE,
-  FIELD_MANAGER,
-  SETTLE_SECONDS,
-  STANDBY_REPLICAS,
-  STATE,
-} from '../../lib/core/kube/keys.ts';
-import { controllerOf, type KubeObject, type Pod, type ReplicaSet } from '../../lib/core/kube/kube.ts';
 import { idOf } from '../../lib/local/traffic/entry-points.ts';
 import { type Change, Network, serves } from '../../lib/local/traffic/network.ts';
 import { isRoute, type Routing } from '../../lib/local/traffic/routing.ts';
-import { routeLines } from './journal.ts';
 import { capacityBreaches } from './laws/capacity.ts';
-import { deadlineBreaches, resizeBreaches } from './laws/drain.ts';
-import { creationBreaches, requestBreaches, stampBreaches } from './laws/fencing.ts';
+import { Course, type Spec } from './laws/course.ts';
+import { deadlineBreaches, evictionBreaches, resizeBreaches, trialBreaches } from './laws/drain.ts';
+import { exposureBreaches, growthBreaches } from './laws/exposure.ts';
+import { creationBreaches, requestBreaches } from './laws/fencing.ts';
+import type { Command } from './laws/gates.ts';
 import { Memory } from './laws/memory.ts';
-import { hashOf, Release, sizeOf } from './laws/release.ts';
+import { DEADLINE, hashOf, noteOf, numberOf, ownerOf, sizeOf, versionOf } from './laws/objects.ts';
+import { Pods } from './laws/pods.ts';
+import { Release } from './laws/release.ts';
+import { type Access, restBreaches } from './laws/rest.ts';
 
 export interface Written extends Change {
-  /** The field manager. The laws bind only `sluice`. */
+  /** The field manager. "They bind Sluice's own writes". */
   by: string;
-  /** When the writer began to read. It is not blamed for pods lost, or spec edits made, from then on. */
+  /** When the writer began to read. */
   plannedAt?: number;
 }
 
 interface Tracked {
-  /** Each spec that it has had, with the time it was replaced. */
-  versions: { rollout: Rollout; replicas: number; until: number }[];
+  rollout;
+  course: Course;
   memory: Memory;
 }
 
-const specTextOf = ({ spec, metadata: { annotations = {} } }: KubeObject) =>
-  JSON.stringify([spec, annotations[STANDBY_REPLICAS], annotations[SETTLE_SECONDS]]);
-
-const stateOf = (object?: KubeObject) => object?.metadata.annotations?.[STATE];
-
-const managersOf = ({ metadata }: KubeObject) => metadata.managedFields?.map(({ manager }) => manager).sort();
-
-const contentOf = (object: KubeObject) =>
-  JSON.stringify({
-    ...object,
-    metadata: { ...object.metadata, resourceVersion: 0, managedFields: managersOf(object) },
-  });
+const textOf = ({ entryPoints, selectors }: Routing) => JSON.stringify([...entryPoints, ...selectors]);
 
 /**
- * Judges each of Sluice's writes by the laws in docs/architecture.md. It reads raw objects, and shares no logic with
- * the code that it judges. Give it every write to the cluster, in order.
+ * Judges Sluice by the laws in docs/architecture.md, as an outsider: it shares no logic with lib/core, and reads neither
+ * Sluice's state nor its stamps. Give it every write to the cluster in order, and tell it of every command.
  */
 export class Laws {
   /** Each starts with the law's number. */
@@ -54,49 +39,35 @@ export class Laws {
   /** How many of Sluice's writes were judged. */
   judged = 0;
   readonly network = new Network();
-  readonly #objects = new Map<string, KubeObject>();
+  readonly #objects = new Map<string, Change['object']>();
   readonly #rollouts = new Map<string, Tracked>();
-  readonly #replicaSets = new Map<string, ReplicaSet>();
-  /** By owner's uid, then name: when each serving pod became ready, and when it stopped serving. */
-  readonly #pods = new Map<string, Map<string, { from: number; until?: number }>>();
-  /** By ReplicaSet: when its deadline was planned. A later edit to the delay does not restart it. */
+  readonly #replicaSets = new Map<string, Change['object']>();
+  readonly #pods = new Pods();
+  /** By ReplicaSet: when its deadline was planned. */
   readonly #drainingSince = new Map<string, number>();
-  /** When another writer last changed a route. */
-  #reroutedAt = -Infinity;
+  /** When another writer last moved a route, or resized or deleted a ReplicaSet. */
+  #upsetAt = -Infinity;
+  #routes = '';
+  #hearsCommands: boolean;
   readonly #settleSeconds: number;
 
-  constructor({ settleSeconds = 10 } = {}) {
+  constructor({ settleSeconds = 10, hearsCommands = false } = {}) {
     this.#settleSeconds = settleSeconds;
+    this.#hearsCommands = hearsCommands;
   }
 
-  see(change: Written) {
-    const { type, object } = change;
-    if (object.kind === 'Event') return;
-    const before = this.#objects.get(idOf(object));
-    const routing = this.network.routing;
-    this.network.see(change);
-    if (object.kind === 'Pod') return this.#seePod(change);
-    if (type === 'DELETED') this.#objects.delete(idOf(object));
-    else this.#objects.set(idOf(object), object);
+  /** A command for the API is on its way. Set its `until` once it can no longer take effect; hear it again if resent. */
+  hear(namespace: string, name: string, command: Command & { revision?: number }) {
+    const tracked = this.#rollouts.get(`rollout/${namespace}/${name}`);
+    const named = tracked && this.#setsOf(tracked).find((set) => numberOf(set) === command.revision);
+    if (named) command.version = versionOf(named.spec.template);
+    tracked?.course.hear(command);
+  }
 
-    if (object.kind === 'Rollout') this.#seeRollout(change, before);
-    if (change.by === FIELD_MANAGER) this.#judge(change, before, routing);
-    else if (isRoute(object) || (object.kind === 'ReplicaSet' && sizeOf(object) !== sizeOf(before)))
-      this.#disturb();
-    if (change.by !== FIELD_MANAGER && stateOf(object) !== stateOf(before)) this.#disturb();
-    if (
-      change.by !== FIELD_MANAGER &&
-      isRoute(object) &&
-      !routeLines(routing, this.network.routing).next().done
-    )
-      this.#reroutedAt = change.at;
-    // A gate that takes time excuses a later change of size, even if an invocation died before status showed it.
-    if (/AnalysisRun|Experiment/.test(object.kind) || /"pause":/.test(stateOf(object) ?? '')) this.#disturb();
-    if (object.kind !== 'ReplicaSet') return;
-    const [was, is] = [before, object].map((one) => one?.metadata.annotations?.[DEADLINE]);
-    if (is !== was) this.#drainingSince.set(idOf(object), is ? (change.plannedAt ?? change.at) : Infinity);
-    if (type === 'DELETED') this.#replicaSets.delete(idOf(object));
-    else this.#replicaSets.set(idOf(object), object as ReplicaSet);
+  /** Commands are sent that it will not hear of. */
+  deafen() {
+    this.#hearsCommands = false;
+    for (const { course } of this.#rollouts.values()) course.known = false;
   }
 
   /** The same transport, with each request that goes through it checked to be conditional. */
@@ -110,115 +81,165 @@ export class Laws {
     };
   }
 
-  #disturb() {
-    for (const { memory } of this.#rollouts.values()) memory.disturb();
+  /** What Sluice has left undone. These are breaches if it has had time to do all that it can. */
+  shortfall(at: number, access: Access) {
+    return [...this.#rollouts.values()]
+      .filter(({ rollout }) => !rollout.metadata.deletionTimestamp)
+      .flatMap((tracked) => [
+        ...restBreaches(this.#releaseOf(tracked, tracked.course.specs.at(-1), { at }), access),
+      ]);
   }
 
-  #seePod({ type, object, at, by }: Written) {
-    const owner = controllerOf(object)?.uid ?? '';
-    const pods = this.#pods.get(owner) ?? new Map();
-    this.#pods.set(owner, pods);
-    const known = pods.get(object.metadata.name);
-    if (type !== 'DELETED' && serves(object as Pod)) {
-      const since = (object as Pod).status.conditions.find(({ type }) => type === 'Ready').lastTransitionTime;
-      pods.set(object.metadata.name, { from: since ? Date.parse(since) : at });
-    } else if (by === FIELD_MANAGER) pods.delete(object.metadata.name);
-    else if (known) known.until ??= at;
-  }
+  see(change: Written) {
+    const { type, object, at, by } = change;
+    if (object.kind === 'Event') return;
+    const [id, ours, routing] = [idOf(object), by === 'sluice', this.network.routing];
+    const [before, after] = [this.#objects.get(id), type === 'DELETED' ? undefined : object];
+    this.network.see(change);
+    const routes = isRoute(object) ? textOf(this.network.routing) : this.#routes;
+    const moved = routes !== this.#routes;
+    this.#routes = routes;
 
-  #seeRollout({ type, object, at }: Written, before?: KubeObject) {
-    const { uid } = object.metadata;
-    if (type === 'DELETED') return this.#rollouts.delete(uid);
-    const tracked = this.#rollouts.get(uid) ?? { versions: [], memory: new Memory() };
-    this.#rollouts.set(uid, tracked);
-    const last = tracked.versions.at(-1);
-    const rollout = object as Rollout;
-    if (last && before && specTextOf(before) === specTextOf(object)) return Object.assign(last, { rollout });
-    if (last) last.until = at;
-    tracked.versions.push({
-      rollout,
-      replicas: rollout.spec?.replicas ?? last?.replicas ?? 1,
-      until: Infinity,
-    });
-    tracked.memory.disturb();
-  }
-
-  #availableOf(set: ReplicaSet, { at, plannedAt = Infinity }: Written) {
-    const readyBy = at - (set.spec.minReadySeconds ?? 0) * 1000;
-    let count = 0;
-    for (const { from, until = Infinity } of this.#pods.get(set.metadata.uid)?.values() ?? []) {
-      if ((from <= readyBy || !set.spec.minReadySeconds) && until >= plannedAt) count++;
-    }
-    // Pods beyond the size are about to be removed.
-    return Math.min(count, sizeOf(set));
-  }
-
-  /** The Rollout under its present spec, then under each that the writer may have read instead. */
-  #releasesOf(uid: string, change: Written) {
-    const since = Math.min(
-      change.plannedAt ?? Infinity,
-      this.#drainingSince.get(idOf(change.object)) ?? Infinity,
-    );
-    const replicaSets = [...this.#replicaSets.values()].filter((set) => controllerOf(set)?.uid === uid);
-    const shared = { replicaSets, network: this.network, now: change.at, settleSeconds: this.#settleSeconds };
-    const availableOf = (set: ReplicaSet) => this.#availableOf(set, change);
-    const leftOf = (set: ReplicaSet) => this.#availableOf(set, { ...change, plannedAt: undefined });
-    return this.#rollouts
-      .get(uid)
-      .versions.filter(({ until }) => until >= since)
-      .reverse()
-      .map(({ rollout, replicas }) => new Release({ ...shared, rollout, replicas, availableOf, leftOf }));
-  }
-
-  #judge(change: Written, before: KubeObject | undefined, routing: Routing) {
-    const { type, object, at } = change;
-    const found: string[] = [];
-    this.judged++;
-    if (!before) found.push(...creationBreaches(object, routing, this.network.routing));
-    else if (type !== 'DELETED') {
-      found.push(...stampBreaches(before, object));
-      if (contentOf(before) === contentOf(object))
-        found.push(`law 3: a write to ${idOf(object)} changes nothing`);
-    }
-    for (const [uid, { memory }] of this.#rollouts) {
-      if (!isRoute(object) && uid !== object.metadata.uid && uid !== controllerOf(object)?.uid) continue;
-      const releases = this.#releasesOf(uid, change);
-      const [release] = releases;
-      const underEverySpec = (check: (release: Release) => Iterable<string>) => {
-        const verdicts = releases.map((one) => [...check(one)]);
-        return verdicts.every((verdict) => verdict.length > 0) ? verdicts[0] : [];
-      };
-      if (isRoute(object)) {
-        found.push(...underEverySpec(capacityBreaches), ...memory.reroute(release, routing));
-      } else if (object.kind === 'Rollout') {
-        if (release.decided.abort) memory.aborted.add(release.decided.candidate);
-        if (JSON.stringify(before?.status) !== JSON.stringify(object.status))
-          found.push(...memory.project(release));
-      } else if (object.kind === 'ReplicaSet' && before) {
-        const [set, size] = [before as ReplicaSet, type === 'DELETED' ? 0 : sizeOf(object as ReplicaSet)];
-        // A deadline that was running before an abort is not restarted by it.
-        const earlier = this.#drainingSince.get(idOf(set)) <= release.abortedAt + 999;
-        const aborted =
-          memory.aborted.has(hashOf(set)) &&
-          !(
-            earlier &&
-            (release.strategy.abortScaleDownDelaySeconds ?? 30) >
-              (release.strategy.scaleDownDelaySeconds ?? 30)
-          );
-        // Pods lost while it planned may have been seen or not, and a shrink that either view allows is fair.
-        const availableOf = release.facts.leftOf;
-        const known = { aborted, rerouted: change.plannedAt < this.#reroutedAt };
-        const underBothViews = (one: Release) => {
-          const [strict] = resizeBreaches(new Release({ ...one.facts, availableOf }), set, size, known);
-          return strict ? resizeBreaches(one, set, size, known) : [];
-        };
-        found.push(...underEverySpec(underBothViews));
-        found.push(...deadlineBreaches(set, object as ReplicaSet));
-        const remembered = [...memory.resize(release, set, size)];
-        if (releases.length === 1) found.push(...remembered);
-        else memory.disturb();
+    if (after) this.#objects.set(id, after);
+    else this.#objects.delete(id);
+    if (ours) {
+      this.judged++;
+      if (!before && after) this.#report(creationBreaches(object, routing, this.network.routing), at);
+      for (const tracked of this.#rollouts.values()) {
+        if (moved) this.#report(this.#routeBreaches(tracked, change, routing), at);
+        else if (before) this.#report(this.#podBreaches(tracked, change, before, after), at);
       }
+    } else if (moved || (object.kind === 'ReplicaSet' && sizeOf(after) !== sizeOf(before))) {
+      this.#upsetAt = at;
+      this.#disturb(at);
     }
+    this.#remember(change, before, after);
+  }
+
+  #remember(change: Written, before, after) {
+    const { object, at, by, plannedAt = at } = change;
+    const owner = [...this.#rollouts.values()].find(
+      ({ rollout }) => rollout.metadata.uid === ownerOf(object)?.uid,
+    );
+    if (object.kind === 'Pod') {
+      this.#pods.see(change);
+      if (by === 'kubelet' && before && serves(before) && !(after && serves(after))) this.#disturb(at);
+    } else if (object.kind === 'ReplicaSet') {
+      owner?.course.versions.set(hashOf(object), versionOf(object.spec.template));
+      this.#pods.seeReplicaSet(object, at);
+      const deadline = noteOf(after, DEADLINE);
+      if (deadline !== noteOf(before, DEADLINE))
+        this.#drainingSince.set(idOf(object), deadline ? plannedAt : Infinity);
+      if (after) this.#replicaSets.set(idOf(object), after);
+      else this.#replicaSets.delete(idOf(object));
+    } else if (object.kind === 'Rollout') this.#seeRollout(change, before, after);
+    else if (object.kind === 'AnalysisRun' || object.kind === 'Experiment') owner?.course.seeRun(object, at);
+    else if (!isRoute(object)) {
+      for (const tracked of this.#rollouts.values()) this.#seeSpec(tracked, at);
+      if (by !== 'sluice') this.#disturb(at);
+    }
+  }
+
+  #disturb(at: number) {
+    for (const { memory } of this.#rollouts.values()) memory.disturbedAt = at;
+  }
+
+  #seeSpec({ rollout, course, memory }: Tracked, at: number) {
+    const { kind, name } = rollout.spec?.workloadRef ?? {};
+    const workload = this.#objects.get(`${`${kind}`.toLowerCase()}/${course.namespace}/${name}`);
+    const template = workload?.spec?.template ?? workload?.template ?? rollout.spec?.template;
+    if (course.seeSpec(rollout, template, at)) memory.disturbedAt = at;
+  }
+
+  #seeRollout({ object, at, by }: Written, before, after) {
+    if (!after) return void this.#rollouts.delete(idOf(object));
+    const tracked = this.#rollouts.get(idOf(object)) ?? this.#track(after);
+    const { course, memory } = tracked;
+    tracked.rollout = after;
+    this.#seeSpec(tracked, at);
+    const edited =
+      before &&
+      before.status !== after.status &&
+      JSON.stringify(before.status) !== JSON.stringify(after.status);
+    if (by !== 'sluice') {
+      memory.disturbedAt = at;
+      if (edited) course.seeEdit(before.status, after.status, at);
+    } else if (edited && after.status) {
+      if (after.status.abort) memory.abortShownAt = at;
+      const breaches = [...course.seeStatus(after.status, at)];
+      if (course.known) this.#report(breaches, at);
+    } else if (before?.spec?.paused && !after.spec.paused) course.seeUnpausing(at);
+  }
+
+  #track(rollout) {
+    const course = new Course(rollout.metadata.namespace);
+    course.shown = rollout.status ?? {};
+    // Nothing is known of the past of a release that is already under way.
+    course.known = this.#hearsCommands && !course.shown.currentPodHash;
+    const tracked = { rollout, course, memory: new Memory() };
+    this.#rollouts.set(idOf(rollout), tracked);
+    return tracked;
+  }
+
+  #setsOf({ rollout }: Tracked) {
+    return [...this.#replicaSets.values()].filter((set) => ownerOf(set)?.uid === rollout.metadata.uid);
+  }
+
+  #releaseOf(tracked: Tracked, spec: Spec, { at, plannedAt = Infinity }) {
+    const { course, rollout } = tracked;
+    const isTrial = (set) => {
+      const experiment = this.#objects.get(`experiment/${course.namespace}/${ownerOf(set)?.name}`);
+      return experiment && ownerOf(experiment)?.uid === rollout.metadata.uid;
+    };
+    const [replicaSets, trials] = [this.#setsOf(tracked), [...this.#replicaSets.values()].filter(isTrial)];
+    const shared = { network: this.network, pods: this.#pods, settleSeconds: this.#settleSeconds };
+    return new Release({ ...shared, spec, course, replicaSets, trials, now: at, plannedAt });
+  }
+
+  /**
+   * Law 5: "Any invocation may die, repeat, overlap or stall", and a write is conditional only on its own object. So it
+   * may be lawful under any spec that it could have read, and is not judged by what others moved meanwhile.
+   */
+  #underAnySpec(tracked: Tracked, change: Written, check: (release: Release) => Iterable<string>) {
+    const { plannedAt = Infinity, object } = change;
+    if (plannedAt <= this.#upsetAt) return [];
+    // Law 2: a deadline is "never restarted", so the spec under which it was set counts too.
+    const since = Math.min(plannedAt, this.#drainingSince.get(idOf(object)) ?? Infinity);
+    const specs = tracked.course.specs.filter(({ until }) => until >= since).reverse();
+    const verdicts = specs.map((spec) => [...check(this.#releaseOf(tracked, spec, change))]);
+    return verdicts.every((verdict) => verdict.length > 0) ? verdicts[0] : [];
+  }
+
+  *#routeBreaches(tracked: Tracked, change: Written, before: Routing) {
+    if (change.object.metadata.namespace !== tracked.course.namespace) return;
+    yield* this.#underAnySpec(tracked, change, (release) => capacityBreaches(release, before));
+    yield* this.#underAnySpec(tracked, change, (release) => exposureBreaches(release, before));
+    yield* tracked.memory.reroute(this.#releaseOf(tracked, tracked.course.specs.at(-1), change), before);
+  }
+
+  /** For a write that resizes or deletes a ReplicaSet, or evicts a pod. */
+  *#podBreaches(tracked: Tracked, change: Written, before, after) {
+    if (before.kind !== 'ReplicaSet' && before.kind !== 'Pod') return;
+    const release = this.#releaseOf(tracked, tracked.course.specs.at(-1), change);
+    const { replicaSets, trials } = release.facts;
+    const judged = (check) => this.#underAnySpec(tracked, change, check);
+    if (before.kind === 'Pod') {
+      const set = replicaSets.find(({ metadata }) => metadata.uid === ownerOf(before)?.uid);
+      if (set && serves(before) && !(after && serves(after)))
+        yield* judged((one) => evictionBreaches(one, set));
+      return;
+    }
+    const size = sizeOf(after);
+    if (trials.includes(before) && size === 0) yield* judged((one) => trialBreaches(one, before));
+    if (!replicaSets.includes(before)) return;
+    if (after) yield* deadlineBreaches(before, after);
+    if (size === sizeOf(before)) return;
+    yield* judged((one) => resizeBreaches(one, before, size));
+    yield* judged((one) => growthBreaches(one, before, size));
+    yield* tracked.memory.resize(release, before, size);
+  }
+
+  #report(found: Iterable<string>, at: number) {
     for (const breach of new Set(found)) this.breaches.push(`${breach} (at ${new Date(at).toISOString()})`);
   }
 }

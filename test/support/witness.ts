@@ -19,9 +19,9 @@ export abstract class Witness extends Shop {
   readonly #failures: Error[] = [];
   #serving = false;
 
-  constructor(settleSeconds: number) {
+  constructor(settleSeconds: number, { hearsCommands = false } = {}) {
     super();
-    this.laws = new Laws({ settleSeconds });
+    this.laws = new Laws({ settleSeconds, hearsCommands });
     this.proxy = new LateProxy({ weightsMs: settleSeconds * 1000, selectorsMs: settleSeconds * 1000 });
   }
 

@@ -21,6 +21,14 @@ export interface WorldOptions {
 
 const PATIENCE_SECONDS = 3600;
 
+function fieldsOf({ body = '', isBase64Encoded = false } = {}) {
+  try {
+    return JSON.parse(isBase64Encoded ? atob(body) : body);
+  } catch {
+    return {};
+  }
+}
+
 /**
  * The real handlers on the embedded cluster and a virtual clock. Every method that lets Sluice act throws if a law
  * was broken, an error was logged, or a request could have found no pod behind a proxy as late as the settle time.
@@ -35,16 +43,22 @@ export class World extends Witness {
   writes = 0;
   readonly #drive;
   #changed = false;
+  #sending = false;
 
   constructor({ drive = 'notices', settleSeconds = 10, embedded, runner }: WorldOptions = {}) {
-    super(settleSeconds);
+    super(settleSeconds, { hearsCommands: true });
     const { clock } = this;
     this.#drive = drive;
     this.embedded = new EmbeddedCluster({ clock, ...embedded });
     this.embedded.onWrite(({ actor, before, after, at }) => {
       const type = after ? (before ? 'MODIFIED' : 'ADDED') : 'DELETED';
       this.#changed ||= actor !== FIELD_MANAGER;
-      this.record({ type, object: after ?? before, at, by: actor }, before);
+      // Another stepper, such as the CLI, may carry a command.
+      const another = actor === FIELD_MANAGER && !this.#sending;
+      if (another) this.laws.deafen();
+      // A delete names no field manager, so a test's own would pass for an eviction.
+      const by = another && before?.kind === 'Pod' ? 'kubectl' : actor;
+      this.record({ type, object: after ?? before, at, by }, before);
     });
     this.cluster = this.embedded.connect();
     const counted = {
@@ -53,7 +67,10 @@ export class World extends Witness {
         if (request.method !== 'GET') this.writes++;
         const missing = missingRightOf(request);
         if (missing) this.errors.push(`the shipped RBAC lacks ${missing}`);
-        return this.embedded.send(request);
+        this.#sending = true;
+        const reply = this.embedded.send(request);
+        this.#sending = false;
+        return reply;
       },
     };
     const error = (message, fields) => this.errors.push(`${message} ${JSON.stringify(fields ?? {})}`);
@@ -67,7 +84,31 @@ export class World extends Witness {
       ...(drive === 'sweep' && { queue: false }),
       ...runner,
     });
+    for (const name of ['promote', 'abort'])
+      this.runner.handlers[name] = this.#overheard(this.runner.handlers[name]);
+    // Whoever takes the dependencies can send a command without a handler.
+    const { deps } = this.runner;
+    const get = () => {
+      this.laws.deafen();
+      return deps;
+    };
+    Object.defineProperty(this.runner, 'deps', { get });
     if (drive !== 'notices') this.runner.start();
+  }
+
+  /** Tells the laws of each command that a handler is given. */
+  #overheard(handler) {
+    return async (event, ...rest) => {
+      const [, namespace, name, verb] =
+        /namespaces\/([^/]+)\/rollouts\/([^/]+)\/(\w+)$/.exec(event?.rawPath) ?? [];
+      const command = { ...fieldsOf(event), verb, at: this.clock.now(), until: Infinity };
+      this.laws.hear(namespace, name, command);
+      try {
+        return await handler(event, ...rest);
+      } finally {
+        command.until = this.clock.now();
+      }
+    };
   }
 
   /** A world in which the manifests are applied and Healthy, and every proxy knows it. */

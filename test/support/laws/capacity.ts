@@ -1,95 +1,85 @@
-import { DEADLINE, DRAIN_TO } from '../../../lib/core/kube/keys.ts';
-import type { ReplicaSet } from '../../../lib/core/kube/kube.ts';
+/** Law 1: capacity before traffic. */
 import type { EntryPoint } from '../../../lib/local/traffic/entry-points.ts';
 import type { Routing } from '../../../lib/local/traffic/routing.ts';
-import { hashOf, type Release, roundUp } from './release.ts';
+import { above, DEADLINE, DRAIN_TO, hashOf, noteOf, percent, roundUp, sizeOf } from './objects.ts';
+import type { Release } from './release.ts';
 
-const percent = (share: number) => `${Math.round(share * 1000) / 10}%`;
-const above = (a: number, b: number) => a > b + 1e-6;
-
-/** An ALB path answers 503 until its first action is written, so that write takes requests from no pod. */
-export const opens = ({ id, kind }: EntryPoint, before: Routing | undefined) =>
-  kind === 'split' && id.startsWith('ingress/') && !before?.entryPoints.has(id);
-
-/** An entry point's share for a revision under any mix of `views`. A new entry point is compared with the main ones. */
-function mixedShare(release: Release, set: ReplicaSet, entryPoint: EntryPoint, views: Routing[]) {
-  const versions = views.flatMap(({ entryPoints }) => entryPoints.get(entryPoint.id) ?? []);
-  if (versions.length === 0) return release.isMain(entryPoint) ? release.mainShareOf(set, views, true) : 0;
-  return Math.max(...versions.map((version) => release.shareOf(set, version, views, true)));
+/** Traffic goes back to a revision that has been stable, and not forward to one that is being released. */
+function isReturn(release: Release, set) {
+  const { course } = release.facts;
+  if (hashOf(set) === course.shown.stableRS) return true;
+  return (
+    course.hasServed(set) && (!release.isWanted(set) || course.mayHaveAborted || course.isLastToServe(set))
+  );
 }
 
-/** What is left of a need when traffic returns to stable: three quarters, or none if it leaves only dead pods. */
-function eased(release: Release, set: ReplicaSet, need: number, losers: ReplicaSet[]) {
-  const { network, leftOf } = release.facts;
-  // With no surge, the pod that a Service keeps on the old revision takes the place of the new one's last.
-  const cramped = release.surges && release.podsOf(release.canary.maxSurge ?? '25%', Math.ceil) === 0;
-  if (cramped) need = Math.min(need, Math.max(1, release.facts.replicas - 1));
-  if (!release.isStable(set) && release.decided.stable !== hashOf(set)) return need;
-  if (losers.length > 0 && losers.every((loser) => leftOf(loser) === 0)) return 0;
-  const served = network
-    .routingsSince(0)
-    .slice(0, -1)
-    .some((view) =>
-      [...view.entryPoints.values()].some((entryPoint) => release.shareOf(set, entryPoint, [view], true) > 0),
-    );
-  return served ? roundUp(need * 0.75) : need;
+/** "An abort or a rollback needs three quarters of that, rounded up, and nothing if the loser has no available pod." */
+function eased(release: Release, set, need: number, losers) {
+  if (!isReturn(release, set)) return need;
+  const isDead = (loser) => release.facts.pods.availableOf(loser, release.facts.now) === 0;
+  return losers.length > 0 && losers.every(isDead) ? 0 : roundUp(need * 0.75);
 }
 
-function* entryPointBreaches(release: Release, set: ReplicaSet, entryPoint: EntryPoint, earlier: Routing[]) {
-  const { network, replicaSets, availableOf } = release.facts;
+function needAt(release: Release, set, entryPoint: EntryPoint, share: number) {
+  // "one is also enough for a preview, header or mirror route"
+  if (!release.isMain(entryPoint) || release.facts.trials.includes(set)) return 1;
+  // Law 2: "At surge pace pods are the traffic", so a revision's size is "its intended size".
+  return Math.max(1, Math.min(release.needOf(set, share), release.surges ? sizeOf(set) : Infinity));
+}
+
+function* gainBreaches(release: Release, set, entryPoint: EntryPoint, earlier: Routing[]) {
+  const { network, replicaSets, trials } = release.facts;
   const [before, after] = [earlier.slice(-1), [network.routing]];
-  const views = [...earlier, ...after];
   // Shares that come only through a selector with no hash follow the pods, and cannot outrun them.
-  const pinned = (within: Routing[]) =>
-    Math.max(
-      ...within.map(({ entryPoints }) => release.shareOf(set, entryPoints.get(entryPoint.id), within)),
-    );
-  const gainsNow = above(pinned(after), mixedShare(release, set, entryPoint, before));
-  const gainsInMix = above(pinned(views), mixedShare(release, set, entryPoint, earlier));
+  const pinned = (views: Routing[]) =>
+    Math.max(...views.map(({ entryPoints }) => release.shareOf(set, entryPoints.get(entryPoint.id), views)));
+  // "for `sluice/settle-seconds` after a change this law holds for every mix of the old and new values"
+  const [now, mixed] = [pinned(after), pinned([...earlier, ...after])];
+  if (mixed === 0) return;
+  // "Only the gaining side is checked"
+  const gainsNow = above(now, release.formerShareOf(set, entryPoint, before));
+  const gainsInMix = above(mixed, release.formerShareOf(set, entryPoint, earlier));
   if (!gainsNow && !gainsInMix) return;
 
-  const share = gainsInMix ? pinned(views) : pinned(after);
-  const losers = replicaSets.filter((other) =>
-    above(mixedShare(release, other, entryPoint, before), mixedShare(release, other, entryPoint, after)),
+  const share = gainsInMix ? mixed : now;
+  const losers = [...replicaSets, ...trials].filter((other) =>
+    above(release.formerShareOf(other, entryPoint, before), release.formerShareOf(other, entryPoint, after)),
   );
-  // Without a router, a split that Sluice has let go of is just another caller of the stable Service.
-  const main = release.isMain(entryPoint) && (!release.surges || release.holdsMain);
-  const full = main ? Math.max(1, release.needOf(set, share)) : 1;
-  const need = release.isStable(set) && opens(entryPoint, before[0]) ? 0 : eased(release, set, full, losers);
-  const mix = above(share, pinned(after)) ? ' behind a proxy that is late' : '';
-  if (availableOf(set) < need) {
-    yield `law 1: ${hashOf(set)} gets ${percent(share)} of ${entryPoint.id}${mix} with ${availableOf(set)} of ${need} pods`;
+  const full = needAt(release, set, entryPoint, share);
+  // An ALB path answers 503 until its first action is written: "nothing if the loser has no available pod".
+  const opens = entryPoint.id.startsWith('ingress/') && !before[0]?.entryPoints.has(entryPoint.id);
+  const need =
+    opens && entryPoint.kind === 'split' && isReturn(release, set) ? 0 : eased(release, set, full, losers);
+  if (release.availableOf(set) < need) {
+    const mix = above(share, now) ? ' behind a proxy that is late' : '';
+    yield `law 1: ${hashOf(set)} gets ${percent(share)} of ${entryPoint.id}${mix} with ${release.availableOf(set)} of ${need} pods`;
   }
-  const { [DEADLINE]: deadline, [DRAIN_TO]: drainTo = 0 } = set.metadata.annotations ?? {};
-  if (gainsNow && release.isMain(entryPoint) && deadline && Number(drainTo) < full) {
+  const [deadline, drainTo = 0] = [noteOf(set, DEADLINE), noteOf(set, DRAIN_TO)];
+  if (gainsNow && release.isMain(entryPoint) && deadline && Number(drainTo) < full)
     yield `law 2: ${hashOf(set)} regains ${entryPoint.id} while it is due to shrink to ${drainTo} at ${deadline}`;
-  }
 }
 
-/** A subset is no entry point, but may no more be left on a revision with no pods than a Service. */
-function* subsetBreaches(release: Release, set: ReplicaSet, before: Routing | undefined) {
-  const { network, replicaSets, availableOf } = release.facts;
-  for (const id of release.selectorsOn(set, network.routing)) {
-    const was = before?.selectors.get(id);
-    if (!id.startsWith('subset/') || release.pins(was, set) || availableOf(set) > 0) continue;
-    const losers = replicaSets.filter((other) => release.pins(was, other));
-    if (eased(release, set, 1, losers) > 0)
-      yield `law 1: ${id} moves to ${hashOf(set)}, which has no available pod`;
-  }
-}
-
-/** Law 1, after a write to a route. */
-export function* capacityBreaches(release: Release) {
-  const { network, replicas, replicaSets } = release.facts;
-  if (replicas === 0) return;
+/** After a write that changed the routes from `before`. */
+export function* capacityBreaches(release: Release, before: Routing) {
+  const { network, replicaSets, trials } = release.facts;
+  // "unless `replicas` is 0"
+  if (release.replicas === 0) return;
   const views = release.recent(release.settleMs);
   // With no settle time the window holds only the new value.
-  const earlier = views.length > 1 ? views.slice(0, -1) : network.routingsSince(0).slice(-2, -1);
-  for (const set of replicaSets) {
-    if (release.selectorsOn(set, network.routing).length === 0 && release.mainShareOf(set, views) === 0)
-      continue;
-    for (const entryPoint of network.routing.entryPoints.values())
-      yield* entryPointBreaches(release, set, entryPoint, earlier);
-    yield* subsetBreaches(release, set, earlier.at(-1));
+  const earlier = views.length > 1 ? views.slice(0, -1) : [before];
+  const entryPoints = [...network.routing.entryPoints.values()];
+  // "A selector that no request can reach may move at any time." A split's leg is judged by the split's weights.
+  const legs = entryPoints.flatMap(({ kind, legs }) =>
+    kind === 'split' ? legs.map((leg) => leg.selector) : [],
+  );
+  const reachable = release.surges
+    ? entryPoints
+    : entryPoints.filter((one) => !legs.includes(one.id) || release.isMain(one));
+  for (const set of [...replicaSets, ...trials]) {
+    for (const entryPoint of reachable) {
+      // An experiment's Service is made with its ReplicaSet, and is reached only through a split.
+      if (entryPoint.kind === 'split' || !trials.includes(set))
+        yield* gainBreaches(release, set, entryPoint, earlier);
+    }
   }
 }

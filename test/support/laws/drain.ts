@@ -1,131 +1,154 @@
-import { DEADLINE, DRAIN_TO, REVISION, STANDBY_REPLICAS } from '../../../lib/core/kube/keys.ts';
-import type { ReplicaSet } from '../../../lib/core/kube/kube.ts';
+/** Law 2: drain before scale-down. */
 import type { Routing } from '../../../lib/local/traffic/routing.ts';
-import { hashOf, type Release, roundUp, sizeOf } from './release.ts';
+import {
+  DEADLINE,
+  DRAIN_TO,
+  hashOf,
+  noteOf,
+  numberOf,
+  roundUp,
+  STALL_MS,
+  STANDBY,
+  sizeOf,
+} from './objects.ts';
+import type { Release } from './release.ts';
 
-/** Longer than any write is on its way. */
-const STALL_MS = 60_000;
-
-const numberOf = (set: ReplicaSet) => Number(set.metadata.annotations?.[REVISION] ?? 0);
-
-export const underQuota = ({ facts }: Release) =>
-  facts.replicaSets.some(({ status }) => status?.conditions?.some(({ type }) => type === 'ReplicaFailure'));
-
-/** A quota failure, or `scaleDownDelayRevisionLimit`, cuts the delay down to the settle time. */
-function givesWay(release: Release, set: ReplicaSet) {
-  const newer = release.facts.replicaSets.filter(
-    (other) => numberOf(other) > numberOf(set) && sizeOf(other) > 0,
-  );
-  // One of the newer revisions serves, so it does not count as lingering.
-  const limit = release.strategy.scaleDownDelayRevisionLimit ?? Number.POSITIVE_INFINITY;
-  return Math.max(0, newer.length - 1) >= limit || underQuota(release);
+/** The spec's own `scaleDownDelayRevisionLimit` ends a delay too: "an Argo Rollouts user keeps their manifests". */
+function isPastLimit(release: Release, set) {
+  const others = release.facts.replicaSets.filter((other) => other !== set && sizeOf(other) > 0);
+  const lingering = others.filter((other) => numberOf(other) > numberOf(set)).length;
+  // One of the newer revisions serves, unless an older one does.
+  return Math.max(0, lingering - 1) >= (release.strategy.scaleDownDelayRevisionLimit ?? Infinity);
 }
 
-function delayMsOf(release: Release, set: ReplicaSet, aborted: boolean) {
+const givesWay = (release: Release, set) => isPastLimit(release, set) || release.givesWayToQuota(set);
+
+/** "`scaleDownDelaySeconds` or `abortScaleDownDelaySeconds` (30)": the shorter, where either may be meant. */
+function delayMsOf(release: Release, set) {
+  const { course } = release.facts;
   if (givesWay(release, set)) return 0;
   const { scaleDownDelaySeconds: usual = 30, abortScaleDownDelaySeconds: onAbort = 30 } = release.strategy;
-  if (!aborted || onAbort === 0) return usual * 1000;
-  // Once an aborted revision is replaced, either delay is a fair reading.
-  const latest = release.facts.replicaSets.every((other) => numberOf(other) <= numberOf(set));
-  return (latest && release.abortedAt !== undefined ? onAbort : Math.min(usual, onAbort)) * 1000;
+  if (onAbort === 0 || !course.mayHaveAborted) return usual * 1000;
+  return (course.isPlainlyAborted(set) ? onAbort : Math.min(usual, onAbort)) * 1000;
 }
 
-function hadTraffic(release: Release, set: ReplicaSet, view: Routing) {
-  // A split that Sluice has let go of follows the pods, like any Service with no hash.
-  const isHeld = (entryPoint) =>
-    release.isMain(entryPoint) && (entryPoint.kind !== 'split' || release.canary?.trafficRouting);
-  return (
-    release.mainShareOf(set, [view]) > 0 ||
-    [...view.entryPoints.values()].some(
-      (entryPoint) => isHeld(entryPoint) && release.shareOf(set, entryPoint, [view], true) > 0,
-    ) ||
-    [...view.entryPoints.values()].some(
-      (entryPoint) => release.isSide(entryPoint) && release.shareOf(set, entryPoint, [view]) > 0,
-    ) ||
-    release.selectorsOn(set, view).some((id) => release.isStableSelector(id))
-  );
-}
-
-function* trafficBreaches(release: Release, set: ReplicaSet, size: number, aborted: boolean) {
-  const delayMs = delayMsOf(release, set, aborted);
-  const what = `law 2: ${hashOf(set)} shrinks to ${size}`;
-  if (size === 0 && release.recent(delayMs).some((view) => hadTraffic(release, set, view))) {
-    yield `${what} within ${delayMs / 1000}s of having traffic`;
+function hadTraffic(release: Release, set, view: Routing) {
+  for (const entryPoint of view.entryPoints.values()) {
+    // A split that the spec does not name follows the pods, like any Service with no hash.
+    const named = entryPoint.kind !== 'split' || !release.blueGreen;
+    const main = release.isMain(entryPoint);
+    if ((main || release.isSide(entryPoint)) && release.shareOf(set, entryPoint, [view], main && named) > 0)
+      return true;
   }
+  return release.selectorsOn(set, view).some((id) => release.isStableSelector(id));
+}
+
+function* drainBreaches(release: Release, set, size: number) {
+  const delayMs = delayMsOf(release, set);
+  const what = `law 2: ${hashOf(set)} shrinks to ${size}`;
+  if (size === 0 && release.recent(delayMs).some((view) => hadTraffic(release, set, view)))
+    yield `${what} within ${delayMs / 1000}s of having traffic`;
+  // "the settle time before a partial shrink (`scaleDownDelaySeconds`, where that is set beside `dynamicStableScale`)"
   const { canary, blueGreen } = release;
-  const waitsInFull = blueGreen || (canary?.dynamicStableScale && canary.scaleDownDelaySeconds !== undefined);
+  const waitsInFull = blueGreen || (canary.dynamicStableScale && canary.scaleDownDelaySeconds !== undefined);
   const share = Math.max(
     release.mainShareOf(set, release.recent(release.settleMs)),
     ...(waitsInFull ? release.recent(delayMs) : []).map((view) => release.mainShareOf(set, [view])),
   );
-  const need = release.needOf({ ...set, spec: { ...set.spec, replicas: size } }, share);
+  const need = release.needOf(set, share, size);
   if (size > 0 && size < need) yield `${what} while its traffic, present or still draining, needs ${need}`;
-}
 
-function* keepingBreaches(release: Release, set: ReplicaSet, size: number) {
-  const { [DEADLINE]: deadline = '', [DRAIN_TO]: drainTo = 0 } = set.metadata.annotations ?? {};
-  if (size <= Number(drainTo) && Date.parse(deadline) > release.facts.now && !givesWay(release, set)) {
-    yield `law 2: ${hashOf(set)} shrinks to ${size} before its deadline, ${deadline}`;
-  }
-  const standby = release.facts.rollout.metadata.annotations?.[STANDBY_REPLICAS];
-  const onStandby =
-    release.blueGreen && standby && numberOf(set) < Math.max(...release.facts.replicaSets.map(numberOf));
-  if (onStandby && size > 0 && size < release.podsOf(standby, Math.floor) && !underQuota(release)) {
+  const deadline = noteOf(set, DEADLINE);
+  const early = size <= Number(noteOf(set, DRAIN_TO) ?? 0) && Date.parse(deadline) > release.facts.now;
+  if (early && !givesWay(release, set)) yield `${what} before its deadline, ${deadline}`;
+
+  const standby = blueGreen && !release.isWanted(set) && release.facts.spec.annotations[STANDBY];
+  if (standby && size > 0 && size < release.podsOf(standby, Math.floor) && !release.givesWayToQuota(set))
     yield `law 4: ${hashOf(set)} shrinks to ${size}, below its standby size`;
-  }
 }
 
-function* surgeBreaches(release: Release, set: ReplicaSet, size: number) {
-  const { replicas, replicaSets, availableOf } = release.facts;
-  const { maxSurge = '25%', maxUnavailable = '25%' } = release.canary ?? {};
-  const surge = release.podsOf(maxSurge, Math.ceil);
-  const floor = replicas - (release.podsOf(maxUnavailable, Math.floor) || (surge === 0 ? 1 : 0));
-  const sum = (count: (one: ReplicaSet) => number) =>
-    replicaSets.reduce((total, one) => total + count(one), 0);
-  const total = sum(sizeOf) - sizeOf(set) + size;
-  // A former strategy's route needs a full stable to return to, and pods for the shares that it has meanwhile.
-  const routed = (one: ReplicaSet) =>
-    hashOf(one) === release.decided.stable
-      ? replicas
-      : Math.max(
-          roundUp(release.mainShareOf(one, release.recent(STALL_MS)) * replicas),
-          Math.min(sizeOf(one), 1),
-        );
-  const most = replicas + surge + (release.holdsMain ? sum(routed) : 0);
-  if (size > sizeOf(set) && total > most) {
-    yield `law 2: ${hashOf(set)} grows to ${size}, making ${total} pods where maxSurge allows ${most}`;
-  }
+const sumOf = ({ facts }: Release, count: (set) => number) =>
+  facts.replicaSets.reduce((total, set) => total + count(set), 0);
+
+/** Law 1 asks for pods behind a former strategy's routes, and for a full stable to return to, whatever `maxSurge` says. */
+function routedPodsOf(release: Release) {
+  const { course, now } = release.facts;
+  const views = release.recent(STALL_MS);
+  const formerly = course.specs.filter(
+    ({ strategy }) => strategy?.blueGreen || strategy?.canary?.trafficRouting,
+  );
+  const pinned = views.some(({ selectors }) =>
+    release.facts.replicaSets.some((set) => [...selectors.values()].some((one) => release.pins(one, set))),
+  );
+  if (formerly.length === 0 || !(pinned || formerly.at(-1).until > now - STALL_MS)) return 0;
+  const heldBy = (set) =>
+    Math.max(roundUp(release.mainShareOf(set, views) * release.replicas), Math.min(sizeOf(set), 1));
+  return release.replicas + sumOf(release, heldBy);
+}
+
+function* unavailableBreaches(release: Release, what: string, lostOf: (available: number) => number, set) {
+  const allowed = release.podsOf(release.canary?.maxUnavailable ?? '25%', Math.floor);
+  const floor = release.replicas - (allowed || (release.maxSurge === 0 ? 1 : 0));
+  // Pods lost while it planned may have been seen or not.
+  const views = [(one) => release.leftOf(one), (one) => release.availableOf(one)];
+  const left = views.map((count) =>
+    lostOf(count(set)) > 0 ? sumOf(release, count) - lostOf(count(set)) : floor,
+  );
+  if (Math.max(...left) < floor)
+    yield `law 2: ${what}, leaving ${left[0]} available where maxUnavailable asks for ${floor}`;
+}
+
+/** "At surge pace pods are the traffic, and `maxSurge` and `maxUnavailable` take this law's place." */
+function* surgeBreaches(release: Release, set, size: number) {
   // The ReplicaSet controller removes unavailable pods first.
-  const lost = Math.max(0, availableOf(set) - size);
-  if (size < sizeOf(set) && lost > 0 && sum(availableOf) - lost < floor) {
-    yield `law 2: ${hashOf(set)} shrinks to ${size}, leaving ${sum(availableOf) - lost} available where maxUnavailable asks for ${floor}`;
-  }
+  if (size < sizeOf(set))
+    return yield* unavailableBreaches(release, `${hashOf(set)} shrinks to ${size}`, (has) => has - size, set);
+  const total = sumOf(release, sizeOf) - sizeOf(set) + size;
+  const most = release.replicas + release.maxSurge + routedPodsOf(release);
+  if (total > most)
+    yield `law 2: ${hashOf(set)} grows to ${size}, making ${total} pods where maxSurge allows ${most}`;
 }
 
-/**
- * Law 2, for a write that takes `set`, as it was, to `size`. It is `rerouted` if another writer moved traffic while it
- * was on its way, which no condition on a ReplicaSet can tell.
- */
-export function* resizeBreaches(release: Release, set: ReplicaSet, size: number, { aborted, rerouted }) {
-  const { replicas, availableOf } = release.facts;
+/** With one replica and no surge, `maxUnavailable` takes this law's place and leaves no pod for a Service. */
+const isCramped = (release: Release) => release.surges && release.replicas + release.maxSurge < 2;
+
+/** For a write that takes `set`, as it was, to `size`. */
+export function* resizeBreaches(release: Release, set, size: number) {
   if (release.surges) yield* surgeBreaches(release, set, size);
-  if (size >= sizeOf(set) || size >= replicas || availableOf(set) === 0) return;
-  if (!release.surges) yield* keepingBreaches(release, set, size);
-  if (rerouted) return;
+  // "A lower `spec.replicas` caps every revision at once."
+  if (size >= sizeOf(set) || size >= release.replicas) return;
+  // "keeps its pods": those that law 1 counts, which "are available and not terminating".
+  if (release.leftOf(set) === 0) return;
   const [selector] = release.recent(release.settleMs).flatMap((view) => release.selectorsOn(set, view));
-  // One replica and no surge leaves no way to keep a pod behind a Service.
-  const cramped =
-    release.surges && replicas + release.podsOf(release.canary?.maxSurge ?? '25%', Math.ceil) < 2;
-  if (size === 0 && selector && !cramped)
+  if (size === 0 && selector && !isCramped(release))
     yield `law 2: ${hashOf(set)} goes to 0 while a proxy may have ${selector} on it`;
-  if (!release.surges) yield* trafficBreaches(release, set, size, aborted);
+  if (!release.surges) yield* drainBreaches(release, set, size);
 }
 
-/** A deadline may be cleared, or renewed for another size, but never pushed back. */
-export function* deadlineBreaches(before: ReplicaSet, after: ReplicaSet) {
-  const [was, is] = [before, after].map(({ metadata }) => metadata.annotations ?? {});
-  const sameDrain = (was[DRAIN_TO] ?? '0') === (is[DRAIN_TO] ?? '0');
-  if (sameDrain && Date.parse(is[DEADLINE]) > Date.parse(was[DEADLINE])) {
-    yield `law 2: the deadline of ${hashOf(after)} is restarted, from ${was[DEADLINE]} to ${is[DEADLINE]}`;
-  }
+/** For a write that takes away the pods of an experiment. */
+export function* trialBreaches(release: Release, set) {
+  if (
+    release.replicas > 0 &&
+    release.leftOf(set) > 0 &&
+    release.mainShareOf(set, release.recent(release.settleMs)) > 0
+  )
+    yield `law 2: ${set.metadata.name} goes while a proxy may send it requests`;
+}
+
+/** For the eviction of an available pod, which `set` is about to lose. */
+export function* evictionBreaches(release: Release, set) {
+  const what = `a pod of ${hashOf(set)} is evicted`;
+  if (release.surges) yield* unavailableBreaches(release, what, (has) => Math.min(1, has), set);
+  const serving =
+    release.mainShareOf(set) > 0 || release.selectorsOn(set).some((id) => release.isStableSelector(id));
+  if (serving && release.availableOf(set) === 1 && release.replicas > 0 && !isCramped(release))
+    yield `law 2: ${what}, the last that serves its traffic`;
+}
+
+/** "It is cleared before traffic returns, renewed when the target size falls, and otherwise never restarted." */
+export function* deadlineBreaches(before, after) {
+  const [was, is] = [before, after].map((set) => noteOf(set, DEADLINE));
+  const sameTarget = (noteOf(before, DRAIN_TO) ?? '0') === (noteOf(after, DRAIN_TO) ?? '0');
+  if (sameTarget && Date.parse(is) > Date.parse(was))
+    yield `law 2: the deadline of ${hashOf(after)} is restarted, from ${was} to ${is}`;
 }

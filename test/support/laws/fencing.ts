@@ -1,22 +1,9 @@
+/** Law 5, as far as one request shows it. A missing fence shows as a stalled write that breaks another law. */
 import type { ApiRequest } from '../../../lib/cluster/transport.ts';
-import { EPOCH } from '../../../lib/core/kube/keys.ts';
-import type { KubeObject } from '../../../lib/core/kube/kube.ts';
 import type { Routing } from '../../../lib/local/traffic/routing.ts';
 
-const stampsOf = ({ metadata }: KubeObject) =>
-  Object.entries(metadata.annotations ?? {}).filter(([key]) => key.startsWith(EPOCH));
-
-/** A stamp may be removed, with the rest of Sluice's marks, but never lowered. */
-export function* stampBreaches(before: KubeObject, after: KubeObject) {
-  for (const [key, value] of stampsOf(after)) {
-    const was = before.metadata.annotations?.[key];
-    if (Number(value) < Number(was))
-      yield `law 5: ${key} of ${after.metadata.name} falls from ${was} to ${value}`;
-  }
-}
-
-/** A stalled invocation's create cannot be fenced, so it must start no pod and move no request. */
-export function* creationBreaches(object: KubeObject, before: Routing, after: Routing) {
+/** "Creates are inert (size or weight 0)". */
+export function* creationBreaches(object, before: Routing, after: Routing) {
   const { kind, metadata, spec } = object;
   if (kind === 'ReplicaSet' && spec.replicas !== 0)
     yield `law 5: ${metadata.name} is created at size ${spec.replicas}`;
@@ -38,7 +25,7 @@ function isConditional({ method, path, body }: ApiRequest) {
   return Array.isArray(sent) ? sent.some(({ op }) => op === 'test') : Boolean(sent.metadata?.resourceVersion);
 }
 
-/** Server-side applies are the user's manifests, and Events and proxied requests change no release. */
+/** "Every update is conditional". Server-side applies are the user's manifests; Events and proxied requests update nothing. */
 export function* requestBreaches(request: ApiRequest) {
   const { method, path, headers = {} } = request;
   const applies = Object.values(headers).some((value) => value.includes('apply-patch'));

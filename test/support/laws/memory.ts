@@ -1,86 +1,104 @@
-import type { Rollout } from '../../../lib/core/api/rollout.ts';
-import { EPOCH } from '../../../lib/core/kube/keys.ts';
-import type { ReplicaSet } from '../../../lib/core/kube/kube.ts';
+/** The laws that one write cannot break alone: no churn, kept pods, and no gain only to shrink. */
 import type { Routing } from '../../../lib/local/traffic/routing.ts';
-import { underQuota } from './drain.ts';
-import { hashOf, type Release, sizeOf } from './release.ts';
+import { turnsBack } from './course.ts';
+import { gatesOf } from './gates.ts';
+import { above, hashOf, sizeOf } from './objects.ts';
+import type { Release } from './release.ts';
 
-const epochOf = (set: ReplicaSet) => Number(set.metadata.annotations?.[EPOCH] ?? 0);
-
-/** What laws 3 and 4 need to remember of one Rollout. */
 export class Memory {
-  /** Revisions that were aborted and have not grown since. */
-  readonly aborted = new Set<string>();
-  /** Sizes that Sluice cut, with nothing since that could excuse making those pods again. */
-  readonly #shrunk = new Map<string, { size: number; epoch: number }>();
-  /** Sizes when Sluice last wrote status, less what it cut since for any other cause than an abort. */
-  #sizes = new Map<string, number>();
-  #kept?: { hash: string; epoch: number; spec: string };
+  /** When someone else, or the cluster, last changed what is wanted or possible. */
+  disturbedAt = -Infinity;
+  /** By hash: Sluice's last shrink, and its last gain of traffic. */
+  readonly #cuts = new Map<string, { size: number; plannedAt: number }>();
+  readonly #gains = new Map<string, { share: number; plannedAt: number }>();
+  /** When status last showed an abort. */
+  abortShownAt = -Infinity;
 
-  /** Someone else changed what is wanted. */
-  disturb() {
-    this.#shrunk.clear();
+  /** Law 3: "Each ReplicaSet has one wanted size". A command, an edit or a verdict may change it. */
+  #isCalmSince({ facts: { course, spec } }: Release, since: number) {
+    const verdicts = [...course.runs.values()].some(({ endedAt }) => endedAt >= since - 1);
+    const timed = spec.progressDeadlineAbort || spec.restartAt;
+    return (
+      course.known &&
+      this.disturbedAt < since &&
+      course.pending(since - 1).length === 0 &&
+      !verdicts &&
+      !timed
+    );
   }
 
-  /** Sluice wrote status, which it does once its other writes are done. */
-  *project(release: Release) {
-    const { rollout, replicaSets, replicas } = release.facts;
-    const { abort, currentPodHash: hash, pauseConditions, canary } = rollout.status ?? {};
-    if (pauseConditions?.length || canary?.currentStepAnalysisRunStatus || canary?.currentExperiment)
-      this.disturb();
-    const set = replicaSets.find((one) => hashOf(one) === hash);
-    if (abort && hash) this.aborted.add(hash);
-    const keeps = abort && set && !release.surges && release.strategy.abortScaleDownDelaySeconds === 0;
-    const had = Math.min(this.#sizes.get(hash) ?? 0, replicas);
-    if (keeps && !this.#kept && sizeOf(set) < had && !underQuota(release)) {
-      yield `law 4: the abort took ${hash} from ${had} pods to ${sizeOf(set)}`;
-    }
-    this.#kept = keeps
-      ? { hash, epoch: Math.max(...replicaSets.map(epochOf)), spec: wishOf(rollout) }
-      : undefined;
-    const podsOf = underQuota(release) ? release.facts.availableOf : sizeOf;
-    this.#sizes = new Map(replicaSets.map((one) => [hashOf(one), podsOf(one)]));
+  /** Law 4: "`abortScaleDownDelaySeconds: 0` and standby keep the very pods that ran". */
+  #isKept(release: Release, set) {
+    const { course, spec, plannedAt } = release.facts;
+    const { abort, currentPodHash } = course.shown;
+    if (!abort || currentPodHash !== hashOf(set) || release.surges || !release.isWanted(set)) return false;
+    const lifted = course.pending(this.abortShownAt).some(({ verb, full }) => verb === 'retry' || full);
+    const same = course.specs.every(
+      (one) =>
+        one.until < this.abortShownAt ||
+        JSON.stringify([one.version, one.strategy]) === JSON.stringify([spec.version, spec.strategy]),
+    );
+    return (
+      course.known &&
+      release.strategy.abortScaleDownDelaySeconds === 0 &&
+      same &&
+      !lifted &&
+      plannedAt > this.abortShownAt
+    );
   }
 
-  /** A retry or a new template ends the keeping before status says so; the first shows as a higher stamp. */
-  #keptOf({ facts: { rollout, replicaSets } }: Release) {
-    const kept = this.#kept;
-    if (!kept || !rollout.status?.abort || kept.spec !== wishOf(rollout)) return undefined;
-    if (replicaSets.some((set) => epochOf(set) > kept.epoch)) return undefined;
-    return replicaSets.find((set) => hashOf(set) === kept.hash);
-  }
-
-  *resize(release: Release, set: ReplicaSet, size: number) {
+  *resize(release: Release, set, size: number) {
     const hash = hashOf(set);
-    const { abort, epoch } = release.decided;
-    if (!abort || epochOf(set) < epoch) this.#sizes.set(hash, Math.min(size, this.#sizes.get(hash) ?? 0));
-    if (size < Math.min(sizeOf(set), release.facts.replicas)) {
-      if (set === this.#keptOf(release) && !underQuota(release))
-        yield `law 4: kept ${hash} shrinks to ${size}`;
-      if (!underQuota(release)) this.#shrunk.set(hash, { size: sizeOf(set), epoch: epochOf(set) });
-    } else if (size > sizeOf(set)) {
-      const cut = this.#shrunk.get(hash);
-      if (cut?.epoch === epochOf(set) && !turnsBack(release))
+    const [cut, gain] = [this.#cuts.get(hash), this.#gains.get(hash)];
+    if (size > sizeOf(set)) {
+      this.#cuts.delete(hash);
+      // "Sizes look ahead over steps that take no time". At surge pace, steps that lower the weight remove pods.
+      const waits = gatesOf(release.facts.spec.strategy).some(
+        ({ seconds }) => seconds > 0 && seconds < Infinity,
+      );
+      if (
+        cut &&
+        this.#isCalmSince(release, cut.plannedAt) &&
+        !waits &&
+        !(release.surges && turnsBack(release.canary))
+      )
         yield `law 3: ${hash} went from ${cut.size} pods to ${sizeOf(set)}, and now back to ${size}`;
-      this.#shrunk.delete(hash);
-      if (!release.facts.rollout.status?.abort) this.aborted.delete(hash);
+    }
+    // Law 2: "A lower `spec.replicas` caps every revision at once."
+    if (size >= Math.min(sizeOf(set), release.replicas) || release.givesWayToQuota(set)) return;
+    this.#cuts.set(hash, {
+      size: sizeOf(set),
+      plannedAt: Math.min(release.facts.plannedAt, release.facts.now),
+    });
+    if (this.#isKept(release, set) && !release.facts.spec.restartAt)
+      yield `law 4: kept ${hash} shrinks to ${size}`;
+    // A later step may lower the size: then it was not "above its wanted size" when it gained.
+    const resized =
+      release.canary?.steps?.some(({ setCanaryScale }) => setCanaryScale) || turnsBack(release.canary);
+    if (
+      gain &&
+      !release.surges &&
+      !resized &&
+      this.#isCalmSince(release, gain.plannedAt) &&
+      !above(gain.share, release.mainShareOf(set))
+    )
+      yield `law 1: ${hash} gained traffic with ${sizeOf(set)} pods, only to shrink to ${size} under it`;
+  }
+
+  /** After a write that changed the routes from `before`. */
+  *reroute(release: Release, before: Routing) {
+    const { replicaSets, course, plannedAt, now } = release.facts;
+    for (const set of replicaSets) {
+      const [was, share] = [release.mainShareOf(set, [before], true), release.mainShareOf(set)];
+      if (above(share, was)) this.#gains.set(hashOf(set), { share, plannedAt: Math.min(plannedAt, now) });
+      else if (above(was, share)) this.#gains.delete(hashOf(set));
+      if (above(share, 0.999) && above(share, was)) course.serves(hashOf(set));
+      // Law 1: "A candidate with no available pod gives its share back".
+      if (!this.#isKept(release, set) || release.leftOf(set) === 0 || release.selectorsOn(set).length > 0)
+        continue;
+      const id = release.selectorsOn(set, before).find((one) => release.isCheckSelector(one));
+      if (id && release.replicas > 0)
+        yield `law 4: kept ${hashOf(set)} can no longer be reached through ${id}`;
     }
   }
-
-  *reroute(release: Release, before: Routing) {
-    const set = this.#keptOf(release);
-    if (release.facts.replicas === 0) return;
-    if (!set || sizeOf(set) === 0 || release.selectorsOn(set, release.facts.network.routing).length > 0)
-      return;
-    const id = release.selectorsOn(set, before).find((one) => release.isCheckSelector(one));
-    if (id) yield `law 4: kept ${hashOf(set)} can no longer be reached through ${id}`;
-  }
-}
-
-const wishOf = ({ spec }: Rollout) => JSON.stringify([spec.template, spec.workloadRef, spec.strategy]);
-
-/** Without a router pods are the weight, so steps that lower it ask for pods to go and come back. */
-function turnsBack({ surges, canary }: Release) {
-  const weights = (canary?.steps ?? []).flatMap(({ setWeight }) => setWeight ?? []);
-  return surges && weights.some((weight, index) => weight < weights[index - 1]);
 }

@@ -1,112 +1,89 @@
-import type { Rollout } from '../../../lib/core/api/rollout.ts';
-import { HASH_LABEL, SETTLE_SECONDS, STATE } from '../../../lib/core/kube/keys.ts';
-import type { ReplicaSet } from '../../../lib/core/kube/kube.ts';
 import { type EntryPoint, serviceId } from '../../../lib/local/traffic/entry-points.ts';
 import { type Network, revisionOf } from '../../../lib/local/traffic/network.ts';
 import { type Routing, type Selector, selects } from '../../../lib/local/traffic/routing.ts';
+import type { Course, Spec } from './course.ts';
+import { HASH, hashOf, roundUp, SETTLE, sizeOf, versionOf } from './objects.ts';
+import type { Pods } from './pods.ts';
 
 export interface Facts {
-  rollout: Rollout;
-  /** The last count that the spec gave: a missing one keeps the size. */
-  replicas: number;
-  replicaSets: ReplicaSet[];
+  spec: Spec;
+  course: Course;
+  replicaSets;
+  /** The ReplicaSets of its experiments. */
+  trials;
   network: Network;
+  pods: Pods;
   now: number;
+  /** When the writer began to read. */
+  plannedAt: number;
   settleSeconds: number;
-  /** With the pods that were lost while the write was planned or on its way. */
-  availableOf(set: ReplicaSet): number;
-  /** Without them. */
-  leftOf(set: ReplicaSet): number;
 }
 
-export const hashOf = (set: ReplicaSet) => set.metadata.labels?.[HASH_LABEL];
-export const sizeOf = (set?: ReplicaSet) => set?.spec.replicas ?? 0;
-export const roundUp = (pods: number) => Math.max(0, Math.ceil(pods - 1e-6));
-
-/** One Rollout at the moment of one write, in the terms that the laws use. */
+/** One Rollout, under one spec, at the moment of one write, in the terms that the laws use. */
 export class Release {
   readonly facts: Facts;
+  readonly replicas: number;
+  readonly blueGreen;
+  readonly canary;
+  readonly strategy;
+  /** With no router, pods are the traffic. */
+  readonly surges: boolean;
+  readonly settleMs: number;
 
   constructor(facts: Facts) {
+    const { strategy, replicas, annotations } = facts.spec;
     this.facts = facts;
+    this.replicas = replicas;
+    this.blueGreen = strategy?.blueGreen;
+    this.canary = strategy?.canary;
+    this.strategy = this.blueGreen ?? this.canary ?? {};
+    this.surges = !this.blueGreen && !this.canary?.trafficRouting;
+    this.settleMs = Number(annotations[SETTLE] ?? facts.settleSeconds) * 1000;
   }
 
-  get blueGreen() {
-    return this.facts.rollout.spec?.strategy?.blueGreen;
+  /** Law 5: "Any invocation may die, repeat, overlap or stall." So pods lost since the writer read still count. */
+  availableOf(set) {
+    return this.facts.pods.availableOf(set, this.facts.now, this.facts.plannedAt);
   }
 
-  get canary() {
-    return this.facts.rollout.spec?.strategy?.canary;
+  /** Without those. */
+  leftOf(set) {
+    return this.facts.pods.availableOf(set, this.facts.now);
   }
 
-  get strategy() {
-    return this.blueGreen ?? this.canary ?? {};
-  }
-
-  /** With no router, pods are the traffic. */
-  get surges() {
-    return !this.blueGreen && !this.canary?.trafficRouting;
-  }
-
-  get settleMs() {
-    const { rollout, settleSeconds } = this.facts;
-    return Number(rollout.metadata.annotations?.[SETTLE_SECONDS] ?? settleSeconds) * 1000;
-  }
-
-  isStable(set: ReplicaSet) {
-    return hashOf(set) === this.facts.rollout.status?.stableRS;
-  }
-
-  /** What Sluice has decided, which status does not show yet if the invocation died. */
-  get decided(): {
-    epoch?: number;
-    stable?: string;
-    candidate?: string;
-    abort?: { at: number };
-    routes?: { role: string }[];
-  } {
-    try {
-      return JSON.parse(this.facts.rollout.metadata.annotations?.[STATE]) ?? {};
-    } catch {
-      return {};
-    }
-  }
-
-  /** A split or an active Service, which may be a former strategy's. */
-  get holdsMain() {
-    return this.decided.routes?.some(({ role }) => role === 'main') === true;
-  }
-
-  get abortedAt() {
-    const { status } = this.facts.rollout;
-    return this.decided.abort?.at ?? (status?.abort ? Date.parse(status.abortedAt ?? '') : undefined);
+  isWanted(set) {
+    return versionOf(set.spec.template) === this.facts.spec.version;
   }
 
   /** A count or a percentage of `replicas`. */
   podsOf(amount: number | string, round: (pods: number) => number) {
     const text = `${amount}`;
-    return text.endsWith('%') ? round((Number.parseFloat(text) * this.facts.replicas) / 100) : Number(text);
+    return text.endsWith('%') ? round((Number.parseFloat(text) * this.replicas) / 100) : Number(text);
   }
 
-  /** The pods that a share calls for. Only `setCanaryScale` may intend fewer. */
-  needOf(set: ReplicaSet, share: number) {
-    const need = roundUp(share * this.facts.replicas);
-    if (this.isStable(set)) return need;
+  get maxSurge() {
+    return this.podsOf(this.canary?.maxSurge ?? '25%', Math.ceil);
+  }
+
+  /** Law 1: "`min(its intended size, ceil(share × replicas))`". Only `setCanaryScale` may intend fewer. */
+  needOf(set, share: number, size = sizeOf(set)) {
+    const need = roundUp(share * this.replicas);
+    if (hashOf(set) === this.facts.course.shown.stableRS) return need;
     const total = this.canary?.trafficRouting?.maxTrafficWeight ?? 100;
     const chosen = (this.canary?.steps ?? []).flatMap(({ setCanaryScale: scale }) => {
       if (scale?.replicas !== undefined) return [scale.replicas];
-      return scale?.weight === undefined ? [] : [roundUp((scale.weight * this.facts.replicas) / total)];
+      return scale?.weight === undefined ? [] : [roundUp((scale.weight * this.replicas) / total)];
     });
-    return chosen.length > 0 ? Math.min(need, Math.max(sizeOf(set), Math.min(...chosen))) : need;
+    return chosen.length > 0 ? Math.min(need, Math.max(size, Math.min(...chosen))) : need;
   }
 
   #isService(id: string, name?: string) {
-    return name !== undefined && id === serviceId(this.facts.rollout.metadata.namespace, name);
+    return name !== undefined && id === serviceId(this.facts.course.namespace, name);
   }
 
   /** Carries a share of the production traffic. */
-  isMain(entryPoint: EntryPoint) {
-    return entryPoint.kind === 'split' || this.#isService(entryPoint.id, this.blueGreen?.activeService);
+  isMain({ id, kind }: EntryPoint) {
+    return kind === 'split' || this.#isService(id, this.blueGreen?.activeService);
   }
 
   /** A preview, header or mirror route. */
@@ -116,37 +93,27 @@ export class Release {
 
   isStableSelector(id: string) {
     const subset = this.canary?.trafficRouting?.istio?.destinationRule?.stableSubsetName;
-    return (
-      this.#isService(id, this.canary?.stableService) ||
-      (id.startsWith('subset/') && id.endsWith(`/${subset}`))
-    );
+    return this.#isService(id, this.canary?.stableService) || (subset && id.endsWith(`/${subset}`));
   }
 
   /** One that the spec names for the candidate. */
   isCheckSelector(id: string) {
     const { canaryService, pingPong, trafficRouting } = this.canary ?? {};
-    const services = [
-      this.blueGreen?.previewService,
-      canaryService,
-      ...Object.values<string>(pingPong ?? {}),
-    ];
+    const names = [this.blueGreen?.previewService, canaryService, ...Object.values<string>(pingPong ?? {})];
     const subset = trafficRouting?.istio?.destinationRule?.canarySubsetName;
-    return (
-      services.some((name) => this.#isService(id, name)) ||
-      (id.startsWith('subset/') && id.endsWith(`/${subset}`))
-    );
+    return names.some((name) => this.#isService(id, name)) || (subset && id.endsWith(`/${subset}`));
   }
 
-  pins(selector: Selector | undefined, set: ReplicaSet) {
-    return !!hashOf(set) && selector?.labels[HASH_LABEL] === hashOf(set) && this.#reaches(selector, set);
+  pins(selector: Selector | undefined, set) {
+    return !!hashOf(set) && selector?.labels[HASH] === hashOf(set) && this.#reaches(selector, set);
   }
 
-  #reaches(selector: Selector | undefined, set: ReplicaSet) {
-    return !!selector && selects(selector, set.metadata.namespace, set.spec.template.metadata?.labels);
+  #reaches(selector: Selector, set) {
+    return selects(selector, set.metadata.namespace, set.spec.template.metadata?.labels);
   }
 
   /** The ids of the selectors that name a revision. */
-  selectorsOn(set: ReplicaSet, routing: Routing) {
+  selectorsOn(set, routing = this.facts.network.routing) {
     return [...routing.selectors].filter(([, selector]) => this.pins(selector, set)).map(([id]) => id);
   }
 
@@ -154,7 +121,7 @@ export class Release {
    * The most of an entry point's requests that a revision gets, if each leg may have any of its values in `views`.
    * With `loose`, a selector with no hash counts too, by the revision's part of the pods behind it.
    */
-  shareOf(set: ReplicaSet, entryPoint: EntryPoint | undefined, views: readonly Routing[], loose = false) {
+  shareOf(set, entryPoint: EntryPoint | undefined, views: readonly Routing[], loose = false) {
     const partOf = (selector?: Selector) => {
       if (this.pins(selector, set)) return 1;
       if (!loose || !selector || !this.#reaches(selector, set)) return 0;
@@ -163,14 +130,13 @@ export class Release {
     };
     let sum = 0;
     for (const { selector, share } of entryPoint?.legs ?? []) {
-      if (share > 0)
-        sum += share * Math.max(0, ...views.map(({ selectors }) => partOf(selectors.get(selector))));
+      if (share > 0) sum += share * Math.max(0, ...views.map((view) => partOf(view.selectors.get(selector))));
     }
     return sum;
   }
 
   /** The largest share of any main entry point, over every mix of the weights and selectors in `views`. */
-  mainShareOf(set: ReplicaSet, views: readonly Routing[], loose = false) {
+  mainShareOf(set, views: readonly Routing[] = [this.facts.network.routing], loose = false) {
     let most = 0;
     for (const { entryPoints } of views) {
       for (const entryPoint of entryPoints.values()) {
@@ -180,8 +146,21 @@ export class Release {
     return most;
   }
 
+  /** What a revision had at an entry point under any mix of `views`. A new one is compared with the main ones. */
+  formerShareOf(set, entryPoint: EntryPoint, views: readonly Routing[]) {
+    const versions = views.flatMap(({ entryPoints }) => entryPoints.get(entryPoint.id) ?? []);
+    if (versions.length === 0) return this.isMain(entryPoint) ? this.mainShareOf(set, views, true) : 0;
+    return Math.max(...versions.map((version) => this.shareOf(set, version, views, true)));
+  }
+
   /** The routings of the last `ms`, oldest first. */
   recent(ms: number) {
     return this.facts.network.routingsSince(this.facts.now - ms);
+  }
+
+  /** Law 3: "Under a quota failure, those without traffic give way". Only to another revision that is short of pods. */
+  givesWayToQuota(set) {
+    const { replicaSets, pods, plannedAt, now } = this.facts;
+    return replicaSets.some((other) => other !== set && pods.wasRefusedPods(other, Math.min(plannedAt, now)));
   }
 }

@@ -1,0 +1,146 @@
+/** Faults that last: RBAC or admission that refuses, an API that is down, and webhooks that put a field back. */
+import { pluralOf } from '../../lib/cluster/paths.ts';
+import type { ApiReply, ApiRequest } from '../../lib/cluster/transport.ts';
+import type { EmbeddedCluster } from '../../lib/local/embedded/cluster.ts';
+import { targetOf } from '../../lib/local/embedded/target.ts';
+import type { Access } from '../support/laws/rest.ts';
+import type { Random } from '../support/random.ts';
+import type { Simulation } from './simulation.ts';
+import type { Shape } from './specs.ts';
+
+/** A whole kind, or one object. A ReplicaSet is named by its colour. */
+interface Subject {
+  kind: string;
+  name?: string;
+}
+
+interface Refusal extends Subject {
+  methods: string[];
+  status: 403 | 500;
+}
+
+interface Webhook extends Subject {
+  /** Such as `spec.replicas`. */
+  field: string;
+}
+
+export const SERVERS_WORDS = 'injected: denied by the policy "no-entry"';
+
+const WRITES = ['POST', 'PUT', 'PATCH', 'DELETE'];
+const METHODS = [WRITES, WRITES, ['PUT', 'PATCH'], ['POST'], ['DELETE'], ['GET'], ['GET', ...WRITES]];
+const OTHER_KINDS = [
+  'Pod',
+  'Rollout',
+  'AnalysisRun',
+  'AnalysisTemplate',
+  'Experiment',
+  'Event',
+  'Lease',
+  'Deployment',
+];
+
+export function refusalOf(random: Random, shape: Shape, colour: string): Refusal {
+  const { kind, metadata } = random.pick([...shape.objects, ...shape.objects.slice(-1)]);
+  const subject = random.pick<Subject>([
+    { kind },
+    { kind, name: metadata.name },
+    { kind: 'ReplicaSet' },
+    { kind: 'ReplicaSet', name: colour },
+    { kind: random.pick(OTHER_KINDS) },
+    { kind: random.pick(OTHER_KINDS) },
+  ]);
+  return { ...subject, methods: random.pick(METHODS), status: random.pick([403, 500]) };
+}
+
+export function webhookOf(random: Random, shape: Shape, colour: string): Webhook {
+  const { kind, metadata } = random.pick([...shape.objects, ...shape.objects.slice(-1)]);
+  return random.pick([
+    { kind: 'ReplicaSet', name: random.pick([colour, undefined]), field: 'spec.replicas' },
+    {
+      kind,
+      name: metadata.name,
+      field: { Service: 'spec.selector', Ingress: 'metadata.annotations' }[kind] ?? 'spec',
+    },
+  ]);
+}
+
+export class Admission implements Access {
+  readonly refusals: Refusal[] = [];
+  readonly webhooks: Webhook[] = [];
+  /** When Sluice's writes were refused, or undone. */
+  readonly thwarted: { at: number; undone: boolean; what: string }[] = [];
+  readonly #sim: Simulation;
+
+  constructor(embedded: EmbeddedCluster, sim: Simulation) {
+    this.#sim = sim;
+    embedded.setWebhook((sent, before, actor) => {
+      if (before && actor === 'sluice') this.#undo(sent, before);
+    });
+  }
+
+  get isHostile() {
+    return this.refusals.length + this.webhooks.length > 0;
+  }
+
+  relent() {
+    this.refusals.length = 0;
+    this.webhooks.length = 0;
+  }
+
+  /** With no name, whether it covers any object of the kind. */
+  #covers({ kind, name: own }: Subject, plural: string, name?: string) {
+    if (pluralOf(kind) !== plural) return false;
+    return !own || !name || name === (kind === 'ReplicaSet' ? this.#sim.replicaSet(own)?.metadata.name : own);
+  }
+
+  readonly reads = (kind: string) =>
+    !this.refusals.some((rule) => rule.methods.includes('GET') && this.#covers(rule, pluralOf(kind)));
+
+  readonly writes = (kind: string, name?: string) =>
+    ![...this.refusals.filter(({ methods }) => methods.includes('PUT')), ...this.webhooks].some((rule) =>
+      this.#covers(rule, pluralOf(kind), name),
+    );
+
+  answer({ method, path }: ApiRequest): ApiReply | undefined {
+    if (this.refusals.length === 0) return undefined;
+    const { resource, name } = targetOf(path);
+    const plural = resource.split('/')[1];
+    const rule = this.refusals.find(
+      (one) => one.methods.includes(method) && (name || !one.name) && this.#covers(one, plural, name),
+    );
+    if (!rule) return undefined;
+    const { clock } = this.#sim;
+    const what = `${method} ${plural}/${name ?? ''}`;
+    this.#sim.note(`! refused: ${what}`);
+    for (const part of [
+      method === 'GET' ? 'a read' : 'a write',
+      rule.name ? 'one object' : 'a kind',
+      `with ${rule.status}`,
+    ])
+      this.#sim.reach(`refused for good: ${part}`);
+    if (method !== 'GET' && plural !== 'events') this.thwarted.push({ at: clock.now(), undone: false, what });
+    const body = JSON.stringify({
+      kind: 'Status',
+      status: 'Failure',
+      code: rule.status,
+      message: SERVERS_WORDS,
+    });
+    return { status: rule.status, headers: { date: new Date(clock.now()).toUTCString() }, body };
+  }
+
+  #undo(sent, before) {
+    const { kind, metadata } = before;
+    for (const { field } of this.webhooks.filter((rule) =>
+      this.#covers(rule, pluralOf(kind), metadata.name),
+    )) {
+      const [outer, inner] = field.split('.');
+      const [from, into, key] = inner ? [before[outer], sent[outer], inner] : [before, sent, outer];
+      if (JSON.stringify(from[key]) === JSON.stringify(into[key])) continue;
+      into[key] = structuredClone(from[key]);
+      const what = `${field} of ${metadata.name}`;
+      this.#sim.note(`! undone: ${what}`);
+      this.#sim.reach('a webhook undoes a field');
+      this.thwarted.push({ at: this.#sim.clock.now(), undone: true, what });
+    }
+  }
+}

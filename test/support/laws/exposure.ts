@@ -1,0 +1,34 @@
+/** Law 7: no exposure past a closed gate. */
+import type { Routing } from '../../../lib/local/traffic/routing.ts';
+import { above, hashOf, percent, roundUp, sizeOf, versionOf } from './objects.ts';
+import type { Release } from './release.ts';
+
+export function allowedOf({ facts: { course, plannedAt, now } }: Release, set) {
+  return course.allowedOf(versionOf(set.spec.template), Math.min(Math.floor(plannedAt), now), now);
+}
+
+/** After a write that changed the routes from `before`. */
+export function* exposureBreaches(release: Release, before: Routing) {
+  const { routing } = release.facts.network;
+  for (const entryPoint of routing.entryPoints.values()) {
+    if (!release.isMain(entryPoint) || release.replicas === 0) continue;
+    for (const set of release.facts.replicaSets) {
+      const share = release.shareOf(set, entryPoint, [routing]);
+      if (share === 0 || !above(share, release.formerShareOf(set, entryPoint, [before]))) continue;
+      const allowed = allowedOf(release, set);
+      if (above(share, allowed))
+        yield `law 7: ${hashOf(set)} gets ${percent(share)} of ${entryPoint.id} where its gates allow ${percent(allowed)}`;
+    }
+  }
+}
+
+/** Law 2: "At surge pace pods are the traffic". For a write that takes `set`, as it was, to `size`. */
+export function* growthBreaches(release: Release, set, size: number) {
+  if (!release.surges || size <= sizeOf(set)) return;
+  // Law 1: "and at least one". So a restart makes a pod before it takes one.
+  const lent = release.facts.spec.restartAt ? 1 : 0;
+  // Law 1 asks for pods behind the share that a former strategy's route still gives it.
+  const allowed = Math.max(allowedOf(release, set), release.mainShareOf(set));
+  if (allowed < Infinity && size > roundUp(allowed * release.replicas) + lent)
+    yield `law 7: ${hashOf(set)} grows to ${size} of ${release.replicas} pods where its gates allow ${percent(allowed)}`;
+}
