@@ -203,9 +203,12 @@ export function plan(snapshot: Snapshot, now: Instant, sent?: Command): Plan {
   const command = sent && !hasApplied(edited, sent) ? sent : undefined;
   const asked = command ? withCommand(facts, edited, command) : edited;
   const edit = command && specEditOf(facts, asked, command);
-  const current = withRevertCounts(facts, stored, asked);
+  const current = facts.stale
+    ? { ...situationOf(facts, asked), state: asked }
+    : withRevertCounts(facts, stored, asked);
   // A spec that is about to change opens no gate.
-  const { situation, events } = edit ? { situation: current, events: [] } : advance(facts, current);
+  const { situation, events } =
+    edit || facts.stale ? { situation: current, events: [] } : advance(facts, current);
 
   // Set before the first run is made, and kept until the last is wound up.
   const tried =
@@ -226,7 +229,8 @@ export function plan(snapshot: Snapshot, now: Instant, sent?: Command): Plan {
   ];
   const record = recordOf(facts, stored, state, told, command && { fields: edit?.fields });
   const final = { ...situation, state: { ...situation.state, seq: state.seq, turn: state.turn } };
-  const effects = edit ? { writes: edit.write ? [edit.write] : [], wanted: [] } : effectsOf(facts, final);
+  const effects =
+    edit || facts.stale ? { writes: edit?.write ? [edit.write] : [], wanted: [] } : effectsOf(facts, final);
   return {
     ...concluded(facts, final, record, { ...effects, wanted: [...adopting, ...effects.wanted] }),
     commanded: command !== undefined,

@@ -44,7 +44,7 @@ async function answerOf({ provider }: Metric, inquiry: Inquiry): Promise<Answer>
 async function readingOf(
   setting: Setting,
   work: (inquiry: Inquiry) => Promise<Reading>,
-  isVerdict: (error: unknown) => boolean = () => true,
+  phaseAfter: (error: unknown) => Reading['phase'] = () => 'Error',
 ): Promise<Reading> {
   const cluster = setting.cluster.until(setting.signal);
   const secrets = new Secrets(cluster, setting.namespace);
@@ -54,10 +54,7 @@ async function readingOf(
     return safe.length > MAX_TEXT_LENGTH ? `${safe.slice(0, MAX_TEXT_LENGTH)}…` : safe;
   }
   const { phase, message, value, metadata } = await work({ ...setting, cluster, secrets }).catch(
-    (error): Reading => {
-      if (!isVerdict(error)) throw new Error(shown(messageOf(error)));
-      return { phase: 'Error', message: messageOf(error) };
-    },
+    (error): Reading => ({ phase: phaseAfter(error), message: messageOf(error) }),
   );
   // A Job is found again by its name, which must survive even a Secret as short as "1".
   const entries = Object.entries(metadata ?? {}).map(([key, text]) => [
@@ -86,7 +83,7 @@ export function measure(chore: Chore, run: AnalysisRun, setting: Setting): Promi
     return readingOf(
       setting,
       (inquiry) => followJob(() => settings(inquiry), chore, run, inquiry.cluster),
-      isRefusal,
+      (error) => (isRefusal(error) ? 'Error' : (chore.open?.phase ?? 'Error')),
     );
   }
   return readingOf(setting, async (inquiry) => {

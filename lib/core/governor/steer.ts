@@ -91,7 +91,8 @@ export function steer(demand: Demand, route: Route, goal: RouteValue): Steering 
   );
   let hold = rising.map(([leg]) => closureOf(demand, leg)).find(Boolean);
   let moves: RouteValue[] = [goal];
-  if (goal.kind === 'split') moves = splitMoves(demand, route, goal.weights);
+  // A split is made as it reads, with all weight on its stable leg.
+  if (goal.kind === 'split') moves = route.bypassed ? [route.value] : splitMoves(demand, route, goal.weights);
   if (goal.kind === 'selector') moves = selectorMoves(demand, route, goal.to);
   for (const value of moves) {
     if (sameValue(route.value, value) && !route.bypassed)

@@ -27,6 +27,10 @@ export interface Failure {
 export const isOfState = ({ write }: Failure): boolean =>
   write.ref.kind === 'Rollout' && !('subresource' in write);
 
+export const isOfEvent = ({ write }: Failure): boolean => write.ref.kind === 'Event';
+
+/** An Event is not sent again, so its refusal is shown for a time. */
+const EVENT_SHOWN_MS = 120_000;
 const KEPT = 12;
 const MESSAGE_LENGTH = 600;
 const LONGEST_BACKOFF_MS = 60_000;
@@ -42,6 +46,7 @@ const STUCK_COUNT = 3;
 export function refusalKeyOf(write: Write): string {
   const { ref, op, reason } = write;
   if ('subresource' in write) return 'status';
+  if (ref.kind === 'Event') return 'event';
   return digestOf(
     ['Pod', 'AnalysisRun', 'Experiment'].includes(ref.kind) ? [ref.kind, op] : [keyOf(ref), reason],
   );
@@ -96,6 +101,11 @@ export class Refusals {
   of(write: Write): StoredRefusal | undefined {
     const key = this.#stored.length > 0 && refusalKeyOf(write);
     return this.#stored.find((one) => one.key === key);
+  }
+
+  get ofEvents(): { message: string; until: Instant }[] {
+    const shown = this.#stored.filter(({ key, at }) => key === 'event' && at + EVENT_SHOWN_MS > this.#now);
+    return shown.map(({ message, at }) => ({ message, until: at + EVENT_SHOWN_MS }));
   }
 
   /** It has not failed in this invocation, and is not backing off. */

@@ -154,7 +154,7 @@ export function revisionOf(replicaSet: ReplicaSet, allPods: readonly Pod[], now:
 export const keptSize = (revision: Revision | undefined, replicas: number): number =>
   !revision
     ? 0
-    : (revision.sizedFor ?? Infinity) > replicas
+    : (revision.sizedFor ?? Infinity) > replicas || replicas === 0
       ? Math.min(revision.size, replicas)
       : revision.size;
 

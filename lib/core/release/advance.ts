@@ -17,7 +17,8 @@ import { verdictEvent } from './events.ts';
 import { hasTimedOut, timeoutMessageOf } from './progress.ts';
 import { isStableLost } from './promote.ts';
 import { type Situation, situationOf } from './situation.ts';
-import { atStage, promoted, regained, withNewEpoch } from './transitions.ts';
+import { atStage, promoted, proven, regained, withNewEpoch } from './transitions.ts';
+import { verdictOf } from './verdicts.ts';
 
 /** The next state, and the verdict that led to it, if one did. */
 interface Step {
@@ -115,6 +116,14 @@ function nextStep(facts: Facts, situation: Situation): Step | undefined {
   const { state, stage, checks, stamped, reached, limited } = situation;
   const { now, spec } = facts;
   if (isStandbyOver(situation)) return { state: { ...state, standby: undefined } };
+  // A first deploy is stable at once, but good only when it has served.
+  if (
+    isSettled(state) &&
+    reached &&
+    !facts.blind &&
+    verdictOf(facts.revisions, state, state.stable)?.outcome !== 'promoted'
+  )
+    return { state: proven(state) };
   if (isSettled(state) || state.abort) return undefined;
   const failure = failureOf(facts, situation);
   if (failure || facts.blind) return failure;

@@ -2,6 +2,7 @@
  * A deleted Rollout's pods go with it. First the Deployment that it replaced comes back, and then its routes lose
  * their hashes and weights, so that none is left pointing at nothing.
  */
+
 import { FINALIZER, HASH_LABEL } from '../kube/keys.ts';
 import { controllerOf, instantOf } from '../kube/kube.ts';
 import { update, type Write } from '../kube/write.ts';
@@ -13,6 +14,7 @@ import { routeWrites } from '../routes/writes.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { type Deployment, replacedBy, resizing, sizeOf } from '../workload/workload-ref.ts';
 import { numbered, recordOf, withFinalizer } from './record.ts';
+import { recovered } from './recover.ts';
 
 export interface Deletion {
   state?: State;
@@ -69,18 +71,19 @@ export function deletionOf(facts: Facts, stored: State | undefined): Deletion {
     writes: [update(withFinalizer(rollout, false), 'nothing is left to release')],
     waits: [],
   };
-  if (!stored || leavesPods(facts, stored)) return gone;
+  const known = stored ?? recovered(facts, stored);
+  if (leavesPods(facts, known)) return gone;
   const deployment = replacedBy(facts);
-  const waiting = deployment && restoreDeployment(facts, deployment, stored);
-  if (waiting) return { ...waiting, state: stored };
+  const waiting = deployment && restoreDeployment(facts, deployment, known);
+  if (waiting) return { ...waiting, state: known };
 
   // Only the routes that it holds are released, not any that its spec has only just named.
-  const { routes, held } = readRoutes({ ...facts, spec: undefined, routeRefs: [] }, stored);
-  const writes = unwinding(facts, { ...stored, routes: held });
-  if (writes.length > 0) return { state: stored, writes, waits: [] };
+  const { routes, held } = readRoutes({ ...facts, spec: undefined, routeRefs: [] }, known);
+  const writes = unwinding(facts, { ...known, routes: held });
+  if (writes.length > 0) return { state: known, writes, waits: [] };
   const until = Math.max(0, ...[...routes.values()].map(({ settlesAt = 0 }) => settlesAt));
   if (!deployment || until <= facts.now) return gone;
-  const state = numbered(stored, { ...stored, routes: held }, facts.now);
+  const state = numbered(stored, { ...known, routes: held }, facts.now);
   const message = "proxies are learning that the Services select the Deployment's pods";
   return { state, writes: recordOf(facts, stored, state), waits: [{ kind: 'settle', message, until }] };
 }

@@ -1,5 +1,6 @@
 /** Brings the state up to date with the spec. */
-import { digestOf } from '../kube/digest.ts';
+
+import { digestOf, sameData } from '../kube/digest.ts';
 import { without } from '../kube/fields.ts';
 import { HASH_LABEL, STANDBY_REPLICAS } from '../kube/keys.ts';
 import { type Hash, selectorText } from '../kube/kube.ts';
@@ -7,11 +8,15 @@ import { MAX_REPLICAS } from '../model/limits.ts';
 import { withHash } from '../model/revision.ts';
 import { isSettled, type State } from '../model/state.ts';
 import { hashOf, sameTemplate } from '../model/template.ts';
+import type { Verdict } from '../model/verdict.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import type { Spec } from '../snapshot/spec.ts';
 import { finalStageOf } from '../strategy/compile.ts';
 import { judged, restarted, settled, skipping, withNewEpoch } from './transitions.ts';
 import { isFastRollback, oldestFirst, verdictOf } from './verdicts.ts';
+
+/** The state keeps these, for a rollback that cannot read ReplicaSets, and any that a ReplicaSet has yet to get. */
+const RECENT_VERDICTS = 2;
 
 export const stepsDigestOf = ({ strategy }: Spec): string =>
   digestOf(strategy.blueGreen ? 'blueGreen' : (strategy.canary?.steps ?? []));
@@ -74,7 +79,14 @@ function superseded({ revisions }: Facts, state: State): State {
 function withCandidate(facts: Facts, spec: Spec, before: State, candidate: Hash): State {
   const { revisions, now } = facts;
   const known = verdictOf(revisions, before, candidate);
-  const state = known ? judged(superseded(facts, before), known) : superseded(facts, before);
+  const isUnmarked = (one: Verdict): boolean =>
+    revisions.some(({ hash, verdict }) => hash === one.hash && !sameData(verdict, one));
+  const left = superseded(facts, before);
+  const trimmed = {
+    ...left,
+    verdicts: left.verdicts?.filter((one, index) => index < RECENT_VERDICTS || isUnmarked(one)),
+  };
+  const state = known ? judged(trimmed, known) : trimmed;
   const others = Math.max(
     state.revision,
     ...revisions.filter(({ hash }) => hash !== candidate).map(({ number }) => number),
@@ -123,8 +135,5 @@ export function followed(facts: Facts, stored: State): State {
   if (state.stable === '' && !isSettled(state) && !state.abort)
     state = settled(withNewEpoch(state, now), now);
   // However many causes there were, it is one change of direction.
-  const epoch = Math.min(state.epoch, stored.epoch + 1);
-  return isSettled(state) && state.stable !== stored.stable
-    ? settled({ ...state, epoch }, now)
-    : { ...state, epoch };
+  return { ...state, epoch: Math.min(state.epoch, stored.epoch + 1) };
 }

@@ -14,8 +14,12 @@ export function progressDeadlineOf(
   const { rollout, revisions, problems, spec, now, progressSeconds } = facts;
   const atGate = !state.withdrawn && (isPaused(state) || hasBegun(checks.gate) || state.idle);
   if (problems.length > 0 || spec?.paused || state.abort || atGate || limited) return undefined;
-  const refused = state.refusals !== undefined && !(isSettled(state) && reached);
-  const stuck = refused || governed.holds.some((hold) => hold.blocking && isForCluster(hold));
+  const refused = state.refusals?.some(({ key }) => key !== 'event') && !(isSettled(state) && reached);
+  const stuck =
+    refused ||
+    governed.holds.some(
+      (hold) => hold.blocking && (isForCluster(hold) || (hold.kind === 'settle' && !hold.until)),
+    );
   if (!stuck) return undefined;
   const healthy = rollout.status?.conditions?.find(({ type }) => type === 'Healthy');
   const healthyUntil = healthy?.status === 'True' ? now : (instantOf(healthy?.lastTransitionTime) ?? 0);

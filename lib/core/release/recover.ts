@@ -99,7 +99,11 @@ function rebuilt(facts: Facts, stored: State | undefined, projection: Projection
   const survey = readRoutes(facts, blank);
   // A stable revision that has gone is still the stable one: the loss of the state opens no gate.
   const stable = withHash(revisions, status.stableRS)?.hash ?? own?.stable ?? servingOf(facts, survey);
-  const candidate = withHash(revisions, status.currentPodHash)?.hash ?? own?.candidate ?? stable;
+  // With no status at all, a rejected revision that is the newest was the candidate, and stays rejected.
+  const [newest] = status.currentPodHash ? [] : revisions.toSorted((a, b) => b.number - a.number);
+  const rejected =
+    newest && ['aborted', 'rolled-back'].includes(newest.verdict?.outcome ?? '') ? newest.hash : undefined;
+  const candidate = withHash(revisions, status.currentPodHash)?.hash ?? own?.candidate ?? rejected ?? stable;
   const revision = own?.revision ?? withHash(revisions, candidate)?.number ?? 0;
   const preview = [...survey.routes.values()].find(({ role }) => role === 'preview');
   const standby = withHash(revisions, targetOf(preview?.value))?.hash;
@@ -132,7 +136,7 @@ function rebuilt(facts: Facts, stored: State | undefined, projection: Projection
     },
     proof: own?.proof,
     skip: own ? own.skip : status.promoteFull ? 'full' : undefined,
-    abort: (own?.abort ?? status.abort) ? { at: instantOf(status.abortedAt) ?? now } : undefined,
+    abort: (own?.abort ?? status.abort ?? rejected) ? { at: instantOf(status.abortedAt) ?? now } : undefined,
   };
 }
 
@@ -171,7 +175,7 @@ function aboveStamps(facts: Facts, stored: State | undefined): State {
   const raised = { ...state, epoch: Math.max(state.epoch, highest) + 1, verdicts: undefined };
   if (trusted) raised.routes = readRoutes(facts, state).held.map((held) => unsureOf(held, facts.revisions));
   const known = trusted?.epoch ?? (projection && !isForeign(status, projection) ? projection.epoch : highest);
-  const above = withLaterStable(facts, raised, known);
+  const above = withLaterStable(facts, raised, trusted || status.stableRS ? known : -1);
   const lost = highest > known && mayHaveAborted(facts, above);
   return lost
     ? {

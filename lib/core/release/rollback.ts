@@ -38,7 +38,7 @@ export function rollbackTargetOf(facts: Facts, state: State, toRevision?: number
     const named = revisions.find((one) => numberOf(one, state) === toRevision);
     if (!named) return refusing(facts, state, `has no revision ${toRevision}`);
     if (isServing(named)) return refusing(facts, state, `already has revision ${toRevision} as stable`);
-    if (good.includes(named)) return named;
+    if (good.includes(named) || named.hash === state.stable) return named;
     return refusing(
       facts,
       state,
@@ -48,13 +48,15 @@ export function rollbackTargetOf(facts: Facts, state: State, toRevision?: number
   const returning = returningOf(facts, state);
   if (returning) return returning;
   // Or a request that was sent twice would go back twice.
-  if (state.abort && withHash(revisions, state.stable))
+  const stable = withHash(revisions, state.stable);
+  if (state.abort && stable)
     return refusing(
       facts,
       state,
       'is already back on its stable revision; name a revision to go further back',
     );
-  return good.find((one) => !isServing(one)) ?? refusing(facts, state, 'has no good revision to return to');
+  if (stable && !isSettled(state)) return stable;
+  return good.find((one) => one !== stable) ?? refusing(facts, state, 'has no good revision to return to');
 }
 
 export function undoTargetOf(facts: Facts, state: State, toRevision?: number): Revision | string {
@@ -73,7 +75,9 @@ export function undoTargetOf(facts: Facts, state: State, toRevision?: number): R
   const unknown = revisions
     .filter(({ hash }) => !verdictOf(revisions, state, hash))
     .sort((a, b) => b.number - a.number);
-  const earlier = [...goodOf(revisions, state), ...unknown].find(({ hash }) => hash !== state.candidate);
+  const earlier = [withHash(revisions, state.stable) ?? [], goodOf(revisions, state), unknown]
+    .flat()
+    .find(({ hash }) => hash !== state.candidate);
   return earlier ?? refusing(facts, state, 'has no earlier revision that was not rejected');
 }
 

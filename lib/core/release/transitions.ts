@@ -3,7 +3,6 @@ import type { Hash, Instant } from '../kube/kube.ts';
 import { isSettled, type State } from '../model/state.ts';
 import type { Verdict } from '../model/verdict.ts';
 
-/** Older ones are on their ReplicaSets by then. */
 const VERDICTS_KEPT = 8;
 const CAUSE_LENGTH = 500;
 
@@ -63,16 +62,19 @@ export function skipping(state: State, skip: State['skip'], final: number, now: 
 
 /** The candidate is stable from now on. */
 export function settled(state: State, now: Instant): State {
-  const next = { ...state, ...NO_HOLDS, stage: 0, since: now, stable: state.candidate, abort: undefined };
-  return judged(next, { hash: state.candidate, outcome: 'promoted', stableAt: state.epoch });
+  return { ...state, ...NO_HOLDS, stage: 0, since: now, stable: state.candidate, abort: undefined };
 }
+
+/** Stable has earned its place. */
+export const proven = (state: State): State =>
+  judged(state, { hash: state.stable, outcome: 'promoted', stableAt: state.epoch });
 
 const swapped = ({ pong }: State, pingPong: boolean): State['pong'] => (pingPong && !pong ? true : undefined);
 
 /** The last gate has opened. */
 export function promoted(state: State, now: Instant, has: { pingPong: boolean; standby: boolean }): State {
   return {
-    ...settled(state, now),
+    ...proven(settled(state, now)),
     promoted: true,
     standby: has.standby ? state.stable : undefined,
     pong: swapped(state, has.pingPong),
@@ -91,7 +93,10 @@ export function rolledBack(
   const arrives = to.hash === candidate;
   const turned = arrives
     ? { ...settled(withNewEpoch(state, now), now), skip: 'rollback' as const }
-    : { ...aborted(state, now), abort: { at: now, cause: `rolled back to revision ${to.number}` } };
+    : {
+        ...(state.abort ? withNewEpoch(state, now) : aborted(state, now)),
+        abort: { at: now, cause: `rolled back to revision ${to.number}` },
+      };
   const rejected = judged(turned, { hash: stable, outcome: 'rolled-back' });
   return {
     ...judged(rejected, { hash: to.hash, outcome: 'promoted', stableAt: turned.epoch }),

@@ -54,7 +54,8 @@ export function inferredVerdicts(revisions: readonly Revision[], state: State): 
     const rejected = abort && (!last || last.outcome === 'promoted' || last.outcome === 'superseded');
     verdicts.push(...(rejected ? [{ hash: candidate, outcome: 'aborted' } as const] : last ? [last] : []));
   }
-  if (stable)
+  // A first deploy that has yet to serve is judged when it does.
+  if (stable && (revisions.length > 1 || marked(stable)))
     verdicts.push({ hash: stable, outcome: 'promoted', stableAt: marked(stable)?.stableAt ?? epoch });
   let newer = withHash(revisions, stable)?.number ?? 0;
   for (const [index, hash] of former.entries()) {

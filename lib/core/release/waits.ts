@@ -2,6 +2,7 @@
 
 import { unsettled } from '../analysis/check/check.ts';
 import { hasEnded } from '../analysis/phase.ts';
+import { troubleOf } from '../analysis/run/status.ts';
 import type { Write } from '../kube/write.ts';
 import { retryAtOf } from '../model/refusals.ts';
 import { targetOf, weightsOf } from '../model/route.ts';
@@ -102,9 +103,16 @@ export function damageOf(
 }
 
 /** The reads that failed, and the refusals of writes that are still wanted, in the server's words. */
-export function hindrancesOf({ unread }: Facts, { refusals }: Situation, wanted: readonly Write[]): Wait[] {
+export function hindrancesOf(
+  { unread, checkObjects }: Facts,
+  { refusals }: Situation,
+  wanted: readonly Write[],
+): Wait[] {
   return [
-    ...[...unread.values()].map((message): Wait => ({ kind: 'refused', message })),
+    ...[...unread.values(), ...checkObjects.runs.flatMap((run) => troubleOf(run) ?? [])].map(
+      (message): Wait => ({ kind: 'refused', message }),
+    ),
+    ...refusals.ofEvents.map((lost): Wait => ({ kind: 'refused', ...lost })),
     ...wanted.flatMap((write): Wait[] => {
       const known = refusals.of(write);
       if (!known) return [];

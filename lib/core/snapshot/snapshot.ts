@@ -32,6 +32,8 @@ export interface Snapshot {
   rules: { settleSeconds: number; verify: boolean };
   /** The rules are not this stepper's to set. */
   guest?: boolean;
+  /** Only the Rollout has been read again. That is enough to record a command, and for nothing else. */
+  stale?: boolean;
   /** The writes that have failed in this invocation. */
   failures?: readonly Failure[];
 }

@@ -97,8 +97,17 @@ function obstaclesOf(
   const { state } = situation;
   const [stable, candidate] = [state.stable, state.candidate].map((hash) => withHash(facts.revisions, hash));
   const isObstacle = ({ kind, remedy }: Wait): boolean =>
-    kind === 'quota' || kind === 'refused' || (kind === 'analysis' && remedy !== undefined);
-  const down = stable && stable !== candidate && stable.size > 0 && stable.ready === 0 && !facts.blind;
+    kind === 'quota' ||
+    kind === 'refused' ||
+    (kind === 'route' && state.abort !== undefined) ||
+    (kind === 'analysis' && remedy !== undefined);
+  const down =
+    stable &&
+    stable !== candidate &&
+    stable.size > 0 &&
+    stable.ready === 0 &&
+    !facts.blind &&
+    (!state.abort || stable.failing);
   const damage = state.abort && damageOf(facts, situation);
   const obstacles = [
     damage && `${damage.message}; ${damage.remedy}`,

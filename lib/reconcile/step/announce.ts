@@ -2,7 +2,8 @@ import { messageOf } from '../../cluster/failures.ts';
 import { digestOf } from '../../core/kube/digest.ts';
 import { FIELD_MANAGER, REVISION } from '../../core/kube/keys.ts';
 import { type Instant, KINDS, type KubeObject, refOf, timestampOf } from '../../core/kube/kube.ts';
-import type { ReleaseEvent } from '../../core/kube/write.ts';
+import { creation, type ReleaseEvent } from '../../core/kube/write.ts';
+import type { Failure } from '../../core/model/refusals.ts';
 import { numberIn } from '../../core/model/revision.ts';
 import type { Context, Subject } from '../context.ts';
 import { subjectOf } from '../subjects.ts';
@@ -29,13 +30,13 @@ function eventOf(object: KubeObject, event: ReleaseEvent, index: number, at: Ins
   return kubeEvent;
 }
 
-/** Records Kubernetes Events and tells receivers outside the cluster. A failure costs a log line, no more. */
+/** Records Kubernetes Events and tells receivers outside the cluster. A failure is logged, and an Event's is returned. */
 export async function announce(
   context: Context,
   object: KubeObject,
   events: readonly ReleaseEvent[],
-): Promise<void> {
-  if (events.length === 0) return;
+): Promise<Failure | undefined> {
+  if (events.length === 0) return undefined;
   const { cluster, log } = context;
   const subject = subjectOf(object.kind as Subject['kind'], object);
   const at = cluster.serverTime();
@@ -50,12 +51,17 @@ export async function announce(
     at,
     annotations: object.metadata.annotations ?? {},
   };
+  const bodies = events
+    .filter(({ outside }) => !outside)
+    .map((event, index) => eventOf(object, event, index, at));
   const results = await Promise.allSettled([
-    ...events
-      .filter(({ outside }) => !outside)
-      .map((event, index) => cluster.create(eventOf(object, event, index, at))),
+    ...bodies.map((body) => cluster.create(body)),
     context.announce(events.map((event) => ({ ...event, ...about }))),
   ]);
-  const failure = results.find((result) => result.status === 'rejected');
-  if (failure) log.warn(`could not record an event: ${messageOf(failure.reason)}`, { ...subject });
+  const failed = results.find((result) => result.status === 'rejected');
+  if (!failed) return undefined;
+  const message = messageOf(failed.reason);
+  log.warn(`could not record an event: ${message}`, { ...subject });
+  const body = bodies[results.indexOf(failed)];
+  return body && { write: creation(body, 'an event'), message, at };
 }

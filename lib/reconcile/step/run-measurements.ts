@@ -67,7 +67,7 @@ export async function takeMeasurements(
   async function take(chore: Chore): Promise<void> {
     const reading = await readingOf(chore, sitting, rest.signal);
     const { open, track } = chore;
-    if (!reading || reading.phase === open?.phase) return;
+    if (!reading || (reading.phase === open?.phase && reading.message === open.message)) return;
     taken.set(track.metric.name, {
       ...reading,
       metadata: reading.metadata ?? open?.metadata,

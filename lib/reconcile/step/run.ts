@@ -2,7 +2,7 @@ import { Fault, orFault } from '../../core/analysis/fault.ts';
 import { hasEnded } from '../../core/analysis/phase.ts';
 import { planEndedRun, planInvalidRun, planRun } from '../../core/analysis/run/plan.ts';
 import { tracksOf } from '../../core/analysis/run/spec.ts';
-import { hasPassingMeasurement } from '../../core/analysis/run/status.ts';
+import { hasPassingMeasurement, troubleOf } from '../../core/analysis/run/status.ts';
 import type { Turn } from '../../core/analysis/turn.ts';
 import type { AnalysisRun } from '../../core/api/analysis.ts';
 import type { Instant } from '../../core/kube/kube.ts';
@@ -23,6 +23,7 @@ export function reconcileRun(context: Context, subject: Subject, options: TurnOp
   }
   const isNews = (before: AnalysisRun, after: AnalysisRun): boolean =>
     before.status?.phase !== after.status?.phase ||
+    troubleOf(before) !== troubleOf(after) ||
     hasPassingMeasurement(before) !== hasPassingMeasurement(after);
   return takeTurns(context, subject, options, { turn, isNews });
 }

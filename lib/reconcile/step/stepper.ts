@@ -1,11 +1,14 @@
 /** Repeats observe, plan and apply for one Rollout, while that makes progress and there is time. */
+
 import { messageOf } from '../../cluster/failures.ts';
 import type { Rollout } from '../../core/api/rollout.ts';
+import { sameData } from '../../core/kube/digest.ts';
 import { INSTANCE_LABEL } from '../../core/kube/keys.ts';
 import { KINDS, type KubeObject, keyOf, refOf } from '../../core/kube/kube.ts';
 import { Refusal } from '../../core/kube/refusal.ts';
 import type { ReleaseEvent } from '../../core/kube/write.ts';
 import type { Command } from '../../core/model/command.ts';
+import { isOfEvent } from '../../core/model/refusals.ts';
 import { storedIn } from '../../core/model/state.ts';
 import { type Plan, plan } from '../../core/plan.ts';
 import type { Snapshot } from '../../core/snapshot/snapshot.ts';
@@ -73,6 +76,10 @@ export class Stepper {
       this.plan = planned();
       if (this.#failures.noteRepeats(this.plan.writes, cluster.serverTime())) this.plan = planned();
       if (this.plan.commanded === false) command = undefined;
+      if (snapshot.stale && !this.plan.commanded) {
+        this.#snapshot = undefined;
+        continue;
+      }
       if (this.plan.writes.length === 0) break;
       if (round === MAX_ROUNDS)
         throw new Error(`the step does not come to rest: ${this.plan.writes[0]?.reason}`);
@@ -94,11 +101,20 @@ export class Stepper {
 
   async #observed(): Promise<Snapshot | undefined> {
     const { clock } = this.#context;
-    if (this.#snapshot && clock.now() - this.#reading.countedAt > FRESH_MS) await this.#forget();
+    if (this.#snapshot && !this.#snapshot.stale && clock.now() - this.#reading.countedAt > FRESH_MS)
+      await this.#forget();
     if (this.#snapshot || !this.#rollout) return this.#snapshot;
     this.#snapshot = await observe(this.#context, this.#rollout, this.#reading);
     this.#confirmed = false;
     return this.#snapshot;
+  }
+
+  /** Analyses change the state every 2 s, and a full read from far away takes 3 s: a command could never win. */
+  async #catchUp(snapshot: Snapshot): Promise<void> {
+    const rollout = await this.read();
+    const asked = ({ spec }: Rollout): object => ({ ...spec, replicas: undefined });
+    const same = rollout && sameData(asked(rollout), asked(snapshot.rollout));
+    this.#snapshot = same ? { ...snapshot, rollout, stale: true } : undefined;
   }
 
   async #forget(): Promise<void> {
@@ -138,7 +154,9 @@ export class Stepper {
         `the command was not applied; send it again with a new key: ${messageOf(failure.error)}`,
       );
     this.#failures.note(applied, tookMs, this.#context.cluster.serverTime());
-    const next = failure || written.length < landed.length ? undefined : folded(snapshot, written);
+    if (failure && landed.length === 0 && this.plan?.commanded) return this.#catchUp(snapshot);
+    const next =
+      failure || snapshot.stale || written.length < landed.length ? undefined : folded(snapshot, written);
     if (!next) return this.#forget();
     const rerouted = written.some((object) => snapshot.objects.has(keyOf(refOf(object))));
     this.#snapshot = rerouted ? await verified(this.#context, next) : next;
@@ -157,7 +175,12 @@ export class Stepper {
   /** Tells of what has been written so far, even if the step has failed since. */
   async announce(): Promise<void> {
     const rollout = this.#rollout ?? this.plan?.facts.rollout;
-    if (rollout) await announce(this.#context, rollout, this.#events.splice(0));
+    const failure = rollout && (await announce(this.#context, rollout, this.#events.splice(0)));
+    if (!failure || this.#failures.all.some(isOfEvent)) return;
+    // Status is to say that Events are being lost. The step's own work is done, so this cannot fail it.
+    this.#failures.all.push(failure);
+    await this.run().catch(() => undefined);
+    await this.announce();
   }
 
   get outcome(): Outcome {

@@ -8,7 +8,7 @@ import { controllerOf, type KubeObject, type ReplicaSet } from '../../core/kube/
 import { Refusal } from '../../core/kube/refusal.ts';
 import { attentionOf, markOf } from '../../core/rest.ts';
 import { doubtOf } from '../argo-guard.ts';
-import type { Context, Subject } from '../context.ts';
+import type { Context, LogFields, Subject } from '../context.ts';
 import { queriesOf, queryKey, subjectKey, subjectOf } from '../subjects.ts';
 import { timeLimit } from '../time-limit.ts';
 import { DriftChecks } from './drift.ts';
@@ -82,6 +82,8 @@ class Surveyor {
   readonly #resting: { subject: Subject; uid: string; mark: number; awaits: string[] }[] = [];
   /** By the uid of their controller. */
   readonly #marks = new Map<string, number>();
+  /** Logged only if Rollouts could be listed: a cluster that is down is one error. */
+  readonly #errors: LogFields[] = [];
   readonly #liveRuns = new Set<string>();
 
   constructor(context: Context, options: SurveyOptions, signal: AbortSignal) {
@@ -112,6 +114,7 @@ class Surveyor {
       }),
     );
     const [haveMarks, haveRuns] = [await marks, (await runs).every(Boolean)];
+    for (const fields of this.#errors) this.#context.log.error('list failed', fields);
     for (const { subject, uid, mark, awaits } of this.#resting) {
       if (haveMarks && (this.#marks.get(uid) ?? 0) !== mark) this.#flag(subject);
       if (haveRuns && awaits.some((key) => !this.#liveRuns.has(key))) this.#flag(subject);
@@ -120,7 +123,7 @@ class Surveyor {
 
   #report(kind: string, error: unknown): void {
     this.failed++;
-    this.#context.log.error('list failed', { kind, error: String(error) });
+    this.#errors.push({ kind, error: String(error) });
   }
 
   #flag(subject: Subject): void {

@@ -86,7 +86,7 @@ test('a five-step canary stays within its requests', async () => {
       "GET rollouts": 9,
       "GET services": 34,
       "GET virtualservices": 17,
-      "PATCH replicasets": 7,
+      "PATCH replicasets": 8,
       "POST events": 25,
       "POST replicasets": 1,
       "PUT rollouts": 10,

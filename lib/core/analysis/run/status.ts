@@ -120,3 +120,9 @@ export function hasPassingMeasurement({ status }: AnalysisRun): boolean {
     !!status?.metricResults?.every(({ dryRun, successful }) => dryRun || successful)
   );
 }
+
+/** Why a measurement that is under way cannot be followed, such as a Job's that the API server fails to delete. */
+export const troubleOf = ({ status }: AnalysisRun): string | undefined =>
+  status?.metricResults
+    ?.map(({ measurements }) => measurements?.at(-1))
+    .find((last) => last?.message && !hasEnded(last.phase))?.message;
