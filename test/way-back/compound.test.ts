@@ -58,6 +58,27 @@ describe('a rollback moves the traffic', () => {
     expect(world.traffic(), world.story).toEqual({ red: 100 });
   });
 
+  test('of blue-green to lingering pods, though no ReplicaSet can be written', async () => {
+    const world = await settledOn('yellow', blueGreen({ ...MANUAL, scaleDownDelaySeconds: 120 }));
+    const [pods, locked] = [world.uids('red'), lock(world, 'replicasets')];
+    await world.command('rollback');
+    await world.advance(120);
+    expect(world.traffic(), world.story).toEqual({ red: 100 });
+    // The deadline that could not be cleared has passed by now.
+    await locked.lift();
+    await world.advance(70);
+    expect(world.uids('red')).toEqual(pods);
+  });
+
+  test('or says why not, while ReplicaSets cannot be read', async () => {
+    const world = await settledOn('yellow', istioHosts(GATED));
+    const refusal = refuse(world, { resource: 'replicasets', access: 'reads', status: 500 });
+    const { status, detail } = await send(world, 'rollback');
+    await refusal.lift();
+    if (status === 200) await world.until(() => servesAlone(world, 'red'));
+    else expect(detail).toContain(WORDS);
+  });
+
   test('under a quota that the crashed pods of the bad revision fill', async () => {
     const world = await settledOn('yellow', istioHosts(GATED));
     world.tolerate.gaps = true;
@@ -277,12 +298,61 @@ describe('a verdict', () => {
   });
 });
 
-test('a refused write is named by a view that is taken between tries', async () => {
+test('a refused write is tried ever less often, and is named by a view between tries', async () => {
   const world = await World.given(istioHosts(GATED), WATCHED);
-  const locked = lock(world, 'replicasets');
+  const { times } = lock(world, 'replicasets');
   await world.release('yellow');
-  await world.advance(590);
-  // Waits of 1, 2, 4 ... 60 s make fifteen tries in that time, at each of two objects.
-  expect(locked.times.length).toBeLessThanOrEqual(40);
+  await world.advance(200);
+  expect([...new Set(times.map((at) => (at - times[0]) / 1000))]).toEqual([0, 1, 3, 7, 15, 31, 63, 123, 183]);
   expect(wordsIn(await world.view())).toContain(WORDS);
+});
+
+// A policy may answer 401 or 422, and a webhook whatever it likes.
+test.each([401, 404, 409, 422, 429])(
+  'an abort gets past a Service whose writes always answer %i',
+  async (status) => {
+    const world = await World.given(istioHosts(GATED), WATCHED);
+    await pausedOn(world, 'yellow');
+    refuse(world, { resource: 'services', access: 'writes', status });
+    await world.abort();
+    await world.advance(70);
+    expect([world.traffic(), world.status.phase]).toEqual([{ red: 100 }, 'Degraded']);
+    expect(world.status.message).toContain(WORDS);
+  },
+);
+
+describe.each([
+  ['a routed canary', istioHosts(GATED)],
+  ['a canary with no router', basicCanary(GATED)],
+  ['blue-green', blueGreen(MANUAL)],
+])('when %s is rolled back to an image that can no longer be pulled', (_, manifests) => {
+  async function stranded() {
+    const world = await settledOn('yellow', manifests);
+    world.startsIn('red', 'never');
+    await world.command('rollback');
+    await world.advance(60);
+    return world;
+  }
+
+  test('the revision that still has all the traffic follows the autoscaler', async () => {
+    const world = await stranded();
+    await world.scale(12);
+    await world.advance(60);
+    expect(world.pods('yellow').length, world.story).toBeGreaterThanOrEqual(9);
+  });
+
+  test('a full promotion takes the rollback back', async () => {
+    const world = await stranded();
+    await world.promote({ full: true });
+    await world.advance(180);
+    expect([world.status.phase, world.sizes], world.story).toEqual(['Healthy', { red: 0, yellow: 4 }]);
+  });
+
+  test('a fix can be promoted in full', async () => {
+    const world = await stranded();
+    await world.release('blue');
+    await world.promote({ full: true });
+    await world.advance(180);
+    expect([world.status.phase, world.traffic()], world.story).toEqual(['Healthy', { blue: 100 }]);
+  });
 });

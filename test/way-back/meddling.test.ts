@@ -86,6 +86,17 @@ describe('traffic that reaches no pod is Degraded, with the cause', () => {
   );
 });
 
+test.each([
+  ['DestinationRule', ({ spec }) => spec.subsets[0].labels],
+  ['Service', ({ spec }) => spec.selector],
+])('an Istio subset is Degraded when its %s asks for a label that no pod has', async (kind, labelsIn) => {
+  const world = await World.given(istioSubsets(GATED), WATCHED);
+  world.tolerate.gaps = true;
+  await world.edit((manifest) => Object.assign(labelsIn(manifest), { tier: 'front' }), kind);
+  await world.advance(120);
+  expect([world.traffic(), world.status.phase]).toEqual([{ nothing: 100 }, 'Degraded']);
+});
+
 describe.each([
   ['a routed canary', istioHosts(GATED)],
   ['a canary with no router', basicCanary(GATED)],

@@ -170,6 +170,34 @@ describe('a rollback', () => {
   });
 });
 
+describe('a rollback that names no revision never promotes an older one that Git has released again', () => {
+  async function again() {
+    const { world, metric } = await measured([watching(), ...istioHosts({ ...GATED, ...inBackground })]);
+    await promoted(world, 'yellow');
+    await world.advance(60);
+    await pausedOn(world, 'red');
+    neverAbove(world, 'red', 50);
+    return { world, metric };
+  }
+
+  test('in mid-release', async () => {
+    const { world } = await again();
+    await send(world, 'rollback');
+    await world.advance(120);
+    expect(world.status.stableRS).toBe(world.hash('yellow'));
+  });
+
+  // As in a pipeline that runs `sluice wait || sluice rollback`.
+  test('after its analysis has failed', async () => {
+    const { world, metric } = await again();
+    metric.value = 0.2;
+    await world.untilPhase('Degraded');
+    await send(world, 'rollback');
+    await world.advance(120);
+    expect(world.traffic()).toEqual({ yellow: 100 });
+  });
+});
+
 describe('a rollback is refused with the revisions that there are, and nothing changes', () => {
   test('after a first deploy', async () => {
     expect(await refusalOf(await through([]), 'rollback')).toMatch(/\b1\b/);
@@ -253,7 +281,7 @@ describe('after a rollback', () => {
   });
 
   test('a blue-green retry waits for its promote, though the pods still linger', async () => {
-    const world = await after(
+    const world = await through(
       ['yellow'],
       blueGreen({ ...MANUAL, abortScaleDownDelaySeconds: 600, scaleDownDelaySeconds: 600 }),
     );
