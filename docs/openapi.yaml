@@ -847,7 +847,7 @@ components:
                   - rolled-back
               good:
                 type: boolean
-                description: It was once stable, and has not been rejected since. Only such a revision skips gates.
+                description: It was once stable and has not been rejected since, so a rollback may return to it.
               images:
                 type: array
                 items:

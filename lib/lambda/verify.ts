@@ -9,7 +9,7 @@ const elbThrough = (roleArn?: string): (() => Promise<Elb>) =>
   lazily(async () => (await import('../reconcile/alb/elb.ts')).awsElb(roleArn));
 
 /** What SLUICE_VERIFY_ALB turns on. The SDK loads only once a Service is found behind a target group. */
-export function verifierOf({ verifyAlb, eks }: Settings): Deps['verify'] {
+export function verifierOf({ verifyAlb, eks }: Pick<Settings, 'verifyAlb' | 'eks'>): Deps['verify'] {
   if (!verifyAlb) return undefined;
   const own = elbThrough();
   const assumed = new Map(

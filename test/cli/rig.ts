@@ -87,7 +87,7 @@ export function clockOf(world: World, { functionsDown, meanwhile }: WorldRun = {
 }
 
 export async function clientOf({ runner: { deps }, namespace: home }: World, namespace = home) {
-  const context = { ...contextOf(deps, await deps.clusters.open('default')), guest: true };
+  const context = { ...contextOf(deps, await deps.clusters.open('default')), guest: {} };
   return directClient(context, namespace, { target: 'context prod' });
 }
 

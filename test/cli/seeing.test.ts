@@ -104,10 +104,10 @@ test('explain names a write that the cluster refuses, for as long as it does', a
   await world.release('yellow');
   await world.advance(40);
   expect((await sluice(world, 'explain web')).out).toMatch(
-    /is degraded[\s\S]*Waiting for the cluster to accept a request\n.*the image is not signed/,
+    /is degraded[\s\S]*Waiting for the cluster to accept a request\n.*the image is not signed.*\n.*tries again in \d+s/,
   );
   world.embedded.intercept = undefined;
-  await world.step();
+  await world.advance(60);
   expect((await sluice(world, 'explain web')).out).not.toContain('not signed');
   expect(world.status.conditions.map(({ type }) => type)).not.toContain('WriteRefused');
 });
@@ -128,7 +128,9 @@ test('reading writes nothing, and the API and the cluster give the same document
   const { writes } = world;
   for (const line of ['list', 'list -A', 'get web', 'history web', 'explain web']) {
     const direct = JSON.parse((await sluice(world, `${line} -o json`)).out);
-    expect(parse((await throughApi(world, `${line} -o yaml`)).out)).toEqual(direct);
+    const { out } = await throughApi(world, `${line} -o yaml`);
+    // Only the advice differs, by the flags that lead to the API.
+    expect(parse(out.replace(/\s+--api\s+\S+\s+--cluster\s+default/g, ''))).toEqual(direct);
   }
   expect(rolloutView.parse(JSON.parse((await sluice(world, 'get web -o json')).out)).phase).toBe('Paused');
   expect(world.writes).toBe(writes);

@@ -3,8 +3,9 @@ import { directClient } from '../../lib/cli/client/direct.ts';
 import { ApiError } from '../../lib/cluster/cluster.ts';
 import { contextOf } from '../../lib/lambda/context.ts';
 import { albVerifier } from '../../lib/reconcile/alb/alb.ts';
-import { alb, blueGreen, paint, steps } from '../support/builders.ts';
+import { blueGreen, istioHosts, paint, steps } from '../support/builders.ts';
 import { listen } from '../support/loopback-eks.ts';
+import { bySuccessRate, prometheus, successRate } from '../support/measurements.ts';
 import { World } from '../support/world.ts';
 import { clockOf, kubeconfigOf, QUEUELESS, run, sluice } from './rig.ts';
 
@@ -25,7 +26,7 @@ test('wait leaves each step to functions that only sweep, so they tell of every 
   });
   told.length = 0;
   paintYellow(world);
-  const context = { ...contextOf(world.runner.deps, world.cluster), guest: true, announce: async () => {} };
+  const context = { ...contextOf(world.runner.deps, world.cluster), guest: {}, announce: async () => {} };
   const { code } = await sluice(world, 'wait web', { open: async () => directClient(context, 'shop') });
   expect([code, told]).toEqual([0, expect.arrayContaining(['RolloutPaused', 'RolloutCompleted'])]);
 });
@@ -41,6 +42,20 @@ test('wait takes over from functions that are down, and gives way when they are 
   }
   const { code } = await sluice(world, 'wait web --timeout 150s', { functionsDown: true, meanwhile });
   expect([sizes[65], sizes[75], code, world.traffic()]).toEqual([undefined, 4, 6, { red: 100 }]);
+  await world.settle();
+});
+
+test('an analysis that wait has measured itself aborts the release without a further delay', async () => {
+  const source = prometheus();
+  const manifests = [successRate, ...istioHosts({ analysis: bySuccessRate, steps: steps(25, '1h') })];
+  const world = await World.given(manifests, { runner: { queue: false, metrics: source.metrics } });
+  await world.release('yellow');
+  await world.advance(12);
+  await world.step();
+  expect(world.traffic().yellow).toBe(25);
+  source.value = 0.5;
+  const { code } = await sluice(world, 'wait web --timeout 55s', { functionsDown: true });
+  expect([code, world.traffic()]).toEqual([3, { red: 100 }]);
   await world.settle();
 });
 
@@ -72,7 +87,7 @@ test('a release that the functions hold for a balancer is held from a laptop too
   vi.stubEnv('AWS_ENDPOINT_URL', elb.url);
   onTestFinished(() => void [elb.close(), vi.unstubAllEnvs()]);
   const verify = (cluster) => albVerifier(cluster, () => Promise.reject(new ApiError('AWS refused', 403)));
-  const world = await World.given(alb({ steps: steps(25, 50) }), {
+  const world = await World.given(istioHosts({ steps: steps(25, 50) }), {
     settleSeconds: 1,
     runner: { queue: false, verify },
   });

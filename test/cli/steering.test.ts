@@ -130,7 +130,7 @@ test.each([
   [
     'step',
     (world: World) => world.promote().then(() => world.untilPhase('Paused', 3)),
-    /moved|no longer|pin/,
+    /has moved on since it was shown/,
   ],
   [
     'revision',

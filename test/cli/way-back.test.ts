@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { blueGreen, istioHosts, steps } from '../support/builders.ts';
 import { bySuccessRate, prometheus, successRate } from '../support/measurements.ts';
 import { World } from '../support/world.ts';
-import { clientOf, QUEUELESS, sluice, WAYS } from './rig.ts';
+import { clientOf, QUEUELESS, sluice, throughApi, WAYS } from './rig.ts';
 
 const gated = (options = {}) => istioHosts({ steps: steps(25, 'pause'), ...options });
 const manual = () => blueGreen({ autoPromotionEnabled: false });
@@ -131,11 +131,11 @@ describe('when stable fails an analysis of the whole service', () => {
 
   test('undo says that it runs the gates, and the rollback that it names brings the good image back', async () => {
     const world = await outage();
-    const { out } = await sluice(world, 'undo web');
+    const { out } = await throughApi(world, 'undo web');
     expect(out).toContain('it runs the gates');
     await world.untilPhase('Degraded');
     const advice = advisedIn(out, 'rollback');
-    expect(advisedIn((await sluice(world, 'explain web')).out, 'rollback')).toBe(advice);
+    expect(advice).toContain(advisedIn((await sluice(world, 'explain web')).out, 'rollback'));
     expect((await sluice(world, advice)).last).toMatch(
       /all traffic is back on revision \d \(shop\/web:red\)/,
     );
@@ -145,13 +145,25 @@ describe('when stable fails an analysis of the whole service', () => {
 
   test('a second undo is never reported as a cure on the bad image', async () => {
     const world = await outage();
-    await sluice(world, 'undo web');
+    await throughApi(world, 'undo web');
     await world.untilPhase('Degraded');
-    const { out } = await sluice(world, 'undo web');
-    expect(out).toContain(imageOf(world));
-    expect(out).toContain('`sluice rollback web');
+    const again = await sluice(world, 'undo web');
+    expect(again).toMatchObject({ code: 1, out: '', err: expect.stringContaining('rollback returns to it') });
+    expect(imageOf(world)).toBe('shop/web:red');
+
+    const { out, last } = await sluice(world, 'undo web --to-revision 2');
+    expect(last).toMatch(/^back to stable: the spec asks for shop\/web:yellow again/);
     expect(out).not.toMatch(/undone|Healthy/);
   });
+});
+
+test('an undo in mid-release says that it only returns to stable, and how to go further', async () => {
+  const world = await pausedOn(await promoted(gated()), 'blue');
+  const { out, last } = await sluice(world, 'undo web');
+  expect(last).toMatch(/^back to stable: the spec asks for shop\/web:yellow again/);
+  expect((await sluice(world, advisedIn(out, 'rollback'))).last).toMatch(
+    /back on revision 1 \(shop\/web:red\)$/,
+  );
 });
 
 test('undo says so when the rollback window skips the gates', async () => {
@@ -168,6 +180,19 @@ test('with the functions down, rollback moves the traffic within seconds of the 
   const { code } = await sluice(world, 'rollback web --timeout 20s', { functionsDown: true });
   expect([code, world.traffic()]).toEqual([0, { red: 100 }]);
   await world.settle();
+});
+
+test('explain offers a promote for a background analysis that has no result yet', async () => {
+  const late = structuredClone(successRate);
+  late.spec.metrics[0].initialDelay = '1h';
+  const world = await World.given([late, ...istioHosts({ analysis: bySuccessRate, steps: steps(25) })]);
+  await world.release('yellow');
+  await world.advance(60);
+  const { out } = await sluice(world, 'explain web');
+  expect(out).toContain('goes on without one');
+  expect((await sluice(world, advisedIn(out, 'promote'))).code).toBe(0);
+  await world.advance(60);
+  expect(world.traffic()).toEqual({ yellow: 100 });
 });
 
 test('explain gives the words of a server that refuses a read', async () => {

@@ -82,7 +82,7 @@ describe.skipIf(!chromium)('the dashboard in Chromium', () => {
 
     const reason = '<b id=made>errors</b>';
     await button(page, 'Roll back').click();
-    await textOf(dialog).toMatch(/Roll back revision 2\?.*returns to revision 1 \(shop\/checkout:red\)/);
+    await textOf(dialog).toMatch(/Roll back to revision 1\?.*returns to revision 1 \(shop\/checkout:red\)/);
     await dialog.getByLabel('Reason').fill(reason);
     await button(dialog, 'Roll back').click();
     await dialog.waitFor({ state: 'detached' });

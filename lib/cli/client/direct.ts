@@ -33,6 +33,7 @@ export function directClient(context: Context, namespace: string, options: Direc
   } = options;
   const limit = (): { until: number } => ({ until: context.clock.now() + STEP_MS });
   const [stepRollout, stepRuns] = [rolloutStandIn(), runsStandIn()];
+  let measuring = false;
 
   return {
     target,
@@ -70,8 +71,8 @@ export function directClient(context: Context, namespace: string, options: Direc
     async step(name: Name): Promise<boolean> {
       const guarded = guardedFromArgo(context);
       // The Rollout goes first, so that an abort never waits for a metric provider.
-      const left = await stepRollout(guarded, name);
-      await stepRuns(guarded, name);
+      const left = await stepRollout(guarded, name, measuring);
+      measuring = await stepRuns(guarded, name);
       return left;
     },
   };

@@ -58,9 +58,9 @@ export async function openContext(
   const cluster = await openCluster(connection, shell);
   const { createRunner, localSettings } = await import('../../local/runner.ts');
   const { contextOf } = await import('../../lambda/context.ts');
+  const { verifierOf } = await import('../../lambda/verify.ts');
 
-  // The functions may verify though this shell does not say so. No SDK is loaded unless the state asks for it.
-  const settings = localSettings({ ...env, SLUICE_VERIFY_ALB: 'true' });
+  const settings = localSettings(env);
   const instanceId = connection.instanceId ?? settings.instanceId;
   const warn = (message: string): void => terminal.note([warningOf(message)]);
   const { deps } = createRunner({
@@ -71,9 +71,10 @@ export async function openContext(
     queue: false,
     log: { info: (): void => {}, warn, error: warn },
   });
-  const { verify, ...context } = contextOf(deps, cluster);
+  // The functions may verify though this shell does not. No SDK is loaded unless the state asks for it.
+  const verify = verifierOf({ verifyAlb: true, eks: [] })?.(cluster);
   return {
-    context: { ...context, verify: localSettings(env).verify ? verify : undefined, guest: { verify } },
+    context: { ...contextOf(deps, cluster), guest: { verify } },
     namespace: connection.namespace ?? cluster.namespace,
     // The current context is named too: it may be another by the time that advice is followed.
     address: { kubeconfig: connection.kubeconfig, context: cluster.name, instanceId },

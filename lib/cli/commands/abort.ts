@@ -43,7 +43,9 @@ async function retreat(
 
   let last = await client.send(rollout, request);
   const revision = options.revision ?? last.revision;
-  if (last.aborted && !hasStable(last)) {
+  // A rollback to the revision that the spec asks for, after an undo, leaves nothing aborted.
+  const { aborted } = last;
+  if (aborted && !hasStable(last)) {
     throw new Error(
       `${last.namespace}/${name} is aborted, but has no earlier stable revision to send its traffic to; apply a fix`,
     );
@@ -52,7 +54,7 @@ async function retreat(
     last = view;
     progress(view);
     if (view.revision !== revision) return conclude(shell, client, options, 'superseded', revision, view);
-    if (!view.aborted)
+    if (aborted && !view.aborted)
       throw new Error(`${view.namespace}/${name} is not aborted any more: someone retried it`);
     if (isBackOnStable(view)) return succeed(shell, client, options, view);
   }
@@ -60,9 +62,9 @@ async function retreat(
 }
 
 function succeed({ terminal }: Shell, client: Client, options: Output, view: RolloutView): number {
-  const { revision, rolledBack } = view;
-  const result = rolledBack ? 'rolled back' : 'aborted';
-  const text = `revision ${revision}; all traffic is back on ${revisionText(view, stableOf(view)?.revision)}`;
+  const { revision, aborted, rolledBack } = view;
+  const result = rolledBack || !aborted ? 'rolled back' : 'aborted';
+  const text = `${aborted ? `revision ${revision}; ` : ''}all traffic is back on ${revisionText(view, stableOf(view)?.revision)}`;
   const spec = `The spec still asks for ${revisionText(view, revision)}. Revert it, or apply a fix.`;
   show(terminal, options, { result, revision, target: client.target, rollout: view }, [
     ...(rolledBack ? [spec] : []),

@@ -25,7 +25,11 @@ export const termsOf = ({ revision, pin, reason }: Terms): Terms => ({ revision,
 
 /** For a command that prints what it is about to do: it applies there, or where the flags say, or not at all. */
 export function pinnedTo(shown: RolloutView, { revision, pin, reason }: Terms): Terms {
-  return { revision: revision ?? (shown.revision || undefined), pin: pin ?? shown.pin, reason };
+  return {
+    revision: revision ?? (shown.revision || undefined),
+    pin: pin ?? (shown.pin || undefined),
+    reason,
+  };
 }
 
 export async function promote(shell: Shell, name: string, options: PromoteOptions): Promise<number> {
@@ -33,19 +37,20 @@ export async function promote(shell: Shell, name: string, options: PromoteOption
   const rollout = { namespace: client.namespace, name };
   const shown = await client.view(rollout);
   const { step, full } = options;
-  const terms = pinnedTo(shown, options);
   // Otherwise the flags name another moment, and the refusal says how.
   const there =
-    (terms.revision ?? 0) === shown.revision &&
-    terms.pin === shown.pin &&
+    (options.revision ?? shown.revision) === shown.revision &&
+    (options.pin ?? shown.pin) === shown.pin &&
     (step ?? shown.step) === shown.step;
   if (there) tell(shell.terminal, options, [intentionOf(shown, full)]);
 
-  const view = await client.send(rollout, { verb: 'promote', step, full, ...terms }).catch((error) => {
-    throw error instanceof Refusal && error.message.includes('is not paused')
-      ? unpaused(shown, error)
-      : error;
-  });
+  const view = await client
+    .send(rollout, { verb: 'promote', step, full, ...pinnedTo(shown, options) })
+    .catch((error) => {
+      throw error instanceof Refusal && error.message.includes('is not paused')
+        ? unpaused(shown, error)
+        : error;
+    });
   const lifted = !full && isHeld(shown) && !isHeld(view);
   return report(shell, client, options, lifted ? 'resumed' : 'promoted', view);
 }

@@ -40,7 +40,9 @@ export async function undo(shell: Shell, name: string, options: UndoOptions): Pr
     );
 
   const images = picked.images.join(', ');
-  // Someone whose undo of a bad stable was aborted runs it again, and gets the bad image. That must not read as a cure.
+  if (picked.revision === shown.revision)
+    return report(shell, client, options, 'unchanged', view, `the spec already asks for ${images}`);
+  // If stable is the trouble, "Healthy" would read as a cure.
   if (picked.role === 'stable') {
     say(wayPastStableOf(view));
     const text = `the spec asks for ${images} again, which was stable all along; nothing older is released`;

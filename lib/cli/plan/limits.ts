@@ -1,9 +1,8 @@
 /** What a plan will take on. It holds every pod in memory, and reads them all for each move. */
 import type { KubeObject } from '../../core/kube/kube.ts';
+import { MAX_REPLICAS } from '../../core/model/limits.ts';
 
-const MAX_REPLICAS = 10_000;
-
-/** With the revision that replaces them, 20,000 pods and some 600 MB. */
+/** With the revision that replaces them, that is 20,000 pods in some 400 MB. */
 const MOST_PODS = MAX_REPLICAS;
 
 /**

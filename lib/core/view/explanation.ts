@@ -79,6 +79,10 @@ export function countText(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+/** A background analysis has no result yet. Unlike the wait for any other analysis, a promote ends it. */
+export const awaitsProof = ({ kind, remedy }: WaitView): boolean =>
+  kind === 'analysis' && remedy !== undefined;
+
 /** A wait in a few words. */
 export function waitText({ message }: WaitView): string {
   return message.replace(/^promote(?=:|$)/, 'a promote');
@@ -128,13 +132,10 @@ function wayOutOfAbortOf(view: RolloutView): string {
 
 function wayOnOf(view: RolloutView): string | undefined {
   if (view.aborted) return wayOutOfAbortOf(view);
-  if (
-    view.phase === 'Degraded' &&
-    view.rollbackTo !== undefined &&
-    stableOf(view)?.revision === view.revision
-  ) {
-    return `If this revision is at fault, \`${commandOf('rollback', view)}\` returns to ${revisionText(view, view.rollbackTo)} with no gate.`;
-  }
+  // In mid-release a rollback would be an abort, unless stable is gone.
+  const releasing = (stableOf(view)?.revision ?? view.revision) !== view.revision;
+  if (view.phase === 'Degraded' && !releasing && view.rollbackTo !== undefined)
+    return `To leave this revision, \`${commandOf('rollback', view)}\` returns to ${revisionText(view, view.rollbackTo)} with no gate.`;
   if (
     !isUnbegun(view) ||
     view.waitingFor.some(({ kind }) => kind === 'spec' || kind === 'unpause' || kind === 'refused')
@@ -179,7 +180,8 @@ function reasonOf(wait: WaitView, view: RolloutView): Reason {
     // A wait for pods ends with the first one's problem, which the details give in full.
     text: wait.kind === 'pods' && details.length > 0 ? wait.message.replace(/ \(.*\)$/s, '') : waitText(wait),
     since: wait.since && `for ${spanText(wait.since, view.observedAt)}`,
-    ends: wait.until && `in ${spanText(view.observedAt, wait.until)}`,
+    // A refusal's time is only that of the next try.
+    ends: wait.kind === 'refused' ? undefined : wait.until && `in ${spanText(view.observedAt, wait.until)}`,
     details,
   };
 }
@@ -194,19 +196,23 @@ function detailsOf({ kind }: WaitView, view: RolloutView): string[] {
   return [];
 }
 
-function remedyOf({ kind, remedy, since, until }: WaitView, view: RolloutView): string | undefined {
+function remedyOf(wait: WaitView, view: RolloutView): string | undefined {
+  const { kind, remedy, since, until } = wait;
   const promote = commandOf('promote', view);
   if (kind === 'unpause') return `Go on with \`${commandOf('resume', view)}\`, which passes no gate.`;
   // A restart that is set for later is a timer too, but has not begun, and no promote ends it.
-  const gated = kind === 'promote' || (kind === 'pause' && since);
+  const gated = kind === 'promote' || (kind === 'pause' && since) || awaitsProof(wait);
   // One promote lifts one hold, and that would be the pause set by hand.
   if (gated && view.waitingFor.some((other) => other.kind === 'unpause'))
     return `Once it is resumed, \`${promote}\` passes this.`;
   if (kind === 'promote' && !until)
     return `Go on with \`${promote}\`, or back out with \`${commandOf('abort', view)}\`.`;
+  if (awaitsProof(wait)) return `\`${promote}\` goes on without one.`;
   if (gated) return `Nothing is needed; \`${promote}\` ends it early.`;
-  if (kind === 'refused' && !remedy)
-    return `Remove the cause; Sluice tries again by itself. \`sluice doctor -n ${view.namespace}\` checks the rights.`;
+  if (kind === 'refused' && !remedy) {
+    const when = until ? `in ${spanText(view.observedAt, until)}` : 'by itself';
+    return `Remove the cause; Sluice tries again ${when}. \`sluice doctor -n ${view.namespace}\` checks the rights.`;
+  }
   const stuck = view.revisions.flatMap(({ pods }) => pods).find(({ problem }) => problem);
   if (kind === 'pods' && stuck && !remedy) {
     return `Find the cause with \`kubectl describe pod ${stuck.name} -n ${view.namespace}\`.`;

@@ -16,6 +16,7 @@ interface Choice {
 function Pin({ view, offer: { order } }: Choice): VNode {
   const current = view.steps.findIndex(({ state }) => state === 'current');
   const [now, next] = current < 0 ? [] : view.steps.slice(current);
+  const subject = order.verb === 'rollback' ? order.toRevision : view.revision;
   return (
     <dl>
       <dt>Rollout</dt>
@@ -24,7 +25,7 @@ function Pin({ view, offer: { order } }: Choice): VNode {
       </dd>
       <dt>Images</dt>
       <dd>
-        <Images images={view.revisions.find(({ revision }) => revision === view.revision)?.images ?? []} />
+        <Images images={view.revisions.find(({ revision }) => revision === subject)?.images ?? []} />
       </dd>
       {now && (
         <>
@@ -75,7 +76,8 @@ function Confirmation({ offer, view, onClosed }: Choice & { onClosed(): void }):
     if (!answer.failure) dialog.current?.close();
   }
 
-  const title = offer.label.replace(/( in full)?$/, ` revision ${view.revision}$1?`);
+  const [verb, ...rest] = offer.label.split(' ');
+  const { title = `${[verb, 'revision', view.revision, ...rest].join(' ')}?` } = offer;
   return (
     <dialog
       ref={dialog}

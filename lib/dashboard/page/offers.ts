@@ -1,29 +1,28 @@
 /** The commands that make sense where a release stands, and what each would do. */
 import type { RolloutView } from '../../core/model/view.ts';
-import { revisionText, stableOf } from '../../core/view/explanation.ts';
+import { awaitsProof, revisionText, stableOf } from '../../core/view/explanation.ts';
 import type { Order } from '../protocol.ts';
 
 export interface Offer {
   label: string;
+  /** Of the confirmation, if it is not about the current revision. */
+  title?: string;
   look: 'primary' | 'danger' | 'plain';
   /** For the confirmation. */
   effect: string;
   order: Order;
 }
 
-/** The ways back. In mid-release a rollback is an abort, so only one of the two is offered. */
-function retreatOf(view: RolloutView, releasing: boolean): Offer | undefined {
-  const { aborted, rollbackTo } = view;
-  const stable = stableOf(view);
-  if (releasing && stable) {
-    const effect = `All traffic returns to revision ${stable.revision} as soon as it has the pods for it. You can retry later.`;
-    return { label: 'Abort', look: 'danger', effect, order: { verb: 'abort' } };
-  }
-  if (releasing || aborted || rollbackTo === undefined) return undefined;
+/** In mid-release a rollback is an abort, unless the release is itself a way back. Then both are offered. */
+function rollbackOf(view: RolloutView): Offer | undefined {
+  const { rollbackTo, revision } = view;
+  if (rollbackTo === undefined || rollbackTo === stableOf(view)?.revision) return undefined;
+  const spec = rollbackTo === revision ? '' : ' The spec is not edited: revert it, or apply a fix.';
   return {
     label: 'Roll back',
+    title: `Roll back to revision ${rollbackTo}?`,
     look: 'danger',
-    effect: `All traffic returns to ${revisionText(view, rollbackTo)} as soon as it has the pods for it, with no gate. The spec is not edited: revert it, or apply a fix.`,
+    effect: `All traffic returns to ${revisionText(view, rollbackTo)} as soon as it has the pods for it, with no gate.${spec}`,
     order: { verb: 'rollback', toRevision: rollbackTo },
   };
 }
@@ -36,7 +35,14 @@ export function offersOf(view: RolloutView): Offer[] {
   // A restart that is set for later is a timer too, but has not begun, and no promote ends it.
   const gated = waitingFor.some(({ kind, since }) => kind === 'promote' || (kind === 'pause' && since));
   const offers: (Offer | false | undefined)[] = [
-    retreatOf(view, releasing),
+    rollbackOf(view),
+    releasing &&
+      stable && {
+        label: 'Abort',
+        look: 'danger',
+        effect: `All traffic returns to revision ${stable.revision} as soon as it has the pods for it. You can retry later.`,
+        order: { verb: 'abort' },
+      },
     releasing &&
       stable && {
         label: 'Promote in full',
@@ -52,11 +58,13 @@ export function offersOf(view: RolloutView): Offer[] {
         order: { verb: 'resume' },
       },
     // One promote lifts one hold, and under a pause set by hand that would not be the gate.
-    gated &&
+    (gated || waitingFor.some(awaitsProof)) &&
       !waitsFor('unpause') && {
         label: 'Promote',
         look: 'primary',
-        effect: 'The pause ends, and the release goes on.',
+        effect: gated
+          ? 'The pause ends, and the release goes on.'
+          : 'The release goes on, though its background analysis has no result yet.',
         order: { verb: 'promote' },
       },
     (aborted || waitsFor('contested')) && {

@@ -15,23 +15,24 @@ const MEASURE_MS = 35_000;
 
 /**
  * Steps a Rollout's analyses and experiments, but only once the functions have left one overdue. This machine may not
- * reach the providers that they do, and its errors would count against a good release.
+ * reach the providers that they do, and its errors would count against a good release. Returns whether it has taken over.
  */
-export function runsStandIn(): (context: Context, name: Name) => Promise<void> {
+export function runsStandIn(): (context: Context, name: Name) => Promise<boolean> {
   let dueSince = new Map<string, number>();
   let neglected = false;
 
-  return async (context: Context, name: Name): Promise<void> => {
+  return async (context: Context, name: Name): Promise<boolean> => {
     const { cluster, clock } = context;
     const due = (await runsOf(context, name)).filter((run) => isDue(run, cluster.serverTime()));
     const versions = due.map(({ metadata }) => `${metadata.uid}@${metadata.resourceVersion}`);
     dueSince = new Map(versions.map((version) => [version, dueSince.get(version) ?? clock.now()]));
     neglected ||= [...dueSince.values()].some((since) => clock.now() - since >= NEGLECT_MS);
-    if (!neglected) return;
+    if (!neglected) return false;
     const until = clock.now() + MEASURE_MS;
     await Promise.all(
       due.map((run) => reconcile(context, subjectOf(run.kind as Subject['kind'], run), { until })),
     );
+    return true;
   };
 }
 
