@@ -54,8 +54,10 @@ export class Session {
     }
   }
 
-  #noteTime({ headers }: ApiReply): void {
+  #noteTime({ status, headers }: ApiReply): void {
     const second = Date.parse(headers.date ?? '');
+    // A step goes on after a failed read. If a proxy's error set the time, a clock 90 s fast would end every drain.
+    if (this.#serverTime !== undefined && (status >= 500 || (status >= 400 && Number.isNaN(second)))) return;
     const now = this.#clock.now();
     this.#serverTime = Number.isNaN(second) ? now : Math.min(Math.max(now, second), second + 999);
   }

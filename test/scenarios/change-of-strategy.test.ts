@@ -58,6 +58,12 @@ async function play(from, to, moment, newImage, order) {
   const colour = newImage ? 'blue' : moment === 'Healthy' ? 'red' : 'yellow';
   await sync(world, from, to, colour, order);
   await world.advance(120);
+  if (moment === 'aborted' && !newImage) {
+    // A verdict belongs to the revision, so no change of strategy lifts it.
+    expect([world.status.phase, world.traffic()], world.story).toEqual(['Degraded', { red: 100 }]);
+    await world.command('retry');
+    await world.advance(120);
+  }
   if (colour !== 'red') {
     const atFirstGate = to.startsWith('canary') ? { red: 75, [colour]: 25 } : { red: 100 };
     expect([world.status.phase, world.traffic()], world.story).toEqual(['Paused', atFirstGate]);

@@ -115,6 +115,10 @@ export class Refusals {
     return !known || retryAtOf(known) <= this.#now;
   }
 
+  concern(ref: Write['ref']): boolean {
+    return this.#stored.some(({ object }) => object === digestOf(keyOf(ref)));
+  }
+
   isStuck(ref: Write['ref']): boolean {
     return this.#stored.some(
       (one) => one.count >= STUCK_COUNT && retryAtOf(one) > this.#now && one.object === digestOf(keyOf(ref)),

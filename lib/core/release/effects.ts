@@ -41,11 +41,18 @@ function awaited(
 function sizingEffects(facts: Facts, situation: Situation, sizing: Sizing): Write[] {
   const { state, intent, stamps, limited } = situation;
   const { revision, size, deadline } = sizing;
+  // If a webhook undid the shrink and the deadline went, a new drain would begin, and hide that for 30 s in every 31.
+  const doubtful =
+    !deadline &&
+    size < keptSize(revision, intent.replicas) &&
+    situation.refusals.concern(refOf(revision.replicaSet));
   const follows = revision.hash === state.stable && size >= keptSize(revision, intent.replicas) && !deadline;
   const wayBack =
     follows || (intent.pace.kind === 'surge' && (isSettled(state) || state.abort !== undefined));
   const writes =
-    facts.unread.has('replicaSets') || (limited && !wayBack) ? [] : sizingWrite(facts, state, sizing);
+    facts.unread.has('replicaSets') || (limited && !wayBack)
+      ? []
+      : sizingWrite(facts, state, { ...sizing, deadline: doubtful ? revision.deadline : deadline });
   if (writes.length === 0) return [];
   const own = stamps.filter(
     ({ ref, unfenced }) => unfenced && keyOf(ref) === keyOf(refOf(revision.replicaSet)),

@@ -26,6 +26,20 @@ export function isRefused({ write, error }: NonNullable<Applied['failure']>): bo
 export const noEffectOf = ({ ref: { kind, namespace, name }, reason }: Write): string =>
   `the change to ${kind} ${namespace}/${name} (${reason}) had no effect; an admission webhook or the CRD's schema may be undoing it`;
 
+function wasUndone(write: Write, { metadata, spec }: KubeObject): boolean {
+  if (write.op === 'update')
+    return (
+      !write.subresource &&
+      metadata.resourceVersion === write.ifVersion &&
+      !write.body.metadata.deletionTimestamp
+    );
+  const { replicas } = (spec ?? {}) as { replicas?: number };
+  return (
+    write.op === 'patch' &&
+    write.ops.some((op) => op.op === 'add' && op.path === '/spec/replicas' && op.value !== replicas)
+  );
+}
+
 async function send(cluster: Cluster, write: Write): Promise<KubeObject | undefined> {
   if (write.op === 'create') return cluster.create(write.body);
   if (write.op === 'patch') return cluster.patch(write.ref, write.ops);
@@ -60,14 +74,7 @@ export async function applyWrites(
     const { kind, namespace, name } = write.ref;
     try {
       const object = await send(cluster, write);
-      if (
-        write.op === 'update' &&
-        !write.subresource &&
-        object?.metadata.resourceVersion === write.ifVersion &&
-        !write.body.metadata.deletionTimestamp
-      ) {
-        throw new ApiError(noEffectOf(write), 422);
-      }
+      if (object && wasUndone(write, object)) throw new ApiError(noEffectOf(write), 422);
       if (object) applied.written.push(object);
       applied.landed.push(write);
       applied.events.push(...(write.events ?? []));
