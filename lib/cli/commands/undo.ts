@@ -45,7 +45,7 @@ export async function undo(shell: Shell, name: string, options: UndoOptions): Pr
   // If stable is the trouble, "Healthy" would read as a cure.
   if (picked.role === 'stable') {
     say(wayPastStableOf(view));
-    const text = `the spec asks for ${images} again, which was stable all along; nothing older is released`;
+    const text = `the spec asks for ${images} again, which is stable already; nothing older is released`;
     return report(shell, client, options, 'back to stable', view, text);
   }
   say(gatesText(view, picked));
