@@ -98,6 +98,7 @@ const PLOTS: [verb: string, details?: object][][] = [
   ],
   [['promote', { how: 'full' }], ['undo']],
   [['pause'], ['promote', { how: 'plain' }]],
+  [['pause'], ['resume']],
   [['refuse']],
   [['refuse'], ['scale']],
 ];

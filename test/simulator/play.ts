@@ -12,8 +12,8 @@ const BOUND_MS = 20 * 60_000;
 const MAX_COMMANDS = 8;
 /** Enough for a stalled write, a back-off, new pods and a few settle times. */
 const PATIENCE_SECONDS = 170;
-/** Backing off from 1 s by doubling makes 8 tries in that time, and each change of direction starts again. */
-const MAX_TRIES = 40;
+/** In the last minute. An object may have several writes that back off apart, and each is sent twice after a 500. */
+const MAX_TRIES = 30;
 
 const TROUBLES = ['sicken', 'neverStart', 'quota', 'remove', 'relabel'];
 
@@ -38,7 +38,12 @@ export async function quieten(sim: Simulation, began = sim.clock.now()) {
   if (breaches.length > 0) return undefined;
   const view = JSON.parse((await reply).body);
   // Their wakes were lost, so the schedule has to end these.
-  if (!view.waitingFor.some(({ kind, until }) => until || kind === 'analysis' || kind === 'experiment'))
+  if (
+    !view.waitingFor.some(
+      ({ kind, until }) =>
+        Date.parse(until) > clock.now() - 1000 || kind === 'analysis' || kind === 'experiment',
+    )
+  )
     return view;
   await sim.run({ seconds: 60 });
   return quieten(sim, began);
@@ -71,8 +76,9 @@ function* silenceBreaches(sim: Simulation) {
   const [last] = since(PATIENCE_SECONDS).slice(-1);
   const tries = since(PATIENCE_SECONDS).filter(({ what }) => what === last.what);
   if (!last || !admission.reads('rollout') || !admission.writes('rollout')) return;
-  if (tries.length > MAX_TRIES) yield `law 3: ${last.what} is tried ${tries.length} times with no effect`;
-  if (last.at < clock.now() - 30_000 || last.at - tries[0].at < 60_000 || rollout.metadata.deletionTimestamp)
+  const lately = since(60).filter(({ what }) => what === last.what).length;
+  if (lately > MAX_TRIES) yield `law 3: ${last.what} is tried ${lately} times in a minute, with no effect`;
+  if (last.at < clock.now() - 60_000 || last.at - tries[0].at < 60_000 || rollout.metadata.deletionTimestamp)
     return;
   sim.reach('status must name a refusal');
   const said = JSON.stringify([rollout.status.message, rollout.status.conditions]);

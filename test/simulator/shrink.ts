@@ -6,7 +6,7 @@ import { play } from './play.ts';
 export const kindOf = (breach: string) =>
   breach
     .replace(/^(law \d)|\(at .*|\S*\/\S*|\b[b-z\d]{10}\b|\b(red|yellow|blue|green)\b|[\d.]+/g, '$1')
-    .slice(0, 70);
+    .slice(0, 60);
 
 function* smaller(history: History): Generator<History> {
   const { actions, faults, cluster } = history;

@@ -23,7 +23,7 @@ export const NAMESPACE = 'shop';
 export const ROLLOUT = { ...KINDS.rollout, namespace: NAMESPACE, name: 'web' };
 
 /** What injected faults make the functions log. Any other error is a fault of theirs. */
-const EXPECTED = /injected|time ran out|cut off|operation was aborted|kept changing/;
+const EXPECTED = /injected|time ran out|cut off|operation was aborted|kept changing|had no effect/;
 const OUTSIDERS = ['kubectl', 'argocd-controller'];
 const MAX_REQUESTS = 8000;
 

@@ -47,6 +47,8 @@ export class Laws {
   readonly #drainingSince = new Map<string, number>();
   /** When another writer last moved a route, or resized or deleted a ReplicaSet. */
   #upsetAt = -Infinity;
+  /** The ReplicaSets, by name, whose last write was refused; and '' if their list was. */
+  readonly #refused = new Set<string>();
   #routes = '';
   #hearsCommands: boolean;
   readonly #settleSeconds: number;
@@ -74,9 +76,12 @@ export class Laws {
   guard(transport: Transport): Transport {
     return {
       lines: (request) => transport.lines(request),
-      send: (request: ApiRequest) => {
+      send: async (request: ApiRequest) => {
         this.breaches.push(...requestBreaches(request));
-        return transport.send(request);
+        const reply = await transport.send(request);
+        const [about, name = ''] = /\/replicasets(?:\/([^/?]+))?/.exec(request.path) ?? [];
+        if (about && reply.status >= 400 && reply.status !== 409) this.#refused.add(name);
+        return reply;
       },
     };
   }
@@ -84,7 +89,7 @@ export class Laws {
   /** What Sluice has left undone. These are breaches if it has had time to do all that it can. */
   shortfall(at: number, access: Access) {
     return [...this.#rollouts.values()]
-      .filter(({ rollout }) => !rollout.metadata.deletionTimestamp)
+      .filter(({ course }) => !course.deleted)
       .flatMap((tracked) => [
         ...restBreaches(this.#releaseOf(tracked, tracked.course.specs.at(-1), { at }), access),
       ]);
@@ -127,6 +132,7 @@ export class Laws {
     } else if (object.kind === 'ReplicaSet') {
       owner?.course.versions.set(hashOf(object), versionOf(object.spec.template));
       this.#pods.seeReplicaSet(object, at);
+      if (by === 'sluice') for (const name of ['', object.metadata.name]) this.#refused.delete(name);
       const deadline = noteOf(after, DEADLINE);
       if (deadline !== noteOf(before, DEADLINE))
         this.#drainingSince.set(idOf(object), deadline ? plannedAt : Infinity);
@@ -156,6 +162,7 @@ export class Laws {
     const tracked = this.#rollouts.get(idOf(object)) ?? this.#track(after);
     const { course, memory } = tracked;
     tracked.rollout = after;
+    course.deleted = after.metadata.deletionTimestamp !== undefined;
     this.#seeSpec(tracked, at);
     const edited =
       before &&
@@ -192,7 +199,13 @@ export class Laws {
       return experiment && ownerOf(experiment)?.uid === rollout.metadata.uid;
     };
     const [replicaSets, trials] = [this.#setsOf(tracked), [...this.#replicaSets.values()].filter(isTrial)];
-    const shared = { network: this.network, pods: this.#pods, settleSeconds: this.#settleSeconds };
+    const shared = {
+      network: this.network,
+      pods: this.#pods,
+      settleSeconds: this.#settleSeconds,
+      isRefused: (set) => this.#refused.has('') || this.#refused.has(set.metadata.name),
+      isUpsetInDrain: (set) => Math.floor(this.#drainingSince.get(idOf(set))) <= this.#upsetAt,
+    };
     return new Release({ ...shared, spec, course, replicaSets, trials, now: at, plannedAt });
   }
 

@@ -55,7 +55,9 @@ function* gainBreaches(release: Release, set, entryPoint: EntryPoint, earlier: R
     yield `law 1: ${hashOf(set)} gets ${percent(share)} of ${entryPoint.id}${mix} with ${release.availableOf(set)} of ${need} pods`;
   }
   const [deadline, drainTo = 0] = [noteOf(set, DEADLINE), noteOf(set, DRAIN_TO)];
-  if (gainsNow && release.isMain(entryPoint) && deadline && Number(drainTo) < full)
+  // Law 8: the way back "moves traffic [...] whatever else fails or is refused", the clearing of a deadline too.
+  const uncleared = isReturn(release, set) && release.facts.isRefused(set);
+  if (gainsNow && release.isMain(entryPoint) && deadline && !uncleared && Number(drainTo) < full)
     yield `law 2: ${hashOf(set)} regains ${entryPoint.id} while it is due to shrink to ${drainTo} at ${deadline}`;
 }
 

@@ -43,6 +43,7 @@ export class Course {
   shown: { stableRS?: string; currentPodHash?: string; abort?: boolean } = {};
   /** False once a command may have gone unheard. Laws 3, 4, 6 and 7 cannot be judged then. */
   known = true;
+  deleted = false;
   /** The hashes that have had all the traffic, latest last. */
   readonly #served = new Set<string>();
   readonly #attempts: Attempt[] = [];
@@ -81,6 +82,23 @@ export class Course {
 
   hear(command: Command) {
     if (!this.commands.includes(command)) this.commands.push(command);
+    // "without a person saying so": a rollback after an undo to a former stable asks for that one.
+    const { version: wanted } = this.specs.at(-1);
+    const [first, ...later] = this.#attempts.filter(({ version }) => version === wanted);
+    const asked = command.toRevision !== undefined || this.commands.some(({ verb }) => verb === 'undo');
+    if (
+      command.verb === 'rollback' &&
+      asked &&
+      later.length > 0 &&
+      [first, ...later.slice(0, -1)].some(({ stable }) => stable)
+    )
+      this.#attempts.push({
+        version: wanted,
+        from: command.at,
+        until: Infinity,
+        rejectedAt: Infinity,
+        stable: true,
+      });
     if (command.verb !== 'retry' && !command.full) return;
     for (const version of new Set([this.specs.at(-1).version, this.versions.get(this.shown.currentPodHash)]))
       this.#begin(version, command.at);

@@ -33,11 +33,16 @@ function delayMsOf(release: Release, set) {
 }
 
 function hadTraffic(release: Release, set, view: Routing) {
+  // A deadline is "otherwise never restarted": not because someone else took the hash out of a selector for a moment.
+  const loose = !release.facts.isUpsetInDrain(set);
   for (const entryPoint of view.entryPoints.values()) {
     // A split that the spec does not name follows the pods, like any Service with no hash.
     const named = entryPoint.kind !== 'split' || !release.blueGreen;
     const main = release.isMain(entryPoint);
-    if ((main || release.isSide(entryPoint)) && release.shareOf(set, entryPoint, [view], main && named) > 0)
+    if (
+      (main || release.isSide(entryPoint)) &&
+      release.shareOf(set, entryPoint, [view], main && named && loose) > 0
+    )
       return true;
   }
   return release.selectorsOn(set, view).some((id) => release.isStableSelector(id));

@@ -10,6 +10,7 @@ export interface Command {
   step?: number;
   /** It has the pin of a view, and so names whatever gate that view showed. */
   pin?: string;
+  toRevision?: number;
   /** From when, and until when, it may take effect. */
   at: number;
   until: number;

@@ -31,7 +31,14 @@ export class Memory {
   #isKept(release: Release, set) {
     const { course, spec, plannedAt } = release.facts;
     const { abort, currentPodHash } = course.shown;
-    if (!abort || currentPodHash !== hashOf(set) || release.surges || !release.isWanted(set)) return false;
+    if (
+      !abort ||
+      course.deleted ||
+      currentPodHash !== hashOf(set) ||
+      release.surges ||
+      !release.isWanted(set)
+    )
+      return false;
     const lifted = course.pending(this.abortShownAt).some(({ verb, full }) => verb === 'retry' || full);
     const same = course.specs.every(
       (one) =>
@@ -53,9 +60,9 @@ export class Memory {
     if (size > sizeOf(set)) {
       this.#cuts.delete(hash);
       // "Sizes look ahead over steps that take no time". At surge pace, steps that lower the weight remove pods.
-      const waits = gatesOf(release.facts.spec.strategy).some(
-        ({ seconds }) => seconds > 0 && seconds < Infinity,
-      );
+      const waits =
+        release.canary?.analysis ||
+        gatesOf(release.facts.spec.strategy).some(({ seconds }) => seconds > 0 && seconds < Infinity);
       if (
         cut &&
         this.#isCalmSince(release, cut.plannedAt) &&

@@ -17,6 +17,10 @@ export interface Facts {
   /** When the writer began to read. */
   plannedAt: number;
   settleSeconds: number;
+  /** The server has refused Sluice's last request for this ReplicaSet. */
+  isRefused(set): boolean;
+  /** Another writer has moved a route since its deadline was set. */
+  isUpsetInDrain(set): boolean;
 }
 
 /** One Rollout, under one spec, at the moment of one write, in the terms that the laws use. */
