@@ -191,7 +191,7 @@ describe.skipIf(!plane)('on a real control plane', () => {
     const { code, out } = await run(`doctor --kubeconfig ${plane.kubeconfigOf('visitor')}`);
     expect(code).toBe(1);
     expect(out).toMatch(
-      /✗ +RBAC +in namespace default, this identity may not get\/list\/.*\n +→ run `sluice install`/,
+      /✗ +RBAC +in namespace default, this identity may not get\/list\/.*\n +→ run `sluice install --kubeconfig \S+ --context default`/,
     );
   });
 });

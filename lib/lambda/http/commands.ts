@@ -8,7 +8,7 @@ import { carryOn, guarded, handOn } from '../visit.ts';
 import type { Operation, Operations } from './answer.ts';
 import { type HttpEvent, headerOf, jsonOf, senderOf } from './event.ts';
 
-type Verb = Command['verb'];
+type Verb = Exclude<Command['verb'], 'apply' | 'image'>;
 
 const plain = z.strictObject({
   revision: z.int().positive().optional().describe('Refuse with 409 unless the Rollout is at this revision.'),

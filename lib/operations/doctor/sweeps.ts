@@ -49,7 +49,7 @@ async function overdueIn(context: Context, namespace: string): Promise<string[]>
   const rollouts = await cluster.list<Rollout>(queriesOf(instanceId, namespace).rollouts);
   const overdue: string[] = [];
   for (const rollout of rollouts) {
-    const snapshot = await observe({ ...context, verify: undefined }, rollout);
+    const snapshot = await observe({ ...context, verify: undefined, guest: context.guest && {} }, rollout);
     if (wasDueAt(snapshot, cluster.serverTime() - LATE_MS)) overdue.push(rollout.metadata.name);
   }
   return overdue;
