@@ -120,7 +120,7 @@ export function scenarios(stage: Stage) {
     const returned = world.timeOf('split primary: catalog-stable 100, catalog-canary 0');
     expect(world.traffic()).toEqual({ red: 80, blue: 20 });
     expect(world.timeOf(/^scale yellow/) - returned).toBeGreaterThanOrEqual(DELAY_SECONDS);
-    expect(world.timeOf(/catalog-canary 20/)).toBeGreaterThan(returned);
+    expect(world.timeOf(/^route catalog-canary .* -> blue/)).toBeGreaterThan(returned);
     if (dynamic) expect(world.timeOf('scale red 1 -> 5')).toBeLessThan(returned);
   });
 }

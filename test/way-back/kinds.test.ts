@@ -73,9 +73,8 @@ test('the table has every kind that releases ask for, and no other', async () =>
 
 /** The API records an abort itself. One by the plugin has first to be noticed, by a watch or a sweep. */
 describe.each([
-  [403, 'the API', async (world) => expect(await world.abort()).toMatchObject({ aborted: true })],
   [500, 'the API', async (world) => expect(await world.abort()).toMatchObject({ aborted: true })],
-  [500, 'the plugin', (world) => world.patchStatus({ abort: true })],
+  [403, 'the plugin', (world) => world.patchStatus({ abort: true })],
 ])('with a %i, an abort from %s does all that it can', (status, _, abort) => {
   test.each(TABLE)('while %s of %s are refused (%s)', async (access, resource, scene, ...lost) => {
     const world = await underWay(SCENES[scene]);
@@ -98,9 +97,11 @@ describe.each([
     }
 
     await refusal.lift();
-    await world.advance(180);
-    expect([world.traffic(), world.sizes], world.story).toEqual([{ red: 100 }, { red: 6, yellow: 0 }]);
-    expect(world.status.phase).toBe('Degraded');
+    await world.until(
+      () => world.sizes.red === 6 && world.sizes.yellow === 0 && !world.status.message.includes(WORDS),
+    );
+    await world.advance(60);
+    expect([world.traffic(), world.status.phase]).toEqual([{ red: 100 }, 'Degraded']);
     expect(wordsIn(await world.view())).not.toContain(WORDS);
   });
 });

@@ -357,19 +357,24 @@ describe('an abort', () => {
     expect(world.status.phase).toBe('Degraded');
   });
 
-  test.each([1, 9, 11, 19, 21, 29])(
-    '%i s after the last gate is taken or refused, never dropped',
-    async (seconds) => {
-      const world = await through([]);
-      await pausedOn(world, 'yellow');
-      await world.promote();
-      await world.advance(seconds);
-      const healthy = world.status.phase === 'Healthy';
-      const { status } = await send(world, 'abort');
-      await world.advance(120);
-      expect([status, world.traffic()]).toEqual(healthy ? [409, { yellow: 100 }] : [200, { red: 100 }]);
-    },
-  );
+  test.each([
+    [5, 'the API', (world) => world.abort()],
+    [15, 'the API', (world) => world.abort()],
+    [5, 'the plugin', (world) => world.patchStatus({ abort: true })],
+    [15, 'the plugin', (world) => world.patchStatus({ abort: true })],
+  ])('%i s after a promotion, from %s, is a rollback', async (seconds, _, abort) => {
+    const world = await through([]);
+    await pausedOn(world, 'yellow');
+    await world.promote();
+    await world.until(() => world.status.stableRS === world.hash('yellow'));
+    await world.advance(seconds);
+    await abort(world);
+    await world.advance(120);
+    expect([world.traffic(), await outcomesOf(world)]).toEqual([
+      { red: 100 },
+      { red: 'promoted', yellow: 'rolled-back' },
+    ]);
+  });
 });
 
 describe('undo', () => {

@@ -72,8 +72,8 @@ function verdicts({ given }: Ground) {
     metric.value = 0.2;
     const [spec, runs] = [world.rollout.spec, world.all('AnalysisRun').length];
     await world.command('rollback');
-    await world.until(() => world.sizes.yellow === 0);
-    expect([world.traffic(), world.status.phase]).toEqual([{ red: 100 }, 'Degraded']);
+    await world.until(() => world.sizes.yellow === 0 && world.status.phase === 'Degraded');
+    expect(world.traffic()).toEqual({ red: 100 });
     expect([world.rollout.spec, world.all('AnalysisRun').length]).toEqual([spec, runs]);
   });
 }
@@ -114,8 +114,9 @@ function refusals({ given, refuse }: Ground) {
     await refuse(world, { resource: 'experiments', access: 'reads', status: 500 });
     expect(await world.abort()).toMatchObject({ aborted: true });
     await world.until(() => world.sizes.yellow === 0);
-    expect([world.traffic(), world.status.phase]).toEqual([{ red: 100 }, 'Degraded']);
     await expectNamed(world, 'Experiment');
+    await world.untilPhase('Degraded');
+    expect(world.traffic()).toEqual({ red: 100 });
   });
 
   test('a run that fails aborts its release, though its template has been deleted', async () => {
@@ -128,22 +129,32 @@ function refusals({ given, refuse }: Ground) {
   });
 }
 
-function commands({ given, awhileSeconds }: Ground) {
+function commands({ given, refuse, awhileSeconds }: Ground) {
   test.each([
     ['the API', (world) => world.abort()],
     ['the plugin', (world) => world.patchStatus({ abort: true })],
   ])('an abort from %s while a promotion settles is a rollback', async (_, abort) => {
-    // On a busy machine, the abort must still arrive within two settle times.
-    const annotations = { 'sluice/settle-seconds': `${Math.max(4, awhileSeconds / 3)}` };
-    const { world } = await given(canary({ annotations, steps: steps(100, 'pause') }));
+    const { world } = await given(canary({ steps: steps(100, 'pause') }));
     await pausedOn(world, 'yellow');
+    // The last move is held up, or on a busy machine the abort could miss it.
+    const lastMove = await refuse(world, {
+      resource: 'virtualservices',
+      name: 'web',
+      access: 'writes',
+      status: 403,
+    });
     await world.promote();
-    await world.until(() => world.status.stableRS === world.hash('yellow'));
+    await world.until(
+      () => world.status.stableRS === world.hash('yellow') && world.behind('web-stable') === 'yellow/2',
+    );
     expect(world.status.phase).toBe('Progressing');
 
     await abort(world);
-    await world.until(() => world.sizes.yellow === 0 || world.status.phase === 'Healthy');
-    expect([world.traffic(), world.status.phase]).toEqual([{ red: 100 }, 'Degraded']);
+    await lastMove.lift();
+    await world.until(() => world.status.phase !== 'Progressing');
+    expect(world.status.phase).toBe('Degraded');
+    await world.until(() => world.sizes.yellow === 0);
+    expect(world.traffic()).toEqual({ red: 100 });
     expect([world.status.stableRS, colourOf(world.rollout)]).toEqual([world.hash('red'), 'yellow']);
     expect(await outcomesOf(world)).toEqual({ red: 'promoted', yellow: 'rolled-back' });
   });
