@@ -5,7 +5,7 @@ import type { Instant } from './kube/kube.ts';
 import { Refusal } from './kube/refusal.ts';
 import type { Write } from './kube/write.ts';
 import type { Command } from './model/command.ts';
-import { notesOf } from './model/projection.ts';
+import { notesOf, ownProjectionIn } from './model/projection.ts';
 import { isOfState, Refusals, withFailures } from './model/refusals.ts';
 import { STATE_VERSION, type State, storedIn } from './model/state.ts';
 import { isForCluster, isForPerson, type Wait } from './model/wait.ts';
@@ -20,7 +20,7 @@ import { numbered, recordOf, withRules } from './release/record.ts';
 import { isTrusted, recovered } from './release/recover.ts';
 import { type Situation, situationOf } from './release/situation.ts';
 import { specEditOf } from './release/spec-commands.ts';
-import { distinct, hindrancesOf, waitsOf } from './release/waits.ts';
+import { distinct, hindrancesOf, steadied, waitsOf } from './release/waits.ts';
 import { totalMarkOf } from './rest.ts';
 import { withReverts } from './routes/reverts.ts';
 import { type Facts, factsOf } from './snapshot/facts.ts';
@@ -83,7 +83,9 @@ function blocked(facts: Facts, claim: Claim, command: Command | undefined): Plan
  */
 function unrecorded(facts: Facts, stored: State | undefined, command: Command | undefined): Plan {
   const { rollout, unread, failures = [] } = facts;
-  const messages = [...new Set([...unread.values(), ...failures.map(({ message }) => message)])];
+  const messages = [
+    ...new Set(steadied(facts, [...unread.values(), ...failures.map(({ message }) => message)])),
+  ];
   if (command) throw new Refusal(502, `the ${command.verb} was not recorded: ${messages.join('; ')}`);
   const usable =
     isTrusted(facts, stored) &&
@@ -179,7 +181,8 @@ export function plan(snapshot: Snapshot, now: Instant, sent?: Command): Plan {
   const deleted = snapshot.rollout.metadata.deletionTimestamp !== undefined;
   const halted = deleted
     ? facts.blind || failures.length > 0
-    : failures.some(isOfState) || (facts.blind && !isTrusted(facts, stored));
+    : failures.some(isOfState) ||
+      (facts.blind && !isTrusted(facts, stored) && !ownProjectionIn(snapshot.rollout.status));
   if (halted) return unrecorded(facts, stored, sent);
   if (deleted) return leaving(facts, stored, sent);
   const adopting = adoptions(facts);

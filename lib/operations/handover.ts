@@ -59,7 +59,9 @@ function handoverOf(
 
 /** False if something changed since it was read. */
 async function wrote(context: Context, writes: readonly Write[]): Promise<boolean> {
-  const { failure } = await applyWrites(context, writes);
+  const {
+    failed: [failure],
+  } = await applyWrites(context, writes);
   if (failure && !isConflict(failure.error)) throw failure.error;
   return !failure;
 }

@@ -1,20 +1,9 @@
 import type { Hash } from '../kube/kube.ts';
 import type { Intent } from '../model/intent.ts';
-import { withHash } from '../model/revision.ts';
-import { exceeds, podsFor, podsToReturn } from '../model/route.ts';
+import { exceeds, podsFor } from '../model/route.ts';
 import { goalsOf } from './goals.ts';
-import type { Demand, Observed } from './observed.ts';
+import { type Demand, healthOf, type Observed } from './observed.ts';
 import { LAGGING, LIVE, mainShareOf, wantedBy } from './shares.ts';
-
-function healthOf(
-  { revisions, now, patienceSeconds }: Observed,
-  { stable, replicas }: Intent,
-): Demand['health'] {
-  const { available = 0, failing, failure, unreadySince = now } = withHash(revisions, stable) ?? {};
-  const sick = available === 0 || failing || now - unreadySince > patienceSeconds * 1000;
-  if (sick && available < podsToReturn(replicas)) return 'broken';
-  return sick || failure ? 'ailing' : 'sound';
-}
 
 /** Law 3: the one place where each revision's wanted size is computed. */
 export function demandOf(observed: Observed, intent: Intent): Demand {

@@ -1,7 +1,7 @@
 import type { Hash } from '../kube/kube.ts';
 import type { Pace } from '../model/intent.ts';
 import { type Deadline, keptSize, type Revision, withHash } from '../model/revision.ts';
-import { exceeds, type Route } from '../model/route.ts';
+import { exceeds, podsFor, type Route } from '../model/route.ts';
 import { after, type Demand, type Hold, nameOf, type Sizing } from './observed.ts';
 import {
   fadesAt,
@@ -101,6 +101,14 @@ export function drained(demand: Demand, revision: Revision, gaining: ReadonlySet
   const { replicas, pace } = demand.intent;
   const { hash } = revision;
   const target = demand.targets[hash] ?? 0;
+  // Traffic that has nowhere to go grows with `replicas` all the same.
+  const stranded =
+    (demand.health === 'broken' || demand.stuck.size > 0) &&
+    !demand.yielding &&
+    !gaining.has(demand.intent.stable);
+  const carried = stranded && revision.ready > 0 ? podsFor(mainShareOf(demand, hash, LIVE), replicas) : 0;
+  if (carried > Math.max(target, revision.size) && hash !== demand.intent.candidate)
+    return { revision, size: carried, reason: 'has traffic' };
   if (target >= revision.size) return grown(demand, revision, target);
 
   const size = Math.max(target, keptSize(revision, replicas));

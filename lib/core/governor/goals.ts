@@ -4,7 +4,7 @@
  */
 import type { Intent } from '../model/intent.ts';
 import { type Route, type RouteId, targetOf, weightsOf } from '../model/route.ts';
-import { isDead, type Observed } from './observed.ts';
+import { healthOf, isDead, type Observed } from './observed.ts';
 
 /** Whether a selector is where `wanted` has it. One on a candidate with no pod is not, so its traffic goes back. */
 export function isInPlace(
@@ -24,6 +24,8 @@ export function parks(observed: Observed, intent: Intent, split: Route): boolean
   const to = targetOf(intent.routes[stableLeg]);
   if (!split.named || !to || !other || from === to || from === 'all' || isDead(observed, intent, from))
     return false;
+  // A broken stable cannot take the weight, and its fix needs the canary leg.
+  if (intent.candidate !== undefined && healthOf(observed, intent) === 'broken') return false;
   const movable = !split.contested && !split.bypassed && !observed.stuck.has(split.id);
   return movable && (other === to || !(weightsOf(split.value)[canaryLeg] || observed.stuck.has(canaryLeg)));
 }

@@ -1,7 +1,7 @@
 import type { Hash, Instant } from '../kube/kube.ts';
 import type { Intent } from '../model/intent.ts';
 import { type Deadline, type Revision, withHash } from '../model/revision.ts';
-import type { Route, RouteId } from '../model/route.ts';
+import { podsToReturn, type Route, type RouteId } from '../model/route.ts';
 import type { Wait } from '../model/wait.ts';
 
 /** All that the governor is told. It never sees the Rollout. */
@@ -59,4 +59,14 @@ export const isDead = ({ revisions }: Observed, { replicas }: Intent, hash: stri
 export function nameOf({ revisions }: Observed, hash: string): string {
   const revision = withHash(revisions, hash);
   return revision ? `revision ${revision.number}` : 'a revision with no ReplicaSet';
+}
+
+export function healthOf(
+  { revisions, now, patienceSeconds }: Observed,
+  { stable, replicas }: Intent,
+): Demand['health'] {
+  const { available = 0, failing, failure, unreadySince = now } = withHash(revisions, stable) ?? {};
+  const sick = available === 0 || failing || now - unreadySince > patienceSeconds * 1000;
+  if (sick && available < podsToReturn(replicas)) return 'broken';
+  return sick || failure ? 'ailing' : 'sound';
 }

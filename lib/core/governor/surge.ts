@@ -14,11 +14,16 @@ const sum = (revisions: readonly Revision[], count: (revision: Revision) => numb
 export const spareOf = (revisions: readonly Revision[], replicas: number, maxUnavailable: number): number =>
   sum(revisions, ({ available }) => available) - (replicas - maxUnavailable);
 
-/** When replicas rise in mid-release, stable grows in proportion: the candidate's pods may never come. */
-function raisedTarget({ intent, revisions, targets }: Demand, pace: Surge, revision: Revision): number {
+/** The revision that the pods' budget rests on: stable, or one that a broken stable has yet to relieve. */
+const isMainstay = ({ intent, health }: Demand, { hash, available }: Revision): boolean =>
+  hash === intent.stable || (health === 'broken' && intent.candidate === undefined && available > 0);
+
+/** When replicas rise in mid-release, the mainstay grows in proportion: the other's pods may never come. */
+function raisedTarget(demand: Demand, pace: Surge, revision: Revision): number {
+  const { intent, revisions, targets } = demand;
   const { hash, size, sizedFor = intent.replicas } = revision;
   const target = targets[hash] ?? 0;
-  if (hash !== intent.stable || sizedFor >= intent.replicas || sizedFor === 0) return target;
+  if (!isMainstay(demand, revision) || sizedFor >= intent.replicas || sizedFor === 0) return target;
   const missing = -spareOf(revisions, intent.replicas, pace.maxUnavailable);
   return Math.max(
     target,
@@ -98,9 +103,9 @@ export function surged(demand: Demand, pace: Surge, gaining: ReadonlySet<Hash>):
     const kept = keptBy(demand, pace, revision, gaining.has(hash));
     // A ReplicaSet removes unready pods first, and those cost nothing.
     const unready = size - ready;
-    // But stable's may have become ready since they were counted, so it never goes below what the budget asks of it.
+    // But the mainstay's may have become ready since they were counted, so it never goes below what the budget asks of it.
     const others = sum(revisions, ({ available }) => available) - revision.available;
-    const counted = hash === stable ? replicas - pace.maxUnavailable - others : 0;
+    const counted = isMainstay(demand, revision) ? replicas - pace.maxUnavailable - others : 0;
     const removed = Math.max(
       0,
       Math.min(

@@ -12,6 +12,8 @@ export type Command = {
   | { verb: 'promote'; full?: boolean /** As in `status.currentStepIndex`. */; step?: number }
   | { verb: 'undo' | 'rollback'; toRevision?: number }
   | { verb: 'abort' | 'retry' | 'pause' | 'resume' | 'restart' }
+  /** These record who made an edit, and why. They change nothing else. */
+  | { verb: 'apply' | 'image' }
 );
 
 export const MAX_REASON_LENGTH = 500;

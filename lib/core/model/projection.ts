@@ -57,6 +57,11 @@ export function projectionIn(status: RolloutStatus | undefined): Projection | un
 export const isForeign = (status: RolloutStatus, { stable, candidate }: Projection): boolean =>
   status.stableRS !== stable || status.currentPodHash !== candidate;
 
+export function ownProjectionIn(status: RolloutStatus = {}): Projection | undefined {
+  const projection = projectionIn(status);
+  return projection && !isForeign(status, projection) ? projection : undefined;
+}
+
 export const notesOf = ({ metadata }: KubeObject): string =>
   digestOf(without(metadata.annotations, [LAST_APPLIED]));
 
@@ -124,8 +129,7 @@ function inheritedIn(status: RolloutStatus, state: State): (Controls & Edits['pr
 
 export function editsIn(status: RolloutStatus | undefined, state: State): Edits | undefined {
   if (!status) return undefined;
-  const own = projectionIn(status);
-  const projection = own && !isForeign(status, own) ? own : inheritedIn(status, state);
+  const projection = ownProjectionIn(status) ?? inheritedIn(status, state);
   if (!projection) return undefined;
   const { turn, index, paused, abort, full } = projection;
   const before = state.seen?.turn === turn ? state.seen : { turn, index, paused, abort, full };

@@ -36,7 +36,7 @@ const held = heldRef.extend({
   was: z.array(z.object({ value: routeValue, until: instant.optional() })).optional(),
   /** How often another writer has undone Sluice's value in a row, and when last. */
   reverts: z.object({ count, at: instant }).optional(),
-  /** A digest of a Service's other labels, for the sweep to see them change. */
+  /** A digest of a selector's other labels, for the sweep to see them change. */
   labels: z.string().optional(),
 });
 
@@ -84,6 +84,8 @@ const state = z.object({
   former: z.array(z.string()),
   /** The candidate became stable by a promotion, which an abort can still take back while it settles. */
   promoted: z.literal(true).optional(),
+  /** The revision that `undo` asked for, while it is the candidate or about to be. */
+  undoTo: z.string().optional(),
   standby: z.string().optional(),
   /** With `pingPong`: the pong Service is the stable one. */
   pong: z.literal(true).optional(),

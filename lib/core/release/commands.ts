@@ -9,7 +9,7 @@ import { isSettled, type State } from '../model/state.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { finalStageOf } from '../strategy/compile.ts';
 import { barrierOf, fullyPromoted, openedTo, promotedBy } from './promote.ts';
-import { isSettling, rollbackTargetOf } from './rollback.ts';
+import { isSettling, rollbackTargetOf, undoTargetOf } from './rollback.ts';
 import { aborted, measuredAgain, restarted, rolledBack, withNewEpoch } from './transitions.ts';
 
 const KEYS_KEPT = 20;
@@ -94,6 +94,10 @@ function outcomeOf(facts: Facts, state: State, command: Command): State | string
       return abortedBy(facts, state);
     case 'rollback':
       return rollbackOf(facts, state, command.toRevision);
+    case 'undo': {
+      const to = undoTargetOf(facts, state, command.toRevision);
+      return typeof to === 'string' ? to : { ...state, undoTo: to.hash };
+    }
     case 'resume':
       return facts.rollout.spec?.paused
         ? state

@@ -98,13 +98,15 @@ function checkEffects(facts: Facts, { state, stage, checks, routes, reached }: S
   return checkWrites(active, routedLegsOf(routes), checkInputOf(facts, state));
 }
 
-/** Rounds, the most pressing first. Growth and routes come before all that an abort can do without. */
+/** Rounds, the most pressing first. Growth, cleared deadlines and routes come before all that an abort can do without. */
 function roundsOf(facts: Facts, situation: Situation): Write[][] {
   const { state, stage, stamps, governed, routes, restart, reached, limited } = situation;
   const { spec, routerInput, revisions, problems } = facts;
-  const sized = (growing: boolean): Write[] =>
+  const isEarly = ({ revision, size, deadline }: Sizing): boolean =>
+    size > revision.size || (size === revision.size && revision.deadline !== undefined && !deadline);
+  const sized = (early: boolean): Write[] =>
     governed.sizings
-      .filter(({ revision, size }) => size > revision.size === growing)
+      .filter((sizing) => isEarly(sizing) === early)
       .flatMap((sizing) => sizingEffects(facts, situation, sizing));
   const pressing = [...sized(true), ...routeEffects(facts, situation)];
   if (limited) return [pressing, sized(false)];

@@ -96,6 +96,7 @@ function withCandidate(facts: Facts, spec: Spec, before: State, candidate: Hash)
     candidate,
     // It has the highest number already if the state that gave it was lost.
     revision: Math.max(others + 1, withHash(revisions, candidate)?.number ?? 0),
+    undoTo: state.undoTo === candidate ? candidate : undefined,
     attempts: [0, 0],
     skip: undefined,
     // New pods are all that a restart asks for.

@@ -3,7 +3,13 @@ import { lastAttempt } from '../analysis/check/check.ts';
 import { LIVE, mainShareOf } from '../governor/shares.ts';
 import { HASH_LABEL } from '../kube/keys.ts';
 import { type Hash, instantOf } from '../kube/kube.ts';
-import { controlsIn, isForeign, type Projection, projectionIn } from '../model/projection.ts';
+import {
+  controlsIn,
+  isForeign,
+  ownProjectionIn,
+  type Projection,
+  projectionIn,
+} from '../model/projection.ts';
 import { withHash } from '../model/revision.ts';
 import { targetOf } from '../model/route.ts';
 import { isSettled, pauseReason, STATE_VERSION, type State } from '../model/state.ts';
@@ -94,7 +100,7 @@ function foreignStageOf({ rollout: { status }, resolved: { spec } }: Facts, cand
 function rebuilt(facts: Facts, stored: State | undefined, projection: Projection | undefined): State {
   const { rollout, revisions, now } = facts;
   const { status = {} } = rollout;
-  const own = projection && !isForeign(status, projection) ? projection : undefined;
+  const own = ownProjectionIn(status);
   const blank = blankOf(facts, stored, projection);
   const survey = readRoutes(facts, blank);
   // A stable revision that has gone is still the stable one: the loss of the state opens no gate.
@@ -174,7 +180,7 @@ function aboveStamps(facts: Facts, stored: State | undefined): State {
   // Stamps never fall (law 5). If the Rollout was only read too early, writing this fails and it is read again.
   const raised = { ...state, epoch: Math.max(state.epoch, highest) + 1, verdicts: undefined };
   if (trusted) raised.routes = readRoutes(facts, state).held.map((held) => unsureOf(held, facts.revisions));
-  const known = trusted?.epoch ?? (projection && !isForeign(status, projection) ? projection.epoch : highest);
+  const known = trusted?.epoch ?? ownProjectionIn(status)?.epoch ?? highest;
   const above = withLaterStable(facts, raised, trusted || status.stableRS ? known : -1);
   const lost = highest > known && mayHaveAborted(facts, above);
   return lost

@@ -3,12 +3,15 @@ import { projectionIn } from '../model/projection.ts';
 import { type Revision, withHash } from '../model/revision.ts';
 import { isSettled, type State } from '../model/state.ts';
 import type { Facts } from '../snapshot/facts.ts';
-import { goodOf, oldestFirst, verdictOf } from './verdicts.ts';
+import { goodOf, verdictOf } from './verdicts.ts';
 
-export const numberOf = ({ hash, number }: Revision, state: State): number =>
+type Target = Pick<Revision, 'hash' | 'number'>;
+
+export const numberOf = ({ hash, number }: Target, state: State): number =>
   hash === state.candidate ? state.revision : number;
 
-function refusing({ revisions }: Facts, state: State, predicate: string): string {
+function refusing({ revisions, unread }: Facts, state: State, predicate: string): string {
+  if (unread.has('replicaSets')) return `has revisions that cannot be read: ${unread.get('replicaSets')}`;
   function described(revision: Revision): string {
     const { outcome = 'outcome unknown', stableAt } = verdictOf(revisions, state, revision.hash) ?? {};
     const tested = revision.hash === state.candidate && !state.abort && 'being released';
@@ -20,16 +23,25 @@ function refusing({ revisions }: Facts, state: State, predicate: string): string
   return `${predicate}. Its revisions: ${listed.join(', ') || 'none'}`;
 }
 
-/** The candidate, if its release is itself a way back: it is good, and older than stable. */
-function returningOf({ revisions }: Facts, state: State): Revision | undefined {
-  const [candidate, stable] = [
-    withHash(goodOf(revisions, state), state.candidate),
-    withHash(revisions, state.stable),
-  ];
-  return candidate && stable && oldestFirst(candidate, stable) < 0 ? candidate : undefined;
+/**
+ * The candidate, if `undo` began its release and it is good. Any other is on trial, even if it is an old template: its
+ * analysis may be right to fail it, and `sluice wait || sluice rollback` must not then promote it.
+ */
+const returningOf = ({ revisions }: Facts, state: State): Revision | undefined =>
+  state.undoTo === state.candidate && !isSettled(state)
+    ? withHash(goodOf(revisions, state), state.candidate)
+    : undefined;
+
+/** With the ReplicaSets unread, one that has no pods is known from the state alone. */
+function rememberedOf({ unread }: Facts, state: State): Target | undefined {
+  if (!unread.has('replicaSets')) return undefined;
+  const good =
+    state.verdicts?.filter(({ hash, stableAt }) => hash !== state.stable && stableAt !== undefined) ?? [];
+  const [last] = good.sort((a, b) => (b.stableAt ?? 0) - (a.stableAt ?? 0));
+  return last && { hash: last.hash, number: 0 };
 }
 
-export function rollbackTargetOf(facts: Facts, state: State, toRevision?: number): Revision | string {
+export function rollbackTargetOf(facts: Facts, state: State, toRevision?: number): Target | string {
   const { revisions } = facts;
   const good = goodOf(revisions, state);
   const isServing = ({ hash }: Revision): boolean =>
@@ -49,14 +61,18 @@ export function rollbackTargetOf(facts: Facts, state: State, toRevision?: number
   if (returning) return returning;
   // Or a request that was sent twice would go back twice.
   const stable = withHash(revisions, state.stable);
-  if (state.abort && stable)
+  if (state.abort && (stable || facts.unread.has('replicaSets')))
     return refusing(
       facts,
       state,
       'is already back on its stable revision; name a revision to go further back',
     );
   if (stable && !isSettled(state)) return stable;
-  return good.find((one) => one !== stable) ?? refusing(facts, state, 'has no good revision to return to');
+  return (
+    rememberedOf(facts, state) ??
+    good.find((one) => one !== stable) ??
+    refusing(facts, state, 'has no good revision to return to')
+  );
 }
 
 export function undoTargetOf(facts: Facts, state: State, toRevision?: number): Revision | string {

@@ -95,7 +95,7 @@ export function rolledBack(
     ? { ...settled(withNewEpoch(state, now), now), skip: 'rollback' as const }
     : {
         ...(state.abort ? withNewEpoch(state, now) : aborted(state, now)),
-        abort: { at: now, cause: `rolled back to revision ${to.number}` },
+        abort: { at: now, cause: to.number ? `rolled back to revision ${to.number}` : 'rolled back' },
       };
   const rejected = judged(turned, { hash: stable, outcome: 'rolled-back' });
   return {

@@ -3,7 +3,9 @@
 import { unsettled } from '../analysis/check/check.ts';
 import { hasEnded } from '../analysis/phase.ts';
 import { troubleOf } from '../analysis/run/status.ts';
+import { instantOf } from '../kube/kube.ts';
 import type { Write } from '../kube/write.ts';
+import { WRITE_REFUSED } from '../model/projection.ts';
 import { retryAtOf } from '../model/refusals.ts';
 import { targetOf, weightsOf } from '../model/route.ts';
 import { isSettled } from '../model/state.ts';
@@ -29,7 +31,7 @@ function pauseWaits(
     waits.push({
       kind: 'unpause',
       message: 'spec.paused is set',
-      remedy: 'promote, or set spec.paused to false',
+      remedy: 'resume, or set spec.paused to false',
     });
   if (doubtAt !== undefined) waits.push(inconclusive('the background analysis', doubtAt));
   if (!pause || !stage || withdrawn) return waits;
@@ -102,16 +104,33 @@ export function damageOf(
   return undefined;
 }
 
+const STEADY_MS = 60_000;
+
+/**
+ * Errors that are not stored, in a fixed order, and in the words that status already has for them. A server may put a
+ * new request id in each. Every step would then write status, and every write would prompt a step.
+ */
+export function steadied({ rollout, now }: Facts, messages: readonly string[]): string[] {
+  const condition = rollout.status?.conditions?.find(({ type }) => type === WRITE_REFUSED);
+  const fresh = now - (instantOf(condition?.lastUpdateTime) ?? 0) < STEADY_MS;
+  const shown = fresh ? (condition?.message?.split('\n') ?? []) : [];
+  const actionOf = (message: string): string => message.split(': ', 2).join();
+  return messages
+    .map(
+      (message) =>
+        shown.find((line) => actionOf(line) === actionOf(message)) ?? message.replaceAll('\n', ' '),
+    )
+    .sort();
+}
+
 /** The reads that failed, and the refusals of writes that are still wanted, in the server's words. */
-export function hindrancesOf(
-  { unread, checkObjects }: Facts,
-  { refusals }: Situation,
-  wanted: readonly Write[],
-): Wait[] {
+export function hindrancesOf(facts: Facts, { refusals }: Situation, wanted: readonly Write[]): Wait[] {
+  const { unread, checkObjects } = facts;
   return [
-    ...[...unread.values(), ...checkObjects.runs.flatMap((run) => troubleOf(run) ?? [])].map(
-      (message): Wait => ({ kind: 'refused', message }),
-    ),
+    ...[
+      ...steadied(facts, [...unread.values()]),
+      ...checkObjects.runs.flatMap((run) => troubleOf(run) ?? []),
+    ].map((message): Wait => ({ kind: 'refused', message })),
     ...refusals.ofEvents.map((lost): Wait => ({ kind: 'refused', ...lost })),
     ...wanted.flatMap((write): Wait[] => {
       const known = refusals.of(write);

@@ -1,5 +1,5 @@
 import type { Rollout } from '../api/rollout.ts';
-import type { KubeObject, ObjectRef } from '../kube/kube.ts';
+import type { KubeObject, Labels, ObjectRef } from '../kube/kube.ts';
 import type { RouteId, RouteValue } from '../model/route.ts';
 
 /**
@@ -57,6 +57,8 @@ export interface Router<P extends RouteRef = RouteRef> {
    * A match that is to be present comes with its rule.
    */
   write(routeRef: P, value: RouteValue, input: RouterInput, rule?: MatchRule): Edit[];
+  /** For a selector: all the labels that it asks of a pod. */
+  labels?(routeRef: P, input: RouterInput): Labels | undefined;
   /** Removes Sluice's marks and the objects that it made. The route already has its resting value. Idempotent. */
   release(routeRef: P, input: RouterInput): Edit[];
 }

@@ -1,5 +1,9 @@
 import type { Canary, Rollout } from '../api/rollout.ts';
-import type { KubeObject } from '../kube/kube.ts';
+import { digestOf } from '../kube/digest.ts';
+import { without } from '../kube/fields.ts';
+import { HASH_LABEL } from '../kube/keys.ts';
+import type { KubeObject, Labels } from '../kube/kube.ts';
+import { titleOf } from '../kube/metadata.ts';
 import { serviceRoute } from '../model/route.ts';
 import { albRefs, albRouter } from './alb/alb.ts';
 import { albMatchRouter } from './alb/match.ts';
@@ -10,14 +14,13 @@ import { istioRefs, istioRouter } from './istio/istio.ts';
 import { istioMatchRouter } from './istio/match.ts';
 import { subsetRouter } from './istio/subset.ts';
 import { nginxRefs, nginxRouter } from './nginx.ts';
-import type { RouteRef, Router } from './router.ts';
+import type { RouteRef, Router, RouterInput } from './router.ts';
 import { serviceRouteRef, serviceRouter } from './service.ts';
 import { smiRefs, smiRouter } from './smi.ts';
 import type { Routing } from './split.ts';
 import { traefikRefs, traefikRouter } from './traefik.ts';
 
 export { searchesOf, searchProblem } from './gateway/refs.ts';
-export { fitProblem, labelsDigestOf } from './service.ts';
 
 /** The keys are stored in every Rollout's state, so none may change. */
 const ROUTERS: Record<string, Router> = {
@@ -42,6 +45,27 @@ export function routerOf(routeRef: RouteRef): Router {
   throw new Error(
     `route ${routeRef.id} needs the router "${routeRef.router}", which this version lacks; upgrade Sluice`,
   );
+}
+
+/** A digest of what a selector asks for beside the hash. */
+export function labelsDigestOf(routeRef: RouteRef, input: RouterInput): string | undefined {
+  const router = routerOf(routeRef);
+  return router.labels && digestOf(without(router.labels(routeRef, input), [HASH_LABEL]));
+}
+
+/** Why a selector would select none of the pods that a template makes. */
+export function fitProblem(
+  routeRef: RouteRef,
+  input: RouterInput,
+  templateLabels: Labels,
+): string | undefined {
+  const router = routerOf(routeRef);
+  const [ref] = router.refs(routeRef, input.rollout.metadata.namespace ?? '');
+  const mismatch = Object.entries(router.labels?.(routeRef, input) ?? {}).find(
+    ([key, value]) => key !== HASH_LABEL && templateLabels[key] !== value,
+  );
+  if (!mismatch || !ref) return undefined;
+  return `${titleOf(ref)} selects ${mismatch.join('=')}, which the pod template does not have; add that label to the template, or change the selector`;
 }
 
 function routingOf(rollout: Rollout, canary: Canary): Routing {

@@ -1,5 +1,3 @@
-import { digestOf } from '../kube/digest.ts';
-import { without } from '../kube/fields.ts';
 import { HASH_LABEL, MANAGED_BY } from '../kube/keys.ts';
 import { KINDS, type Labels, type ObjectRef, type Service } from '../kube/kube.ts';
 import { marked, merged, missing, titleOf } from '../kube/metadata.ts';
@@ -58,29 +56,9 @@ export const serviceRouter: Router = {
   write: (routeRef: RouteRef, value: RouteValue, input: RouterInput): Edit[] =>
     selecting(routeRef, input, hashIn(value), input.rollout.metadata.name),
 
+  labels: (routeRef: RouteRef, input: RouterInput): Labels | undefined =>
+    (input.lookup(refTo(routeRef, input.rollout.metadata.namespace)) as Service | undefined)?.spec?.selector,
+
   release: (routeRef: RouteRef, input: RouterInput): Edit[] =>
     selecting(routeRef, input, undefined, undefined),
 };
-
-/** A digest of what a Service selects beside the hash. */
-export function labelsDigestOf(routeRef: RouteRef, input: RouterInput): string | undefined {
-  if (routeRef.router !== 'service') return undefined;
-  const service = input.lookup(refTo(routeRef, input.rollout.metadata.namespace)) as Service | undefined;
-  return service && digestOf(without(service.spec?.selector, [HASH_LABEL]));
-}
-
-/** Why a Service would select none of the pods that a template makes. */
-export function fitProblem(
-  routeRef: RouteRef,
-  input: RouterInput,
-  templateLabels: Labels,
-): string | undefined {
-  if (routeRef.router !== 'service') return undefined;
-  const ref = refTo(routeRef, input.rollout.metadata.namespace);
-  const selector = (input.lookup(ref) as Service | undefined)?.spec?.selector ?? {};
-  const labelMismatch = Object.entries(selector).find(
-    ([key, value]) => key !== HASH_LABEL && templateLabels[key] !== value,
-  );
-  if (!labelMismatch) return undefined;
-  return `${titleOf(ref)} selects ${labelMismatch.join('=')}, which the pod template does not have; add that label to the template, or change the selector`;
-}

@@ -59,9 +59,10 @@ function formerValues(
 
 function labelMismatchesOf({ revisions, routerInput }: Facts, routeRef: RouteRef): Route['labelMismatches'] {
   const labelMismatches: Route['labelMismatches'] = {};
-  for (const { hash, size, number, replicaSet } of revisions) {
-    const problem =
-      size > 0 && fitProblem(routeRef, routerInput, replicaSet.spec.template.metadata?.labels ?? {});
+  for (const { hash, size, number, replicaSet, pods } of revisions) {
+    const labels = { ...pods[0]?.metadata.labels, ...replicaSet.spec.template.metadata?.labels };
+    const judged = routeRef.router === 'service' ? size > 0 : pods.length > 0;
+    const problem = judged && fitProblem(routeRef, routerInput, labels);
     if (problem)
       labelMismatches[hash] =
         `${routeRef.id} would select no pod of revision ${number}, which lacks one of its labels`;

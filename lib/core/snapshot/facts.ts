@@ -36,6 +36,8 @@ function routeProblems(routeRefs: readonly RouteRef[], routerInput: RouterInput,
   const problems = routeRefs.flatMap((routeRef) => {
     const reading = routerOf(routeRef).read(routeRef, routerInput);
     if ('problem' in reading) return reading.problem;
+    // As in Argo, only a Service must fit the template. A subset may select a label that a webhook gives the pods.
+    if (routeRef.router !== 'service') return [];
     return fitProblem(routeRef, routerInput, spec.template.metadata?.labels ?? {}) ?? [];
   });
   return [...new Set(problems)];

@@ -28,7 +28,7 @@ export const hindranceClaim = (messages: readonly string[]): Claim => ({
   type: WRITE_REFUSED,
   status: true,
   reason: WRITE_REFUSED,
-  message: messages.join('; ').slice(0, MESSAGE_LENGTH),
+  message: messages.join('\n').slice(0, MESSAGE_LENGTH),
 });
 
 export const invalidClaim = ({ rollout }: Pick<Facts, 'rollout'>, problems: readonly string[]): Claim => ({

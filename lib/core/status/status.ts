@@ -148,7 +148,7 @@ export function hinderedStatusOf({ rollout, now }: Facts, messages: readonly str
   return {
     ...rollout.status,
     phase: phase === 'Healthy' ? 'Progressing' : phase,
-    message: claim.message,
+    message: claim.message?.replaceAll('\n', '; '),
     conditions: [...before.filter(({ type }) => type !== claim.type), ...conditionsOf(before, [claim], now)],
   };
 }

@@ -148,7 +148,8 @@ function wayOnOf(view: RolloutView): string | undefined {
 function headlineOf(view: RolloutView): string {
   const name = `${view.namespace}/${view.name}`;
   const cause = causeOf(view) ? `: ${causeOf(view)}.` : '.';
-  if (view.rolledBack) return `${name} was rolled back from revision ${view.revision} to ${stableOf(view)?.revision}.`;
+  if (view.rolledBack)
+    return `${name} was rolled back from revision ${view.revision} to ${stableOf(view)?.revision}.`;
   if (view.aborted) return `${name} has aborted revision ${view.revision}${cause}`;
   if (view.phase === 'Degraded') return `${name} is degraded${cause}`;
   if (view.phase === 'Healthy') return `${name} is healthy at revision ${view.revision}.`;

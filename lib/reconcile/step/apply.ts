@@ -3,6 +3,11 @@ import type { KubeObject } from '../../core/kube/kube.ts';
 import type { ReleaseEvent, Write } from '../../core/kube/write.ts';
 import type { Context, LogFields } from '../context.ts';
 
+export interface Failed {
+  write: Write;
+  error: unknown;
+}
+
 export interface Applied {
   /** As the server returned them. A delete or an eviction returns nothing. */
   written: KubeObject[];
@@ -10,14 +15,15 @@ export interface Applied {
   landed: Write[];
   /** Those of the writes that succeeded. */
   events: ReleaseEvent[];
-  failure?: { write: Write; error: unknown };
+  /** More than one only if they were sent together. */
+  failed: Failed[];
 }
 
 /** The object changed since it was read, so the step has only to read again. */
 export const isConflict = (error: unknown): boolean => error instanceof ApiError && error.conflict;
 
 /** The server understood the write and said no, so sending it again at once would not help. */
-export function isRefused({ write, error }: NonNullable<Applied['failure']>): boolean {
+export function isRefused({ write, error }: Failed): boolean {
   if (!(error instanceof ApiError) || error.conflict) return false;
   if (error.status === 429) return write.op === 'evict';
   return error.status >= 400 && error.status < 500 && error.status !== 401 && error.status !== 408;
@@ -69,7 +75,7 @@ export async function applyWrites(
   writes: readonly Write[],
   about: LogFields = {},
 ): Promise<Applied> {
-  const applied: Applied = { written: [], landed: [], events: [] };
+  const applied: Applied = { written: [], landed: [], events: [], failed: [] };
   async function attempt(write: Write): Promise<void> {
     const { kind, namespace, name } = write.ref;
     try {
@@ -86,12 +92,12 @@ export async function applyWrites(
         reason: write.reason,
       });
     } catch (error) {
-      applied.failure ??= { write, error };
+      applied.failed.push({ write, error });
     }
   }
   for (const batch of batchesOf(writes)) {
     await Promise.all(batch.map(attempt));
-    if (applied.failure) break;
+    if (applied.failed.length > 0) break;
   }
   return applied;
 }

@@ -29,22 +29,27 @@ export class Failures {
   readonly #tries = new Map<string, number>();
   #landed: readonly Write[] = [];
 
-  /** Throws what no plan can go around. */
-  note({ failure, landed }: Applied, tookMs: number, at: number): void {
+  /** `known` tells whether a write has been refused before. */
+  note(
+    { failed, landed }: Applied,
+    { tookMs, known }: { tookMs: number; known(write: Write): boolean },
+    at: number,
+  ): void {
     this.#landed = landed;
-    if (!failure) return;
-    const { write, error } = failure;
-    if (!(error instanceof ApiError) || error.status === 401) throw error;
-    if (error.conflict && write.op !== 'create') return;
-    const key = refusalKeyOf(write);
-    const tries = (this.#tries.get(key) ?? 0) + 1;
-    this.#tries.set(key, tries);
-    // A create that keeps finding its name taken is up against an object that is not this Rollout's. After a 5xx or
-    // a timeout the write may have landed, and only a read can tell.
-    const final = error.conflict ? tries > 2 : isRefused(failure) || tries > 1 || tookMs > SLOW_MS;
-    if (!final) return;
-    this.all.push({ write, message: error.message, at });
-    this.faulted ||= !error.conflict && !isRefused(failure);
+    for (const { write, error } of failed) {
+      if (!(error instanceof ApiError)) throw error;
+      // After a true conflict the write is planned from a newer version. The very same one again and again is up
+      // against a webhook that answers 409, or a name that another owner's object has taken.
+      const key = error.conflict ? digestOf(write) : refusalKeyOf(write);
+      const tries = (this.#tries.get(key) ?? 0) + 1;
+      this.#tries.set(key, tries);
+      // After a 5xx or a timeout the write may have landed, and only a read can tell.
+      const refused = isRefused({ write, error });
+      if (error.conflict ? tries < 3 : !refused && tries < 2 && tookMs <= SLOW_MS && !known(write)) continue;
+      if (this.all.some((one) => refusalKeyOf(one.write) === refusalKeyOf(write))) continue;
+      this.all.push({ write, message: error.message, at });
+      this.faulted ||= !error.conflict && !refused;
+    }
   }
 
   /** A write that has just landed and is wanted again had no effect. Returns whether there was one. */

@@ -61,7 +61,12 @@ export async function takeTurns<T extends KubeObject>(
       outcome.wakeInMs = wakeAt === undefined ? undefined : Math.max(0, wakeAt - now());
       if (writes.length === 0) break;
 
-      const { written, landed, events: news, failure } = await applyWrites(context, writes);
+      const {
+        written,
+        landed,
+        events: news,
+        failed: [failure],
+      } = await applyWrites(context, writes);
       outcome.writes += landed.length;
       events.push(...news);
       const own = written.findLast(({ metadata }) => metadata.uid === first.metadata.uid) as T | undefined;

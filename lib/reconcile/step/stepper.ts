@@ -6,7 +6,7 @@ import { sameData } from '../../core/kube/digest.ts';
 import { INSTANCE_LABEL } from '../../core/kube/keys.ts';
 import { KINDS, type KubeObject, keyOf, refOf } from '../../core/kube/kube.ts';
 import { Refusal } from '../../core/kube/refusal.ts';
-import type { ReleaseEvent } from '../../core/kube/write.ts';
+import type { ReleaseEvent, Write } from '../../core/kube/write.ts';
 import type { Command } from '../../core/model/command.ts';
 import { isOfEvent } from '../../core/model/refusals.ts';
 import { storedIn } from '../../core/model/state.ts';
@@ -131,7 +131,7 @@ export class Stepper {
       const { resourceVersion } = (await this.read())?.metadata ?? {};
       if (resourceVersion !== snapshot.rollout.metadata.resourceVersion) {
         this.#snapshot = undefined;
-        return { written: [], landed: [], events: [] };
+        return { written: [], landed: [], events: [], failed: [] };
       }
     }
     // In epoch 4 the create of a ReplicaSet stalls for 40 s. Epoch 5, an abort, stamps what exists, which is not that
@@ -141,7 +141,12 @@ export class Stepper {
   }
 
   async #absorb(snapshot: Snapshot, applied: Applied, tookMs: number): Promise<void> {
-    const { written, landed, events, failure } = applied;
+    const {
+      written,
+      landed,
+      events,
+      failed: [failure],
+    } = applied;
     this.#writes += landed.length;
     this.#events.push(...events);
     for (const object of written) this.#note(object, snapshot);
@@ -153,7 +158,8 @@ export class Stepper {
         409,
         `the command was not applied; send it again with a new key: ${messageOf(failure.error)}`,
       );
-    this.#failures.note(applied, tookMs, this.#context.cluster.serverTime());
+    const known = (write: Write): boolean => this.plan?.situation?.refusals.of(write) !== undefined;
+    this.#failures.note(applied, { tookMs, known }, this.#context.cluster.serverTime());
     if (failure && landed.length === 0 && this.plan?.commanded) return this.#catchUp(snapshot);
     const next =
       failure || snapshot.stale || written.length < landed.length ? undefined : folded(snapshot, written);

@@ -63,6 +63,15 @@ export const subsetRouter: Router = {
     return [{ put: marked(rule, 'annotations', { [MANAGED_BY]: manager }) }];
   },
 
+  labels(routeRef: RouteRef, input: RouterInput): Labels | undefined {
+    const found = find(routeRef, input);
+    const { stableMetadata, canaryMetadata } = input.rollout.spec.strategy.canary ?? {};
+    // No template has those that come and go with a revision's role, nor Istio's own for a node or a cluster.
+    const passing = { ...stableMetadata?.labels, ...canaryMetadata?.labels };
+    const entries = Object.entries(('subset' in found && found.subset.labels) || {});
+    return Object.fromEntries(entries.filter(([key]) => !(key in passing) && !key.startsWith('topology.')));
+  },
+
   release(routeRef: RouteRef, input: RouterInput): Edit[] {
     const found = find(routeRef, input);
     if ('problem' in found) return [];
