@@ -29,6 +29,13 @@ paths:
           required: false
           schema:
             type: boolean
+        - name: reason
+          in: query
+          required: false
+          schema:
+            description: Why. It is kept with the last command.
+            type: string
+            maxLength: 500
       requestBody:
         description: One or many Kubernetes objects, in YAML or JSON.
         required: true
@@ -202,6 +209,10 @@ paths:
                     type: string
                     pattern: ^[!-~]{1,1024}$
                   description: The new image of each container, by name; "*" stands for every other one.
+                reason:
+                  description: Why. It is kept with the last command.
+                  type: string
+                  maxLength: 500
               required:
                 - images
               additionalProperties: false

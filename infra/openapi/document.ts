@@ -1,6 +1,7 @@
 import { stringify } from 'yaml';
 import * as z from 'zod';
 import { COMMAND_BODIES, idempotencyKey } from '../../lib/lambda/http/commands.ts';
+import { reason } from '../../lib/lambda/http/reason.ts';
 import { ALL_NAMESPACES, PREFIX, ROUTES, type RouteName } from '../../lib/lambda/http/routes.ts';
 import { clusterName, namespaceName, objectName } from '../../lib/lambda/names.ts';
 import { OPERATIONS, type Operation, REPLIES } from './operations.ts';
@@ -32,7 +33,9 @@ function parametersOf(route: RouteName): object[] {
     parameter('cluster', 'path', clusterName),
     parameter('namespace', 'path', namespace),
     ...(ROUTES[route].path.includes('{name}') ? [parameter('name', 'path', objectName)] : []),
-    ...(route === 'manifests' ? [parameter('dryRun', 'query', z.boolean())] : []),
+    ...(route === 'manifests'
+      ? [parameter('dryRun', 'query', z.boolean()), parameter('reason', 'query', reason)]
+      : []),
     ...(route in COMMAND_BODIES ? [parameter('Idempotency-Key', 'header', idempotencyKey)] : []),
   ];
 }

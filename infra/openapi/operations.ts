@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import type { Finding } from '../../lib/core/manifest/finding.ts';
 import { rolloutView } from '../../lib/core/model/view.ts';
+import { imageBody } from '../../lib/lambda/http/changes.ts';
 import { COMMAND_BODIES } from '../../lib/lambda/http/commands.ts';
 import type { RouteName } from '../../lib/lambda/http/routes.ts';
 import { check } from '../../lib/operations/doctor/diagnosis.ts';
-import { imagesBody } from '../../lib/operations/image.ts';
 
 const finding = z.object({
   document: z.int().describe('From 1, counting only documents that hold something.'),
@@ -61,7 +61,7 @@ export const OPERATIONS: Record<RouteName, Operation> = {
   checks: { summary: 'Check that the functions can work on this cluster', reply: 'Checks' },
   list: { summary: 'List Rollouts; the namespace "-" stands for all', reply: 'Rollouts' },
   get: { summary: 'Show a Rollout and what it waits for', reply: 'Rollout' },
-  image: { summary: 'Release new images', body: imagesBody, reply: 'Rollout' },
+  image: { summary: 'Release new images', body: imageBody, reply: 'Rollout' },
   notice: { summary: 'Step a Rollout now', reply: 'Rollout' },
   promote: command('promote', 'Lift one hold, or pass every gate'),
   retry: command('retry', 'Start an aborted release again'),

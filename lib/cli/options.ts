@@ -59,9 +59,13 @@ export interface Steering extends Connection {
 
 export function withSteering(command: Command): Command {
   return command
-    .option('--reason <text>', 'say why; get and history show it', reasonText)
+    .addOption(reasonOption())
     .option('--revision <n>', 'act only if the Rollout is at this revision', wholeNumber(1))
     .option('--pin <pin>', 'act only at this attempt and gate, from get -o json', filled);
+}
+
+export function reasonOption(): Option {
+  return new Option('--reason <text>', 'say why; get and history show it').argParser(reasonText);
 }
 
 function reasonText(text: string): string {

@@ -50,6 +50,18 @@ describe.each(WAYS)('$way', ({ cli }) => {
     expect(world.sizes).toEqual({ red: 4, yellow: 4 });
   });
 
+  test('apply and set image keep a reason for history, and the release goes on', async () => {
+    const world = await World.given(blueGreen());
+    const last = async () => JSON.parse((await cli(world, 'history web -o json')).out).lastCommand;
+    await cli(world, 'apply -f - --reason a&b=c+ü', { stdin: blueGreen({ colour: 'yellow' }) });
+    expect(await last()).toMatchObject({ verb: 'apply', reason: 'a&b=c+ü' });
+    await world.untilPhase('Healthy');
+    await cli(world, 'set image web web=shop/web:blue --reason hotfix');
+    expect(await last()).toMatchObject({ verb: 'image', reason: 'hotfix' });
+    await world.untilPhase('Healthy');
+    expect(world.traffic()).toEqual({ blue: 100 });
+  });
+
   test('promote says what it promotes, and passes that gate alone', async () => {
     const world = await pausedAt(twoPauses(), 1);
     const { code, out } = await cli(world, 'promote web');

@@ -9,7 +9,7 @@ import { type Finding, ManifestRefusal } from '../../core/manifest/finding.ts';
 import type { RolloutView } from '../../core/model/view.ts';
 import { targetText } from '../../core/view/address.ts';
 import type { Diagnosis } from '../../operations/doctor/diagnosis.ts';
-import type { Applied, Client, Name, Request } from './client.ts';
+import type { Applied, ApplyOptions, Client, Name, Request } from './client.ts';
 import { type Call, signerFor } from './signer.ts';
 
 export interface ApiOptions {
@@ -76,12 +76,17 @@ export function apiClient({
     checks: async (namespace: string): Promise<Diagnosis[]> =>
       (await call<{ items: Diagnosis[] }>(namespace, 'checks')).items,
     send: (name: Name, { verb, ...body }: Request): Promise<RolloutView> => onRollout(name, `/${verb}`, body),
-    apply: (namespace: string, manifests: Uint8Array, { dryRun }: { dryRun?: boolean }): Promise<Applied> =>
-      call(namespace, dryRun ? 'manifests?dryRun=true' : 'manifests', manifests),
-    setImages: (name: Name, images: Record<string, string>): Promise<RolloutView> =>
-      onRollout(name, '/image', { images }),
+    apply: (namespace: string, manifests: Uint8Array, options: ApplyOptions): Promise<Applied> =>
+      call(namespace, `manifests${queryOf(options)}`, manifests),
+    setImages: (name: Name, images: Record<string, string>, reason?: string): Promise<RolloutView> =>
+      onRollout(name, '/image', { images, reason }),
     step: async (): Promise<boolean> => false,
   };
+}
+
+function queryOf({ dryRun, reason }: ApplyOptions): string {
+  if (dryRun) return '?dryRun=true';
+  return reason ? `?reason=${encodeURIComponent(reason)}` : '';
 }
 
 function baseOf(url: string): URL {

@@ -15,6 +15,11 @@ type Unsigned<C> = C extends Command ? Omit<C, 'key' | 'sender'> : never;
 /** The client adds the idempotency key, and the cluster or the API says who sent it. */
 export type Request = Unsigned<Command>;
 
+export interface ApplyOptions {
+  dryRun?: boolean;
+  reason?: string;
+}
+
 export interface Applied {
   applied: { kind: string; name: string; action: string }[];
   warnings: Finding[];
@@ -37,8 +42,8 @@ export interface Client {
   checks(namespace: string): Promise<Diagnosis[]>;
 
   send(name: Name, request: Request): Promise<RolloutView>;
-  apply(namespace: string, manifests: Uint8Array, options: { dryRun?: boolean }): Promise<Applied>;
-  setImages(name: Name, images: Record<string, string>): Promise<RolloutView>;
+  apply(namespace: string, manifests: Uint8Array, options: ApplyOptions): Promise<Applied>;
+  setImages(name: Name, images: Record<string, string>, reason?: string): Promise<RolloutView>;
   /**
    * Does what the functions have left overdue. Returns whether work is due that it still leaves to them. Through the
    * API they are not down, and it does nothing.

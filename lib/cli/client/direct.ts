@@ -7,12 +7,13 @@ import type { Diagnosis } from '../../operations/doctor/diagnosis.ts';
 import { snapshotFor } from '../../operations/export.ts';
 import { setImages } from '../../operations/image.ts';
 import { applyManifests } from '../../operations/manifests/manifests.ts';
+import { type Edit, recordReason } from '../../operations/reason.ts';
 import { submit } from '../../operations/submit.ts';
 import { viewOf, viewsOf } from '../../operations/view.ts';
 import { guardedFromArgo } from '../../reconcile/argo-guard.ts';
-import type { Context } from '../../reconcile/context.ts';
+import type { Context, Subject } from '../../reconcile/context.ts';
 import { reconcile } from '../../reconcile/step/reconcile.ts';
-import type { Applied, Client, Name, Request } from './client.ts';
+import type { Applied, ApplyOptions, Client, Name, Request } from './client.ts';
 import { rolloutStandIn } from './stand-in/rollout.ts';
 import { runsStandIn } from './stand-in/runs.ts';
 
@@ -35,6 +36,19 @@ export function directClient(context: Context, namespace: string, options: Direc
   const [stepRollout, stepRuns] = [rolloutStandIn(), runsStandIn()];
   let measuring = false;
 
+  async function stepEdited(
+    guarded: Context,
+    subjects: readonly Subject[],
+    verb: Edit['verb'],
+    reason?: string,
+  ): Promise<void> {
+    if (reason) {
+      const edit = { verb, reason, key: randomUUID(), sender: await sender() };
+      await recordReason(guarded, subjects, edit, limit().until);
+    }
+    for (const subject of subjects) await reconcile(guarded, subject, limit());
+  }
+
   return {
     target,
     address,
@@ -53,18 +67,18 @@ export function directClient(context: Context, namespace: string, options: Direc
     async apply(
       namespace: string,
       manifests: Uint8Array,
-      { dryRun }: { dryRun?: boolean },
+      { dryRun, reason }: ApplyOptions,
     ): Promise<Applied> {
       const guarded = guardedFromArgo(context);
       const { applied, warnings, subjects } = await applyManifests(guarded, namespace, manifests, { dryRun });
-      for (const subject of dryRun ? [] : subjects) await reconcile(guarded, subject, limit());
+      if (!dryRun) await stepEdited(guarded, subjects, 'apply', reason);
       return { applied, warnings };
     },
 
-    async setImages(name: Name, images: Record<string, string>): Promise<RolloutView> {
+    async setImages(name: Name, images: Record<string, string>, reason?: string): Promise<RolloutView> {
       const guarded = guardedFromArgo(context);
       await setImages(guarded, name, images);
-      await reconcile(guarded, { kind: 'Rollout', ...name }, limit());
+      await stepEdited(guarded, [{ kind: 'Rollout', ...name }], 'image', reason);
       return viewOf(context, name);
     },
 

@@ -11,6 +11,7 @@ import { report } from './steer.ts';
 interface ApplyOptions extends Connection, Output {
   filename: string[];
   dryRun?: boolean;
+  reason?: string;
 }
 
 export async function apply(shell: Shell, options: ApplyOptions): Promise<number> {
@@ -33,7 +34,7 @@ export async function setImage(
   shell: Shell,
   name: string,
   images: Record<string, string>,
-  options: Connection & Output,
+  options: Connection & Output & { reason?: string },
 ): Promise<number> {
   const client = await shell.open(options);
   return report(
@@ -41,6 +42,6 @@ export async function setImage(
     client,
     options,
     'image set',
-    await client.setImages({ namespace: client.namespace, name }, images),
+    await client.setImages({ namespace: client.namespace, name }, images, options.reason),
   );
 }

@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError } from 'commander';
 import {
   examples,
   outputOption,
+  reasonOption,
   repeated,
   timeoutOption,
   wholeNumber,
@@ -90,6 +91,7 @@ function addChanges(program: Command, lazy: Lazy): void {
     .description('Validate manifests, apply them and start the release. If any is invalid, none is applied.')
     .requiredOption('-f, --filename <file>', 'the manifests: a file, a folder or -; repeatable', repeated)
     .option('--dry-run', 'validate against the cluster, and change nothing')
+    .addOption(reasonOption())
     .addOption(outputOption())
     .addHelpText(
       'after',
@@ -101,6 +103,7 @@ function addChanges(program: Command, lazy: Lazy): void {
   onRollout(set, 'image', 'release a new image')
     .description('Change the image of one or more containers, and so start a release.')
     .argument('<container=image...>', 'the container may be *, for all of them', imagePair)
+    .addOption(reasonOption())
     .addHelpText(
       'after',
       examples('sluice set image web web=shop/web:yellow', "sluice set image web '*=shop/web:yellow'"),

@@ -5,12 +5,14 @@ import type { Deps } from '../deps.ts';
 import { parsed } from '../names.ts';
 import { type Visit, visiting } from '../visit.ts';
 import { type HttpEvent, isHttpEvent, queryOf, requestLineOf } from './event.ts';
+import { reason } from './reason.ts';
 import { type HttpReply, jsonReply } from './reply.ts';
 import { type RequestTarget, ROUTES, type RouteName, targetOf } from './routes.ts';
 
 export interface Call extends RequestTarget {
   event: HttpEvent;
   dryRun: boolean;
+  reason?: string;
 }
 
 /** Parses a call, and returns the work that answers it. So bad input is refused before any cluster is asked. */
@@ -24,7 +26,7 @@ const REQUEST_MS = 24_000;
 const STEPPING_MS = 10_000;
 
 const noQuery = z.strictObject({});
-const manifestsQuery = z.strictObject({ dryRun: z.enum(['true', 'false']).optional() });
+const manifestsQuery = z.strictObject({ dryRun: z.enum(['true', 'false']).optional(), reason });
 
 export async function answer(
   operations: Operations,
@@ -44,9 +46,10 @@ export async function answer(
   if (!operation)
     throw new Refusal(404, `this route belongs to the function ${ROUTES[target.route].function}`);
   // Strict, because a `?dryRun=true` that a command ignored would promote for real.
-  const schema: z.ZodType<{ dryRun?: string }> = target.route === 'manifests' ? manifestsQuery : noQuery;
-  const dryRun = parsed(schema, queryOf(event), 'the query').dryRun === 'true';
-  const work = operation({ ...target, event, dryRun }, deps);
+  const schema: z.ZodType<{ dryRun?: string; reason?: string }> =
+    target.route === 'manifests' ? manifestsQuery : noQuery;
+  const query = parsed(schema, queryOf(event), 'the query');
+  const work = operation({ ...target, event, dryRun: query.dryRun === 'true', reason: query.reason }, deps);
   const until = deps.clock.now() + STEPPING_MS;
   const result = await visiting(deps, target.cluster, endOf(deps.clock, invocation, REQUEST_MS), (visit) =>
     work({ ...visit, until: Math.min(until, visit.until) }),

@@ -2,16 +2,33 @@ import { checksOf } from '../../operations/doctor/checkup.ts';
 import { snapshotFor } from '../../operations/export.ts';
 import { imagesBody, setImages } from '../../operations/image.ts';
 import { applyManifests } from '../../operations/manifests/manifests.ts';
+import { type Edit, recordReason } from '../../operations/reason.ts';
 import { viewOf } from '../../operations/view.ts';
 import type { Subject } from '../../reconcile/context.ts';
 import { parsed } from '../names.ts';
-import { guarded, step, stepEach } from '../visit.ts';
+import { carryOn, guarded, step, stepEach, type Visit } from '../visit.ts';
 import type { Operations } from './answer.ts';
-import { bytesOf, jsonOf } from './event.ts';
+import { bytesOf, jsonOf, senderOf } from './event.ts';
+import { reason } from './reason.ts';
+
+export const imageBody = imagesBody.extend({ reason });
+
+async function stepEdited(
+  visit: Visit,
+  subjects: readonly Subject[],
+  edit: Omit<Edit, 'key'>,
+): Promise<void> {
+  if (edit.reason) {
+    const key = visit.deps.random().toString(36);
+    for (const outcome of await recordReason(visit.context, subjects, { ...edit, key }, visit.until))
+      await carryOn(visit, outcome);
+  }
+  await stepEach(visit, subjects);
+}
 
 /** The routes that only `onManifestChange` answers. */
 export const changes: Operations = {
-  manifests: ({ event, namespace, dryRun }) => {
+  manifests: ({ event, namespace, dryRun, reason }) => {
     const bytes = bytesOf(event);
     return async (unguarded) => {
       const visit = guarded(unguarded);
@@ -20,19 +37,19 @@ export const changes: Operations = {
       });
       if (!dryRun) {
         visit.context.log.info('applied manifests', { namespace, applied });
-        await stepEach(visit, subjects);
+        await stepEdited(visit, subjects, { verb: 'apply', sender: senderOf(event), reason });
       }
       return { applied, warnings };
     };
   },
   image: ({ event, namespace, name }) => {
-    const { images } = parsed(imagesBody, jsonOf(event), 'the body');
+    const { images, reason } = parsed(imageBody, jsonOf(event), 'the body');
     return async (unguarded) => {
       const visit = guarded(unguarded);
       const subject: Subject = { kind: 'Rollout', namespace, name };
       await setImages(visit.context, subject, images);
       visit.context.log.info('set images', { ...subject, images });
-      await stepEach(visit, [subject]);
+      await stepEdited(visit, [subject], { verb: 'image', sender: senderOf(event), reason });
       return viewOf(visit.context, subject);
     };
   },

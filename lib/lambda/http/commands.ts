@@ -1,12 +1,13 @@
 import * as z from 'zod';
 import { digestOf } from '../../core/kube/digest.ts';
-import { type Command, MAX_REASON_LENGTH } from '../../core/model/command.ts';
+import type { Command } from '../../core/model/command.ts';
 import { submit } from '../../operations/submit.ts';
 import type { Deps } from '../deps.ts';
 import { parsed } from '../names.ts';
 import { carryOn, guarded, handOn } from '../visit.ts';
 import type { Operation, Operations } from './answer.ts';
 import { type HttpEvent, headerOf, jsonOf, senderOf } from './event.ts';
+import { reason } from './reason.ts';
 
 type Verb = Exclude<Command['verb'], 'apply' | 'image'>;
 
@@ -18,7 +19,7 @@ const plain = z.strictObject({
     .max(200)
     .optional()
     .describe("A view's pin. Refuse with 409 if the Rollout has left that attempt, gate or hold."),
-  reason: z.string().max(MAX_REASON_LENGTH).optional().describe('Why. It is kept with the last command.'),
+  reason,
 });
 
 export const COMMAND_BODIES = {
