@@ -15,10 +15,12 @@ import type { Release } from './release.ts';
 
 /** The spec's own `scaleDownDelayRevisionLimit` ends a delay too: "an Argo Rollouts user keeps their manifests". */
 function isPastLimit(release: Release, set) {
-  const others = release.facts.replicaSets.filter((other) => other !== set && sizeOf(other) > 0);
-  const lingering = others.filter((other) => numberOf(other) > numberOf(set)).length;
-  // One of the newer revisions serves, unless an older one does.
-  return Math.max(0, lingering - 1) >= (release.strategy.scaleDownDelayRevisionLimit ?? Infinity);
+  const { replicaSets, course } = release.facts;
+  const serves = (one) => hashOf(one) === course.shown.stableRS && release.mainShareOf(one) > 0;
+  const lingering = replicaSets.filter(
+    (one) => numberOf(one) > numberOf(set) && sizeOf(one) > 0 && !release.isWanted(one) && !serves(one),
+  );
+  return lingering.length >= (release.strategy.scaleDownDelayRevisionLimit ?? Infinity);
 }
 
 const givesWay = (release: Release, set) => isPastLimit(release, set) || release.givesWayToQuota(set);
