@@ -307,6 +307,30 @@ test('a refused write is tried ever less often, and is named by a view between t
   expect(wordsIn(await world.view())).toContain(WORDS);
 });
 
+test('a refusal that lasts costs few requests', async () => {
+  const world = await World.given(istioHosts(GATED), WATCHED);
+  await pausedOn(world, 'yellow');
+  lock(world, 'services');
+  await world.abort();
+  await world.advance(180);
+  const before = world.embedded.requests;
+  await world.advance(120);
+  // Each minute, a sweep with its watch and one try take about 60.
+  expect(world.embedded.requests - before).toBeLessThan(2 * 90);
+});
+
+test('an abort whose record a webhook drops is not said to be taken', async () => {
+  const world = await World.given(istioHosts(GATED));
+  await pausedOn(world, 'yellow');
+  world.tolerate.errors = true;
+  world.embedded.setWebhook(({ kind, metadata }, before) => {
+    if (kind === 'Rollout') metadata.annotations = before.metadata.annotations;
+  });
+  const { status, detail } = await send(world, 'abort');
+  expect(status).toBeGreaterThanOrEqual(400);
+  expect(detail).toContain('no effect');
+});
+
 // A policy may answer 401 or 422, and a webhook whatever it likes.
 test.each([401, 404, 409, 422, 429])(
   'an abort gets past a Service whose writes always answer %i',

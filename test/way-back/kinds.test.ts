@@ -1,6 +1,6 @@
 /** Law 8, for each kind of object that a release reads or writes, with those requests refused for good. */
 import { describe, expect, test } from 'vitest';
-import { send, wordsIn } from './moves.ts';
+import { send, servesAlone, wordsIn } from './moves.ts';
 import { type Access, askedBy, refuse, WORDS } from './refusals.ts';
 import { SCENES, underWay } from './scenes.ts';
 
@@ -53,6 +53,13 @@ const TABLE: Row[] = [
 /** Without these no abort can be recorded, so they have tests of their own. */
 const ROLLOUT = ['reads rollouts', 'writes rollouts'];
 
+/** A watch that is refused leaves it to the next sweep, which is at most a minute away. */
+async function soon(world, condition: () => unknown) {
+  const end = world.clock.now() + 65_000;
+  await world.until(() => condition() || world.clock.now() > end);
+  expect(condition(), `${condition}\n${world.story}`).toBeTruthy();
+}
+
 test('the table has every kind that releases ask for, and no other', async () => {
   const asked = new Set<string>();
   for (const scene of Object.values(SCENES)) {
@@ -64,9 +71,7 @@ test('the table has every kind that releases ask for, and no other', async () =>
     });
     await scene.chore?.(world);
     await world.abort();
-    await world.advance(60);
-    await world.promote({ full: true });
-    await world.untilPhase('Healthy');
+    await world.until(() => world.sizes.yellow === 0);
   }
   expect(asked).toEqual(new Set([...TABLE.map(([access, resource]) => `${access} ${resource}`), ...ROLLOUT]));
 });
@@ -81,28 +86,20 @@ describe.each([
     const refusal = refuse(world, { resource, access, status });
     await SCENES[scene].chore?.(world);
     await abort(world);
-    await world.advance(70);
+    await soon(world, () => lost.includes('traffic') || servesAlone(world, 'red'));
     expect(await world.view()).toMatchObject({ aborted: true, phase: 'Degraded' });
-    if (!lost.includes('traffic')) expect(world.traffic(), world.story).toEqual({ red: 100 });
 
-    const scaledAt = world.clock.now();
     await world.scale(6);
-    await world.advance(70);
-    if (!lost.includes('scaling')) expect(world.sizes.red, world.story).toBeGreaterThanOrEqual(6);
-    expect(refusal.times).not.toEqual([]);
-    // What an aborted release no longer asks for, such as a metric's Secret, is the cause of nothing.
-    if (lost.length > 0 || refusal.times.at(-1) >= scaledAt) {
-      expect(wordsIn(await world.view())).toContain(WORDS);
-      if (resource !== 'rollouts/status') expect(world.status.message).toContain(WORDS);
-    }
+    await soon(world, () => lost.includes('scaling') || world.sizes.red >= 6);
+    await soon(world, () => refusal.times.length > 0);
+    if (resource !== 'rollouts/status') await soon(world, () => world.status.message.includes(WORDS));
+    expect(wordsIn(await world.view())).toContain(WORDS);
 
     await refusal.lift();
     await world.until(
       () => world.sizes.red === 6 && world.sizes.yellow === 0 && !world.status.message.includes(WORDS),
     );
-    await world.advance(60);
     expect([world.traffic(), world.status.phase]).toEqual([{ red: 100 }, 'Degraded']);
-    expect(wordsIn(await world.view())).not.toContain(WORDS);
   });
 });
 

@@ -102,6 +102,6 @@ export async function underWay({ manifests, lender, runner }: Scene, before = (_
   before(world);
   await world.edit((manifest) => paint(manifest.spec ? manifest : { spec: manifest }, 'yellow'), lender);
   await world.until(() => world.traffic().yellow);
-  await world.advance(30);
+  await world.advance(12);
   return world;
 }
