@@ -50,6 +50,9 @@ const TABLE: Row[] = [
   ['writes', 'rollouts/status', 'istio'],
 ];
 
+/** An abort finishes without these, so status has nothing left undone to explain. */
+const NEEDLESS = ['secrets', 'leases', 'targetgroupbindings'];
+
 /** Without these no abort can be recorded, so they have tests of their own. */
 const ROLLOUT = ['reads rollouts', 'writes rollouts'];
 
@@ -92,8 +95,11 @@ describe.each([
     await world.scale(6);
     await soon(world, () => lost.includes('scaling') || world.sizes.red >= 6);
     await soon(world, () => refusal.times.length > 0);
-    if (resource !== 'rollouts/status') await soon(world, () => world.status.message.includes(WORDS));
-    expect(wordsIn(await world.view())).toContain(WORDS);
+    if (NEEDLESS.includes(resource)) await soon(world, () => world.sizes.yellow === 0);
+    else {
+      if (resource !== 'rollouts/status') await soon(world, () => world.status.message.includes(WORDS));
+      expect(wordsIn(await world.view())).toContain(WORDS);
+    }
 
     await refusal.lift();
     await world.until(

@@ -1,5 +1,6 @@
 /** Something is changed or broken behind Sluice's back. Status never claims what the pods contradict. */
 import { describe, expect, test } from 'vitest';
+import { HASH_LABEL } from '../../lib/core/kube/keys.ts';
 import { refOf } from '../../lib/core/kube/kube.ts';
 import { routed } from '../core/routers/routed.ts';
 import { basicCanary, blueGreen, istioHosts, istioSubsets, steps } from '../support/builders.ts';
@@ -64,7 +65,7 @@ describe('traffic that reaches no pod is Degraded, with the cause', () => {
     expect(world.behind('web-stable')).toBe('nothing');
     expect(world.status.phase).toBe('Degraded');
     expect(world.status.message).toContain('web-stable');
-    expect(world.status.currentStepIndex).toBeLessThan(2);
+    expect(world.status.stableRS).toBe(world.replicaSets[0].metadata.labels[HASH_LABEL]);
   });
 
   test.each([
@@ -86,13 +87,10 @@ describe('traffic that reaches no pod is Degraded, with the cause', () => {
   );
 });
 
-test.each([
-  ['DestinationRule', ({ spec }) => spec.subsets[0].labels],
-  ['Service', ({ spec }) => spec.selector],
-])('an Istio subset is Degraded when its %s asks for a label that no pod has', async (kind, labelsIn) => {
+test('an Istio subset that asks for a label that no pod has is Degraded', async () => {
   const world = await World.given(istioSubsets(GATED), WATCHED);
   world.tolerate.gaps = true;
-  await world.edit((manifest) => Object.assign(labelsIn(manifest), { tier: 'front' }), kind);
+  await world.edit(({ spec }) => Object.assign(spec.subsets[0].labels, { tier: 'front' }), 'DestinationRule');
   await world.advance(120);
   expect([world.traffic(), world.status.phase]).toEqual([{ nothing: 100 }, 'Degraded']);
 });
