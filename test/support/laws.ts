@@ -6,7 +6,7 @@ import { capacityBreaches } from './laws/capacity.ts';
 import { Course, type Spec } from './laws/course.ts';
 import { deadlineBreaches, evictionBreaches, resizeBreaches, trialBreaches } from './laws/drain.ts';
 import { exposureBreaches, growthBreaches } from './laws/exposure.ts';
-import { creationBreaches, requestBreaches } from './laws/fencing.ts';
+import { creationBreaches, isThwarted, requestBreaches } from './laws/fencing.ts';
 import type { Command } from './laws/gates.ts';
 import { Memory } from './laws/memory.ts';
 import { DEADLINE, hashOf, noteOf, numberOf, ownerOf, sizeOf, versionOf } from './laws/objects.ts';
@@ -80,7 +80,7 @@ export class Laws {
         this.breaches.push(...requestBreaches(request));
         const reply = await transport.send(request);
         const [about, name = ''] = /\/replicasets(?:\/([^/?]+))?/.exec(request.path) ?? [];
-        if (about && reply.status >= 400 && reply.status !== 409) this.#refused.add(name);
+        if (about && isThwarted(request, reply)) this.#refused.add(name);
         return reply;
       },
     };
@@ -132,7 +132,8 @@ export class Laws {
     } else if (object.kind === 'ReplicaSet') {
       owner?.course.versions.set(hashOf(object), versionOf(object.spec.template));
       this.#pods.seeReplicaSet(object, at);
-      if (by === 'sluice') for (const name of ['', object.metadata.name]) this.#refused.delete(name);
+      const took = sizeOf(after) !== sizeOf(before) || noteOf(after, DEADLINE) !== noteOf(before, DEADLINE);
+      if (by === 'sluice' && took) for (const name of ['', object.metadata.name]) this.#refused.delete(name);
       const deadline = noteOf(after, DEADLINE);
       if (deadline !== noteOf(before, DEADLINE))
         this.#drainingSince.set(idOf(object), deadline ? plannedAt : Infinity);

@@ -111,7 +111,10 @@ function* surgeBreaches(release: Release, set, size: number) {
   if (size < sizeOf(set))
     return yield* unavailableBreaches(release, `${hashOf(set)} shrinks to ${size}`, (has) => has - size, set);
   const total = sumOf(release, sizeOf) - sizeOf(set) + size;
-  const most = release.replicas + release.maxSurge + routedPodsOf(release);
+  // Law 8: "Stable follows `replicas` if its ReplicaSet can be written", though another's pods cannot be removed.
+  const stuck = sumOf(release, (one) => (one !== set && release.facts.isRefused(one) ? sizeOf(one) : 0));
+  const returns = release.facts.course.hasServed(set) && size <= release.replicas;
+  const most = release.replicas + release.maxSurge + routedPodsOf(release) + (returns ? stuck : 0);
   if (total > most)
     yield `law 2: ${hashOf(set)} grows to ${size}, making ${total} pods where maxSurge allows ${most}`;
 }

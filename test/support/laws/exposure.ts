@@ -22,13 +22,24 @@ export function* exposureBreaches(release: Release, before: Routing) {
   }
 }
 
+/** Its part of the pods that served when the writer read. */
+function podShareOf(release: Release, set) {
+  const { replicaSets, pods, plannedAt, now } = release.facts;
+  const others = replicaSets.filter((other) => other !== set);
+  const theirs = others.reduce((sum, other) => sum + pods.readyAt(other, Math.min(plannedAt, now) - 1000), 0);
+  return sizeOf(set) / Math.max(1, sizeOf(set) + theirs);
+}
+
 /** Law 2: "At surge pace pods are the traffic". For a write that takes `set`, as it was, to `size`. */
 export function* growthBreaches(release: Release, set, size: number) {
   if (!release.surges || size <= sizeOf(set)) return;
   // Law 1: "and at least one". So a restart makes a pod before it takes one.
   const lent = release.facts.spec.restartAt ? 1 : 0;
   // Law 1 asks for pods behind the share that a former strategy's route still gives it.
-  const allowed = Math.max(allowedOf(release, set), release.mainShareOf(set));
+  const routed = release.mainShareOf(set);
+  // "never has more traffic": a former stable that follows `replicas` with the share that it still has gains none.
+  const has = release.facts.course.hasServed(set) ? podShareOf(release, set) : 0;
+  const allowed = Math.max(allowedOf(release, set), routed, has);
   if (allowed < Infinity && size > roundUp(allowed * release.replicas) + lent)
     yield `law 7: ${hashOf(set)} grows to ${size} of ${release.replicas} pods where its gates allow ${percent(allowed)}`;
 }

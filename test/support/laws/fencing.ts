@@ -1,5 +1,5 @@
 /** Law 5, as far as one request shows it. A missing fence shows as a stalled write that breaks another law. */
-import type { ApiRequest } from '../../../lib/cluster/transport.ts';
+import type { ApiReply, ApiRequest } from '../../../lib/cluster/transport.ts';
 import type { Routing } from '../../../lib/local/traffic/routing.ts';
 
 /** "Creates are inert (size or weight 0)". */
@@ -32,4 +32,11 @@ export function* requestBreaches(request: ApiRequest) {
   if (method === 'GET' || applies || /\/(events|proxy)\b/.test(path)) return;
   if (!isConditional(request))
     yield `law 5: ${method} ${path} is not conditional on what it was planned from`;
+}
+
+/** The server refused the request, or answered with another size than was asked for. */
+export function isThwarted({ body = '' }: ApiRequest, reply: ApiReply) {
+  if (reply.status >= 400) return reply.status !== 409;
+  const [, size] = /"(?:add|replace)","path":"\/spec\/replicas","value":(\d+)/.exec(body) ?? [];
+  return size !== undefined && JSON.parse(reply.body).spec.replicas !== Number(size);
 }

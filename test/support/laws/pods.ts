@@ -32,6 +32,13 @@ export class Pods {
     return this.#refusedUntil.get(metadata.uid) >= since;
   }
 
+  /** Those that serve now, and were available by then. */
+  readyAt(set, at: number) {
+    const spans = [...(this.#spans.get(set.metadata.uid)?.values() ?? [])];
+    return spans.filter(({ from, until }) => !until && from + (set.spec.minReadySeconds ?? 0) * 1000 <= at)
+      .length;
+  }
+
   /** With the pods that were lost from `since` on. Those beyond the size are about to be removed. */
   availableOf(set, now: number, since = Infinity) {
     const readyBy = set.spec.minReadySeconds ? now - set.spec.minReadySeconds * 1000 : Infinity;

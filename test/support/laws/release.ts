@@ -17,7 +17,7 @@ export interface Facts {
   /** When the writer began to read. */
   plannedAt: number;
   settleSeconds: number;
-  /** The server has refused Sluice's last request for this ReplicaSet. */
+  /** The server has refused, or undone, Sluice's last change to this ReplicaSet. */
   isRefused(set): boolean;
   /** Another writer has moved a route since its deadline was set. */
   isUpsetInDrain(set): boolean;

@@ -26,6 +26,11 @@ function canReturn(release: Release, stable, { id, legs }, access: Access) {
   return readable && writable && fenced && release.leftOf(stable) >= release.replicas;
 }
 
+function isReached({ facts: { network } }: Release, set) {
+  const pods = [...network.routing.selectors.values()].flatMap((selector) => network.podsBehind(selector));
+  return pods.some((pod) => hashOf(pod) === hashOf(set));
+}
+
 function* trafficBreaches(release: Release, stable, access: Access) {
   const { network, replicaSets, course } = release.facts;
   for (const set of replicaSets.filter((one) => one !== stable)) {
@@ -45,7 +50,7 @@ function* trafficBreaches(release: Release, stable, access: Access) {
         course.shown.abort &&
         movable &&
         release.leftOf(stable) >= release.replicas &&
-        release.leftOf(set) > 0 &&
+        isReached(release, set) &&
         release.selectorsOn(set).length === 0
       )
         yield `${law} ${hashOf(set)} keeps ${sizeOf(set)} pods that serve`;
