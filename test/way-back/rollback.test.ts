@@ -111,6 +111,24 @@ describe('a rollback', () => {
     expect(await outcomesOf(world)).toEqual(outcomes);
   });
 
+  test.each([
+    ['no router', basicCanary(GATED)],
+    ['a router', istioHosts(GATED)],
+  ])("with %s returns past a release that added a label to the Rollout's selector", async (_, manifests) => {
+    const world = await through([], manifests);
+    await world.edit(({ spec }) => {
+      spec.selector.matchLabels.tier = 'front';
+      spec.template.metadata.labels.tier = 'front';
+      paint({ spec }, 'yellow');
+    });
+    await world.untilPhase('Paused');
+    await world.promote();
+    await world.advance(120);
+    expect(world.status.phase, world.status.message).toBe('Healthy');
+    await world.command('rollback');
+    await world.until(() => servesAlone(world, 'red'));
+  });
+
   test('in mid-release is an abort, and leaves stable as it is', async () => {
     const world = await through(['yellow']);
     await pausedOn(world, 'blue');
@@ -232,6 +250,13 @@ describe('a rollback is refused with the revisions that there are, and nothing c
     await world.advance(120);
     expect(await refusalOf(world, 'rollback')).toMatch(/\b1\b/);
     expect(world.traffic()).toEqual({ yellow: 100 });
+  });
+
+  test('when a revert in Git is already taking the traffic back from a bad canary', async () => {
+    const world = await through(['yellow']);
+    await pausedOn(world, 'blue');
+    await world.release('yellow');
+    await refusalOf(world, 'rollback');
   });
 
   test('when it is for another revision', async () => {

@@ -7,7 +7,7 @@ import { istioHosts, steps } from '../support/builders.ts';
 import { bySuccessRate } from '../support/measurements.ts';
 import { World } from '../support/world.ts';
 import { measured, pausedOn, promoted, send, servesAlone, watching } from './moves.ts';
-import { askedBy } from './refusals.ts';
+import { askedBy, refuse, WORDS } from './refusals.ts';
 
 const GATED = { steps: steps(25, 'pause', 50, 'pause') };
 
@@ -49,6 +49,22 @@ test('an abort is carried out though every read of its route takes 3 s', async (
   await world.advance(120);
   expect([world.traffic(), world.sizes.yellow]).toEqual([{ red: 100 }, 0]);
 });
+
+// A webhook whose pods are gone holds each write for its 10 s, and then fails it.
+test.each(['sweep', 'watch'])(
+  'status tells of an abort while writes hang, driven by the %s',
+  async (drive) => {
+    const world = await World.given(istioHosts(GATED), { drive });
+    await pausedOn(world, 'yellow');
+    const guarded = ['replicasets', 'services'];
+    for (const resource of guarded) refuse(world, { resource, access: 'writes', status: 500 });
+    slow(world, ({ resource, access }) => (guarded.includes(resource) && access === 'writes' ? 10_000 : 0));
+    await world.abort();
+    await world.advance(240);
+    expect([world.traffic(), world.status.phase]).toEqual([{ red: 100 }, 'Degraded']);
+    expect(world.status.message).toContain(WORDS);
+  },
+);
 
 test.each([
   ['promote', pausedOn, (world) => world.traffic().yellow === 50],
