@@ -50,6 +50,10 @@ export interface Plan {
   polling: boolean;
 }
 
+/** A refused write has a wake of its own. Polling beside it would cost 100 requests a minute, for good. */
+const isWorthPolling = (wait: Wait): boolean =>
+  isForCluster(wait) && !(wait.kind === 'refused' && wait.until);
+
 function nextOf(times: readonly (Instant | undefined)[], now: Instant): Instant | undefined {
   const next = Math.min(...times.map((at) => (at !== undefined && at > now ? at : Infinity)));
   return next < Infinity ? next : undefined;
@@ -165,7 +169,7 @@ function concluded(facts: Facts, situation: Situation, record: readonly Write[],
     status,
     waitingFor,
     wakeAt: nextOf([...times, ...waitingFor.map(({ until }) => until)], now),
-    polling: waitingFor.some(isForCluster) && (deadline ?? Infinity) > now,
+    polling: waitingFor.some(isWorthPolling) && (deadline ?? Infinity) > now,
   };
 }
 

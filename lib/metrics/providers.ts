@@ -78,12 +78,17 @@ export function measure(chore: Chore, run: AnalysisRun, setting: Setting): Promi
   const { source } = chore.track;
   const { args } = run.spec;
   if (source.provider.job) {
+    // A Job that cannot be stopped is not forgotten.
+    const leftRunning = run.spec.terminate && chore.open?.phase === 'Running';
     const settings = async (inquiry: Inquiry): Promise<JobMetric> =>
       (await withSecrets(source, args, inquiry)).provider.job as JobMetric;
     return readingOf(
       setting,
       (inquiry) => followJob(() => settings(inquiry), chore, run, inquiry.cluster),
-      (error) => (isRefusal(error) ? 'Error' : (chore.open?.phase ?? 'Error')),
+      (error) =>
+        isRefusal(error) && (!leftRunning || error instanceof Fault)
+          ? 'Error'
+          : (chore.open?.phase ?? 'Error'),
     );
   }
   return readingOf(setting, async (inquiry) => {

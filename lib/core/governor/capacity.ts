@@ -1,7 +1,9 @@
 /** Law 1, stated once for every kind of route. */
+
 import type { Hash } from '../kube/kube.ts';
 import { withHash } from '../model/revision.ts';
 import { exceeds, podsFor, podsToReturn, type Route, type RouteValue, selecting } from '../model/route.ts';
+import { isBusy } from './drain.ts';
 import { type Demand, type Hold, isDead, nameOf } from './observed.ts';
 import { LAGGING, PRESENT, shareOf, wantedBy } from './shares.ts';
 
@@ -98,7 +100,9 @@ export function lackOf(demand: Demand, hash: Hash, pods: number): Hold | undefin
 export function objectionTo(demand: Demand, gain: Gain): Hold | undefined {
   const { hash, entry } = gain;
   const { size = 0, surplus } = withHash(demand.revisions, hash) ?? {};
-  const shrinks = hash !== demand.intent.stable && (surplus || size > (demand.targets[hash] ?? 0));
+  const target = demand.targets[hash] ?? 0;
+  const shrinks =
+    hash !== demand.intent.stable && (surplus || (size > target && !isBusy(demand, hash, target)));
   if (shrinks && entry.role === 'main' && demand.intent.pace.kind === 'drain')
     return {
       kind: 'pods',

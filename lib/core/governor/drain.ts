@@ -27,7 +27,7 @@ function getsMore(demand: Demand, hash: Hash, under: Outlook, than: Outlook): bo
 }
 
 /** Whether traffic that the target size is not meant for has yet to leave. */
-function isBusy(demand: Demand, hash: Hash, target: number): boolean {
+export function isBusy(demand: Demand, hash: Hash, target: number): boolean {
   if (target > 0) return getsMore(demand, hash, LIVE, wantedBy(demand.intent.routes));
   return carriers(demand).some((route) => shareOf(demand, hash, route, orUnpinned(LIVE)) > 0);
 }

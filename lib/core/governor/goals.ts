@@ -18,17 +18,23 @@ export function isInPlace(
 }
 
 /** Whether the stable leg has to move, and the canary leg can carry all the weight meanwhile. */
-export function parks(observed: Observed, intent: Intent, split: Route): boolean {
+function canPark(observed: Observed, intent: Intent, split: Route): boolean {
   const { stableLeg = '', canaryLeg = '' } = split.legs ?? {};
   const [from, other] = [stableLeg, canaryLeg].map((id) => targetOf(observed.routes.get(id)?.value));
   const to = targetOf(intent.routes[stableLeg]);
-  if (!split.named || !to || !other || from === to || from === 'all' || isDead(observed, intent, from))
-    return false;
+  if (!to || !other || from === to || from === 'all' || isDead(observed, intent, from)) return false;
   // A broken stable cannot take the weight, and its fix needs the canary leg.
   if (intent.candidate !== undefined && healthOf(observed, intent) === 'broken') return false;
   const movable = !split.contested && !split.bypassed && !observed.stuck.has(split.id);
   return movable && (other === to || !(weightsOf(split.value)[canaryLeg] || observed.stuck.has(canaryLeg)));
 }
+
+/** Splits that share their legs park together or not at all, or each selector would wait for the other. */
+export const parks = (observed: Observed, intent: Intent, { named, legs }: Route): boolean =>
+  named &&
+  [...observed.routes.values()].every(
+    (split) => !split.named || split.legs?.stableLeg !== legs?.stableLeg || canPark(observed, intent, split),
+  );
 
 export function goalsOf(observed: Observed, intent: Intent): Intent['routes'] {
   const goals = { ...intent.routes };

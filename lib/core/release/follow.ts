@@ -84,7 +84,9 @@ function withCandidate(facts: Facts, spec: Spec, before: State, candidate: Hash)
   const left = superseded(facts, before);
   const trimmed = {
     ...left,
-    verdicts: left.verdicts?.filter((one, index) => index < RECENT_VERDICTS || isUnmarked(one)),
+    verdicts: left.verdicts?.filter(
+      (one, index) => index < RECENT_VERDICTS || one.hash === left.stable || isUnmarked(one),
+    ),
   };
   const state = known ? judged(trimmed, known) : trimmed;
   const others = Math.max(
@@ -102,9 +104,9 @@ function withCandidate(facts: Facts, spec: Spec, before: State, candidate: Hash)
     // New pods are all that a restart asks for.
     restarted: spec.restartAt && Date.parse(spec.restartAt) <= now ? spec.restartAt : state.restarted,
   };
-  // With no stable revision and no pod there is nothing to protect, or to return to.
-  const empty = state.stable === '' || revisions.every(({ size }) => size === 0);
-  if (empty && !withHash(revisions, state.stable)) return settled(begun, now);
+  // A first deploy whose ReplicaSet was never made leaves nothing to protect, or to return to.
+  const unborn = !verdictOf(revisions, state, state.stable) && revisions.every(({ size }) => size === 0);
+  if (state.stable === '' || (unborn && !withHash(revisions, state.stable))) return settled(begun, now);
   if (isFastRollback(spec, revisions, state, candidate)) {
     return skipping(begun, 'rollback', candidate === state.stable ? 0 : finalStageOf(spec), now);
   }

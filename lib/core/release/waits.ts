@@ -91,7 +91,10 @@ export function damageOf(
   }
   const all = [...routes.values()];
   for (const { id, role, value, labelMismatches } of all) {
-    const message = labelMismatches?.[targetOf(value) ?? ''];
+    const to = targetOf(value) ?? '';
+    const selected =
+      to === 'all' ? facts.revisions.filter(({ size }) => size > 0).map(({ hash }) => hash) : [to];
+    const message = selected.every((hash) => labelMismatches?.[hash]) && labelMismatches?.[selected[0] ?? ''];
     const serves = role === 'main' || role === 'stable' || all.some((split) => weightsOf(split.value)[id]);
     if (message && serves)
       return {

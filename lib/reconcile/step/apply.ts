@@ -1,5 +1,6 @@
 import { ApiError, type Cluster } from '../../cluster/cluster.ts';
-import type { KubeObject } from '../../core/kube/kube.ts';
+import { STATE } from '../../core/kube/keys.ts';
+import type { KubeObject, Labels } from '../../core/kube/kube.ts';
 import type { ReleaseEvent, Write } from '../../core/kube/write.ts';
 import type { Context, LogFields } from '../context.ts';
 
@@ -32,18 +33,22 @@ export function isRefused({ write, error }: Failed): boolean {
 export const noEffectOf = ({ ref: { kind, namespace, name }, reason }: Write): string =>
   `the change to ${kind} ${namespace}/${name} (${reason}) had no effect; an admission webhook or the CRD's schema may be undoing it`;
 
-function wasUndone(write: Write, { metadata, spec }: KubeObject): boolean {
-  if (write.op === 'update')
-    return (
-      !write.subresource &&
-      metadata.resourceVersion === write.ifVersion &&
-      !write.body.metadata.deletionTimestamp
-    );
-  const { replicas } = (spec ?? {}) as { replicas?: number };
-  return (
-    write.op === 'patch' &&
-    write.ops.some((op) => op.op === 'add' && op.path === '/spec/replicas' && op.value !== replicas)
-  );
+/** Other fields show it by being wanted again. With these, the next plan would build on a write that never was. */
+function wasUndone(write: Write, { kind, metadata, spec }: KubeObject): boolean {
+  if (write.op === 'update') {
+    if (write.subresource || write.body.metadata.deletionTimestamp) return false;
+    const unrecorded =
+      kind === 'Rollout' && metadata.annotations?.[STATE] !== write.body.metadata.annotations?.[STATE];
+    return unrecorded || metadata.resourceVersion === write.ifVersion;
+  }
+  if (write.op !== 'patch') return false;
+  const sent = (path: string): unknown =>
+    write.ops.flatMap((op) => (op.op === 'add' && op.path === path ? [op.value] : []))[0];
+  const [wanted, stored] =
+    kind === 'Rollout'
+      ? [(sent('/metadata/annotations') as Labels | undefined)?.[STATE], metadata.annotations?.[STATE]]
+      : [sent('/spec/replicas'), (spec as { replicas?: number } | undefined)?.replicas];
+  return wanted !== undefined && wanted !== stored;
 }
 
 async function send(cluster: Cluster, write: Write): Promise<KubeObject | undefined> {

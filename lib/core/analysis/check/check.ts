@@ -13,7 +13,7 @@ import { CANCELLED, HOLD, isMarked } from '../marks.ts';
 import { serviceNameOf } from '../names.ts';
 import { hasEnded, isFailure } from '../phase.ts';
 import { argumentsOf } from '../rollout-arguments.ts';
-import { hasPassingMeasurement } from '../run/status.ts';
+import { hasPassingMeasurement, troubleOf } from '../run/status.ts';
 
 /** An analysis or an experiment that a release calls for. */
 export type Check = { attempt: number; step?: number } & (
@@ -121,6 +121,14 @@ export function verdictOf(check: Check, input: CheckInput): Verdict {
   const name = nameOf(check, input);
   const object = objectOf(check, input);
   if (object && isVoid(object)) return { name, phase: 'Pending', message: 'Interrupted; it will run again' };
+  // A run ends only once its Jobs have stopped. One that cannot be must not keep a failed metric from counting.
+  const run = check.slot === 'Experiment' ? undefined : (object as AnalysisRun | undefined);
+  const failed =
+    run &&
+    troubleOf(run) &&
+    run.status?.metricResults?.find(({ dryRun, phase }) => !dryRun && isFailure(phase));
+  if (failed)
+    return { name, phase: failed.phase, message: `Metric "${failed.name}" assessed ${failed.phase}` };
   if (object) {
     const proven = check.slot !== 'Experiment' && hasPassingMeasurement(object as AnalysisRun);
     return { name, phase: object.status?.phase || 'Pending', message: object.status?.message, proven };
