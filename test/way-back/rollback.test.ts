@@ -115,7 +115,7 @@ describe('a rollback', () => {
     ['no router', basicCanary(GATED)],
     ['a router', istioHosts(GATED)],
   ])("with %s returns past a release that added a label to the Rollout's selector", async (_, manifests) => {
-    const world = await through([], manifests);
+    const world = await World.given(manifests, { drive: 'watch' });
     await world.edit(({ spec }) => {
       spec.selector.matchLabels.tier = 'front';
       spec.template.metadata.labels.tier = 'front';
