@@ -19,6 +19,7 @@ const CORE_PARTS = [
   'release/',
   'status/',
   'rest.ts',
+  'plans/',
   'plan.ts',
   'handover/',
   'view/',

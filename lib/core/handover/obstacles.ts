@@ -5,7 +5,7 @@ import { type Revision, withHash } from '../model/revision.ts';
 import { sameValue } from '../model/route.ts';
 import { isSettled } from '../model/state.ts';
 import { hashOf, templateOf } from '../model/template.ts';
-import type { Plan } from '../plan.ts';
+import type { Plan } from '../plans/plan.ts';
 import type { Situation } from '../release/situation.ts';
 import type { Facts } from '../snapshot/facts.ts';
 

@@ -7,7 +7,7 @@ import { patchOf, setting } from '../kube/patch.ts';
 import { update, type Write } from '../kube/write.ts';
 import { STATE_CONDITION } from '../model/projection.ts';
 import { withoutInjectedTerms } from '../model/template.ts';
-import type { Plan } from '../plan.ts';
+import type { Plan } from '../plans/plan.ts';
 import { withFinalizer } from '../release/record.ts';
 import { ALB_LEDGER, ARGO_LEDGER } from '../routers/alb/action.ts';
 import { objectAt } from '../routes/marks.ts';

@@ -2,18 +2,12 @@
 
 import { unsettled } from '../analysis/check/check.ts';
 import { hasEnded } from '../analysis/phase.ts';
-import { troubleOf } from '../analysis/run/status.ts';
-import { instantOf } from '../kube/kube.ts';
-import type { Write } from '../kube/write.ts';
-import { WRITE_REFUSED } from '../model/projection.ts';
-import { retryAtOf } from '../model/refusals.ts';
-import { targetOf, weightsOf } from '../model/route.ts';
 import { isSettled } from '../model/state.ts';
 import type { Wait } from '../model/wait.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { hasWorkloadToDrain } from '../workload/workload-ref.ts';
 import { hasBegun } from './checks.ts';
-import { isStableLost } from './promote.ts';
+import { damageOf } from './hindrances.ts';
 import type { Situation } from './situation.ts';
 
 function pauseWaits(
@@ -73,79 +67,6 @@ function settleWaits(facts: Facts, { routes }: Situation): Wait[] {
       ? [{ kind: 'settle', message: `proxies are learning that ${id} moved`, until: settlesAt }]
       : [],
   );
-}
-
-/** What has been changed behind Sluice's back, and costs requests until a person mends it. */
-export function damageOf(
-  facts: Facts,
-  { state, routes }: Situation,
-): (Wait & { reason: string }) | undefined {
-  if (isStableLost(facts, state)) {
-    const remedy = 'apply the stable template again, roll back to an earlier revision, or promote in full';
-    return {
-      kind: 'spec',
-      reason: 'StableRevisionLost',
-      message: "the stable revision's ReplicaSet is gone",
-      remedy,
-    };
-  }
-  const all = [...routes.values()];
-  for (const { id, role, value, labelMismatches } of all) {
-    const to = targetOf(value) ?? '';
-    const selected =
-      to === 'all' ? facts.revisions.filter(({ size }) => size > 0).map(({ hash }) => hash) : [to];
-    const message = selected.every((hash) => labelMismatches?.[hash]) && labelMismatches?.[selected[0] ?? ''];
-    const serves = role === 'main' || role === 'stable' || all.some((split) => weightsOf(split.value)[id]);
-    if (message && serves)
-      return {
-        kind: 'route',
-        reason: 'RouteHasNoPods',
-        message: message.replace('would select', 'selects'),
-        remedy: 'take that label out of the selector',
-      };
-  }
-  return undefined;
-}
-
-const STEADY_MS = 60_000;
-
-/**
- * Errors that are not stored, in a fixed order, and in the words that status already has for them. A server may put a
- * new request id in each. Every step would then write status, and every write would prompt a step.
- */
-export function steadied({ rollout, now }: Facts, messages: readonly string[]): string[] {
-  const condition = rollout.status?.conditions?.find(({ type }) => type === WRITE_REFUSED);
-  const fresh = now - (instantOf(condition?.lastUpdateTime) ?? 0) < STEADY_MS;
-  const shown = fresh ? (condition?.message?.split('\n') ?? []) : [];
-  const actionOf = (message: string): string => message.split(': ', 2).join();
-  return messages
-    .map(
-      (message) =>
-        shown.find((line) => actionOf(line) === actionOf(message)) ?? message.replaceAll('\n', ' '),
-    )
-    .sort();
-}
-
-/** The reads that failed, and the refusals of writes that are still wanted, in the server's words. */
-export function hindrancesOf(facts: Facts, { refusals }: Situation, wanted: readonly Write[]): Wait[] {
-  const { unread, checkObjects } = facts;
-  return [
-    ...[
-      ...steadied(facts, [...unread.values()]),
-      ...checkObjects.runs.flatMap((run) => troubleOf(run) ?? []),
-    ].map((message): Wait => ({ kind: 'refused', message })),
-    ...refusals.ofEvents.map((lost): Wait => ({ kind: 'refused', ...lost })),
-    ...wanted.flatMap((write): Wait[] => {
-      const known = refusals.of(write);
-      if (!known) return [];
-      const { message } = known;
-      return [
-        write.op === 'evict'
-          ? { kind: 'restart', message }
-          : { kind: 'refused', message, until: retryAtOf(known) },
-      ];
-    }),
-  ];
 }
 
 /** Several routes often wait for the same pods. The first of them is kept, with the earliest time. */

@@ -7,9 +7,9 @@ import { targetOf } from '../model/route.ts';
 import { isPaused, isSettled } from '../model/state.ts';
 import type { Wait } from '../model/wait.ts';
 import { abortMessageOf } from '../release/events.ts';
+import { damageOf } from '../release/hindrances.ts';
 import { hasTimedOut, timeoutMessageOf } from '../release/progress.ts';
 import type { Situation } from '../release/situation.ts';
-import { damageOf } from '../release/waits.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import type { Claim } from './conditions.ts';
 

@@ -10,7 +10,7 @@ import { availableFrom, isRunning, numberIn, problemOf, type Revision } from '..
 import { isReadable, type Route, targetOf } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
 import type { RolloutView } from '../model/view.ts';
-import type { Plan } from '../plan.ts';
+import type { Plan } from '../plans/plan.ts';
 import { pinOf } from '../release/commands.ts';
 import { isSettling, numberOf, rollbackTargetOf, undoTargetOf } from '../release/rollback.ts';
 import { verdictOf } from '../release/verdicts.ts';
