@@ -7,7 +7,12 @@ export type RouteId = string;
 export type Weights = Record<RouteId, number>;
 
 /** A Service or an Istio subset. With no hash it selects the pods of every revision. */
-export type SelectorValue = { kind: 'selector'; to: Hash | 'all' };
+export type SelectorValue = {
+  kind: 'selector';
+  to: Hash | 'all';
+  /** In an overlap it selects this revision too, so that a balancer can take up its pods before it drops the others. */
+  joining?: Hash;
+};
 export type SplitValue = { kind: 'split'; weights: Weights };
 /** A header or mirror route, which leads to a selector. With no `to` it is absent. */
 export type MatchValue = { kind: 'match'; to?: RouteId };

@@ -1,6 +1,7 @@
 import type { CheckObjects } from '../analysis/check/check.ts';
 import type { Rollout } from '../api/rollout.ts';
 import { type KubeObject, keyOf, type ObjectRef, type Pod, type ReplicaSet } from '../kube/kube.ts';
+import type { Balancer } from '../model/balancer.ts';
 import type { Failure } from '../model/refusals.ts';
 import type { RouteId } from '../model/route.ts';
 import type { RouterInput } from '../routers/router.ts';
@@ -22,6 +23,8 @@ export interface Snapshot {
   found: readonly KubeObject[];
   /** What a load balancer has not taken up, and why. */
   unconfirmed: Record<RouteId, string>;
+  /** By the Service that each follows. Absent if they were not looked for, and then those last seen hold. */
+  balancers?: Record<RouteId, Balancer>;
   checkObjects: CheckObjects;
   /**
    * Why each read that failed did: `runs`, `experiments`, `templates`, `pods`, `replicaSets`, `workload`, `search`, or a route's object by
