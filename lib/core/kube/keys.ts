@@ -2,6 +2,8 @@
 
 export const HASH_LABEL = 'rollouts-pod-template-hash';
 export const INSTANCE_LABEL = 'argo-rollouts.argoproj.io/controller-instance-id';
+/** The start of a label that the pods of two revisions share, so that one Service can select both. */
+export const PAIR_LABEL = 'sluice/pair-';
 
 export const REVISION = 'rollout.argoproj.io/revision';
 export const REVISION_HISTORY = 'rollout.argoproj.io/revision-history';

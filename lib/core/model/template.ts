@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { PodMetadata } from '../api/schema/fields.ts';
 import { type Fields, isFields, parsed, without } from '../kube/fields.ts';
-import { EPHEMERAL_METADATA, HASH_LABEL } from '../kube/keys.ts';
+import { EPHEMERAL_METADATA, HASH_LABEL, PAIR_LABEL } from '../kube/keys.ts';
 import type { Hash, LabelSelector, PodTemplate, ReplicaSet } from '../kube/kube.ts';
 import { memoOf } from '../kube/memo.ts';
 import { normalOf } from './template-normal.ts';
@@ -57,7 +57,8 @@ export function withoutInjectedTerms(spec: Fields): Fields {
 }
 
 function bareOf({ metadata = {}, spec }: PodTemplate, injected: Injected): PodTemplate {
-  const labels = without(metadata?.labels, [HASH_LABEL, ...injected.labels]);
+  const pairs = Object.keys(metadata?.labels ?? {}).filter((key) => key.startsWith(PAIR_LABEL));
+  const labels = without(metadata?.labels, [HASH_LABEL, ...pairs, ...injected.labels]);
   const annotations = without(metadata?.annotations, injected.annotations);
   const rest = without(metadata, ['creationTimestamp']);
   return {
