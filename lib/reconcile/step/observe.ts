@@ -3,8 +3,7 @@
  * that fails is noted and left empty, for the plan to go on with what does not need it (law 8).
  */
 
-import { ApiError } from '../../cluster/cluster.ts';
-import type { CheckObjects } from '../../core/analysis/check/check.ts';
+import { ApiError, type Cluster } from '../../cluster/cluster.ts';
 import type { Rollout } from '../../core/api/rollout.ts';
 import { HASH_LABEL } from '../../core/kube/keys.ts';
 import {
@@ -20,11 +19,13 @@ import {
   selectorText,
 } from '../../core/kube/kube.ts';
 import { storedIn } from '../../core/model/state.ts';
+import { balancersOf, type Leads } from '../../core/routers/alb/balancers.ts';
 import type { RouteRef } from '../../core/routers/router.ts';
 import { routeRefsOf, routerOf, searchesOf } from '../../core/routers/routers.ts';
 import { routeRefsMarkedOn } from '../../core/routes/marks.ts';
 import { routerInputOf, type Snapshot } from '../../core/snapshot/snapshot.ts';
 import { resolvedSpecOf, workloadOf } from '../../core/snapshot/spec.ts';
+import { isAtRest, readLeads } from '../alb/leads.ts';
 import type { Context, Verifier } from '../context.ts';
 import { timeLimit } from '../time-limit.ts';
 import { observeCheckObjects } from './check-objects.ts';
@@ -49,6 +50,10 @@ export interface Reading {
   countedAt: number;
   /** An abort or a rollback is to be recorded. */
   hurried?: boolean;
+  /** A command is to be recorded, which may move a selector of a Rollout at rest. */
+  commanded?: boolean;
+  /** What leads to load balancers, once it has been listed. */
+  leads?: Leads;
 }
 
 function rulesOf(
@@ -61,18 +66,21 @@ function rulesOf(
     : { settleSeconds, verify };
 }
 
+/** Those that the state holds, and those that the spec names. */
+function routeRefsIn(rollout: Rollout, usable: Rollout, found: readonly KubeObject[] = []): RouteRef[] {
+  const held = (storedIn(rollout).state?.routes ?? []).map(({ place }) => place);
+  return [...new Map([...held, ...routeRefsOf(usable, found)].map((each) => [each.id, each])).values()];
+}
+
 /** Asks the load balancer again, for a snapshot whose routes are new or have just been written. */
 export async function verified(context: Context, snapshot: Snapshot): Promise<Snapshot> {
   const { verify } = rulesOf(context, snapshot.rollout);
   if (!verify) return snapshot;
   const routerInput = routerInputOf(snapshot);
-  const held = (storedIn(snapshot.rollout).state?.routes ?? []).map(({ place }) => place);
-  const routeRefs = new Map(
-    [...held, ...routeRefsOf(routerInput.rollout, snapshot.found)].map((routeRef) => [routeRef.id, routeRef]),
-  );
+  const routeRefs = routeRefsIn(snapshot.rollout, routerInput.rollout, snapshot.found);
   return {
     ...snapshot,
-    unconfirmed: routeRefs.size > 0 ? await verify([...routeRefs.values()], routerInput, snapshot.pods) : {},
+    unconfirmed: routeRefs.length > 0 ? await verify(routeRefs, routerInput, snapshot.pods) : {},
   };
 }
 
@@ -135,23 +143,28 @@ export async function observe(
     await readRoutes([...routeRefsOf(usable, found), ...(state?.routes ?? []).map(({ place }) => place)]);
     return found;
   }
-  /** The way back needs none of these, so it does not wait long for them. */
-  async function checks(): Promise<CheckObjects> {
+  /** For what the way back can do without, so that it does not wait long. */
+  async function briefly<T>(read: (cluster: Cluster) => Promise<T>): Promise<T> {
     const hurried = reading.hurried || state?.abort || rollout.status?.abort;
     const limit = hurried ? timeLimit(clock, clock.now() + FRESH_MS) : undefined;
-    return observeCheckObjects(
-      limit ? cluster.until(limit.signal) : cluster,
-      usable,
-      state?.trials,
-      tolerantly,
-    ).finally(limit?.end);
+    return read(limit ? cluster.until(limit.signal) : cluster).finally(limit?.end);
+  }
+  async function leads(): Promise<Leads | undefined> {
+    const selecting = routeRefsIn(rollout, usable).some(({ router }) => router === 'service');
+    if (reading.leads || !selecting || (!reading.commanded && isAtRest(rollout, workload)))
+      return reading.leads;
+    [reading.leads] = await tolerantly('balancers', async () => [
+      await briefly((brief) => readLeads(brief, namespace)),
+    ]);
+    return reading.leads;
   }
 
-  const [replicaSets, pods, found, checkObjects] = await Promise.all([
+  const [replicaSets, pods, found, checkObjects, seen] = await Promise.all([
     selected<ReplicaSet>('replicaSets', KINDS.replicaSet),
     counted(),
     routes(),
-    checks(),
+    briefly((brief) => observeCheckObjects(brief, usable, state?.trials, tolerantly)),
+    leads(),
   ]);
   await readRoutes(routeRefsMarkedOn(replicaSets, rollout).map(({ place }) => place));
   const { settleSeconds, verify } = rulesOf(context, rollout);
@@ -164,6 +177,14 @@ export async function observe(
     objects,
     found,
     unconfirmed: {},
+    balancers:
+      seen &&
+      balancersOf(
+        routeRefsIn(rollout, usable, found),
+        routerInputOf({ rollout, resolved, objects }),
+        seen,
+        verify !== undefined,
+      ),
     checkObjects,
     unread,
     rules: { settleSeconds, verify: verify !== undefined },

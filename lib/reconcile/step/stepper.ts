@@ -68,6 +68,7 @@ export class Stepper {
     let command = sent;
     let conflicts = 0;
     this.#unfinished = false;
+    this.#reading.commanded ||= sent !== undefined;
     this.#reading.hurried ||= sent?.verb === 'abort' || sent?.verb === 'rollback';
     for (let round = 0; ; ) {
       const snapshot = await this.#observed();

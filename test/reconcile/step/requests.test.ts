@@ -43,12 +43,22 @@ async function pausedCanary() {
 }
 
 /** Side by side, so they take one round trip. The Rollout itself came with the event. */
-const READS = ['GET replicasets', 'GET pods', 'GET services', 'GET services', 'GET virtualservices'];
+const READS = [
+  'GET replicasets',
+  'GET pods',
+  'GET ingresses',
+  'GET targetgroupbindings',
+  'GET targetgroupbindings',
+  'GET services',
+  'GET services',
+  'GET virtualservices',
+];
 
 test('a step at rest reads each object once, and writes nothing', async () => {
   const rig = await new Rig().given(istioHosts());
   await rig.clock.run(reconcile(rig.context, WEB, { until: rig.clock.now() + 10_000 }));
-  expect(rig.requests.map(summaryOf)).toEqual(['GET rollouts', ...READS]);
+  const reads = READS.filter((read) => !/ingresses|targetgroupbindings/.test(read));
+  expect(rig.requests.map(summaryOf)).toEqual(['GET rollouts', ...reads]);
 });
 
 test('a scale edit resizes the ReplicaSet after one round of reads and the state', async () => {
@@ -81,10 +91,12 @@ test('a five-step canary stays within its requests', async () => {
   expect([rig.phase(), rig.sizes()]).toEqual(['Healthy', { red: 0, yellow: 5 }]);
   expect(countsOf(rig.requests)).toMatchInlineSnapshot(`
     {
+      "GET ingresses": 17,
       "GET pods": 17,
       "GET replicasets": 17,
       "GET rollouts": 9,
       "GET services": 34,
+      "GET targetgroupbindings": 34,
       "GET virtualservices": 17,
       "PATCH replicasets": 8,
       "POST events": 25,
