@@ -1034,6 +1034,11 @@ components:
             required:
               - kind
               - message
+        cautions:
+          description: What holds nothing up, but may cost requests.
+          type: array
+          items:
+            type: string
         lastCommand:
           description: The latest one sent through the API or the CLI.
           type: object
@@ -1149,6 +1154,7 @@ components:
                 type: string
                 enum:
                   - access
+                  - version
                   - crds
                   - rbac
                   - argo

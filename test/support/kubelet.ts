@@ -10,17 +10,18 @@ import {
   refOf,
   timestampOf,
 } from '../../lib/core/kube/kube.ts';
+import { servingMsOf, sleepMsOf } from '../../lib/local/embedded/kubelet.ts';
 
 export interface KubeletOptions {
   /** From a pod's creation until it is ready, unless its image has a time of its own. */
   startMs?: number;
-  /** From a pod's deletion until it is gone. Without this or `nodeName`, pods have no node and go at once. */
+  /** From the end of a deleted pod's `preStop` sleep until it is gone. Without this or `nodeName`, pods have no node and go at once. */
   terminateMs?: number;
   nodeName?: string;
   /** Called before a pod turns ready, so it can also start a server there. */
   addressOf?(pod: Pod): string | Promise<string>;
-  /** Called once for each pod that is removed. */
-  onGone?(pod: Pod): unknown;
+  /** Called when a pod on a node stops serving: the moment it is told to, unless it has a `preStop` sleep. */
+  onStop?(pod: Pod): unknown;
 }
 
 const MANAGER = { subresource: 'status', fieldManager: 'kubelet' } as const;
@@ -120,7 +121,7 @@ export class StandInKubelet {
   }
 
   #forget(pod: Pod): void {
-    if (this.#pods.delete(pod.metadata.uid)) this.#background((async () => this.#options.onGone?.(pod))());
+    this.#pods.delete(pod.metadata.uid);
   }
 
   #delayOf(pod: Pod): number {
@@ -158,7 +159,10 @@ export class StandInKubelet {
   }
 
   async #terminate(pod: Pod): Promise<void> {
-    await systemClock.sleep(this.#options.terminateMs ?? 0, this.#stopping.signal);
+    const { signal } = this.#stopping;
+    await systemClock.sleep(servingMsOf(pod), signal);
+    await this.#options.onStop?.(pod);
+    await systemClock.sleep(sleepMsOf(pod) - servingMsOf(pod) + (this.#options.terminateMs ?? 0), signal);
     await this.#send('DELETE', pod, '', { gracePeriodSeconds: 0, preconditions: { uid: pod.metadata.uid } });
   }
 

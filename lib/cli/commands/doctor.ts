@@ -17,6 +17,7 @@ const SIGNS: Record<Diagnosis['state'], Span> = {
 
 const TITLES: Record<Diagnosis['name'], string> = {
   access: 'Access',
+  version: 'Version',
   crds: 'CRDs',
   rbac: 'RBAC',
   argo: 'Argo',

@@ -49,7 +49,14 @@ export async function explain(shell: Shell, name: string, options: Connection & 
   return EXIT.ok;
 }
 
-export function explanationLines({ headline, traffic, details, remedy, reasons }: Explanation): Line[] {
+export function explanationLines({
+  headline,
+  traffic,
+  details,
+  remedy,
+  reasons,
+  cautions = [],
+}: Explanation): Line[] {
   const bullets = (texts: readonly string[]): Line[] => texts.map((text) => hanging(['  - '], text));
   const advice = (text?: string): Line[] => (text ? [hanging([toned('cyan', '  → ')], text)] : []);
   return [
@@ -71,5 +78,6 @@ export function explanationLines({ headline, traffic, details, remedy, reasons }
         ...advice(remedy),
       ];
     }),
+    ...cautions.flatMap((caution) => ['', hanging([toned('yellow', 'Caution: ')], caution)]),
   ];
 }

@@ -1,12 +1,22 @@
 /** The writes of a hand-over. One of them changes the label, so the Rollout has exactly one controller throughout. */
 import { sameData } from '../kube/digest.ts';
-import { DRAIN_TO, EPOCH, HELD_ROUTES, INSTANCE_LABEL, OUTCOME, STABLE_AT, STATE } from '../kube/keys.ts';
+import {
+  DRAIN_TO,
+  EPOCH,
+  HELD_ROUTES,
+  INSTANCE_LABEL,
+  OUTCOME,
+  STABLE_AT,
+  STATE,
+  STOP_DELAY,
+} from '../kube/keys.ts';
 import type { KubeObject } from '../kube/kube.ts';
 import { marked, withLedger } from '../kube/metadata.ts';
 import { patchOf, setting } from '../kube/patch.ts';
 import { update, type Write } from '../kube/write.ts';
 import { STATE_CONDITION } from '../model/projection.ts';
-import { withoutInjectedTerms } from '../model/template.ts';
+import { unpaired, withoutInjectedTerms } from '../model/template.ts';
+import { addedDelayOn, withheld } from '../model/template-hooks.ts';
 import type { Plan } from '../plans/plan.ts';
 import { withFinalizer } from '../release/record.ts';
 import { ALB_LEDGER, ARGO_LEDGER } from '../routers/alb/action.ts';
@@ -14,6 +24,7 @@ import { objectAt } from '../routes/marks.ts';
 import { stamped } from '../routes/stamps.ts';
 import { routeWrites } from '../routes/writes.ts';
 import type { Facts } from '../snapshot/facts.ts';
+import { templateWrite } from '../workload/stop-delay.ts';
 import { renamedIn } from './obstacles.ts';
 
 export const instanceOf = ({ metadata }: KubeObject): string | undefined =>
@@ -76,17 +87,28 @@ export function arrivalWrites(plan: Plan): Write[] {
 const withoutState = ({ rollout }: Facts): KubeObject =>
   marked(withFinalizer(rollout, false), 'annotations', { [STATE]: undefined });
 
-/** Argo takes a term of anti-affinity that the spec no longer asks for as a change of template. No pod is touched. */
+/**
+ * Argo takes a stop delay, a pair label, or a term of anti-affinity that the spec no longer asks for, as a change of
+ * template. The delay is marked as withheld, or a step before the label changes would put it back. No pod is touched.
+ */
+function plainTemplateWrites(plan: Plan): Write[] {
+  return plan.facts.revisions.flatMap((revision) => {
+    const { replicaSet } = revision;
+    const plain = addedDelayOn(replicaSet) ? withheld(replicaSet, 'released') : replicaSet;
+    const { metadata, spec = {} } = plain.spec.template;
+    const template = {
+      metadata: { ...metadata, labels: unpaired(metadata?.labels) },
+      spec: revision === renamedIn(plan) ? withoutInjectedTerms(spec) : spec,
+    };
+    const after = { ...plain, spec: { ...plain.spec, template } };
+    return sameData(after, replicaSet)
+      ? []
+      : templateWrite(replicaSet, after, 'the template as Argo expects it');
+  });
+}
+
 export function releaseWrites(plan: Plan, argoId: string | undefined): Write[] {
-  const replicaSet = renamedIn(plan)?.replicaSet;
-  const pod = replicaSet?.spec.template.spec ?? {};
-  const bare = withoutInjectedTerms(pod);
-  return [
-    ...(replicaSet && !sameData(bare, pod)
-      ? [patchOf(replicaSet, [setting('/spec/template/spec', bare)], 'the former stable revision is gone')]
-      : []),
-    update(labelled(withoutState(plan.facts), argoId), 'release'),
-  ];
+  return [...plainTemplateWrites(plan), update(labelled(withoutState(plan.facts), argoId), 'release')];
 }
 
 function conditionRemoval({ rollout }: Facts): Write[] {
@@ -113,7 +135,9 @@ export function tidyingWrites(facts: Facts): Write[] {
     [EPOCH, DRAIN_TO, HELD_ROUTES, OUTCOME, STABLE_AT, STATE].map((key) => [key, undefined]),
   );
   const onReplicaSets = revisions.flatMap(({ replicaSet }) => {
-    const bare = marked(replicaSet, 'annotations', marks);
+    // A template that still has the delay keeps its record, or a return to Sluice would take it for a new revision.
+    const record = addedDelayOn(replicaSet) ? {} : { [STOP_DELAY]: undefined };
+    const bare = marked(replicaSet, 'annotations', { ...marks, ...record });
     const change = setting('/metadata/annotations', bare.metadata.annotations ?? {});
     return bare === replicaSet ? [] : [patchOf(replicaSet, [change], 'released')];
   });

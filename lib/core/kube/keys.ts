@@ -24,6 +24,9 @@ export const OUTCOME = 'sluice/outcome';
 export const STABLE_AT = 'sluice/stable-at';
 export const STANDBY_REPLICAS = 'sluice/standby-replicas';
 export const SETTLE_SECONDS = 'sluice/settle-seconds';
+export const STOP_DELAY_SECONDS = 'sluice/stop-delay-seconds';
+/** On a ReplicaSet: what the stop delay has added to its template. */
+export const STOP_DELAY = 'sluice/added-hooks';
 
 /** Holds a deleted Rollout until its routes are released and the Deployment that it drained is back. */
 export const FINALIZER = 'argoproj.io/sluice-release';

@@ -25,6 +25,8 @@ export type Write = {
   together?: boolean;
   /** A later epoch would not know to stamp its object, so nothing may be built on it without a new read. */
   unfenced?: boolean;
+  /** Sent in its place if the server refuses it: the same write, less something that Sluice can do without. */
+  fallback?: Write;
 } & (
   | { op: 'create'; body: KubeObject }
   | { op: 'update'; body: KubeObject; ifVersion: string; subresource?: 'status' }

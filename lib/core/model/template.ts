@@ -2,8 +2,9 @@ import { createHash } from 'node:crypto';
 import type { PodMetadata } from '../api/schema/fields.ts';
 import { type Fields, isFields, parsed, without } from '../kube/fields.ts';
 import { EPHEMERAL_METADATA, HASH_LABEL, PAIR_LABEL } from '../kube/keys.ts';
-import type { Hash, LabelSelector, PodTemplate, ReplicaSet } from '../kube/kube.ts';
+import type { Hash, LabelSelector, Labels, PodTemplate, ReplicaSet } from '../kube/kube.ts';
 import { memoOf } from '../kube/memo.ts';
+import { undelayedPodOf } from './template-hooks.ts';
 import { normalOf } from './template-normal.ts';
 
 /** Kubernetes' alphabet for generated names: no vowels, so no words. */
@@ -56,9 +57,17 @@ export function withoutInjectedTerms(spec: Fields): Fields {
   return withField(spec, 'affinity', withField(affinity, 'podAntiAffinity', modes));
 }
 
+/** Without the labels by which a Service selects two revisions. */
+export const unpaired = (labels: Labels | undefined): Labels =>
+  Object.fromEntries(Object.entries(labels ?? {}).filter(([key]) => !key.startsWith(PAIR_LABEL)));
+
+const undelayedOf = (replicaSet: ReplicaSet): PodTemplate => ({
+  ...replicaSet.spec.template,
+  spec: undelayedPodOf(replicaSet),
+});
+
 function bareOf({ metadata = {}, spec }: PodTemplate, injected: Injected): PodTemplate {
-  const pairs = Object.keys(metadata?.labels ?? {}).filter((key) => key.startsWith(PAIR_LABEL));
-  const labels = without(metadata?.labels, [HASH_LABEL, ...pairs, ...injected.labels]);
+  const labels = without(unpaired(metadata?.labels), [HASH_LABEL, ...injected.labels]);
   const annotations = without(metadata?.annotations, injected.annotations);
   const rest = without(metadata, ['creationTimestamp']);
   return {
@@ -88,7 +97,7 @@ export const hashOf = (template: PodTemplate): Hash => hashIn(JSON.stringify(tem
 
 /** The template that a ReplicaSet was made from. It shares parts with the ReplicaSet, so copy before editing. */
 export function templateOf(replicaSet: ReplicaSet): PodTemplate {
-  return bareOf(replicaSet.spec.template, injectedInto(replicaSet));
+  return bareOf(undelayedOf(replicaSet), injectedInto(replicaSet));
 }
 
 /** Whether a ReplicaSet, made by Sluice or by Argo, runs this template. */
@@ -97,5 +106,5 @@ export function sameTemplate(wanted: PodTemplate, replicaSet: ReplicaSet): boole
   if (replicaSet.metadata.labels?.[HASH_LABEL] === hashOf(wanted)) return true;
   // Ephemeral metadata may hide the template's own value for a key, so those keys count on neither side.
   const injected = injectedInto(replicaSet);
-  return identityTextOf(wanted, injected) === identityTextOf(replicaSet.spec.template, injected);
+  return identityTextOf(wanted, injected) === identityTextOf(undelayedOf(replicaSet), injected);
 }

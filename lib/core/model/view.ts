@@ -101,6 +101,7 @@ export const rolloutView = z.object({
   routes: z.array(routeView),
   runs: z.array(runView),
   waitingFor: z.array(waitView),
+  cautions: z.array(z.string()).optional().describe('What holds nothing up, but may cost requests.'),
   lastCommand: z
     .object({ verb: z.string(), sender: z.string(), reason: z.string().optional(), at: time })
     .optional()

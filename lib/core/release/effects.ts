@@ -13,6 +13,7 @@ import type { Facts } from '../snapshot/facts.ts';
 import { pruningOf } from '../workload/history.ts';
 import { podWrites } from '../workload/pod-metadata.ts';
 import { candidateCreation, sizingWrite } from '../workload/replica-sets.ts';
+import { stopDelayWrites } from '../workload/stop-delay.ts';
 import { workloadWrites } from '../workload/workload-ref.ts';
 import { checkInputOf, hasBegun, routedLegsOf } from './checks.ts';
 import { moveFences, replicaSetKeys, sizingFences } from './fences.ts';
@@ -121,6 +122,7 @@ function roundsOf(facts: Facts, situation: Situation): Write[][] {
     [...sized(false), ...stamps, ...checkEffects(facts, situation), ...podPatches],
     [
       ...workloadWrites(facts, situation),
+      ...stopDelayWrites(facts, state),
       ...restart.evictions,
       ...pruningOf(facts, state, routes, goodOf(revisions, state)),
       ...(spec && isSettled(state) && reached ? ownershipWrites(routerInput, state) : []),

@@ -4,8 +4,8 @@ import { type Problem, quoted, when } from '../kube/problem.ts';
 import { nearestOf } from '../kube/spelling.ts';
 import { SOURCE } from '../model/source.ts';
 
-const { SETTLE_SECONDS, STANDBY_REPLICAS } = keys;
-const SETTINGS = [STANDBY_REPLICAS, SETTLE_SECONDS];
+const { SETTLE_SECONDS, STANDBY_REPLICAS, STOP_DELAY_SECONDS } = keys;
+const SETTINGS = [STANDBY_REPLICAS, SETTLE_SECONDS, STOP_DELAY_SECONDS];
 
 /** The annotations that Sluice writes and users do not. */
 export const OWN_ANNOTATIONS: readonly string[] = [...Object.values(keys), SOURCE].filter(
@@ -14,7 +14,7 @@ export const OWN_ANNOTATIONS: readonly string[] = [...Object.values(keys), SOURC
 
 function problemsOfAnnotation(key: string, value: string, blueGreen: boolean): Problem[] {
   const path = ['metadata', 'annotations', key];
-  if (key === SETTLE_SECONDS) {
+  if (key === SETTLE_SECONDS || key === STOP_DELAY_SECONDS) {
     return when(
       !/^\d{1,6}$/.test(value),
       path,

@@ -28,6 +28,7 @@ export interface Explanation {
   remedy?: string;
   /** The measurements that stopped it. */
   details: string[];
+  cautions?: string[];
 }
 
 const SUBJECTS: Record<WaitView['kind'], string> = {
@@ -68,6 +69,7 @@ export function explanationOf(view: RolloutView, address: Address = {}): Explana
     })),
     remedy: advice(wayOnOf(view)),
     details: failedRuns.flatMap(troubleOf),
+    cautions: view.cautions,
   };
 }
 

@@ -14,6 +14,7 @@ import type { Plan } from '../plans/plan.ts';
 import { pinOf } from '../release/commands.ts';
 import { isSettling, numberOf, rollbackTargetOf, undoTargetOf } from '../release/rollback.ts';
 import { verdictOf } from '../release/verdicts.ts';
+import { stopDelayCautions } from '../workload/stop-delay.ts';
 
 type RevisionView = RolloutView['revisions'][number];
 
@@ -148,6 +149,7 @@ export function viewIn(plan: Plan): RolloutView {
   const { facts, state, situation, waitingFor } = plan;
   const status = plan.status();
   const { rollout, checkObjects, resolved, now } = facts;
+  const cautions = state ? stopDelayCautions(facts, state) : [];
   return {
     namespace: rollout.metadata.namespace ?? '',
     name: rollout.metadata.name,
@@ -166,6 +168,7 @@ export function viewIn(plan: Plan): RolloutView {
       .map(runView)
       .sort((a, b) => b.revision - a.revision),
     waitingFor: waitingFor.map((wait) => ({ ...wait, since: timeOf(wait.since), until: timeOf(wait.until) })),
+    cautions: cautions.length > 0 ? cautions : undefined,
     lastCommand: state?.command && { ...state.command, at: new Date(state.command.at).toISOString() },
     observedAt: new Date(now).toISOString(),
   };

@@ -5,16 +5,18 @@ import * as keys from '../kube/keys.ts';
 import { controllerOf, KINDS, type Labels, ownedBy, type ReplicaSet, timestampOf } from '../kube/kube.ts';
 import { merged } from '../kube/metadata.ts';
 import { patchOf, setting } from '../kube/patch.ts';
-import { creation, type ReleaseEvent, update, type Write } from '../kube/write.ts';
+import { type ReleaseEvent, update, type Write } from '../kube/write.ts';
 import type { Intent } from '../model/intent.ts';
 import { projectionIn } from '../model/projection.ts';
 import { type Revision, withHash } from '../model/revision.ts';
 import type { State } from '../model/state.ts';
 import { hashOf } from '../model/template.ts';
+import { delayedCreation } from '../model/template-hooks.ts';
 import { verdictMarksOf } from '../model/verdict.ts';
 import { routeRefsMarkOf } from '../routes/marks.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { podMetadataOf } from './pod-metadata.ts';
+import { stopSecondsOf } from './stop-delay.ts';
 
 const NOT_COPIED = /^(sluice\/|rollout\.argoproj\.io\/|notified\.notifications\.argoproj\.io$)/;
 const HISTORY_KEPT = 50;
@@ -66,7 +68,8 @@ export function candidateCreation(facts: Facts, state: State): Write[] {
   const events = [
     { reason: 'NewReplicaSetCreated', message: `Created ReplicaSet ${name} (revision ${revision})` },
   ];
-  return [{ ...creation(body, `revision ${revision}`), events, together: true }];
+  const write = delayedCreation(body, stopSecondsOf(facts, body), `revision ${revision}`);
+  return [{ ...write, events, together: true }];
 }
 
 /** ReplicaSets that the selector matches and nothing controls. A workload that lends its template stays its own. */

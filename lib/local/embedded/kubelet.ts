@@ -1,4 +1,4 @@
-import type { ObjectRef, Pod, PodTemplate } from '../../core/kube/kube.ts';
+import type { KubeObject, ObjectRef, Pod, PodTemplate } from '../../core/kube/kube.ts';
 import type { Registry } from './registry.ts';
 import type { Change } from './store.ts';
 import type { Settings, Work } from './work.ts';
@@ -11,8 +11,24 @@ export function readySince({ status }: Pod): string | undefined {
   return ready?.status === 'True' ? (ready.lastTransitionTime ?? '') : undefined;
 }
 
-const containersOf = (pod: Pod): { name: string; image?: string }[] =>
-  (pod.spec as PodTemplate['spec'])?.containers ?? [];
+interface Container {
+  name: string;
+  image?: string;
+  lifecycle?: { preStop?: { sleep?: { seconds?: number } } };
+}
+
+const containersOf = (pod: KubeObject): Container[] => (pod.spec as PodTemplate['spec'])?.containers ?? [];
+
+/** For how long a pod that is told to stop goes on serving: until the first of its containers has slept. */
+export const servingMsOf = (pod: KubeObject): number => Math.min(...sleepsOf(pod));
+
+/** For how long its hooks keep it from ending. */
+export const sleepMsOf = (pod: KubeObject): number => Math.max(...sleepsOf(pod));
+
+function sleepsOf(pod: KubeObject): number[] {
+  const sleeps = containersOf(pod).map(({ lifecycle }) => (lifecycle?.preStop?.sleep?.seconds ?? 0) * 1000);
+  return sleeps.length > 0 ? sleeps : [0];
+}
 
 /** Starts and ends every pod, after the delays that it is told. */
 export class Kubelet {
@@ -53,7 +69,7 @@ export class Kubelet {
     if (!after) return;
     const { uid, deletionTimestamp } = after.metadata;
     if (deletionTimestamp) {
-      this.#work.once(`end ${uid}`, this.#settings.terminateMs, () => {
+      this.#work.once(`end ${uid}`, sleepMsOf(after) + this.#settings.terminateMs, () => {
         const pod = this.#registry.store.withUid<Pod>(uid);
         if (pod) this.#remove(pod);
       });

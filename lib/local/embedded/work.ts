@@ -4,7 +4,7 @@ import type { Time } from './time.ts';
 export interface Settings {
   /** From a pod's creation until it is ready, unless its image has a time of its own. */
   startMs: number;
-  /** From a pod's deletion until it is gone. */
+  /** From the end of a deleted pod's `preStop` sleep until it is gone. */
   terminateMs: number;
   /** How stale a ReplicaSet's status is. */
   statusLagMs: number;

@@ -2,7 +2,7 @@ import type { Instant } from '../../core/kube/kube.ts';
 import { Refusal } from '../../core/kube/refusal.ts';
 import { refuseBesideArgo } from '../../reconcile/argo-guard.ts';
 import type { Context } from '../../reconcile/context.ts';
-import { accessOf, crdsOf, rbacOf } from './cluster.ts';
+import { accessOf, crdsOf, rbacOf, shortfallsOf } from './cluster.ts';
 import type { Diagnosis, Result } from './diagnosis.ts';
 import { providersOf } from './providers.ts';
 import { sweepOf } from './sweeps.ts';
@@ -34,6 +34,7 @@ export async function checksOf(
     message: 'not checked without the CRDs',
   });
   const others = await Promise.all([
+    checked('version', () => shortfallsOf(cluster)),
     checked('rbac', () => rbacOf(cluster, namespace)),
     checked('argo', () => argoOf(context)),
     checked('sweep', served ? () => sweepOf(context, namespace, lastSweep) : unserved),

@@ -14,6 +14,8 @@ interface Right {
 }
 
 const AT_ONCE = 16;
+/** 1.29 has `preStop.sleep` too, but only behind a feature gate that is off. */
+const SLEEP_MINOR = 30;
 
 async function ask<T>(cluster: Cluster, request: ApiRequest): Promise<T | undefined> {
   const reply = await cluster.send(request);
@@ -23,12 +25,30 @@ async function ask<T>(cluster: Cluster, request: ApiRequest): Promise<T | undefi
   return JSON.parse(reply.body);
 }
 
+async function versionOf(cluster: Cluster): Promise<string | undefined> {
+  return (await ask<{ gitVersion?: string }>(cluster, { method: 'GET', path: '/version' }))?.gitVersion;
+}
+
 export async function accessOf(cluster: Cluster): Promise<Result> {
   // Anyone may read the version, but discovery needs an identity.
   await ask(cluster, { method: 'GET', path: '/api' });
-  const version = await ask<{ gitVersion?: string }>(cluster, { method: 'GET', path: '/version' });
-  const kubernetes = version?.gitVersion ? `Kubernetes ${version.gitVersion}` : 'the cluster';
+  const version = await versionOf(cluster);
+  const kubernetes = version ? `Kubernetes ${version}` : 'the cluster';
   return { state: 'ok', message: `${kubernetes} answers, and accepts the credentials` };
+}
+
+/** What the server is too old for. */
+export async function shortfallsOf(cluster: Cluster): Promise<Result[]> {
+  const version = await versionOf(cluster);
+  const minor = /^v1\.(\d+)/.exec(version ?? '')?.[1];
+  if (!minor || Number(minor) >= SLEEP_MINOR) return [];
+  return [
+    {
+      state: 'warning',
+      message: `Kubernetes ${version} is too old for preStop.sleep, so pods get no stop delay, and requests may fail when one stops`,
+      remedy: `upgrade to 1.${SLEEP_MINOR}, or give each container a preStop hook that waits for the settle time`,
+    },
+  ];
 }
 
 export async function crdsOf(cluster: Cluster): Promise<Result> {

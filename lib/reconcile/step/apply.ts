@@ -1,4 +1,5 @@
 import { ApiError, type Cluster } from '../../cluster/cluster.ts';
+import { messageOf } from '../../cluster/failures.ts';
 import { STATE } from '../../core/kube/keys.ts';
 import type { KubeObject, Labels } from '../../core/kube/kube.ts';
 import type { ReleaseEvent, Write } from '../../core/kube/write.ts';
@@ -84,7 +85,15 @@ export async function applyWrites(
   async function attempt(write: Write): Promise<void> {
     const { kind, namespace, name } = write.ref;
     try {
-      const object = await send(cluster, write);
+      const object = await send(cluster, write).catch((error: unknown) => {
+        if (!write.fallback || !isRefused({ write, error })) throw error;
+        log.info('refused; trying with less', {
+          ...about,
+          object: `${kind}/${name}`,
+          cause: messageOf(error),
+        });
+        return send(cluster, write.fallback);
+      });
       if (object && wasUndone(write, object)) throw new ApiError(noEffectOf(write), 422);
       if (object) applied.written.push(object);
       applied.landed.push(write);

@@ -1,8 +1,9 @@
 import type { AnalysisRun } from '../../api/analysis.ts';
 import type { Experiment, ExperimentTemplate } from '../../api/experiment.ts';
 import type { ExperimentStep } from '../../api/rollout.ts';
-import { HASH_LABEL, REVISION, SETTLE_SECONDS } from '../../kube/keys.ts';
+import { HASH_LABEL, REVISION, SETTLE_SECONDS, STOP_DELAY_SECONDS } from '../../kube/keys.ts';
 import { KINDS, type Labels, type ObjectMeta, ownedBy } from '../../kube/kube.ts';
+import { unpaired } from '../../model/template.ts';
 import { Fault } from '../fault.ts';
 import { HOLD, instanceLabelOf, SLOT_LABEL, STEP_LABEL } from '../marks.ts';
 import { argumentsOf } from '../rollout-arguments.ts';
@@ -38,7 +39,7 @@ function experimentTemplateOf(
     selector: { ...selector, matchLabels: { ...selector.matchLabels, ...labels } },
     template: {
       metadata: {
-        labels: { ...pod?.labels, ...labels },
+        labels: { ...unpaired(pod?.labels), ...labels },
         annotations: { ...pod?.annotations, ...annotations },
       },
       spec: source.template.spec,
@@ -52,9 +53,11 @@ function experimentOf(check: Check, step: ExperimentStep, input: CheckInput): Ex
   const weighted = step.templates.some(({ weight }) => weight !== undefined);
   const settle = rollout.metadata.annotations?.[SETTLE_SECONDS];
   const held = { [HOLD]: 'true', ...(settle && { [SETTLE_SECONDS]: settle }) };
+  const stop = rollout.metadata.annotations?.[STOP_DELAY_SECONDS];
+  const marks = { ...(weighted && held), ...(stop && { [STOP_DELAY_SECONDS]: stop }) };
   return {
     ...KINDS.experiment,
-    metadata: metadataOf(check, input, rollout.metadata.labels ?? {}, weighted ? held : {}),
+    metadata: metadataOf(check, input, rollout.metadata.labels ?? {}, marks),
     spec: {
       ...step,
       progressDeadlineSeconds: rollout.spec.progressDeadlineSeconds,

@@ -1,7 +1,9 @@
 import type { Experiment, ExperimentSpec } from '../../api/experiment.ts';
-import { DEADLINE } from '../../kube/keys.ts';
+import { DEADLINE, SETTLE_SECONDS, STOP_DELAY_SECONDS } from '../../kube/keys.ts';
 import { controllerOf, type Instant, instantOf, type ReplicaSet, timestampOf } from '../../kube/kube.ts';
 import { creation, removal, update, type Write } from '../../kube/write.ts';
+import { numberIn } from '../../model/revision.ts';
+import { delayedCreation } from '../../model/template-hooks.ts';
 import { cancelled, HOLD, isMarked } from '../marks.ts';
 import { hasEnded } from '../phase.ts';
 import { statusWrites, type Turn } from '../turn.ts';
@@ -40,11 +42,17 @@ function resized(
   return from === replicas ? write : { ...write, events: [{ reason: 'ScalingReplicaSet', message }] };
 }
 
+const stopSecondsOf = ({ experiment, settleSeconds }: ExperimentInput): number =>
+  numberIn(experiment, STOP_DELAY_SECONDS) ?? numberIn(experiment, SETTLE_SECONDS) ?? settleSeconds;
+
 function setUp(input: ExperimentInput): Write[] {
   const { experiment } = input;
   const pods = experiment.spec.templates.flatMap((template): Write[] => {
     const replicaSet = replicaSetFor(input, template.name);
-    if (!replicaSet) return [creation(newReplicaSetOf(experiment, template), `template ${template.name}`)];
+    if (!replicaSet) {
+      const seconds = wantsService(template) ? stopSecondsOf(input) : 0;
+      return [delayedCreation(newReplicaSetOf(experiment, template), seconds, `template ${template.name}`)];
+    }
     const { replicas = 1 } = template;
     const sized = replicaSet.spec.replicas === replicas && deadlineOf(replicaSet) === undefined;
     const served = !wantsService(template) || serviceFor(input, template).service;
