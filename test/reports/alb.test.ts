@@ -1,44 +1,22 @@
 import { expect, test } from 'vitest';
-import { behindBalancer } from '../core/routers/balancer.ts';
 import { header } from '../core/routers/bench.ts';
 import { routed } from '../core/routers/routed.ts';
+import { ingressTo } from '../support/balancer/fronts.ts';
+import { behindBalancer, finish } from '../support/balancer/gauge.ts';
 import { blueGreen, steps } from '../support/builders.ts';
 import { bySuccessRate, prometheus, successRate } from '../support/measurements.ts';
 
 /** Each is far beyond the settle time and the scale-down delay, so only verification can wait it out. */
 const LAGS = {
-  'targets come late': { rules: 1, targets: 50, health: 30 },
-  'rules come late': { rules: 70, targets: 1, health: 5 },
-  'both come late': { rules: 45, targets: 45, health: 30 },
+  'targets come late': { rules: 1, targets: 50 },
+  'rules come late': { rules: 70, targets: 1 },
+  'both come late': { rules: 45, targets: 45 },
 };
 const SLOW = LAGS['both come late'];
 
-const ingressTo = (name, service) => ({
-  apiVersion: 'networking.k8s.io/v1',
-  kind: 'Ingress',
-  metadata: { name },
-  spec: {
-    ingressClassName: 'alb',
-    rules: [
-      {
-        http: {
-          paths: [
-            { path: '/', pathType: 'Prefix', backend: { service: { name: service, port: { number: 80 } } } },
-          ],
-        },
-      },
-    ],
-  },
-});
+const headerRules = (balancer) => balancer.legs.filter(({ byHeader }) => byHeader).length;
 
 const waitsOf = async (world) => (await world.view()).waitingFor.map(({ message }) => message).join('\n');
-
-async function finish(world, colour, former) {
-  await world.release(colour);
-  await world.untilPhase('Healthy');
-  await world.until(() => world.sizes[former] === 0);
-  await world.advance(120);
-}
 
 test('the last step moves weight only onto healthy targets, and the preview address stays fixed', async () => {
   const { world, balancer } = await behindBalancer(routed('alb', { steps: steps(25, 'pause') }), SLOW);
@@ -80,13 +58,13 @@ test('many targets all register before the listener returns to stable', async ()
 
 test('without verification the same balancer drops requests, unless the settle time covers its lag', async () => {
   const failuresAt = async (settleSeconds) => {
-    const options = { verified: false, settleSeconds };
-    const { world, balancer } = await behindBalancer(routed('alb'), LAGS['targets come late'], options);
+    const options = { ...LAGS['targets come late'], verified: false, settleSeconds };
+    const { world, balancer } = await behindBalancer(routed('alb'), options);
     await finish(world, 'yellow', 'red');
     return [...balancer.failures];
   };
   expect(await failuresAt(10)).toContain('web/web-stable has no healthy target');
-  expect(await failuresAt(90)).toEqual([]);
+  expect(await failuresAt(100)).toEqual([]);
 });
 
 test('blue-green keeps the old pods, and starts no analysis, until the balancer has healthy new targets', async () => {
@@ -96,22 +74,24 @@ test('blue-green keeps the old pods, and starts no analysis, until the balancer 
     ingressTo('web', 'web-active'),
     ...blueGreen({ postPromotionAnalysis: bySuccessRate }),
   ];
-  const { world, balancer } = await behindBalancer(manifests, SLOW, { runner: { metrics: source.metrics } });
+  const { world, balancer } = await behindBalancer(manifests, {
+    ...SLOW,
+    runner: { metrics: source.metrics },
+  });
   world.always(() => {
     if (!balancer.healthy('web-active').includes('yellow'))
       expect([world.sizes.red, source.queries]).toEqual([4, 0]);
   });
   await world.release('yellow');
-  await world.until(() => world.behind('web-active') === 'yellow/4');
-  expect(await waitsOf(world)).toContain(
-    'target group web-active of Service "web-active" has 0 of 4 pods healthy',
+  await world.until(() => world.behind('web-active').includes('yellow/4'));
+  expect(await waitsOf(world)).toMatch(
+    /target group k8s-\S+ of Service "web-active" has 0 of 4 pods healthy/,
   );
   await world.until(() => world.sizes.red === 0);
-  // The controller's own gap, between dropping old targets and the health of new ones. Lint warns of it.
-  expect([...balancer.failures]).toEqual(['web/web-active has no healthy target']);
+  expect([...balancer.failures]).toEqual([]);
 });
 
-test('the canary that lint offers in place of blue-green switches at once, and loses nothing', async () => {
+test('a canary at full size switches at once, and loses nothing', async () => {
   const manifests = routed('alb', {
     pingPong: true,
     steps: steps({ setCanaryScale: { weight: 100 } }, 'pause'),
@@ -126,7 +106,7 @@ test('the canary that lint offers in place of blue-green switches at once, and l
   expect([balancer.traffic(), [...balancer.failures]]).toEqual([{ yellow: 100 }, []]);
 });
 
-test('an abort during analysis moves the canary selector once, and stable serves everything', async () => {
+test('an abort during analysis moves only the canary selector, by way of both revisions, and stable serves everything', async () => {
   const { metrics } = prometheus();
   const manifests = [
     successRate,
@@ -134,17 +114,19 @@ test('an abort during analysis moves the canary selector once, and stable serves
     ingressTo('preview', 'web-canary'),
     ...routed('alb', { replicas: 10, steps: steps(10, { analysis: bySuccessRate }, 'pause') }),
   ];
-  const { world, balancer } = await behindBalancer(manifests, SLOW, { runner: { metrics } });
+  const { world, balancer } = await behindBalancer(manifests, { ...SLOW, runner: { metrics } });
   await world.release('yellow');
   await world.until(() => world.all('AnalysisRun').length > 0);
   world.begin();
   balancer.failures.clear();
   await world.abort();
   await world.advance(900);
-  expect(world.journal.filter(({ line }) => line.startsWith('route '))).toHaveLength(1);
+  expect(world.journal.map(({ line }) => line).filter((line) => line.startsWith('route '))).toEqual([
+    expect.stringMatching(/^route web-canary yellow -> \w+\+\w+$/),
+    expect.stringMatching(/^route web-canary \w+\+\w+ -> red$/),
+  ]);
   expect([balancer.traffic(), world.sizes]).toEqual([{ red: 100 }, { red: 10, yellow: 0 }]);
-  // Only the preview Ingress, which no weight guards, sees its group refilled.
-  expect([...balancer.failures]).toEqual(['preview/web-canary has no healthy target']);
+  expect([...balancer.failures]).toEqual([]);
 });
 
 test('an abort and a third version lose no request', async () => {
@@ -170,10 +152,10 @@ test('a header route is passed only once the listener has it, and its pods stay 
   const { world, balancer } = await behindBalancer(manifests, LAGS['rules come late']);
   await world.release('yellow');
   await world.untilPhase('Paused');
-  expect(balancer.headerRules).toBe(1);
+  expect(headerRules(balancer)).toBe(1);
   await world.abort();
   await world.until(() => world.sizes.yellow === 0);
-  expect([balancer.headerRules, [...balancer.failures]]).toEqual([0, []]);
+  expect([headerRules(balancer), [...balancer.failures]]).toEqual([0, []]);
 });
 
 test('pods that fail the balancer’s health check get no weight, and status says why', async () => {
@@ -188,7 +170,7 @@ test('pods that fail the balancer’s health check get no weight, and status say
 });
 
 test('a stable that fails the balancer’s health check does not block its fix', async () => {
-  const { world, balancer } = await behindBalancer(routed('alb'), SLOW, { sick: 'red' });
+  const { world, balancer } = await behindBalancer(routed('alb'), { ...SLOW, sick: 'red' });
   expect(balancer.traffic()).toEqual({ nothing: 100 });
   await finish(world, 'yellow', 'red');
   expect(balancer.traffic()).toEqual({ yellow: 100 });
@@ -198,7 +180,7 @@ test('while AWS refuses to answer, a release stands still, but an abort returns 
   const { world, balancer } = await behindBalancer(routed('alb', { steps: steps(25, 'pause', 75) }), SLOW);
   await world.release('yellow');
   await world.untilPhase('Paused');
-  balancer.refusal = 'AccessDenied';
+  balancer.elb.refusal = 'AccessDenied';
   await world.promote();
   await world.advance(200);
   expect([world.traffic(), await waitsOf(world)]).toEqual([
@@ -209,7 +191,7 @@ test('while AWS refuses to answer, a release stands still, but an abort returns 
   expect(world.traffic()).toEqual({ red: 100 });
   await world.advance(200);
   expect(world.sizes.yellow).toBeGreaterThan(0);
-  balancer.refusal = undefined;
+  balancer.elb.refusal = undefined;
   await world.until(() => world.sizes.yellow === 0);
   expect([...balancer.failures]).toEqual([]);
 });
@@ -217,8 +199,8 @@ test('while AWS refuses to answer, a release stands still, but an abort returns 
 test('a Rollout at rest, even one that scales, asks AWS nothing', async () => {
   const { world, balancer } = await behindBalancer(routed('alb'), SLOW);
   await finish(world, 'yellow', 'red');
-  balancer.calls = 0;
+  balancer.elb.calls = 0;
   await world.scale(6);
   await world.untilPhase('Healthy');
-  expect(balancer.calls).toBe(0);
+  expect(balancer.elb.calls).toBe(0);
 });
