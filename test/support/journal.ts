@@ -1,4 +1,4 @@
-import { DEADLINE, DRAIN_TO, HASH_LABEL } from '../../lib/core/kube/keys.ts';
+import { DEADLINE, DRAIN_TO, HASH_LABEL, PAIR_LABEL } from '../../lib/core/kube/keys.ts';
 import type { KubeObject } from '../../lib/core/kube/kube.ts';
 import type { EntryPoint } from '../../lib/local/traffic/entry-points.ts';
 import type { Routing } from '../../lib/local/traffic/routing.ts';
@@ -11,9 +11,15 @@ const lastPart = (id: string) => id.split('/').at(-1);
 const legsText = ({ legs }: EntryPoint) =>
   legs.map(({ selector, share }) => `${lastPart(selector)} ${Math.round(share * 1000) / 10}`).join(', ');
 
+/** A hash, two that share a label joined by `+`, or `all`. */
+function targetText(labels = {}) {
+  const pair = Object.keys(labels).find((key) => key.startsWith(PAIR_LABEL));
+  return labels[HASH_LABEL] ?? pair?.slice(PAIR_LABEL.length).replace('-', '+') ?? 'all';
+}
+
 export function* routeLines(before: Routing, after: Routing) {
   for (const [id, { labels }] of after.selectors) {
-    const [was, is] = [before.selectors.get(id)?.labels, labels].map((one) => one?.[HASH_LABEL] ?? 'all');
+    const [was, is] = [before.selectors.get(id)?.labels, labels].map(targetText);
     if (was !== is) yield `route ${lastPart(id)} ${was} -> ${is}`;
   }
   for (const [id, entryPoint] of after.entryPoints) {
