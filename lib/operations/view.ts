@@ -1,4 +1,4 @@
-/** Read-only views. They plan a step and show it, so they also work on a Rollout that another controller runs. */
+/** Read-only views. They plan a step and show it, with no call to AWS, so they also work on a Rollout that another controller runs. */
 
 import pMap from 'p-map';
 import type { Rollout } from '../core/api/rollout.ts';
@@ -6,8 +6,8 @@ import { INSTANCE_LABEL } from '../core/kube/keys.ts';
 import { KINDS } from '../core/kube/kube.ts';
 import { Refusal } from '../core/kube/refusal.ts';
 import type { RolloutView } from '../core/model/view.ts';
-import { plan } from '../core/plan.ts';
 import { viewIn } from '../core/view/view.ts';
+import { recalledPlan } from '../reconcile/alb/questions.ts';
 import type { Context } from '../reconcile/context.ts';
 import { observe } from '../reconcile/step/observe.ts';
 import { queriesOf } from '../reconcile/subjects.ts';
@@ -27,7 +27,7 @@ export function notFound({ cluster, instanceId }: Context, { namespace, name }: 
 }
 
 async function viewFrom(context: Context, rollout: Rollout): Promise<RolloutView> {
-  return viewIn(plan(await observe(context, rollout), context.cluster.serverTime()));
+  return viewIn(recalledPlan(await observe(context, rollout), context.cluster.serverTime()));
 }
 
 /** Whichever controller has it. */
@@ -46,7 +46,5 @@ export async function viewOf(context: Context, named: Named): Promise<RolloutVie
 /** Those of this instance, in one namespace or in all. */
 export async function viewsOf(context: Context, namespace?: string): Promise<RolloutView[]> {
   const rollouts = await context.cluster.list<Rollout>(queriesOf(context.instanceId, namespace).rollouts);
-  // A balancer's API allows far fewer calls than a list of Rollouts would make.
-  const unverified = { ...context, verify: undefined, guest: context.guest && {} };
-  return pMap(rollouts, (rollout) => viewFrom(unverified, rollout), { concurrency: AT_ONCE });
+  return pMap(rollouts, (rollout) => viewFrom(context, rollout), { concurrency: AT_ONCE });
 }

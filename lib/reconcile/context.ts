@@ -1,8 +1,10 @@
 import type { Clock } from '../cluster/clock.ts';
 import type { Cluster } from '../cluster/cluster.ts';
-import type { Instant, KubeObject, Labels } from '../core/kube/kube.ts';
+import type { Instant, Labels, Pod } from '../core/kube/kube.ts';
 import type { ReleaseEvent } from '../core/kube/write.ts';
 import type { RouteId } from '../core/model/route.ts';
+import type { Leads } from '../core/routers/alb/balancers.ts';
+import type { AlbGroups } from '../core/routers/alb/status.ts';
 import type { RouteRef, RouterInput } from '../core/routers/router.ts';
 import type { MetricAccess } from '../metrics/access.ts';
 
@@ -31,12 +33,26 @@ export interface Announcement extends ReleaseEvent {
   annotations: Labels;
 }
 
-/** Asks the load balancer what it has. Returns why each route that it has not taken up is unconfirmed. */
-export type Verifier = (
-  routeRefs: readonly RouteRef[],
-  routerInput: RouterInput,
-  pods: readonly KubeObject[],
-) => Promise<Record<RouteId, string>>;
+export interface Inquiry {
+  routeRefs: readonly RouteRef[];
+  routerInput: RouterInput;
+  pods: readonly Pod[];
+  /** What this invocation has read or learnt already. */
+  leads?(): Promise<Leads>;
+  albs?: readonly AlbGroups[];
+  answers?: Map<string, Promise<unknown>>;
+}
+
+export interface Verification {
+  /** Why each route that the balancer has not taken up is unconfirmed. */
+  unconfirmed: Record<RouteId, string>;
+  /** Selectors on the way back that ELB could not tell of, and that are not held for it. */
+  unanswered: readonly RouteId[];
+  albs: readonly AlbGroups[];
+}
+
+/** Asks the load balancer what it has. */
+export type Verifier = (inquiry: Inquiry) => Promise<Verification>;
 
 /** Everything that a step on one cluster needs. It holds no memory of earlier steps. */
 export interface Context {

@@ -11,6 +11,7 @@ import { hasEnded } from '../analysis/phase.ts';
 import type { Intent } from '../model/intent.ts';
 import { type Route, type RouteId, type RouteValue, weightsOf } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
+import { albStatusOf } from '../routers/alb/status.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import type { Strategy } from '../strategy/strategy.ts';
 
@@ -24,12 +25,16 @@ export interface Checks {
   background?: Judged;
 }
 
-export function checkInputOf(
-  { routerInput, revisions, checkObjects }: Facts,
-  { stable, candidate, revision }: State,
-): CheckInput {
+export function checkInputOf(facts: Facts, state: State): CheckInput {
+  const { routerInput, revisions, checkObjects } = facts;
+  const { stable, candidate, revision } = state;
+  // An argument may read a target group's name in the step that first learns it, before status is written.
+  const rollout = {
+    ...routerInput.rollout,
+    status: { ...facts.rollout.status, ...albStatusOf(facts, state) },
+  };
   const replicaSets = revisions.map(({ replicaSet }) => replicaSet);
-  return { rollout: routerInput.rollout, stable, candidate, revision, replicaSets, checkObjects };
+  return { rollout, stable, candidate, revision, replicaSets, checkObjects };
 }
 
 export function checkAt(strategy: Strategy, stage: number, attempt: number): Check | undefined {

@@ -4,6 +4,7 @@ import { type KubeObject, keyOf, type ObjectRef, type Pod, type ReplicaSet } fro
 import type { Balancer } from '../model/balancer.ts';
 import type { Failure } from '../model/refusals.ts';
 import type { RouteId } from '../model/route.ts';
+import type { AlbGroups } from '../routers/alb/status.ts';
 import type { RouterInput } from '../routers/router.ts';
 import type { ResolvedSpec } from './spec.ts';
 
@@ -25,6 +26,8 @@ export interface Snapshot {
   unconfirmed: Record<RouteId, string>;
   /** By the Service that each follows. Absent if they were not looked for, and then those last seen hold. */
   balancers?: Record<RouteId, Balancer>;
+  /** What ELB has said of the Ingresses of an ALB split. Status has what it said before. */
+  albs?: readonly AlbGroups[];
   checkObjects: CheckObjects;
   /**
    * Why each read that failed did: `runs`, `experiments`, `templates`, `pods`, `replicaSets`, `workload`, `search`, or a route's object by

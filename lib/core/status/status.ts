@@ -15,9 +15,11 @@ import { type Revision, withHash } from '../model/revision.ts';
 import { isPaused, type State } from '../model/state.ts';
 import { isSettling } from '../release/rollback.ts';
 import type { Situation } from '../release/situation.ts';
+import { albStatusOf } from '../routers/alb/status.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { type Claim, conditionsOf } from './conditions.ts';
 import { durationOf } from './duration.ts';
+import { lagClaims } from './lags.ts';
 import { claimsOf, degradedBy, hindranceClaim, phaseOf, type Waiting } from './phase.ts';
 import { strategyStatusOf } from './strategies.ts';
 
@@ -116,10 +118,15 @@ export function statusOf(
     pauseConditions: pausesOf(state),
     restartedAt: restart.restartedAt,
     ...strategies,
+    ...albStatusOf(facts, state),
     duration: durationOf(rollout.status?.duration, state, course, now),
     conditions: conditionsOf(
       conditionsIn(rollout),
-      [...claimsOf(facts, situation, waiting, phase, counts.availableReplicas ?? 0), record],
+      [
+        ...claimsOf(facts, situation, waiting, phase, counts.availableReplicas ?? 0),
+        ...lagClaims(facts.unconfirmed),
+        record,
+      ],
       now,
     ),
   };

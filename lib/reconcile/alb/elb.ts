@@ -10,7 +10,7 @@ import {
 import { CLIENT_LIMITS, callAws } from '../../cluster/aws-call.ts';
 import { roleCredentials } from '../../cluster/eks/role.ts';
 import type { AlbTarget } from '../../core/routers/alb/targets.ts';
-import type { Elb, ForwardRule, Group } from './alb.ts';
+import type { Elb, ForwardRule, Group } from './reads.ts';
 
 /** An abort reads before it writes, so a silent AWS must not hold it for long. */
 const PATIENCE_MS = 4000;

@@ -17,14 +17,16 @@ export function isAtRest(rollout: Rollout, workload: KubeObject | undefined): bo
 
 /** A kind that the caller may not list is passed over, since the others usually tell of the same balancer. */
 export async function readLeads(cluster: Cluster, namespace: string): Promise<Leads> {
+  let denied: string | undefined;
   const listed = <T extends KubeObject>(kind: Kind): Promise<T[]> =>
     cluster.list<T>({ ...kind, namespace }).catch((error) => {
-      if (error instanceof ApiError && error.status === 403) return [];
-      throw error;
+      if (!(error instanceof ApiError && error.status === 403)) throw error;
+      if (BINDING_KINDS.includes(kind)) denied ??= error.message;
+      return [];
     });
   const [ingresses, ...bindings] = await Promise.all([
     listed<Ingress>(ROUTE_KINDS.ingress),
     ...BINDING_KINDS.map((kind) => listed<Binding>(kind)),
   ]);
-  return { ingresses, bindings: bindings.flat() };
+  return { ingresses, bindings: bindings.flat(), denied };
 }

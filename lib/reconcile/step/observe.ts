@@ -56,7 +56,7 @@ export interface Reading {
   leads?: Leads;
 }
 
-function rulesOf(
+export function rulesOf(
   { guest, settleSeconds, verify }: Context,
   rollout: Rollout,
 ): { settleSeconds: number; verify?: Verifier } {
@@ -67,40 +67,72 @@ function rulesOf(
 }
 
 /** Those that the state holds, and those that the spec names. */
-function routeRefsIn(rollout: Rollout, usable: Rollout, found: readonly KubeObject[] = []): RouteRef[] {
+export function routeRefsIn(
+  rollout: Rollout,
+  usable: Rollout,
+  found: readonly KubeObject[] = [],
+): RouteRef[] {
   const held = (storedIn(rollout).state?.routes ?? []).map(({ place }) => place);
   return [...new Map([...held, ...routeRefsOf(usable, found)].map((each) => [each.id, each])).values()];
 }
 
-/** Asks the load balancer again, for a snapshot whose routes are new or have just been written. */
-export async function verified(context: Context, snapshot: Snapshot): Promise<Snapshot> {
-  const { verify } = rulesOf(context, snapshot.rollout);
-  if (!verify) return snapshot;
-  const routerInput = routerInputOf(snapshot);
-  const routeRefs = routeRefsIn(snapshot.rollout, routerInput.rollout, snapshot.found);
-  return {
-    ...snapshot,
-    unconfirmed: routeRefs.length > 0 ? await verify(routeRefs, routerInput, snapshot.pods) : {},
+type Tolerant = <T>(what: string, read: () => Promise<T[]>) => Promise<T[]>;
+
+function tolerantOf({ log }: Context, { metadata }: Rollout, { unread }: Reading): Tolerant {
+  return async (what, read) => {
+    if (unread.has(what)) return [];
+    return read().catch((error) => {
+      if (!(error instanceof ApiError) || error.status === 401) throw error;
+      log.warn(`a read failed: ${error.message}`, {
+        kind: 'Rollout',
+        namespace: metadata.namespace,
+        name: metadata.name,
+      });
+      unread.set(what, error.message);
+      return [];
+    });
   };
 }
 
+type Selected = Pick<Snapshot, 'rollout' | 'resolved'>;
+
+async function selected<T extends KubeObject>(
+  { cluster }: Context,
+  { rollout, resolved }: Selected,
+  kind: Kind,
+): Promise<T[]> {
+  const { namespace } = rollout.metadata;
+  const selectors = [
+    resolved.spec ? selectorText(resolved.spec.selector) : '',
+    ...(storedIn(rollout).state?.selectors ?? [lastSelectorOf(rollout)]),
+  ];
+  const lists = [...new Set(selectors.filter(Boolean))].map((labelSelector) =>
+    cluster.list<T>({ ...kind, namespace, labelSelector }),
+  );
+  return distinct((await Promise.all(lists)).flat());
+}
+
+function counted(context: Context, subject: Selected, reading: Reading): Promise<Pod[]> {
+  reading.countedAt = context.clock.now();
+  return tolerantOf(context, subject.rollout, reading)('pods', () => selected(context, subject, KINDS.pod));
+}
+
+/** The pods answered at once and a Service after 30 s: a gain must not rest on a count that old. */
+export async function recounted(context: Context, snapshot: Snapshot, reading: Reading): Promise<Snapshot> {
+  const old = context.clock.now() - reading.countedAt > FRESH_MS;
+  return old ? { ...snapshot, pods: await counted(context, snapshot, reading) } : snapshot;
+}
+
+/** It asks no load balancer, so every route reads as confirmed: see `Verifying` and `recalledPlan`. */
 export async function observe(
   context: Context,
   rollout: Rollout,
   reading: Reading = { unread: new Map(), countedAt: 0 },
 ): Promise<Snapshot> {
-  const { cluster, clock, log } = context;
-  const { namespace = '', name } = rollout.metadata;
+  const { cluster, clock } = context;
+  const { namespace = '' } = rollout.metadata;
   const { unread } = reading;
-  async function tolerantly<T>(what: string, read: () => Promise<T[]>): Promise<T[]> {
-    if (unread.has(what)) return [];
-    return read().catch((error) => {
-      if (!(error instanceof ApiError) || error.status === 401) throw error;
-      log.warn(`a read failed: ${error.message}`, { kind: 'Rollout', namespace, name });
-      unread.set(what, error.message);
-      return [];
-    });
-  }
+  const tolerantly = tolerantOf(context, rollout, reading);
   const one = async (what: string, ref: ObjectRef): Promise<KubeObject | undefined> =>
     (await tolerantly(what, async () => [await cluster.get(ref)]))[0];
 
@@ -111,23 +143,6 @@ export async function observe(
   const { state } = storedIn(rollout);
   const objects = new Map<string, KubeObject>();
   const usable = routerInputOf({ rollout, resolved, objects }).rollout;
-  const selectors = new Set(
-    [
-      resolved.spec ? selectorText(resolved.spec.selector) : '',
-      ...(state?.selectors ?? [lastSelectorOf(rollout)]),
-    ].filter(Boolean),
-  );
-  const selected = <T extends KubeObject>(what: string, kind: Kind): Promise<T[]> =>
-    tolerantly(what, async () => {
-      const lists = [...selectors].map((labelSelector) =>
-        cluster.list<T>({ ...kind, namespace, labelSelector }),
-      );
-      return distinct((await Promise.all(lists)).flat());
-    });
-  function counted(): Promise<Pod[]> {
-    reading.countedAt = clock.now();
-    return selected('pods', KINDS.pod);
-  }
 
   const asked = new Set<string>();
   async function readRoutes(routeRefs: readonly RouteRef[]): Promise<void> {
@@ -160,15 +175,15 @@ export async function observe(
   }
 
   const [replicaSets, pods, found, checkObjects, seen] = await Promise.all([
-    selected<ReplicaSet>('replicaSets', KINDS.replicaSet),
-    counted(),
+    tolerantly('replicaSets', () => selected<ReplicaSet>(context, { rollout, resolved }, KINDS.replicaSet)),
+    counted(context, { rollout, resolved }, reading),
     routes(),
     briefly((brief) => observeCheckObjects(brief, usable, state?.trials, tolerantly)),
     leads(),
   ]);
   await readRoutes(routeRefsMarkedOn(replicaSets, rollout).map(({ place }) => place));
   const { settleSeconds, verify } = rulesOf(context, rollout);
-  const snapshot = await verified(context, {
+  const snapshot: Snapshot = {
     rollout,
     workload,
     resolved,
@@ -189,9 +204,8 @@ export async function observe(
     unread,
     rules: { settleSeconds, verify: verify !== undefined },
     guest: context.guest !== undefined,
-  });
-  // The pods answered at once and a Service after 30 s: a gain must not rest on a count that old.
-  return clock.now() - reading.countedAt > FRESH_MS ? { ...snapshot, pods: await counted() } : snapshot;
+  };
+  return recounted(context, snapshot, reading);
 }
 
 /**

@@ -4,7 +4,7 @@ import { messageOf } from '../../cluster/failures.ts';
 import type { Rollout } from '../../core/api/rollout.ts';
 import { sameData } from '../../core/kube/digest.ts';
 import { INSTANCE_LABEL } from '../../core/kube/keys.ts';
-import { KINDS, type KubeObject, keyOf, refOf } from '../../core/kube/kube.ts';
+import { KINDS, type KubeObject } from '../../core/kube/kube.ts';
 import { Refusal } from '../../core/kube/refusal.ts';
 import type { ReleaseEvent, Write } from '../../core/kube/write.ts';
 import type { Command } from '../../core/model/command.ts';
@@ -18,7 +18,8 @@ import { subjectKey, subjectOf } from '../subjects.ts';
 import { announce } from './announce.ts';
 import { type Applied, applyWrites } from './apply.ts';
 import { Failures } from './failures.ts';
-import { FRESH_MS, folded, observe, type Reading, verified } from './observe.ts';
+import { FRESH_MS, folded, observe, type Reading } from './observe.ts';
+import { Verifying } from './verifying.ts';
 
 /** A step that loses this often in a row is racing another, which will finish the work. A command keeps trying. */
 const MAX_CONFLICTS = 12;
@@ -38,6 +39,7 @@ export class Stepper {
   readonly #failures = new Failures();
   /** A read that has failed is not made again: one that hangs would take its 10 s in every round. */
   readonly #reading: Reading = { unread: new Map(), countedAt: 0 };
+  readonly #verifying: Verifying;
   #rollout?: Rollout;
   #snapshot?: Snapshot;
   /** The Rollout is known to have been unchanged after everything else was read. */
@@ -50,6 +52,7 @@ export class Stepper {
     this.#context = context;
     this.#subject = subject;
     this.#until = until;
+    this.#verifying = new Verifying(context, this.#reading);
   }
 
   /** Undefined if it is gone, or is another controller's. */
@@ -71,12 +74,16 @@ export class Stepper {
     this.#reading.commanded ||= sent !== undefined;
     this.#reading.hurried ||= sent?.verb === 'abort' || sent?.verb === 'rollback';
     for (let round = 0; ; ) {
-      const snapshot = await this.#observed();
-      if (!snapshot) break;
-      const planned = (): Plan =>
-        plan({ ...snapshot, failures: this.#failures.all }, cluster.serverTime(), command);
-      this.plan = planned();
-      if (this.#failures.noteRepeats(this.plan.writes, cluster.serverTime())) this.plan = planned();
+      const observed = await this.#observed();
+      if (!observed) break;
+      const planOf = (seen: Snapshot): Plan =>
+        plan({ ...seen, failures: this.#failures.all }, cluster.serverTime(), command);
+      const hoped = planOf(this.#verifying.informed(observed));
+      const verified = await this.#verifying.verified(observed, hoped);
+      const snapshot = verified ? { ...observed, pods: verified.pods } : observed;
+      this.plan = verified ? planOf(verified) : hoped;
+      if (this.#failures.noteRepeats(this.plan.writes, cluster.serverTime()))
+        this.plan = planOf(verified ?? this.#verifying.informed(observed));
       if (this.plan.commanded === false) command = undefined;
       if (snapshot.stale && !this.plan.commanded) {
         this.#snapshot = undefined;
@@ -166,8 +173,7 @@ export class Stepper {
     const next =
       failure || snapshot.stale || written.length < landed.length ? undefined : folded(snapshot, written);
     if (!next) return this.#forget();
-    const rerouted = written.some((object) => snapshot.objects.has(keyOf(refOf(object))));
-    this.#snapshot = rerouted ? await verified(this.#context, next) : next;
+    this.#snapshot = next;
   }
 
   #note(object: KubeObject, snapshot: Snapshot): void {

@@ -36,6 +36,13 @@ describe('targets', () => {
     ['one is in a zone that is not served', {}, { ...healthy, d: 'unused' }, undefined],
     ['all are unused', {}, { a: 'unused', b: 'unused', c: 'unused', d: 'unused' }, 'has 0 of 4 pods healthy'],
     ['an old pod still serves', {}, { ...healthy, old: 'healthy' }, 'still has pods of another revision'],
+    ['an old pod serves in an overlap', { shared: true }, { ...healthy, old: 'healthy' }, undefined],
+    [
+      'an overlap still waits for the last pod',
+      { shared: true },
+      { ...healthy, d: 'initial' },
+      'has 3 of 4 pods healthy',
+    ],
     ['an old pod drains', {}, { ...healthy, old: 'draining' }, undefined],
     ['another cluster shares the group', {}, { ...healthy, stranger: 'healthy' }, undefined],
   ])('%s', (_name, selection, states, lag) => {
@@ -91,7 +98,7 @@ describe('listeners', () => {
 
 describe('bindings', () => {
   /** Verifies a canary Service that has just moved to a pod that no group has registered. */
-  function verify(router, { spec, group, apiVersion = 'elbv2.k8s.aws/v1beta1' }) {
+  async function verify(router, { spec, group, apiVersion = 'elbv2.k8s.aws/v1beta1' }) {
     const bench = new Bench(router);
     const embedded = new EmbeddedCluster({ clock: new VirtualClock() });
     const canary = bench.routeRefs().find(({ id }) => id === 'service/web-canary');
@@ -100,14 +107,21 @@ describe('bindings', () => {
       apiVersion,
       kind: 'TargetGroupBinding',
       metadata: { name: 'web', namespace: 'shop' },
-      spec: { targetGroupARN: 'arn', serviceRef: { name: 'web-canary' }, ...spec },
+      spec: { targetGroupARN: 'targetgroup/pods/1', serviceRef: { name: 'web-canary' }, ...spec },
     });
     const elb = async () => {
       if (!group) throw new Error('AWS was asked');
-      const answer = { arn: 'arn', name: 'pods', ofPods: true, balancers: ['balancer'], ...group };
+      const answer = {
+        arn: 'targetgroup/pods/1',
+        name: 'pods',
+        ofPods: true,
+        balancers: ['balancer'],
+        ...group,
+      };
       return { group: async () => answer, targets: async () => [], rules: async () => [] };
     };
-    return albVerifier(embedded.connect(), elb)(bench.routeRefs(), bench.routerInput, [pod('new', 'a')]);
+    const inquiry = { routeRefs: bench.routeRefs(), routerInput: bench.routerInput, pods: [pod('new', 'a')] };
+    return (await albVerifier(embedded.connect(), elb)(inquiry)).unconfirmed;
   }
 
   test.each(['elbv2.k8s.aws/v1beta1', 'eks.amazonaws.com/v1'])(

@@ -1,5 +1,6 @@
 import { storedIn } from '../../../core/model/state.ts';
 import { plan } from '../../../core/plan.ts';
+import { lagsIn } from '../../../core/status/lags.ts';
 import { wasDueAt } from '../../../operations/doctor/sweeps.ts';
 import { readRollout } from '../../../operations/view.ts';
 import type { Context } from '../../../reconcile/context.ts';
@@ -11,6 +12,8 @@ import type { Name } from '../client.ts';
 const NEGLECT_MS = 70_000;
 /** A watch answers within this. */
 const GLANCE_MS = 3000;
+/** ELB's reads are rationed, and a `wait` looks every second. */
+const ASK_AGAIN_MS = 15_000;
 const STEP_MS = 20_000;
 
 /**
@@ -21,11 +24,15 @@ export function rolloutStandIn(): (context: Context, name: Name, measuring: bool
   let due: { sequence: number; since: number } | undefined;
   /** The state that its own last step left. While nobody else writes one, the functions are still down. */
   let own: number | undefined;
+  /** When its own last step found the load balancer behind, and nothing to do. */
+  let heldAt = -Infinity;
 
   return async (context: Context, name: Name, measuring: boolean): Promise<boolean> => {
     const { cluster, clock } = context;
     const rollout = await readRollout(context, name);
     const { state } = storedIn(rollout);
+    const behind = Object.keys(lagsIn(rollout.status)).length > 0;
+    if (behind && clock.now() - heldAt < ASK_AGAIN_MS) return false;
     // With no rules stored, no function has ever stepped it, and there is none to wait for.
     if (state?.rules && state.seq !== own) {
       const snapshot = await observe(context, rollout);
@@ -41,9 +48,16 @@ export function rolloutStandIn(): (context: Context, name: Name, measuring: bool
         state.abort ||
         (measuring && next.state?.abort) ||
         wasDueAt(snapshot, cluster.serverTime() - NEGLECT_MS);
-      if (clock.now() - due.since < (pressing ? GLANCE_MS : NEGLECT_MS)) return true;
+      const glance = behind ? ASK_AGAIN_MS : GLANCE_MS;
+      if (clock.now() - due.since < (pressing ? glance : NEGLECT_MS)) return !behind;
     }
     const outcome = await reconcile(context, { kind: 'Rollout', ...name }, { until: clock.now() + STEP_MS });
+    if (behind && !outcome.won) {
+      // The functions could not have gone on either, so this does not show that they are down.
+      heldAt = clock.now();
+      due = undefined;
+      return false;
+    }
     own = outcome.won || outcome.sequence === state?.seq ? outcome.sequence : undefined;
     return false;
   };

@@ -25,6 +25,8 @@ interface Service extends KubeObject {
 export interface Leads {
   bindings: readonly Binding[];
   ingresses: readonly Ingress[];
+  /** The server's words, if it forbade a list of bindings. */
+  denied?: string;
 }
 
 /** One way in which a balancer reaches a Service. */

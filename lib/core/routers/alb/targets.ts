@@ -16,8 +16,10 @@ export interface AlbTarget {
 /** What a Service selects, and how much of that its groups must have taken up. */
 export interface Selection {
   hash: Hash;
-  /** It has long selected stable. A return there is urgent, so it does not wait for the last targets. */
+  /** A return to stable is urgent, so it does not wait for the last targets. */
   urgent: boolean;
+  /** Other revisions' targets may stay, as in an overlap. */
+  shared: boolean;
   /** It selects a stable that is being replaced, whose failing health checks must not block their own fix. */
   excused: boolean;
 }
@@ -27,11 +29,12 @@ const addressesOf = (pods: readonly Pod[]): Set<string> =>
 
 /** Completes "target group NAME ...". Targets that are no pod of this Rollout, such as another cluster's, are ignored. */
 export function targetLag(
-  { hash, urgent, excused }: Selection,
+  { hash, urgent, shared, excused }: Selection,
   pods: readonly Pod[],
   targets: readonly AlbTarget[],
 ): string | undefined {
   const selected = pods.filter((pod) => pod.metadata.labels?.[HASH_LABEL] === hash);
+  // A pod that waits for a readiness gate is not counted: it turns ready once it is a healthy target.
   const ready = addressesOf(selected.filter((pod) => isRunning(pod) && availableFrom(pod, 0) !== undefined));
   const own = targets.filter(({ address }) => ready.has(address));
   const countOf = (...states: string[]): number =>
@@ -46,8 +49,8 @@ export function targetLag(
   }
 
   // On the host's network, pods of two revisions can share an address.
-  const shared = addressesOf(selected);
-  const others = addressesOf(pods.filter(({ status }) => !shared.has(status?.podIP ?? '')));
+  const ours = addressesOf(selected);
+  const others = addressesOf(pods.filter(({ status }) => !ours.has(status?.podIP ?? '')));
   const left = targets.some(({ address, state }) => others.has(address) && !state.includes('draining'));
-  return left && !urgent ? 'still has pods of another revision' : undefined;
+  return left && !shared ? 'still has pods of another revision' : undefined;
 }

@@ -1,0 +1,95 @@
+/** What is worth asking ELB. An account gets 10 reads a second in a region, and the balancer's controller shares them. */
+
+import { sameData } from '../../core/kube/digest.ts';
+import { without } from '../../core/kube/fields.ts';
+import type { Instant } from '../../core/kube/kube.ts';
+import { type RouteId, sameValue } from '../../core/model/route.ts';
+import { type Held, isSettled, storedIn } from '../../core/model/state.ts';
+import { plan } from '../../core/plan.ts';
+import type { Plan } from '../../core/plans/plan.ts';
+import type { AlbRef } from '../../core/routers/alb/action.ts';
+import { isAlb } from '../../core/routers/alb/balancers.ts';
+import type { Selection } from '../../core/routers/alb/targets.ts';
+import type { RouteRef, RouterInput } from '../../core/routers/router.ts';
+import { routerOf } from '../../core/routers/routers.ts';
+import { routerInputOf, type Snapshot } from '../../core/snapshot/snapshot.ts';
+import { lagsIn } from '../../core/status/lags.ts';
+import { routeRefsIn } from '../step/observe.ts';
+
+export type Question = { id: RouteId; moved: boolean } & ({ rulesOf: AlbRef } | { selection: Selection });
+
+const isPending = ({ was = [] }: Held): boolean => was.some(({ until }) => until === undefined);
+
+function questionOf(routeRef: RouteRef, routerInput: RouterInput): Question | undefined {
+  const { id } = routeRef;
+  if (!isAlb(routeRef) && routeRef.router !== 'service') return undefined;
+  const reading = routerOf(routeRef).read(routeRef, routerInput);
+  if ('problem' in reading) return undefined;
+  const { value } = reading;
+  const { state } = storedIn(routerInput.rollout);
+  const held = state?.routes.find((route) => route.place.id === id);
+  const moved = !held || !sameValue(held.value, value) || isPending(held);
+  if (isAlb(routeRef)) return moved ? { id, moved, rulesOf: routeRef } : undefined;
+  if (value.kind !== 'selector') return undefined;
+
+  // In a release, even a Service that has not moved gains pods, and weight must wait for their targets.
+  const releasing = state !== undefined && !isSettled(state);
+  const overlap = value.joining !== undefined;
+  const hash = value.joining ?? value.to;
+  if (hash === 'all' || !(moved || releasing || overlap)) return undefined;
+  const onStable = hash === state?.stable;
+  const standing = onStable && !moved && !overlap;
+  const aborting = onStable && state.abort !== undefined;
+  const selection = {
+    hash,
+    urgent: standing || aborting,
+    shared: standing || overlap,
+    // To leave an overlap for targets that fail their checks would drop every request.
+    excused: onStable && releasing && !(overlap && aborting),
+  };
+  return { id, moved: moved || overlap, selection };
+}
+
+export const questionsOf = (routeRefs: readonly RouteRef[], routerInput: RouterInput): Question[] =>
+  routeRefs.flatMap((routeRef) => questionOf(routeRef, routerInput) ?? []);
+
+/** These follow an autoscaler, a command or a refusal, whatever a balancer says. */
+const BOOKKEEPING = ['seq', 'turn', 'epoch', 'replicas', 'selectors', 'seen', 'keys', 'command', 'refusals'];
+/** What a balancer's answer changes on these shows in the state first. */
+const FOLLOWING = ['Rollout', 'ReplicaSet', 'Pod'];
+
+/**
+ * Whether a plan that took every route for confirmed relies on that. If not, as during a pause, the answer would
+ * change nothing.
+ */
+export function reliesOnBalancer({ facts: { rollout, stale }, state, writes }: Plan): boolean {
+  if (stale || !state) return false;
+  const gistOf = (one: object = {}): object => without(one as Record<string, unknown>, BOOKKEEPING);
+  return (
+    Object.keys(lagsIn(rollout.status)).length > 0 ||
+    writes.some(({ ref }) => !FOLLOWING.includes(ref.kind)) ||
+    !sameData(gistOf(state), gistOf(storedIn(rollout).state))
+  );
+}
+
+const UNASKED = 'the load balancer has yet to be asked whether it is ready';
+
+/** For whoever only looks: the plan by what ELB last said, and with nothing passed that only ELB can pass. */
+export function recalledPlan(snapshot: Snapshot, now: Instant): Plan {
+  const hoped = plan(snapshot, now);
+  if (!snapshot.rules.verify || !reliesOnBalancer(hoped)) return hoped;
+  const routerInput = routerInputOf(snapshot);
+  const lags = lagsIn(snapshot.rollout.status);
+  const answered = Object.keys(lags).length > 0;
+  const questions = questionsOf(
+    routeRefsIn(snapshot.rollout, routerInput.rollout, snapshot.found),
+    routerInput,
+  );
+  const open = questions.flatMap((question): [RouteId, string][] => {
+    const { id, moved } = question;
+    const asked = 'rulesOf' in question || snapshot.balancers?.[id]?.verified;
+    const lag = lags[id] ?? (asked && (moved || !answered) ? UNASKED : undefined);
+    return lag ? [[id, lag]] : [];
+  });
+  return open.length > 0 ? plan({ ...snapshot, unconfirmed: Object.fromEntries(open) }, now) : hoped;
+}
