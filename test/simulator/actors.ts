@@ -2,6 +2,7 @@
 import { STATE } from '../../lib/core/kube/keys.ts';
 import { KINDS, refOf } from '../../lib/core/kube/kube.ts';
 import { serves } from '../../lib/local/traffic/network.ts';
+import { isRoute, routingOf } from '../../lib/local/traffic/routing.ts';
 import { borrowing, deployment } from '../dropin/deployment.ts';
 import { paint, rollout } from '../support/builders.ts';
 import { hashOf, numberOf, STALL_MS } from '../support/laws/objects.ts';
@@ -190,6 +191,27 @@ export class Actors {
 
   webhook(rule) {
     this.#sim.admission.webhooks.push(rule);
+  }
+
+  /** Holds back a write that would move a route or change a size, once so many have gone by. */
+  waylay({ what, after, seconds }) {
+    const { wire, clock, embedded } = this.#sim;
+    const moves = ({ method, body }) => {
+      const sent = method === 'PUT' && JSON.parse(body);
+      const stored = sent && isRoute(sent) && embedded.get(refOf(sent));
+      const gistOf = (route) =>
+        JSON.stringify(routingOf([route]), (_, one) => (one instanceof Map ? [...one] : one));
+      return stored && (stored.kind === 'Ingress' || gistOf(stored) !== gistOf(sent));
+    };
+    const resizes = ({ body = '' }) => /"(add|replace)","path":"\/spec\/replicas"/.test(body);
+    let left = after;
+    wire.ambush = (request) => {
+      if (!(what === 'route' ? moves : resizes)(request) || left-- > 0) return undefined;
+      wire.ambush = undefined;
+      this.#sim.note(`! waylaid: ${request.path.split('?')[0].split('/').slice(-2).join('/')}`);
+      clock.after(seconds * 1000, () => wire.held.shift().land());
+      return 'stall';
+    };
   }
 
   relent() {

@@ -77,6 +77,7 @@ const VERBS = {
   relent: 0.5,
   resize: 0.4,
   relabel: 0.2,
+  waylay: 1.5,
   remove: 0.8,
 };
 
@@ -129,6 +130,12 @@ function detailsOf(verb: string, random: Random, routing, shape: Shape) {
       return refusalOf(random, shape, colour);
     case 'webhook':
       return webhookOf(random, shape, colour);
+    case 'waylay':
+      return {
+        what: random.pick(['route', 'route', 'size']),
+        after: random.int(0, 2),
+        seconds: random.pick([2, 15, 40]),
+      };
     case 'resize':
       return { colour, size: random.pick([0, 1, 6]) };
     case 'relabel':
@@ -148,9 +155,12 @@ function detailsOf(verb: string, random: Random, routing, shape: Shape) {
 }
 
 function actionOf(verb: string, random: Random, routing, shape: Shape): Action {
-  const next = random.chance(0.3)
-    ? { requests: random.int(0, 25) }
-    : { seconds: random.pick([0, 1, 2, 5, 12, 15, 25, 35, 50]) };
+  const next =
+    verb === 'waylay'
+      ? { seconds: 50 }
+      : random.chance(0.3)
+        ? { requests: random.int(0, 25) }
+        : { seconds: random.pick([0, 1, 2, 5, 12, 15, 25, 35, 50]) };
   return { verb, ...detailsOf(verb, random, routing, shape), next, seed: random.int(0, 2 ** 30) };
 }
 
@@ -161,12 +171,19 @@ export function historyOf(seed: number): History {
   const draw = (verb: string) => actionOf(verb, random, routing, shape);
   const plot = random.chance(0.25) ? random.pick(PLOTS) : [];
   const unhurried = plot.length > 0 && { next: { seconds: random.pick([12, 50, 50]) } };
+  // A write of the release stalls, and lands after the release has turned.
+  const race = plot.length === 0 && random.chance(0.25);
+  const turn = () => ({
+    ...draw(random.pick(['abort', 'abort', 'rollback', 'release'])),
+    next: { seconds: 50 },
+  });
   const analysed = /analysis/i.test(JSON.stringify(shape.strategy));
   const actions = [
     ...(analysed && random.chance(0.4) ? [{ ...draw('badMetrics'), next: { seconds: 0 } }] : []),
-    { ...draw('release'), colour: 'yellow', ...unhurried },
+    { ...draw('release'), colour: 'yellow', ...unhurried, ...(race && { next: { requests: 0 } }) },
+    ...(race ? [draw('waylay'), turn()] : []),
     ...plot.map(([verb, details]) => ({ ...draw(verb), ...details, ...unhurried })),
-    ...Array.from({ length: plot.length > 0 ? random.int(0, 2) : random.int(1, 7) }, () =>
+    ...Array.from({ length: plot.length > 0 || race ? random.int(0, 2) : random.int(1, 7) }, () =>
       draw(random.weighted(VERBS)),
     ),
     ...(random.chance(0.05) ? [draw('deleteRollout')] : []),

@@ -118,6 +118,7 @@ function remedyOf(sim: Simulation, view) {
 async function conclude(sim: Simulation, actors: Actors, history: History) {
   sim.note('> faults stop');
   sim.wire.faults.clear();
+  sim.wire.ambush = undefined;
   sim.onOurWrite = undefined;
   sim.runner.deps.watchSeconds = 0;
   await endure(sim, actors, history);
@@ -158,7 +159,7 @@ export async function play(history: History, traced = false) {
     if (sim.breaches.length > 0) break;
     sim.wire.random = new Random(action.seed);
     actors.act(action);
-    await sim.run(action.next);
+    await sim.run(action.next, () => action.verb === 'waylay' && !sim.wire.ambush);
   }
   if (sim.breaches.length === 0) await conclude(sim, actors, history);
   return sim;

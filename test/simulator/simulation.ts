@@ -202,12 +202,12 @@ export class Simulation {
   }
 
   /** Runs for so many seconds, or so many requests, or until a breach. With neither, until no timer is left. */
-  async run({ seconds = Infinity, requests = Infinity } = {}) {
+  async run({ seconds = Infinity, requests = Infinity } = {}, done = () => false) {
     const [end, last] = [this.clock.now() + seconds * 1000, this.requests + requests];
     for (;;) {
       await setImmediate();
       if (this.requests > MAX_REQUESTS) this.breaches.push('it never comes to rest');
-      if (this.requests >= last || this.breaches.length > 0) return;
+      if (this.requests >= last || done() || this.breaches.length > 0) return;
       if (this.wire.serveOne()) this.requests++;
       else if (!this.#prompted() && (requests < Infinity || !this.#passed(end))) return;
     }

@@ -40,6 +40,9 @@ const SEEN: Record<string, Record<string, Test>> = {
     'a stalled resize lands': (before, after, { wire, clock }) =>
       sizeOf(after) !== sizeOf(before) && wire.plannedAt < clock.now() - 1000,
   },
+  'sluice Service': {
+    'a stalled move lands': (_, __, { wire, clock }) => wire.plannedAt < clock.now() - 1000,
+  },
   'sluice Pod': { 'a restart evicts a pod': () => true },
   'sluice Deployment': {
     "a workloadRef's Deployment is drained": (before, after) => sizeOf(after) < sizeOf(before),

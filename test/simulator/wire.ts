@@ -97,9 +97,9 @@ export class Wire {
       return struck;
     };
     const ambush = invocation.dead ? undefined : this.ambush?.(request);
-    invocation.dead ||= ambush === 'die' || (writes && strikes('crashBefore'));
+    invocation.dead ||= ambush === 'die' || (writes && !ambush && strikes('crashBefore'));
     if (invocation.dead) throw coded('EINJECTED', 'injected: the invocation is dead');
-    if (strikes('errorReply')) {
+    if (!ambush && strikes('errorReply')) {
       const status = this.random.pick(writes ? [409, 429, 500] : [410, 429, 500]);
       return { status, headers: {}, body: '{"message":"injected"}' };
     }
