@@ -4,64 +4,16 @@ import type { ApiReply, ApiRequest } from '../../lib/cluster/transport.ts';
 import type { EmbeddedCluster } from '../../lib/local/embedded/cluster.ts';
 import { targetOf } from '../../lib/local/embedded/target.ts';
 import type { Access } from '../support/laws/rest.ts';
-import type { Random } from '../support/random.ts';
-import type { Simulation } from './simulation.ts';
-import type { Shape } from './specs.ts';
-
-/** A whole kind, or one object. A ReplicaSet is named by its colour. */
-interface Subject {
-  kind: string;
-  name?: string;
-}
-
-interface Refusal extends Subject {
-  methods: string[];
-  status: 403 | 500;
-}
-
-interface Webhook extends Subject {
-  /** Such as `spec.replicas`. */
-  field: string;
-}
+import type { Refusal, Subject, Webhook } from './hindrances.ts';
 
 export const SERVERS_WORDS = 'injected: denied by the policy "no-entry"';
 
-const WRITES = ['POST', 'PUT', 'PATCH', 'DELETE'];
-const METHODS = [WRITES, WRITES, ['PUT', 'PATCH'], ['POST'], ['DELETE'], ['GET'], ['GET', ...WRITES]];
-const OTHER_KINDS = [
-  'Pod',
-  'Rollout',
-  'AnalysisRun',
-  'AnalysisTemplate',
-  'Experiment',
-  'Event',
-  'Lease',
-  'Deployment',
-];
-
-export function refusalOf(random: Random, shape: Shape, colour: string): Refusal {
-  const { kind, metadata } = random.pick([...shape.objects, ...shape.objects.slice(-1)]);
-  const subject = random.pick<Subject>([
-    { kind },
-    { kind, name: metadata.name },
-    { kind: 'ReplicaSet' },
-    { kind: 'ReplicaSet', name: colour },
-    { kind: random.pick(OTHER_KINDS) },
-    { kind: random.pick(OTHER_KINDS) },
-  ]);
-  return { ...subject, methods: random.pick(METHODS), status: random.pick([403, 500]) };
-}
-
-export function webhookOf(random: Random, shape: Shape, colour: string): Webhook {
-  const { kind, metadata } = random.pick([...shape.objects, ...shape.objects.slice(-1)]);
-  return random.pick([
-    { kind: 'ReplicaSet', name: random.pick([colour, undefined]), field: 'spec.replicas' },
-    {
-      kind,
-      name: metadata.name,
-      field: { Service: 'spec.selector', Ingress: 'metadata.annotations' }[kind] ?? 'spec',
-    },
-  ]);
+/** What it needs of the simulation. */
+interface Stage {
+  clock: { now(): number };
+  replicaSet(colour: string): { metadata: { name: string } } | undefined;
+  note(line: string): void;
+  reach(situation: string): void;
 }
 
 export class Admission implements Access {
@@ -69,9 +21,9 @@ export class Admission implements Access {
   readonly webhooks: Webhook[] = [];
   /** When Sluice's writes were refused, or undone. */
   readonly thwarted: { at: number; undone: boolean; what: string }[] = [];
-  readonly #sim: Simulation;
+  readonly #sim: Stage;
 
-  constructor(embedded: EmbeddedCluster, sim: Simulation) {
+  constructor(embedded: EmbeddedCluster, sim: Stage) {
     this.#sim = sim;
     embedded.setWebhook((sent, before, actor) => {
       if (before && actor === 'sluice') this.#undo(sent, before);

@@ -1,6 +1,6 @@
 /** A history is plain data made from one seed, so it can be replayed, shrunk and printed. */
 import { Random } from '../support/random.ts';
-import { refusalOf, webhookOf } from './admission.ts';
+import { refusalOf, webhookOf } from './hindrances.ts';
 import { replicasOf, routingOf, type Shape, shapeOf, termsOf } from './specs.ts';
 
 export const COLOURS = ['red', 'yellow', 'blue', 'green'];

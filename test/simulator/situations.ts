@@ -1,7 +1,6 @@
 /** What the histories must reach, between them, for a run with no breach to mean anything. */
 import { hashOf, noteOf, sizeOf } from '../support/laws/objects.ts';
 import { FAULTS } from './history.ts';
-import type { Simulation } from './simulation.ts';
 
 const ends = (phase: string, slot: RegExp) => (_, after) =>
   after?.status?.phase === phase && slot.test(after.metadata.labels?.['rollout-type'] ?? '');
@@ -9,7 +8,7 @@ const ends = (phase: string, slot: RegExp) => (_, after) =>
 const turnsAborted = (before, after) => after?.status?.abort && !before?.status?.abort;
 const gone = (_, after) => !after;
 
-type Test = (before, after, sim: Simulation) => unknown;
+type Test = (before, after, sim) => unknown;
 
 /** By who writes, and to what kind. */
 const SEEN: Record<string, Record<string, Test>> = {
@@ -81,7 +80,7 @@ export const SITUATIONS = [
   ...Object.keys(FAULTS),
 ];
 
-export function* situationsIn({ actor, before, after }, sim: Simulation) {
+export function* situationsIn({ actor, before, after }, sim) {
   const tests = SEEN[`${actor} ${(after ?? before).kind}`];
   for (const situation in tests) if (tests[situation](before, after, sim)) yield situation;
 }
