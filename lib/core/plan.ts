@@ -12,7 +12,7 @@ import { adopting, allowedOf, blocked, leaving, unrecorded } from './plans/halte
 import type { Plan } from './plans/plan.ts';
 import { advance } from './release/advance.ts';
 import { hasApplied, withCommand, withEdits } from './release/commands.ts';
-import { effectsOf } from './release/effects.ts';
+import { type Effects, effectsOf } from './release/effects.ts';
 import { commandEvent, eventsOf } from './release/events.ts';
 import { followed } from './release/follow.ts';
 import { numbered, recordOf, withRules } from './release/record.ts';
@@ -77,11 +77,11 @@ function stepped(facts: Facts, stored: State | undefined, orphans: readonly Writ
   ];
   const record = recordOf(facts, stored, state, told, command && { fields: edit?.fields });
   const final = { ...situation, state: { ...situation.state, seq: state.seq, turn: state.turn } };
-  const { writes, wanted } = recordOnly
+  const effects: Effects = recordOnly
     ? { writes: edit?.write ? [edit.write] : [], wanted: [] }
     : effectsOf(facts, final);
   return {
-    ...concluded(facts, final, record, { writes, wanted: [...orphans, ...wanted] }),
+    ...concluded(facts, final, record, { ...effects, wanted: [...orphans, ...effects.wanted] }),
     commanded: command !== undefined,
     commandWrite: edit?.write,
   };

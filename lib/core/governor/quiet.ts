@@ -54,7 +54,11 @@ export function disturbanceOf(demand: Demand, route: Route, value: RouteValue): 
   if (value.kind === 'split') return undefined;
   if (value.kind === 'match') return value.to ? closureOf(demand, value.to) : undefined;
   const loaded = [...demand.routes.values()].find((other) => waitsFor(demand, other, route, value.to));
-  if (!loaded) return mismatchOf(demand, route, value.to);
+  // One that reaches no pod as it is has nothing to lose.
+  if (!loaded)
+    return mismatchOf(demand, route, targetOf(route.value) ?? '')
+      ? undefined
+      : mismatchOf(demand, route, value.to);
   return {
     kind: 'settle',
     message: `${route.id} moves once no proxy sends it traffic`,

@@ -21,16 +21,19 @@ export interface Failure {
   write: Write;
   message: string;
   at: Instant;
+  /** It is not of a write that the plan asks for, but of an Event, or of a run's or an Experiment's own step. */
+  aside?: boolean;
 }
 
 /** The state itself could not be written, so this one cannot be remembered. */
 export const isOfState = ({ write }: Failure): boolean =>
   write.ref.kind === 'Rollout' && !('subresource' in write);
 
-export const isOfEvent = ({ write }: Failure): boolean => write.ref.kind === 'Event';
+export const isAside = ({ aside }: Failure): boolean => aside === true;
 
-/** An Event is not sent again, so its refusal is shown for a time. */
-const EVENT_SHOWN_MS = 120_000;
+/** The plan cannot tell when such a failure is over, so it is shown until two sweeps have not met it. */
+const ASIDE_SHOWN_MS = 120_000;
+export const ASIDE = 'aside';
 const KEPT = 12;
 const MESSAGE_LENGTH = 600;
 const LONGEST_BACKOFF_MS = 60_000;
@@ -46,7 +49,6 @@ const STUCK_COUNT = 3;
 export function refusalKeyOf(write: Write): string {
   const { ref, op, reason } = write;
   if ('subresource' in write) return 'status';
-  if (ref.kind === 'Event') return 'event';
   return digestOf(
     ['Pod', 'AnalysisRun', 'Experiment'].includes(ref.kind) ? [ref.kind, op] : [keyOf(ref), reason],
   );
@@ -69,8 +71,8 @@ export function withFailures(
   now: Instant,
 ): StoredRefusal[] | undefined {
   let refusals = remembered(stored, now);
-  for (const { write, message, at } of failures) {
-    const key = refusalKeyOf(write);
+  for (const { write, message, at, aside } of failures) {
+    const key = aside ? ASIDE : refusalKeyOf(write);
     const last = refusals?.find((one) => one.key === key);
     // A disruption budget says no until the next pod is ready, which is the moment to ask again: no backoff.
     if (last && (last.at >= at || write.op === 'evict')) continue;
@@ -94,7 +96,7 @@ export class Refusals {
 
   constructor(stored: readonly StoredRefusal[] | undefined, failures: readonly Failure[], now: Instant) {
     this.#stored = stored ?? [];
-    this.#failed = new Set(failures.map(({ write }) => refusalKeyOf(write)));
+    this.#failed = new Set(failures.map(({ write, aside }) => (aside ? ASIDE : refusalKeyOf(write))));
     this.#now = now;
   }
 
@@ -103,9 +105,9 @@ export class Refusals {
     return this.#stored.find((one) => one.key === key);
   }
 
-  get ofEvents(): { message: string; until: Instant }[] {
-    const shown = this.#stored.filter(({ key, at }) => key === 'event' && at + EVENT_SHOWN_MS > this.#now);
-    return shown.map(({ message, at }) => ({ message, until: at + EVENT_SHOWN_MS }));
+  get asides(): { message: string; until: Instant }[] {
+    const shown = this.#stored.filter(({ key, at }) => key === ASIDE && at + ASIDE_SHOWN_MS > this.#now);
+    return shown.map(({ message, at }) => ({ message, until: at + ASIDE_SHOWN_MS }));
   }
 
   /** It has not failed in this invocation, and is not backing off. */

@@ -36,15 +36,17 @@ export function concluded(
   const resting = nextOf(times, now) === undefined && !unsettled(checkObjects) && waits.every(isForPerson);
   const rest = resting ? { mark: totalMarkOf(revisions), notes: notesOf(rollout) } : undefined;
   const status = (): RolloutStatus => statusOf(facts, situation, { waits, hindrances }, rest);
-  const pressing = [...record, ...effects.writes];
-  const projecting = pressing.length > 0 ? [] : statusWrites(rollout, status());
+  const projecting =
+    record.length > 0 || (effects.writes.length > 0 && !effects.retrying)
+      ? []
+      : statusWrites(rollout, status());
   // Status cannot tell of its own refusal, but a view can.
   const waitingFor = distinct([...waits, ...hindrancesOf(facts, situation, projecting)]);
   return {
     facts,
     situation,
     state: situation.state,
-    writes: [...pressing, ...projecting.filter((write) => situation.refusals.allows(write))],
+    writes: [...record, ...projecting.filter((write) => situation.refusals.allows(write)), ...effects.writes],
     status,
     waitingFor,
     wakeAt: nextOf([...times, ...waitingFor.map(({ until }) => until)], now),

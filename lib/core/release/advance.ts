@@ -36,8 +36,8 @@ function passed({ spec, now }: Facts, { state, strategy, reached, checks }: Situ
   };
   if (last) return reached ? promoted(state, now, has) : undefined;
   const next = atStage(state, state.stage + 1, now);
-  // Writes for this stage may still be under way.
-  return reached ? next : withNewEpoch(next, now);
+  // Writes for this stage may still be under way. An experiment's weight may be, even once nothing asks for it.
+  return reached && checks.gate?.check.slot !== 'Experiment' ? next : withNewEpoch(next, now);
 }
 
 function throughGate(facts: Facts, situation: Situation, { gate }: Stage): Step | undefined {
@@ -57,7 +57,8 @@ function throughGate(facts: Facts, situation: Situation, { gate }: Stage): Step 
   const phase = checks.gate?.verdict.phase;
   if (phase !== 'Inconclusive' || state.pause) return opened(phase === 'Successful', checks.gate);
   const reason = gate.kind === 'analysis' ? 'InconclusiveAnalysisRun' : 'InconclusiveExperiment';
-  return { state: { ...state, pause: { reason, at: now } }, judged: checks.gate };
+  const held = gate.kind === 'analysis' ? state : withNewEpoch(state, now);
+  return { state: { ...held, pause: { reason, at: now } }, judged: checks.gate };
 }
 
 function causeOf({ check, verdict }: Judged): string {

@@ -9,7 +9,7 @@ import { isSettled, type State } from '../model/state.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { finalStageOf } from '../strategy/compile.ts';
 import { barrierOf, fullyPromoted, openedTo, promotedBy } from './promote.ts';
-import { isSettling, rollbackTargetOf, undoTargetOf } from './rollback.ts';
+import { isGoingBack, isSettling, rollbackTargetOf, undoTargetOf } from './rollback.ts';
 import { aborted, measuredAgain, restarted, rolledBack, withNewEpoch } from './transitions.ts';
 
 const KEYS_KEPT = 20;
@@ -30,6 +30,7 @@ function rollbackOf(facts: Facts, state: State, toRevision?: number): State | st
 function abortedBy(facts: Facts, state: State): State | string {
   if (!isSettled(state)) return state.abort ? state : abortOf(facts, state);
   if (isSettling(facts, state)) return rollbackOf(facts, state);
+  if (isGoingBack(facts, state)) return 'is already going back to its stable revision';
   return 'is fully promoted, so there is no release to abort; use rollback to go back';
 }
 

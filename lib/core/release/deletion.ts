@@ -43,16 +43,21 @@ function restoreDeployment(facts: Facts, deployment: Deployment, { replicas }: S
   return { writes: [], waits: [{ kind: 'pods', message, since, until }] };
 }
 
-const restingOf = ({ place }: Held): RouteValue =>
-  place.kind === 'split' ? { kind: 'split', weights: { [place.legs?.[0] ?? '']: 1 } } : { kind: 'match' };
+/** With `pingPong`, either leg may be the stable one. A late proxy still has the other on the candidate. */
+function restingOf({ place: { kind, legs } }: Held, { routes }: State): RouteValue {
+  const stable = legs?.find((leg) => routes.some(({ place, role }) => place.id === leg && role === 'stable'));
+  return kind === 'split' ? { kind, weights: { [stable ?? legs?.[0] ?? '']: 1 } } : { kind: 'match' };
+}
 
 /** Selectors first: once they select every pod, weights can go anywhere. */
 function unwinding({ routerInput }: Facts, state: State): Write[] {
   const isSelector = ({ place }: Held): boolean => place.kind === 'selector';
   const idsOf = (routes: readonly Held[]): Set<string> => new Set(routes.map(({ place }) => place.id));
   const resting = state.routes
-    .filter((held) => !isSelector(held) && !sameValue(held.value, restingOf(held)))
-    .map((held) => [held.place.id, { value: restingOf(held), reason: 'the Rollout is deleted' }] as const);
+    .filter((held) => !isSelector(held) && !sameValue(held.value, restingOf(held, state)))
+    .map(
+      (held) => [held.place.id, { value: restingOf(held, state), reason: 'the Rollout is deleted' }] as const,
+    );
   const selectors = idsOf(state.routes.filter(isSelector));
   const moved = routeWrites(routerInput, state, {
     moves: new Map(resting),

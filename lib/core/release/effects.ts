@@ -22,6 +22,8 @@ import { goodOf } from './verdicts.ts';
 export interface Effects {
   /** For this round. None depends on another. */
   writes: Write[];
+  /** They have all been refused before. */
+  retrying?: boolean;
   /** Those too that come in a later round, or are backing off. */
   wanted: Write[];
 }
@@ -46,7 +48,8 @@ function sizingEffects(facts: Facts, situation: Situation, sizing: Sizing): Writ
     !deadline &&
     size < keptSize(revision, intent.replicas) &&
     situation.refusals.concern(refOf(revision.replicaSet));
-  const follows = revision.hash === state.stable && size >= keptSize(revision, intent.replicas) && !deadline;
+  const harmless = size >= intent.replicas || (size >= keptSize(revision, intent.replicas) && !deadline);
+  const follows = revision.hash === state.stable && harmless;
   const wayBack =
     follows || (intent.pace.kind === 'surge' && (isSettled(state) || state.abort !== undefined));
   const writes =
@@ -140,7 +143,19 @@ function onePerObject(writes: readonly Write[], stamps: readonly Write[]): Write
 
 export function effectsOf(facts: Facts, situation: Situation): Effects {
   const rounds = roundsOf(facts, situation);
-  const allowed = rounds.map((round) => round.filter((write) => situation.refusals.allows(write)));
-  const writes = onePerObject(allowed.find((round) => round.length > 0) ?? [], situation.stamps);
-  return { writes, wanted: rounds.flat() };
+  const { refusals, stamps } = situation;
+  const firstOf = (test: (write: Write) => boolean): Write[] =>
+    onePerObject(
+      rounds
+        .map((round) => round.filter((write) => refusals.allows(write) && test(write)))
+        .find((round) => round.length > 0) ?? [],
+      stamps,
+    );
+  // Behind a webhook that hangs, each retry takes 10 s of a step's 20. So retries come after all else, status too.
+  const fresh = firstOf((write) => !refusals.of(write));
+  return {
+    writes: fresh.length > 0 ? fresh : firstOf(() => true),
+    retrying: fresh.length === 0,
+    wanted: rounds.flat(),
+  };
 }

@@ -13,7 +13,7 @@ import type { Facts } from '../snapshot/facts.ts';
 import type { Spec } from '../snapshot/spec.ts';
 import { finalStageOf } from '../strategy/compile.ts';
 import { judged, restarted, settled, skipping, withNewEpoch } from './transitions.ts';
-import { isFastRollback, oldestFirst, verdictOf } from './verdicts.ts';
+import { goodOf, isFastRollback, oldestFirst, verdictOf } from './verdicts.ts';
 
 /** The state keeps these, for a rollback that cannot read ReplicaSets, and any that a ReplicaSet has yet to get. */
 const RECENT_VERDICTS = 2;
@@ -51,8 +51,12 @@ function scaled(facts: Facts, state: State): State {
   return { ...(pending || fromNothing ? withNewEpoch(state, now) : state), replicas };
 }
 
-function selectorsOf({ revisions }: Facts, spec: Spec): string[] {
-  const live = revisions.filter(({ size }) => size > 0).map(({ replicaSet }) => replicaSet.spec.selector);
+function selectorsOf({ revisions }: Facts, spec: Spec, state: State): string[] {
+  // The way back must stay in sight, with pods or without.
+  const good = goodOf(revisions, state).slice(0, 2);
+  const live = revisions
+    .filter((one) => one.size > 0 || one.hash === state.stable || good.includes(one))
+    .map(({ replicaSet }) => replicaSet.spec.selector);
   const texts = [spec.selector, ...live].map((selector) =>
     selectorText({ ...selector, matchLabels: without(selector.matchLabels, [HASH_LABEL]) }),
   );
@@ -133,7 +137,7 @@ export function followed(facts: Facts, stored: State): State {
   if (aim !== state.aim) state = { ...withNewEpoch(state, now), aim };
   if (!spec || unread.has('replicaSets')) return state;
   const standby = spec.strategy.blueGreen ? state.standby : undefined;
-  state = withRelease(facts, spec, { ...state, standby, selectors: selectorsOf(facts, spec) });
+  state = withRelease(facts, spec, { ...state, standby, selectors: selectorsOf(facts, spec, state) });
   // A takeover may find a release that never had a stable revision.
   if (state.stable === '' && !isSettled(state) && !state.abort)
     state = settled(withNewEpoch(state, now), now);

@@ -69,7 +69,7 @@ export function hindrancesOf(facts: Facts, { refusals }: Situation, wanted: read
       ...steadied(facts, [...unread.values()]),
       ...checkObjects.runs.flatMap((run) => troubleOf(run) ?? []),
     ].map((message): Wait => ({ kind: 'refused', message })),
-    ...refusals.ofEvents.map((lost): Wait => ({ kind: 'refused', ...lost })),
+    ...refusals.asides.map((lost): Wait => ({ kind: 'refused', ...lost })),
     ...wanted.flatMap((write): Wait[] => {
       const known = refusals.of(write);
       if (!known) return [];

@@ -1,4 +1,5 @@
 import { type Instant, instantOf } from '../kube/kube.ts';
+import { ASIDE } from '../model/refusals.ts';
 import { withHash } from '../model/revision.ts';
 import { isPaused, isSettled } from '../model/state.ts';
 import { isForCluster } from '../model/wait.ts';
@@ -14,7 +15,7 @@ export function progressDeadlineOf(
   const { rollout, revisions, problems, spec, now, progressSeconds } = facts;
   const atGate = !state.withdrawn && (isPaused(state) || hasBegun(checks.gate) || state.idle);
   if (problems.length > 0 || spec?.paused || state.abort || atGate || limited) return undefined;
-  const refused = state.refusals?.some(({ key }) => key !== 'event') && !(isSettled(state) && reached);
+  const refused = state.refusals?.some(({ key }) => key !== ASIDE) && !(isSettled(state) && reached);
   const stuck =
     refused ||
     governed.holds.some(

@@ -41,6 +41,13 @@ function rememberedOf({ unread }: Facts, state: State): Target | undefined {
   return last && { hash: last.hash, number: 0 };
 }
 
+/** Git has been reverted, or `undo` sent, and the revision that was left still has pods. */
+export const isGoingBack = ({ revisions }: Facts, state: State): boolean =>
+  isSettled(state) &&
+  state.skip === 'rollback' &&
+  !state.promoted &&
+  revisions.some(({ hash, size }) => hash !== state.stable && hash !== state.standby && size > 0);
+
 export function rollbackTargetOf(facts: Facts, state: State, toRevision?: number): Target | string {
   const { revisions } = facts;
   const good = goodOf(revisions, state);
@@ -61,7 +68,7 @@ export function rollbackTargetOf(facts: Facts, state: State, toRevision?: number
   if (returning) return returning;
   // Or a request that was sent twice would go back twice.
   const stable = withHash(revisions, state.stable);
-  if (state.abort && (stable || facts.unread.has('replicaSets')))
+  if (isGoingBack(facts, state) || (state.abort && (stable || facts.unread.has('replicaSets'))))
     return refusing(
       facts,
       state,

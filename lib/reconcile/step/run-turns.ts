@@ -3,10 +3,12 @@ import { sequenceOf, type Turn } from '../../core/analysis/turn.ts';
 import { INSTANCE_LABEL } from '../../core/kube/keys.ts';
 import { type Instant, KINDS, type KubeObject } from '../../core/kube/kube.ts';
 import type { ReleaseEvent } from '../../core/kube/write.ts';
+import type { Failure } from '../../core/model/refusals.ts';
 import type { Context, Outcome, Subject } from '../context.ts';
 import { ownerOf, subjectKey, subjectOf } from '../subjects.ts';
 import { announce } from './announce.ts';
 import { applyWrites, isConflict, isRefused } from './apply.ts';
+import { Stepper } from './stepper.ts';
 
 export interface TurnOptions {
   until: number;
@@ -25,6 +27,19 @@ export interface Player<T> {
 
 const MAX_TURNS = 12;
 const MAX_FAILURES = 3;
+
+/** A run that cannot be written cannot say so, and its Rollout would wait with no word of why. */
+async function tellOwner(
+  context: Context,
+  object: KubeObject,
+  failure: Failure,
+  until: number,
+): Promise<void> {
+  const owner = ownerOf(object);
+  if (owner?.kind !== 'Rollout') return;
+  const stepper = new Stepper(context, owner, until);
+  if (await stepper.read().catch(() => undefined)) await stepper.report(failure);
+}
 
 /** Steps a run or an Experiment for as long as that writes something and there is time. */
 export async function takeTurns<T extends KubeObject>(
@@ -83,7 +98,10 @@ export async function takeTurns<T extends KubeObject>(
         const { write, error } = failure;
         failures++;
         if (write.op === 'create' && isRefused(failure)) refusal = messageOf(error);
-        else if (!isConflict(error)) throw error;
+        else if (!isConflict(error)) {
+          await tellOwner(context, first, { write, message: messageOf(error), at: now() }, until);
+          throw error;
+        }
       }
       object = (failure ? undefined : own) ?? (await read());
     }

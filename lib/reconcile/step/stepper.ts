@@ -1,5 +1,6 @@
 /** Repeats observe, plan and apply for one Rollout, while that makes progress and there is time. */
 
+import { ApiError } from '../../cluster/cluster.ts';
 import { messageOf } from '../../cluster/failures.ts';
 import type { Rollout } from '../../core/api/rollout.ts';
 import { sameData } from '../../core/kube/digest.ts';
@@ -8,7 +9,7 @@ import { KINDS, type KubeObject, keyOf, refOf } from '../../core/kube/kube.ts';
 import { Refusal } from '../../core/kube/refusal.ts';
 import type { ReleaseEvent, Write } from '../../core/kube/write.ts';
 import type { Command } from '../../core/model/command.ts';
-import { isOfEvent } from '../../core/model/refusals.ts';
+import { type Failure, isAside } from '../../core/model/refusals.ts';
 import { storedIn } from '../../core/model/state.ts';
 import { plan } from '../../core/plan.ts';
 import type { Plan } from '../../core/plans/plan.ts';
@@ -38,6 +39,8 @@ export class Stepper {
   readonly #failures = new Failures();
   /** A read that has failed is not made again: one that hangs would take its 10 s in every round. */
   readonly #reading: Reading = { unread: new Map(), countedAt: 0 };
+  /** Until it is recorded. */
+  #command?: Command;
   #rollout?: Rollout;
   #snapshot?: Snapshot;
   /** The Rollout is known to have been unchanged after everything else was read. */
@@ -62,21 +65,32 @@ export class Stepper {
     return this.#rollout;
   }
 
-  /** Returns whether the command, if there is one, is now recorded. */
+  /** Returns whether the command, if there is one, is now recorded. Once it is, a failure only leaves work undone. */
   async run(sent?: Command): Promise<boolean> {
+    this.#command = sent;
+    this.#reading.hurried ||= sent?.verb === 'abort' || sent?.verb === 'rollback';
+    await this.#rounds().catch((error) => {
+      if (!sent || this.#command || !(error instanceof ApiError)) throw error;
+      this.#context.log.warn(`a step failed, and will be taken again: ${error.message}`, {
+        ...this.#subject,
+      });
+      this.#unfinished = true;
+    });
+    return this.#command === undefined;
+  }
+
+  async #rounds(): Promise<void> {
     const { clock, cluster } = this.#context;
-    let command = sent;
     let conflicts = 0;
     this.#unfinished = false;
-    this.#reading.hurried ||= sent?.verb === 'abort' || sent?.verb === 'rollback';
     for (let round = 0; ; ) {
       const snapshot = await this.#observed();
       if (!snapshot) break;
       const planned = (): Plan =>
-        plan({ ...snapshot, failures: this.#failures.all }, cluster.serverTime(), command);
+        plan({ ...snapshot, failures: this.#failures.all }, cluster.serverTime(), this.#command);
       this.plan = planned();
       if (this.#failures.noteRepeats(this.plan.writes, cluster.serverTime())) this.plan = planned();
-      if (this.plan.commanded === false) command = undefined;
+      if (this.plan.commanded === false) this.#command = undefined;
       if (snapshot.stale && !this.plan.commanded) {
         this.#snapshot = undefined;
         continue;
@@ -84,20 +98,19 @@ export class Stepper {
       if (this.plan.writes.length === 0) break;
       if (round === MAX_ROUNDS)
         throw new Error(`the step does not come to rest: ${this.plan.writes[0]?.reason}`);
-      const outraced = conflicts >= MAX_CONFLICTS * (command ? 5 : 1);
+      const outraced = conflicts >= MAX_CONFLICTS * (this.#command ? 5 : 1);
       this.#unfinished = outraced || (round + conflicts > 0 && clock.now() >= this.#until);
       if (this.#unfinished) break;
       const startedAt = clock.now();
       const applied = await this.#apply(snapshot, this.plan);
       const progressed = applied.landed.length > 0;
-      if (this.plan.commanded && progressed) command = undefined;
+      if (this.plan.commanded && progressed) this.#command = undefined;
       conflicts = progressed ? 0 : conflicts + 1;
       round += Number(progressed);
       await this.#absorb(snapshot, applied, clock.now() - startedAt);
       // Nothing follows a status write, and a CRD that prunes one of its fields would have it repeated.
-      if (applied.landed.some((write) => 'subresource' in write)) break;
+      if (progressed && this.plan.writes.every((write) => 'subresource' in write)) break;
     }
-    return command === undefined;
   }
 
   async #observed(): Promise<Snapshot | undefined> {
@@ -183,9 +196,12 @@ export class Stepper {
   async announce(): Promise<void> {
     const rollout = this.#rollout ?? this.plan?.facts.rollout;
     const failure = rollout && (await announce(this.#context, rollout, this.#events.splice(0)));
-    if (!failure || this.#failures.all.some(isOfEvent)) return;
-    // Status is to say that Events are being lost. The step's own work is done, so this cannot fail it.
-    this.#failures.all.push(failure);
+    if (failure && !this.#failures.all.some(isAside)) await this.report(failure);
+  }
+
+  /** Has status tell of a failure that is not the plan's own. This cannot itself fail. */
+  async report(failure: Failure): Promise<void> {
+    this.#failures.all.push({ ...failure, aside: true });
     await this.run().catch(() => undefined);
     await this.announce();
   }
