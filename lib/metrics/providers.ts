@@ -78,8 +78,8 @@ export function measure(chore: Chore, run: AnalysisRun, setting: Setting): Promi
   const { source } = chore.track;
   const { args } = run.spec;
   if (source.provider.job) {
-    // A Job that cannot be stopped is not forgotten.
-    const leftRunning = run.spec.terminate && chore.open?.phase === 'Running';
+    // A Job that can no longer be read or stopped is not forgotten.
+    const leftRunning = chore.open?.phase === 'Running';
     const settings = async (inquiry: Inquiry): Promise<JobMetric> =>
       (await withSecrets(source, args, inquiry)).provider.job as JobMetric;
     return readingOf(

@@ -24,8 +24,10 @@ export function gainsOf(demand: Demand, route: Route, value: RouteValue): Gain[]
     ...new Set(selected.flatMap((one) => (one.kind === 'selector' && one.to !== 'all' && one.to) || [])),
   ];
   const dead = hashes.filter((hash) => hash !== intent.candidate && isDead(demand, intent, hash));
-  // Until a split is made, its requests go to every pod.
-  const shared = route.bypassed && revisions.filter(({ ready }) => ready > 0).length > 1;
+  // Until a split is made, its requests go to every pod. A broken stable that has them all needs it for its fix.
+  const shared =
+    route.bypassed &&
+    (demand.health !== 'broken' || revisions.some(({ hash, ready }) => ready > 0 && hash !== intent.stable));
   const from = shared ? selecting('all') : route.value;
   return [PRESENT, LAGGING].flatMap((outlook) => {
     const [before, after] = [

@@ -3,6 +3,7 @@
  * revision wants. Routes move as law 1 (`capacity.ts`) and `quiet.ts` allow, and pods go as law 2 (`drain.ts`) or the
  * surge budget (`surge.ts`) does.
  */
+
 import type { Hash } from '../kube/kube.ts';
 import type { Intent } from '../model/intent.ts';
 import {
@@ -17,6 +18,7 @@ import { lackOf } from './capacity.ts';
 import { demandOf } from './demand.ts';
 import { drained } from './drain.ts';
 import { availableOf, type Demand, type Hold, nameOf, type Observed, type Sizing } from './observed.ts';
+import { loadOf } from './shares.ts';
 import { steer } from './steer.ts';
 import { surged } from './surge.ts';
 
@@ -99,6 +101,14 @@ export function govern(observed: Observed, intent: Intent): Governed {
     if (hold) holds.push(...concerning(demand, route, hold));
     else if (route.unconfirmed)
       holds.push(...concerning(demand, route, { kind: 'route', message: route.unconfirmed, blocking: true }));
+  }
+
+  // Each move was judged against the routes as they are. So weight that a leg is taking to a candidate stays on it.
+  for (const [id, { gainers = [] }] of moves) {
+    const fed = gainers.some((hash) => hash !== intent.stable)
+      ? [...routes.values()].filter((split) => loadOf(split, { id }) > 0)
+      : [];
+    for (const split of fed) moves.delete(split.id);
   }
 
   const gaining = new Set([...moves.values()].flatMap(({ gainers = [] }) => gainers));

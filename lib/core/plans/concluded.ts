@@ -36,8 +36,9 @@ export function concluded(
   const resting = nextOf(times, now) === undefined && !unsettled(checkObjects) && waits.every(isForPerson);
   const rest = resting ? { mark: totalMarkOf(revisions), notes: notesOf(rollout) } : undefined;
   const status = (): RolloutStatus => statusOf(facts, situation, { waits, hindrances }, rest);
+  // Status is last, unless requests are failing: writes that hang could use up every step, and it would never be told.
   const projecting =
-    record.length > 0 || (effects.writes.length > 0 && !effects.retrying)
+    record.length > 0 || (effects.writes.length > 0 && hindrances.length === 0)
       ? []
       : statusWrites(rollout, status());
   // Status cannot tell of its own refusal, but a view can.

@@ -18,7 +18,7 @@ export interface Plan {
   commanded?: boolean;
   /** The write that carries it out, if that is to another object. */
   commandWrite?: Write;
-  /** What status is to say. It is written only by a step that has nothing else to write. */
+  /** What status is to say. It is written once nothing else is left to write, or requests are failing. */
   status(): RolloutStatus;
   waitingFor: readonly Wait[];
   wakeAt?: Instant;

@@ -22,8 +22,6 @@ import { goodOf } from './verdicts.ts';
 export interface Effects {
   /** For this round. None depends on another. */
   writes: Write[];
-  /** They have all been refused before. */
-  retrying?: boolean;
   /** Those too that come in a later round, or are backing off. */
   wanted: Write[];
 }
@@ -151,11 +149,10 @@ export function effectsOf(facts: Facts, situation: Situation): Effects {
         .find((round) => round.length > 0) ?? [],
       stamps,
     );
-  // Behind a webhook that hangs, each retry takes 10 s of a step's 20. So retries come after all else, status too.
+  // Behind a webhook that hangs, each retry takes 10 s of a step's 20. So retries come after all else.
   const fresh = firstOf((write) => !refusals.of(write));
   return {
     writes: fresh.length > 0 ? fresh : firstOf(() => true),
-    retrying: fresh.length === 0,
     wanted: rounds.flat(),
   };
 }
