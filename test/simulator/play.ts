@@ -59,7 +59,7 @@ async function takeWayBack(sim: Simulation, actors: Actors, verb: string) {
   await sim.run({ seconds: PATIENCE_SECONDS });
   if (!admission.reads('rollout') || !admission.writes('rollout') || breaches.length > 0) return;
   const { abort, stableRS, currentPodHash, phase } = sim.rollout.status;
-  // Without the ReplicaSets, no good revision is known to roll back to.
+  // "Each ReplicaSet records its outcome", so without them no good revision is known to roll back to.
   if (verb === 'rollback' && !admission.reads('replicaset')) return;
   if (reply?.statusCode === 200) {
     if (admission.isHostile) sim.reach('the way back is taken under a lasting fault');

@@ -65,6 +65,23 @@ test.each([
   expect([active(), size('red'), size('yellow')]).toEqual(['red', 3, 0]);
 });
 
+test('a stalled switch fails once an abort has been carried out', async () => {
+  const { sim, actors, wait, ambush, size, active } = await given(blueGreen());
+  actors.release({ colour: 'yellow' });
+  await wait(1);
+  ambush('stall', /^PUT .*services\/web-active/);
+  await wait(5);
+  expect(sim.wire.held).toHaveLength(1);
+
+  sim.prompt = 'nothing';
+  actors.abort({ by: 'api' });
+  await wait(40);
+  expect(size('yellow')).toBe(0);
+  sim.wire.held[0].land();
+  await wait(0);
+  expect(active()).toBe('red');
+});
+
 test('an expired deadline survives a rollback and a second reversal', async () => {
   const { sim, actors, wait, size, active, timeOf } = await given(blueGreen());
   actors.release({ colour: 'yellow' });
@@ -114,8 +131,12 @@ test.each([
     actors.release({ colour: 'yellow' });
     await wait(5);
     ambush('die', /^PUT .*\/status/);
+    // A dead invocation queues no wake either.
+    const { queue } = sim.runner.deps;
+    sim.runner.deps.queue = undefined;
     actors.promote({ by: 'api', how: 'pinned' });
     await wait(0);
+    sim.runner.deps.queue = queue;
     expect([stateOf(sim.rollout).stage, sim.rollout.status.currentStepIndex]).toEqual([1, 0]);
 
     actors[verb]({ by: 'plugin', how: 'plain' });

@@ -30,7 +30,7 @@ function needAt(release: Release, set, entryPoint: EntryPoint, share: number) {
 function* gainBreaches(release: Release, set, entryPoint: EntryPoint, earlier: Routing[]) {
   const { network, replicaSets, trials } = release.facts;
   const [before, after] = [earlier.slice(-1), [network.routing]];
-  // Shares that come only through a selector with no hash follow the pods, and cannot outrun them.
+  // "Capacity before traffic": a share through a selector with no hash follows the pods, and cannot outrun them.
   const pinned = (views: Routing[]) =>
     Math.max(...views.map(({ entryPoints }) => release.shareOf(set, entryPoints.get(entryPoint.id), views)));
   // "for `sluice/settle-seconds` after a change this law holds for every mix of the old and new values"
@@ -79,7 +79,7 @@ export function* capacityBreaches(release: Release, before: Routing) {
     : entryPoints.filter((one) => !legs.includes(one.id) || release.isMain(one));
   for (const set of [...replicaSets, ...trials]) {
     for (const entryPoint of reachable) {
-      // An experiment's Service is made with its ReplicaSet, and is reached only through a split.
+      // "no request can reach" an experiment's Service but through a split.
       if (entryPoint.kind === 'split' || !trials.includes(set))
         yield* gainBreaches(release, set, entryPoint, earlier);
     }

@@ -170,6 +170,7 @@ export class Course {
       this.#begin(rejected, at);
   }
 
+  /** Law 6: "A command applies at most once." A failed run aborts once too, and a progress deadline at any time. */
   #causesOfAborts() {
     if (this.specs.some(({ progressDeadlineAbort }) => progressDeadlineAbort)) return Infinity;
     const asked = this.commands.filter(({ verb }) => verb === 'abort' || verb === 'rollback');
@@ -215,7 +216,7 @@ export class Course {
     return this.specs.filter((spec) => spec.until >= from && spec.from <= until);
   }
 
-  /** When a background analysis failed, if it was surely this attempt's: an earlier attempt's create may stall. */
+  /** When a background analysis failed, if it was surely this attempt's. Law 5: an earlier one's create may "stall". */
   #failedAt(attempt: Attempt) {
     const isFirst = this.#attempts.find(({ version }) => version === attempt.version) === attempt;
     const run = this.#runsOf(attempt).find(
@@ -240,7 +241,7 @@ export class Course {
     if (this.#failedAt(attempt) < since) return 0;
     const specs = this.#specsOf(attempt).map((spec) => ({ ...spec, gates: gatesOf(spec.strategy) }));
     const shares = specs.map(({ strategy, from, gates }) => {
-      // Blue-green's gates keep their places through an edit, so each may have opened under another spec.
+      // "the gates that it has passed": blue-green's keep their places through an edit, so each may have opened earlier.
       const peers = strategy?.blueGreen ? specs.filter((spec) => spec.strategy?.blueGreen) : [];
       const easiest = gates.map((gate, index) =>
         peers.map((peer) => peer.gates[index]).reduce((a, b) => (b.seconds < a.seconds ? b : a), gate),

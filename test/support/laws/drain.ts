@@ -38,7 +38,7 @@ function hadTraffic(release: Release, set, view: Routing) {
   // A deadline is "otherwise never restarted": not because someone else took the hash out of a selector for a moment.
   const loose = !release.facts.isUpsetInDrain(set);
   for (const entryPoint of view.entryPoints.values()) {
-    // A split that the spec does not name follows the pods, like any Service with no hash.
+    // "A revision that lost traffic": a split that the spec does not name follows the pods, and Sluice moves none there.
     const named = entryPoint.kind !== 'split' || !release.blueGreen;
     const main = release.isMain(entryPoint);
     if (
@@ -77,7 +77,7 @@ function* drainBreaches(release: Release, set, size: number) {
 const sumOf = ({ facts }: Release, count: (set) => number) =>
   facts.replicaSets.reduce((total, set) => total + count(set), 0);
 
-/** Law 1 asks for pods behind a former strategy's routes, and for a full stable to return to, whatever `maxSurge` says. */
+/** Law 1: "A revision gains a share only with" its pods. So a former strategy's routes get theirs, beyond `maxSurge`. */
 function routedPodsOf(release: Release) {
   const { course, now } = release.facts;
   const views = release.recent(STALL_MS);
@@ -96,7 +96,7 @@ function routedPodsOf(release: Release) {
 function* unavailableBreaches(release: Release, what: string, lostOf: (available: number) => number, set) {
   const allowed = release.podsOf(release.canary?.maxUnavailable ?? '25%', Math.floor);
   const floor = release.replicas - (allowed || (release.maxSurge === 0 ? 1 : 0));
-  // Pods lost while it planned may have been seen or not.
+  // Law 5: "Any invocation may [...] stall", so pods lost while it planned may have been seen or not.
   const views = [(one) => release.leftOf(one), (one) => release.availableOf(one)];
   const left = views.map((count) =>
     lostOf(count(set)) > 0 ? sumOf(release, count) - lostOf(count(set)) : floor,
@@ -119,7 +119,7 @@ function* surgeBreaches(release: Release, set, size: number) {
     yield `law 2: ${hashOf(set)} grows to ${size}, making ${total} pods where maxSurge allows ${most}`;
 }
 
-/** With one replica and no surge, `maxUnavailable` takes this law's place and leaves no pod for a Service. */
+/** "`maxSurge` and `maxUnavailable` take this law's place": one replica and no surge leave no pod for a Service. */
 const isCramped = (release: Release) => release.surges && release.replicas + release.maxSurge < 2;
 
 /** For a write that takes `set`, as it was, to `size`. */

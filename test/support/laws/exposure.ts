@@ -35,7 +35,7 @@ export function* growthBreaches(release: Release, set, size: number) {
   if (!release.surges || size <= sizeOf(set)) return;
   // Law 1: "and at least one". So a restart makes a pod before it takes one.
   const lent = release.facts.spec.restartAt ? 1 : 0;
-  // Law 1 asks for pods behind the share that a former strategy's route still gives it.
+  // Law 1: "Capacity before traffic", for the share that a former strategy's route still gives it.
   const routed = release.mainShareOf(set);
   // "never has more traffic": a former stable that follows `replicas` with the share that it still has gains none.
   const has = release.facts.course.hasServed(set) ? podShareOf(release, set) : 0;

@@ -59,7 +59,8 @@ export class Memory {
     const [cut, gain] = [this.#cuts.get(hash), this.#gains.get(hash)];
     if (size > sizeOf(set)) {
       this.#cuts.delete(hash);
-      // "Sizes look ahead over steps that take no time". At surge pace, steps that lower the weight remove pods.
+      // "Sizes look ahead over steps that take no time". Law 2: "At surge pace pods are the traffic", so a step
+      // that lowers the weight removes pods.
       const waits =
         release.canary?.analysis ||
         gatesOf(release.facts.spec.strategy).some(({ seconds }) => seconds > 0 && seconds < Infinity);
@@ -97,14 +98,18 @@ export class Memory {
     const { replicaSets, course, plannedAt, now } = release.facts;
     for (const set of replicaSets) {
       const [was, share] = [release.mainShareOf(set, [before], true), release.mainShareOf(set)];
-      if (above(share, was)) this.#gains.set(hashOf(set), { share, plannedAt: Math.min(plannedAt, now) });
-      else if (above(was, share)) this.#gains.delete(hashOf(set));
+      // Law 1: "above its wanted size", which is at least what "every mix of the old and new values" needs.
+      const spare =
+        sizeOf(set) > release.needOf(set, release.mainShareOf(set, release.recent(release.settleMs)));
+      if (above(share, was) && spare)
+        this.#gains.set(hashOf(set), { share, plannedAt: Math.min(plannedAt, now) });
+      else if (above(was, share) || above(share, was)) this.#gains.delete(hashOf(set));
       if (above(share, 0.999) && above(share, was)) course.serves(hashOf(set));
       // Law 1: "A candidate with no available pod gives its share back".
       if (!this.#isKept(release, set) || release.leftOf(set) === 0 || release.selectorsOn(set).length > 0)
         continue;
       const id = release.selectorsOn(set, before).find((one) => release.isCheckSelector(one));
-      if (id && release.replicas > 0)
+      if (id && release.replicas > 0 && !release.givesWayToQuota(set))
         yield `law 4: kept ${hashOf(set)} can no longer be reached through ${id}`;
     }
   }

@@ -77,6 +77,7 @@ export function* restBreaches(release: Release, access: Access) {
   const share = release.canary?.dynamicStableScale ? release.mainShareOf(stable) : 1;
   const settled = course.shown.abort || course.shown.currentPodHash === course.shown.stableRS;
   const least = release.surges && !(alone && settled) ? 0 : roundUp(share * release.replicas);
+  // Law 1: "and at least one". So a restart makes a pod before it takes one.
   const lent = release.facts.spec.restartAt ? 1 : 0;
   if (sizeOf(stable) < least || sizeOf(stable) > release.replicas + lent)
     yield `law 8: stable has size ${sizeOf(stable)} where replicas is ${release.replicas}`;
