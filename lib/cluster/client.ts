@@ -25,6 +25,16 @@ interface ListBody<T> {
   metadata: { resourceVersion: string; continue?: string };
 }
 
+/**
+ * A patch's `test` compares strings byte by byte with the server's own JSON, in which Go has escaped these five
+ * characters. Unescaped, an annotation with `a && b` in it would fail every test, for good.
+ */
+const encodedAsGo = (body: unknown): string =>
+  JSON.stringify(body).replace(
+    /[<>&\u2028\u2029]/g,
+    (one) => `\\u${one.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+
 function nameOf({ kind, namespace, name }: ObjectRef): string {
   return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 }
@@ -212,7 +222,7 @@ class Client implements Cluster {
     type = JSON_TYPE,
   ): Promise<T> {
     const headers = { 'content-type': type };
-    const request = { method, path, headers, body: JSON.stringify(body), signal: this.#signal };
+    const request = { method, path, headers, body: encodedAsGo(body), signal: this.#signal };
     return this.#bodyOf(await this.#session.exchange(request, purpose), purpose);
   }
 

@@ -6,6 +6,7 @@ import { paint } from '../support/builders.ts';
 import { prometheus } from '../support/measurements.ts';
 import { World } from '../support/world.ts';
 import { neverAbove, outcomesOf, refusalOf, revisionIn } from '../way-back/moves.ts';
+import { refuse } from '../way-back/refusals.ts';
 
 /** The promotes that each still needs, and the sizes and traffic that it ends with. */
 const ENDINGS = {
@@ -39,6 +40,15 @@ async function restored(name: string, change = (_objects) => {}) {
   world.load(objects);
   return world;
 }
+
+test('stable is still known to be good if the first step after the upgrade cannot read ReplicaSets', async () => {
+  const world = await restored('canary-paused');
+  const refusal = refuse(world, { resource: 'replicasets', access: 'reads', status: 500 });
+  await world.abort();
+  await refusal.lift();
+  await world.advance(120);
+  expect(await outcomesOf(world)).toEqual({ red: 'promoted', yellow: 'aborted' });
+});
 
 test.each(readdirSync(join(import.meta.dirname, 'v1')))(
   'a release stored in format 1 resumes: %s',

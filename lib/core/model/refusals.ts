@@ -34,7 +34,7 @@ export const isAside = ({ aside }: Failure): boolean => aside === true;
 /** The plan cannot tell when such a failure is over, so it is shown until two sweeps have not met it. */
 const ASIDE_SHOWN_MS = 120_000;
 export const ASIDE = 'aside';
-const KEPT = 12;
+const KEPT = 16;
 const MESSAGE_LENGTH = 600;
 const LONGEST_BACKOFF_MS = 60_000;
 /** One that is still wanted has been tried again by then. */
@@ -43,14 +43,16 @@ const FORGET_MS = 10 * 60_000;
 const STUCK_COUNT = 3;
 
 /**
- * With the reason in it, a policy that refuses a weight of 80 does not delay the abort's write of 0. Pods and runs are
- * many, and share a key.
+ * With the reason in it, a policy that refuses a weight of 80 does not delay the abort's write of 0. Pods, runs and
+ * deletions are many, and share a key.
  */
 export function refusalKeyOf(write: Write): string {
   const { ref, op, reason } = write;
   if ('subresource' in write) return 'status';
   return digestOf(
-    ['Pod', 'AnalysisRun', 'Experiment'].includes(ref.kind) ? [ref.kind, op] : [keyOf(ref), reason],
+    ['Pod', 'AnalysisRun', 'Experiment'].includes(ref.kind) || op === 'delete'
+      ? [ref.kind, op]
+      : [keyOf(ref), reason],
   );
 }
 
@@ -65,25 +67,31 @@ export function remembered(
   return recent.length > 0 ? recent : undefined;
 }
 
+const entryOf = ({ write, message, at, aside }: Failure, count: number): StoredRefusal => ({
+  key: aside ? ASIDE : refusalKeyOf(write),
+  object: digestOf(keyOf(write.ref)),
+  message: message.slice(0, MESSAGE_LENGTH),
+  count,
+  at,
+});
+
 export function withFailures(
   stored: readonly StoredRefusal[] | undefined,
   failures: readonly Failure[],
   now: Instant,
 ): StoredRefusal[] | undefined {
   let refusals = remembered(stored, now);
-  for (const { write, message, at, aside } of failures) {
-    const key = aside ? ASIDE : refusalKeyOf(write);
+  for (const failure of failures) {
+    const { write, at } = failure;
+    const { key } = entryOf(failure, 1);
     const last = refusals?.find((one) => one.key === key);
     // A disruption budget says no until the next pod is ready, which is the moment to ask again: no backoff.
     if (last && (last.at >= at || write.op === 'evict')) continue;
-    const next = {
-      key,
-      object: digestOf(keyOf(write.ref)),
-      message: message.slice(0, MESSAGE_LENGTH),
-      count: (last?.count ?? 0) + 1,
-      at,
-    };
-    refusals = [next, ...(refusals ?? []).filter((one) => one !== last)].slice(0, KEPT);
+    const others = (refusals ?? []).filter(
+      (one) => one !== last && (refusals?.length !== KEPT || now - one.at < 2 * LONGEST_BACKOFF_MS),
+    );
+    // If 17 took turns at 16 places, none would ever back off. The last is tried in each step, but causes none.
+    if (others.length < KEPT) refusals = [entryOf(failure, (last?.count ?? 0) + 1), ...others];
   }
   return refusals;
 }
@@ -95,8 +103,9 @@ export class Refusals {
   readonly #now: Instant;
 
   constructor(stored: readonly StoredRefusal[] | undefined, failures: readonly Failure[], now: Instant) {
-    this.#stored = stored ?? [];
-    this.#failed = new Set(failures.map(({ write, aside }) => (aside ? ASIDE : refusalKeyOf(write))));
+    const fresh = failures.map((failure) => entryOf(failure, 1));
+    this.#stored = [...(stored ?? []), ...fresh];
+    this.#failed = new Set(fresh.map(({ key }) => key));
     this.#now = now;
   }
 

@@ -18,7 +18,7 @@ import { hasTimedOut, timeoutMessageOf } from './progress.ts';
 import { isStableLost } from './promote.ts';
 import { type Situation, situationOf } from './situation.ts';
 import { atStage, promoted, proven, regained, withNewEpoch } from './transitions.ts';
-import { verdictOf } from './verdicts.ts';
+import { revisionVerdictOf } from './verdicts.ts';
 
 /** The next state, and the verdict that led to it, if one did. */
 interface Step {
@@ -84,7 +84,7 @@ function isStandbyOver({ state, routes }: Situation): boolean {
 function failureOf(facts: Facts, { state, strategy, checks }: Situation): Step | undefined {
   const { rollout, checkObjects } = facts;
   const judged = [checks.background, checks.gate].find((one) => isFailure(one?.verdict.phase));
-  if (judged) return { state: abortOf(facts, state, causeOf(judged)), judged };
+  if (judged) return { state: abortOf(facts, state, { cause: causeOf(judged) }), judged };
   const shown = projectionIn(rollout.status);
   const current =
     shown?.revision === state.revision &&
@@ -96,7 +96,9 @@ function failureOf(facts: Facts, { state, strategy, checks }: Situation): Step |
   );
   return (
     failed && {
-      state: abortOf(facts, state, `${failed.kind} '${failed.metadata.name}' ended ${failed.status?.phase}`),
+      state: abortOf(facts, state, {
+        cause: `${failed.kind} '${failed.metadata.name}' ended ${failed.status?.phase}`,
+      }),
     }
   );
 }
@@ -122,7 +124,7 @@ function nextStep(facts: Facts, situation: Situation): Step | undefined {
     isSettled(state) &&
     reached &&
     !facts.blind &&
-    verdictOf(facts.revisions, state, state.stable)?.outcome !== 'promoted'
+    revisionVerdictOf(facts.revisions, state, state.stable)?.outcome !== 'promoted'
   )
     return { state: proven(state) };
   if (isSettled(state) || state.abort) return undefined;
@@ -133,7 +135,7 @@ function nextStep(facts: Facts, situation: Situation): Step | undefined {
   if (!stage) return undefined;
   if (state.idle && !reached) return { state: { ...state, idle: undefined, since: now } };
   if (spec?.progressDeadlineAbort && hasTimedOut(facts, situation))
-    return { state: abortOf(facts, state, timeoutMessageOf(facts, situation)) };
+    return { state: abortOf(facts, state, { cause: timeoutMessageOf(facts, situation) }) };
   if (checks.background?.verdict.phase === 'Inconclusive' && state.doubtAt === undefined) {
     return { state: { ...state, doubtAt: now }, judged: checks.background };
   }

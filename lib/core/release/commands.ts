@@ -16,19 +16,22 @@ const KEYS_KEPT = 20;
 const SENDER_LENGTH = 200;
 
 /** The pods' error is kept, for they are about to go. */
-export const abortOf = ({ revisions, now }: Facts, state: State, cause?: string): State =>
-  aborted(state, now, cause, withHash(revisions, state.candidate)?.problem);
+export const abortOf = (
+  { revisions, now }: Facts,
+  state: State,
+  why: { cause?: string; condemned?: boolean },
+): State => aborted(state, now, { ...why, problem: withHash(revisions, state.candidate)?.problem });
 
 function rollbackOf(facts: Facts, state: State, toRevision?: number): State | string {
   const to = rollbackTargetOf(facts, state, toRevision);
   if (typeof to === 'string') return to;
-  if (to.hash === state.stable) return abortOf(facts, state);
+  if (to.hash === state.stable) return abortOf(facts, state, {});
   return rolledBack(state, facts.now, to, facts.rollout.spec?.strategy?.canary?.pingPong !== undefined);
 }
 
 /** An abort that comes while a promotion is settling is a rollback. */
 function abortedBy(facts: Facts, state: State): State | string {
-  if (!isSettled(state)) return state.abort ? state : abortOf(facts, state);
+  if (!isSettled(state)) return state.abort ? state : abortOf(facts, state, { condemned: true });
   if (isSettling(facts, state)) return rollbackOf(facts, state);
   if (isGoingBack(facts, state)) return 'is already going back to its stable revision';
   return 'is fully promoted, so there is no release to abort; use rollback to go back';

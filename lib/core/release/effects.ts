@@ -116,17 +116,14 @@ function roundsOf(facts: Facts, situation: Situation): Write[][] {
   // Going forward, gates wait for the stamps. Were sizes to go first, a stage whose pause ended long ago could take a
   // candidate from 2 pods to 1, and the next stage take it back to 2.
   const forward = stage && !state.withdrawn ? stamps : [];
-  return [
-    [...forward, ...candidateCreation(facts, state)],
-    pressing,
-    [...sized(false), ...stamps, ...checkEffects(facts, situation), ...podPatches],
-    [
-      ...workloadWrites(facts, situation),
-      ...restart.evictions,
-      ...pruningOf(facts, state, routes, goodOf(revisions, state)),
-      ...(spec && isSettled(state) && reached ? ownershipWrites(routerInput, state) : []),
-    ],
+  const following = [...sized(false), ...stamps, ...checkEffects(facts, situation), ...podPatches];
+  const tidying = [
+    ...workloadWrites(facts, situation),
+    ...restart.evictions,
+    ...pruningOf(facts, state, routes, goodOf(revisions, state)),
+    ...(spec && isSettled(state) && reached ? ownershipWrites(routerInput, state) : []),
   ];
+  return [[...forward, ...candidateCreation(facts, state)], pressing, following, tidying];
 }
 
 /** A second write to an object would be conditional on what the first replaces. Any write stamps it. */

@@ -49,7 +49,11 @@ export function moveFences(
 }
 
 /** A stalled move would send traffic to pods that have gone. Where pods are the traffic, all sizes share one budget. */
-export function sizingFences(facts: Facts, situation: Situation, { revision, size }: Sizing): string[] {
+export function sizingFences(
+  facts: Facts,
+  situation: Situation,
+  { revision, size, deadline }: Sizing,
+): string[] {
   const { replicas, pace } = situation.intent;
   const shrinks = size < keptSize(revision, replicas);
   const budgeted = pace.kind === 'surge' && (shrinks || size > revision.size);
@@ -59,7 +63,8 @@ export function sizingFences(facts: Facts, situation: Situation, { revision, siz
       (id) => shareOf(situation, revision.hash, situation.routes.get(id) ?? route, LAGGING) > 0,
     );
   return [
-    ...(shrinks ? routeKeys(facts, situation, couldReach) : []),
+    // A delay counts from a read that no stalled write can overturn.
+    ...(shrinks || (deadline && !revision.deadline) ? routeKeys(facts, situation, couldReach) : []),
     ...(budgeted ? replicaSetKeys(facts, (hash) => hash !== revision.hash) : []),
   ];
 }

@@ -12,8 +12,8 @@ import type { Verdict } from '../model/verdict.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import type { Spec } from '../snapshot/spec.ts';
 import { finalStageOf } from '../strategy/compile.ts';
-import { judged, restarted, settled, skipping, withNewEpoch } from './transitions.ts';
-import { goodOf, isFastRollback, oldestFirst, verdictOf } from './verdicts.ts';
+import { restarted, settled, skipping, withNewEpoch, withVerdict } from './transitions.ts';
+import { goodOf, isFastRollback, oldestFirst, revisionVerdictOf } from './verdicts.ts';
 
 /** The state keeps these, for a rollback that cannot read ReplicaSets, and any that a ReplicaSet has yet to get. */
 const RECENT_VERDICTS = 2;
@@ -74,15 +74,15 @@ function candidateOf({ revisions }: Facts, { template }: Spec, state: State): Ha
 
 /** A revision that is left unfinished keeps what verdict it had, but a rejected one is no longer good. */
 function superseded({ revisions }: Facts, state: State): State {
-  const { outcome = 'superseded' } = verdictOf(revisions, state, state.candidate) ?? {};
+  const { outcome = 'superseded' } = revisionVerdictOf(revisions, state, state.candidate) ?? {};
   return isSettled(state) || outcome === 'promoted'
     ? state
-    : judged(state, { hash: state.candidate, outcome });
+    : withVerdict(state, { hash: state.candidate, outcome });
 }
 
 function withCandidate(facts: Facts, spec: Spec, before: State, candidate: Hash): State {
   const { revisions, now } = facts;
-  const known = verdictOf(revisions, before, candidate);
+  const known = revisionVerdictOf(revisions, before, candidate);
   const isUnmarked = (one: Verdict): boolean =>
     revisions.some(({ hash, verdict }) => hash === one.hash && !sameData(verdict, one));
   const left = superseded(facts, before);
@@ -92,7 +92,7 @@ function withCandidate(facts: Facts, spec: Spec, before: State, candidate: Hash)
       (one, index) => index < RECENT_VERDICTS || one.hash === left.stable || isUnmarked(one),
     ),
   };
-  const state = known ? judged(trimmed, known) : trimmed;
+  const state = known ? withVerdict(trimmed, known) : trimmed;
   const others = Math.max(
     state.revision,
     ...revisions.filter(({ hash }) => hash !== candidate).map(({ number }) => number),
@@ -109,7 +109,8 @@ function withCandidate(facts: Facts, spec: Spec, before: State, candidate: Hash)
     restarted: spec.restartAt && Date.parse(spec.restartAt) <= now ? spec.restartAt : state.restarted,
   };
   // A first deploy whose ReplicaSet was never made leaves nothing to protect, or to return to.
-  const unborn = !verdictOf(revisions, state, state.stable) && revisions.every(({ size }) => size === 0);
+  const unborn =
+    !revisionVerdictOf(revisions, state, state.stable) && revisions.every(({ size }) => size === 0);
   if (state.stable === '' || (unborn && !withHash(revisions, state.stable))) return settled(begun, now);
   if (isFastRollback(spec, revisions, state, candidate)) {
     return skipping(begun, 'rollback', candidate === state.stable ? 0 : finalStageOf(spec), now);
@@ -137,7 +138,15 @@ export function followed(facts: Facts, stored: State): State {
   if (aim !== state.aim) state = { ...withNewEpoch(state, now), aim };
   if (!spec || unread.has('replicaSets')) return state;
   const standby = spec.strategy.blueGreen ? state.standby : undefined;
-  state = withRelease(facts, spec, { ...state, standby, selectors: selectorsOf(facts, spec, state) });
+  const verdicts = state.verdicts?.filter(
+    ({ hash }) => hash === state.stable || hash === state.candidate || withHash(facts.revisions, hash),
+  );
+  state = withRelease(facts, spec, {
+    ...state,
+    verdicts,
+    standby,
+    selectors: selectorsOf(facts, spec, state),
+  });
   // A takeover may find a release that never had a stable revision.
   if (state.stable === '' && !isSettled(state) && !state.abort)
     state = settled(withNewEpoch(state, now), now);

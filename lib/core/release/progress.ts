@@ -7,6 +7,9 @@ import type { Facts } from '../snapshot/facts.ts';
 import { hasBegun } from './checks.ts';
 import type { Situation } from './situation.ts';
 
+/** A refused write that is still wanted has been tried again within a backoff and a sweep. */
+const RETRIED_MS = 150_000;
+
 /** When a release that waits for the cluster times out. Waits for a person, a timer or a verdict never do. */
 export function progressDeadlineOf(
   facts: Facts,
@@ -15,7 +18,9 @@ export function progressDeadlineOf(
   const { rollout, revisions, problems, spec, now, progressSeconds } = facts;
   const atGate = !state.withdrawn && (isPaused(state) || hasBegun(checks.gate) || state.idle);
   if (problems.length > 0 || spec?.paused || state.abort || atGate || limited) return undefined;
-  const refused = state.refusals?.some(({ key }) => key !== ASIDE) && !(isSettled(state) && reached);
+  const refused =
+    state.refusals?.some(({ key, at }) => key !== ASIDE && at >= Math.max(state.since, now - RETRIED_MS)) &&
+    !(isSettled(state) && reached);
   const stuck =
     refused ||
     governed.holds.some(

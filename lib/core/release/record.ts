@@ -44,7 +44,7 @@ export function withRules({ rules, guest }: Facts, stored: State | undefined, st
 
 /**
  * An autoscaler, or a status for each measurement, can change a Rollout's version faster than a step can read. A
- * command must not lose that race, so its write tests only what it was judged by.
+ * command must not lose that race twice, so its second write tests only what it was judged by.
  */
 function commandPatchOf(
   rollout: Rollout,
@@ -103,7 +103,7 @@ export function recordOf(
   const body = Object.keys(edits).length > 0 ? { ...held, spec: { ...held.spec, ...edits } } : held;
   if (body === rollout) return [];
   const reason = `state ${state.seq}`;
-  const ops = command && commandPatchOf(rollout, body, command.fields ?? {});
+  const ops = command && facts.stale && commandPatchOf(rollout, body, command.fields ?? {});
   return [
     ops ? { op: 'patch', ref: refOf(rollout), ops, reason, events } : { ...update(body, reason), events },
   ];

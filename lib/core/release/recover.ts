@@ -51,7 +51,9 @@ function aboveStamps(facts: Facts, stored: State | undefined): State {
   const lost = highest > known && mayHaveAborted(facts, above);
   return lost
     ? {
-        ...aborted(above, facts.now, 'its state was lost during a change of direction; retry to go on'),
+        ...aborted(above, facts.now, {
+          cause: 'its state was lost during a change of direction; retry to go on',
+        }),
         verdicts: undefined,
       }
     : above;
@@ -59,6 +61,15 @@ function aboveStamps(facts: Facts, stored: State | undefined): State {
 
 export function recovered(facts: Facts, stored: State | undefined): State {
   const state = aboveStamps(facts, stored);
-  if (state.verdicts || facts.unread.has('replicaSets')) return state;
-  return { ...state, verdicts: inferredVerdicts(facts.revisions, state), former: [] };
+  if (state.verdicts && state.former.length === 0) return state;
+  const { verdicts = [] } = state;
+  const inferred = inferredVerdicts(facts.revisions, state).filter(
+    ({ hash }) => !verdicts.some((one) => one.hash === hash),
+  );
+  // What `former` tells cannot be checked without the ReplicaSets, so it is kept until they can be read.
+  return {
+    ...state,
+    verdicts: [...verdicts, ...inferred],
+    former: facts.unread.has('replicaSets') ? state.former : [],
+  };
 }

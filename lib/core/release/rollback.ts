@@ -3,7 +3,7 @@ import { projectionIn } from '../model/projection.ts';
 import { type Revision, withHash } from '../model/revision.ts';
 import { isSettled, type State } from '../model/state.ts';
 import type { Facts } from '../snapshot/facts.ts';
-import { goodOf, verdictOf } from './verdicts.ts';
+import { goodOf, revisionVerdictOf } from './verdicts.ts';
 
 type Target = Pick<Revision, 'hash' | 'number'>;
 
@@ -13,7 +13,8 @@ export const numberOf = ({ hash, number }: Target, state: State): number =>
 function refusing({ revisions, unread }: Facts, state: State, predicate: string): string {
   if (unread.has('replicaSets')) return `has revisions that cannot be read: ${unread.get('replicaSets')}`;
   function described(revision: Revision): string {
-    const { outcome = 'outcome unknown', stableAt } = verdictOf(revisions, state, revision.hash) ?? {};
+    const { outcome = 'outcome unknown', stableAt } =
+      revisionVerdictOf(revisions, state, revision.hash) ?? {};
     const tested = revision.hash === state.candidate && !state.abort && 'being released';
     const word =
       revision.hash === state.stable ? 'stable' : tested || (stableAt === undefined ? outcome : 'good');
@@ -24,11 +25,11 @@ function refusing({ revisions, unread }: Facts, state: State, predicate: string)
 }
 
 /**
- * The candidate, if `undo` began its release and it is good. Any other is on trial, even if it is an old template: its
+ * The candidate, if it is good, and `undo` began its release or it runs no gate. Any other is on trial, even if it is an old template: its
  * analysis may be right to fail it, and `sluice wait || sluice rollback` must not then promote it.
  */
 const returningOf = ({ revisions }: Facts, state: State): Revision | undefined =>
-  state.undoTo === state.candidate && !isSettled(state)
+  (state.undoTo === state.candidate || state.skip === 'rollback') && !isSettled(state)
     ? withHash(goodOf(revisions, state), state.candidate)
     : undefined;
 
@@ -96,7 +97,7 @@ export function undoTargetOf(facts: Facts, state: State, toRevision?: number): R
       `already asks for revision ${state.revision}, an earlier good one; rollback returns to it without its gates`,
     );
   const unknown = revisions
-    .filter(({ hash }) => !verdictOf(revisions, state, hash))
+    .filter(({ hash }) => !revisionVerdictOf(revisions, state, hash))
     .sort((a, b) => b.number - a.number);
   const earlier = [withHash(revisions, state.stable) ?? [], goodOf(revisions, state), unknown]
     .flat()

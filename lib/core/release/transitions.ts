@@ -17,7 +17,7 @@ const NO_HOLDS = {
 
 const uncontested = ({ routes }: State): State['routes'] => routes.map(({ reverts: _, ...held }) => held);
 
-export function judged(state: State, verdict: Verdict): State {
+export function withVerdict(state: State, verdict: Verdict): State {
   const others = (state.verdicts ?? []).filter(({ hash }) => hash !== verdict.hash);
   return { ...state, verdicts: [verdict, ...others].slice(0, VERDICTS_KEPT) };
 }
@@ -46,14 +46,21 @@ export function restarted(state: State, now: Instant): State {
 }
 
 /**
- * The stage stays, so that status can still show the analysis that failed there. With a cause, Sluice aborted it. A
- * good revision then stays one that `rollback` may return to: the outage that it was to end may be what failed it.
+ * The stage stays, so that status can still show the analysis that failed there. Only a person's `abort` condemns a
+ * good revision at once. Otherwise `rollback` may name it for as long as the spec asks for it: the outage that it was
+ * to end may be what failed it.
  */
-export function aborted(state: State, now: Instant, cause?: string, problem?: string): State {
+export function aborted(
+  state: State,
+  now: Instant,
+  { cause, problem, condemned }: { cause?: string; problem?: string; condemned?: boolean },
+): State {
   const abort = { at: now, cause: cause?.slice(0, CAUSE_LENGTH), problem: problem?.slice(0, CAUSE_LENGTH) };
-  const stableAt = cause ? state.verdicts?.find(({ hash }) => hash === state.candidate)?.stableAt : undefined;
+  const stableAt = condemned
+    ? undefined
+    : state.verdicts?.find(({ hash }) => hash === state.candidate)?.stableAt;
   const next = { ...withNewEpoch(state, now), ...NO_HOLDS, abort, skip: undefined, promoted: undefined };
-  return judged(next, { hash: state.candidate, outcome: 'aborted', stableAt });
+  return withVerdict(next, { hash: state.candidate, outcome: 'aborted', stableAt });
 }
 
 export function skipping(state: State, skip: State['skip'], final: number, now: Instant): State {
@@ -67,7 +74,7 @@ export function settled(state: State, now: Instant): State {
 
 /** Stable has earned its place. */
 export const proven = (state: State): State =>
-  judged(state, { hash: state.stable, outcome: 'promoted', stableAt: state.epoch });
+  withVerdict(state, { hash: state.stable, outcome: 'promoted', stableAt: state.epoch });
 
 const swapped = ({ pong }: State, pingPong: boolean): State['pong'] => (pingPong && !pong ? true : undefined);
 
@@ -94,12 +101,12 @@ export function rolledBack(
   const turned = arrives
     ? { ...settled(withNewEpoch(state, now), now), skip: 'rollback' as const }
     : {
-        ...(state.abort ? withNewEpoch(state, now) : aborted(state, now)),
+        ...(state.abort ? withNewEpoch(state, now) : aborted(state, now, { condemned: true })),
         abort: { at: now, cause: to.number ? `rolled back to revision ${to.number}` : 'rolled back' },
       };
-  const rejected = judged(turned, { hash: stable, outcome: 'rolled-back' });
+  const rejected = withVerdict(turned, { hash: stable, outcome: 'rolled-back' });
   return {
-    ...judged(rejected, { hash: to.hash, outcome: 'promoted', stableAt: turned.epoch }),
+    ...withVerdict(rejected, { hash: to.hash, outcome: 'promoted', stableAt: turned.epoch }),
     stable: to.hash,
     standby: standby === to.hash ? undefined : standby,
     // The Service that is idle, or already on that revision, becomes the stable one.

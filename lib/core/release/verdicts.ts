@@ -6,12 +6,16 @@ import { isSettled, type State } from '../model/state.ts';
 import type { Verdict } from '../model/verdict.ts';
 import type { Spec } from '../snapshot/spec.ts';
 
-export const verdictOf = (revisions: readonly Revision[], state: State, hash: Hash): Verdict | undefined =>
+export const revisionVerdictOf = (
+  revisions: readonly Revision[],
+  state: State,
+  hash: Hash,
+): Verdict | undefined =>
   state.verdicts?.find((one) => one.hash === hash) ?? withHash(revisions, hash)?.verdict;
 
 /** The good revisions, the one that was stable last first. */
 export function goodOf(revisions: readonly Revision[], state: State): Revision[] {
-  const stableAt = ({ hash }: Revision): number => verdictOf(revisions, state, hash)?.stableAt ?? -1;
+  const stableAt = ({ hash }: Revision): number => revisionVerdictOf(revisions, state, hash)?.stableAt ?? -1;
   return revisions
     .filter((one) => stableAt(one) >= 0)
     .sort((a, b) => stableAt(b) - stableAt(a) || b.number - a.number);
@@ -34,7 +38,7 @@ export function isFastRollback(
   hash: Hash,
 ): boolean {
   if (hash === state.stable) return true;
-  if (verdictOf(revisions, state, hash)?.outcome !== 'promoted') return false;
+  if (revisionVerdictOf(revisions, state, hash)?.outcome !== 'promoted') return false;
   if (spec.strategy.blueGreen && (withHash(revisions, hash)?.size ?? 0) > 0) return true;
   const order = revisions.toSorted(oldestFirst).map((revision) => revision.hash);
   const distance = order.indexOf(state.stable) - order.indexOf(hash);
@@ -55,7 +59,7 @@ export function inferredVerdicts(revisions: readonly Revision[], state: State): 
     verdicts.push(...(rejected ? [{ hash: candidate, outcome: 'aborted' } as const] : last ? [last] : []));
   }
   // A first deploy that has yet to serve is judged when it does.
-  if (stable && (revisions.length > 1 || marked(stable)))
+  if (stable && (revisions.length > 1 || !isSettled(state) || marked(stable)))
     verdicts.push({ hash: stable, outcome: 'promoted', stableAt: marked(stable)?.stableAt ?? epoch });
   let newer = withHash(revisions, stable)?.number ?? 0;
   for (const [index, hash] of former.entries()) {

@@ -19,12 +19,15 @@ function heldSize(observed: Observed, hash: Hash, replicas: number, most = repli
 /** Under `spec.paused`, in place of a stage that has not been reached. */
 export function pausedIntent(observed: Observed, intent: Intent, candidate: Hash): Intent {
   const { replicas, stable, sizes, pace } = intent;
-  const size = heldSize(observed, candidate, replicas, sizes[candidate]);
+  // A restart lends a revision one pod. If that counted as its own, 3 + 1 would be 4 + 1 in the next plan, without end.
+  const ownSize = (hash: Hash, most?: number): number =>
+    Math.min(heldSize(observed, hash, replicas, most), Math.max(replicas, sizes[hash] ?? 0));
+  const size = ownSize(candidate, sizes[candidate]);
   const rest = pace.kind === 'surge' ? replicas - size : (sizes[stable] ?? 0);
-  const stableSize = Math.max(heldSize(observed, stable, replicas), rest);
+  const stableSize = Math.max(ownSize(stable), rest);
   // A revision that the candidate replaces keeps its traffic too, as no route moves.
   const serving = observed.revisions.filter(({ hash }) => mainShareOf(observed, hash, LIVE) > 0);
-  const held = Object.fromEntries(serving.map(({ hash }) => [hash, heldSize(observed, hash, replicas)]));
+  const held = Object.fromEntries(serving.map(({ hash }) => [hash, ownSize(hash)]));
   return { ...intent, routes: {}, sizes: { ...held, [candidate]: size, [stable]: stableSize } };
 }
 

@@ -13,7 +13,7 @@ import type { RolloutView } from '../model/view.ts';
 import type { Plan } from '../plans/plan.ts';
 import { pinOf } from '../release/commands.ts';
 import { isSettling, numberOf, rollbackTargetOf, undoTargetOf } from '../release/rollback.ts';
-import { verdictOf } from '../release/verdicts.ts';
+import { revisionVerdictOf } from '../release/verdicts.ts';
 
 type RevisionView = RolloutView['revisions'][number];
 
@@ -56,7 +56,7 @@ function revisionViews(plan: Plan): RevisionView[] {
   const { facts, state } = plan;
   const shareOf = trafficOf(plan);
   const verdictOn = ({ hash, verdict }: Revision): Revision['verdict'] =>
-    state ? verdictOf(facts.revisions, state, hash) : verdict;
+    state ? revisionVerdictOf(facts.revisions, state, hash) : verdict;
   const views = facts.revisions.map((revision) => ({
     revision: state ? numberOf(revision, state) : revision.number,
     hash: revision.hash,
@@ -136,7 +136,7 @@ function wayBackOf(
     pin: pinOf(facts, state),
     rolledBack:
       state.abort !== undefined &&
-      verdictOf(facts.revisions, state, state.candidate)?.outcome === 'rolled-back',
+      revisionVerdictOf(facts.revisions, state, state.candidate)?.outcome === 'rolled-back',
     settling: isSettling(facts, state) && status.phase !== 'Healthy',
     skipping: isSettled(state) ? undefined : state.skip,
     rollbackTo,

@@ -92,9 +92,7 @@ export function restartOf(facts: Facts, state: State, intent: Intent): Restart {
   const { extra, spare } = budgetOf(facts, spec, intent, revision);
   const isReady = (pod: Pod): boolean => availableFrom(pod, 0) !== undefined;
   const going = [...old.filter((pod) => !isReady(pod)), ...old.filter(isReady).slice(0, Math.max(0, spare))];
-  // Under `spec.paused` a revision's size is whatever it has, so 3 + 1 would be 4 + 1 in the next plan, without end.
-  const size = intent.sizes[revision.hash] ?? 0;
-  const sizes = { ...intent.sizes, [revision.hash]: size + Number(extra && size <= intent.replicas) };
+  const sizes = { ...intent.sizes, [revision.hash]: (intent.sizes[revision.hash] ?? 0) + Number(extra) };
   const evictions = revision.surplus ? [] : going.map((pod) => removal(pod, 'restart', 'evict'));
   return { ...idle, intent: { ...intent, sizes }, evictions, waits, pending: true };
 }

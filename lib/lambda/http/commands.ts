@@ -66,7 +66,7 @@ function keyOf(event: HttpEvent, { random }: Deps): string {
  * A pipeline may use one key throughout. With the verb and the body beside it, its abort is not taken for its promote,
  * nor its promote of step 3 for that of step 1.
  */
-function identityOf(verb: Verb, key: string, body: object): string {
+function identityOf(verb: Verb, key: string, { reason: _, ...body }: { reason?: string }): string {
   return [verb, key, ...(Object.keys(body).length > 0 ? [digestOf(body)] : [])].join(':');
 }
 

@@ -127,7 +127,11 @@ export class Stepper {
   async #catchUp(snapshot: Snapshot): Promise<void> {
     const rollout = await this.read();
     const asked = ({ spec }: Rollout): object => ({ ...spec, replicas: undefined });
-    const same = rollout && sameData(asked(rollout), asked(snapshot.rollout));
+    // A borrowed template is not in the spec, but a change to it shows in the state.
+    const same =
+      rollout &&
+      sameData(asked(rollout), asked(snapshot.rollout)) &&
+      storedIn(rollout).state?.candidate === this.plan?.state?.candidate;
     this.#snapshot = same ? { ...snapshot, rollout, stale: true } : undefined;
   }
 

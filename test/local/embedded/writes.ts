@@ -30,6 +30,22 @@ export function writePromises(promise) {
     },
   );
 
+  promise(
+    "a patch's test passes on any text, however the server escapes it",
+    async ({ cluster, namespace }) => {
+      const annotations = { cause: 'a && b <c> \u2028 é "d"\n' };
+      for (const object of [replicaSet(namespace), rollout(namespace)]) {
+        const created = await cluster.create({ ...object, metadata: { ...object.metadata, annotations } });
+        const patched = await cluster.patch(refOf(created), [
+          { op: 'test', path: '/metadata/annotations', value: created.metadata.annotations },
+          { op: 'test', path: '/spec', value: created.spec },
+          { op: 'add', path: '/metadata/annotations/seen', value: 'yes' },
+        ]);
+        expect(patched.metadata.annotations).toMatchObject({ ...annotations, seen: 'yes' });
+      }
+    },
+  );
+
   promise('a missing object or kind reads as nothing', async ({ cluster, namespace }) => {
     const unknown = { apiVersion: 'example.test/v1', kind: 'Unknown', namespace };
     expect(await cluster.get(refOf(route(namespace)))).toBeUndefined();
