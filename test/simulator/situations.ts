@@ -1,7 +1,6 @@
 /** What the histories must reach, between them, for a run with no breach to mean anything. */
 import { hashOf, noteOf, sizeOf } from '../support/laws/objects.ts';
 import { FAULTS } from './history.ts';
-import type { Simulation } from './simulation.ts';
 
 const ends = (phase: string, slot: RegExp) => (_, after) =>
   after?.status?.phase === phase && slot.test(after.metadata.labels?.['rollout-type'] ?? '');
@@ -9,7 +8,7 @@ const ends = (phase: string, slot: RegExp) => (_, after) =>
 const turnsAborted = (before, after) => after?.status?.abort && !before?.status?.abort;
 const gone = (_, after) => !after;
 
-type Test = (before, after, sim: Simulation) => unknown;
+type Test = (before, after, sim) => unknown;
 
 /** By who writes, and to what kind. */
 const SEEN: Record<string, Record<string, Test>> = {
@@ -39,6 +38,9 @@ const SEEN: Record<string, Record<string, Test>> = {
     'an old revision is pruned': gone,
     'a stalled resize lands': (before, after, { wire, clock }) =>
       sizeOf(after) !== sizeOf(before) && wire.plannedAt < clock.now() - 1000,
+  },
+  'sluice Service': {
+    'a stalled move lands': (_, __, { wire, clock }) => wire.plannedAt < clock.now() - 1000,
   },
   'sluice Pod': { 'a restart evicts a pod': () => true },
   'sluice Deployment': {
@@ -78,7 +80,7 @@ export const SITUATIONS = [
   ...Object.keys(FAULTS),
 ];
 
-export function* situationsIn({ actor, before, after }, sim: Simulation) {
+export function* situationsIn({ actor, before, after }, sim) {
   const tests = SEEN[`${actor} ${(after ?? before).kind}`];
   for (const situation in tests) if (tests[situation](before, after, sim)) yield situation;
 }

@@ -21,17 +21,20 @@ export interface Failure {
   write: Write;
   message: string;
   at: Instant;
+  /** It is not of a write that the plan asks for, but of an Event, or of a run's or an Experiment's own step. */
+  aside?: boolean;
 }
 
 /** The state itself could not be written, so this one cannot be remembered. */
 export const isOfState = ({ write }: Failure): boolean =>
   write.ref.kind === 'Rollout' && !('subresource' in write);
 
-export const isOfEvent = ({ write }: Failure): boolean => write.ref.kind === 'Event';
+export const isAside = ({ aside }: Failure): boolean => aside === true;
 
-/** An Event is not sent again, so its refusal is shown for a time. */
-const EVENT_SHOWN_MS = 120_000;
-const KEPT = 12;
+/** The plan cannot tell when such a failure is over, so it is shown until two sweeps have not met it. */
+const ASIDE_SHOWN_MS = 120_000;
+export const ASIDE = 'aside';
+const KEPT = 16;
 const MESSAGE_LENGTH = 600;
 const LONGEST_BACKOFF_MS = 60_000;
 /** One that is still wanted has been tried again by then. */
@@ -40,15 +43,16 @@ const FORGET_MS = 10 * 60_000;
 const STUCK_COUNT = 3;
 
 /**
- * With the reason in it, a policy that refuses a weight of 80 does not delay the abort's write of 0. Pods and runs are
- * many, and share a key.
+ * With the reason in it, a policy that refuses a weight of 80 does not delay the abort's write of 0. Pods, runs and
+ * deletions are many, and share a key.
  */
 export function refusalKeyOf(write: Write): string {
   const { ref, op, reason } = write;
   if ('subresource' in write) return 'status';
-  if (ref.kind === 'Event') return 'event';
   return digestOf(
-    ['Pod', 'AnalysisRun', 'Experiment'].includes(ref.kind) ? [ref.kind, op] : [keyOf(ref), reason],
+    ['Pod', 'AnalysisRun', 'Experiment'].includes(ref.kind) || op === 'delete'
+      ? [ref.kind, op]
+      : [keyOf(ref), reason],
   );
 }
 
@@ -63,25 +67,31 @@ export function remembered(
   return recent.length > 0 ? recent : undefined;
 }
 
+const entryOf = ({ write, message, at, aside }: Failure, count: number): StoredRefusal => ({
+  key: aside ? ASIDE : refusalKeyOf(write),
+  object: digestOf(keyOf(write.ref)),
+  message: message.slice(0, MESSAGE_LENGTH),
+  count,
+  at,
+});
+
 export function withFailures(
   stored: readonly StoredRefusal[] | undefined,
   failures: readonly Failure[],
   now: Instant,
 ): StoredRefusal[] | undefined {
   let refusals = remembered(stored, now);
-  for (const { write, message, at } of failures) {
-    const key = refusalKeyOf(write);
+  for (const failure of failures) {
+    const { write, at } = failure;
+    const { key } = entryOf(failure, 1);
     const last = refusals?.find((one) => one.key === key);
     // A disruption budget says no until the next pod is ready, which is the moment to ask again: no backoff.
     if (last && (last.at >= at || write.op === 'evict')) continue;
-    const next = {
-      key,
-      object: digestOf(keyOf(write.ref)),
-      message: message.slice(0, MESSAGE_LENGTH),
-      count: (last?.count ?? 0) + 1,
-      at,
-    };
-    refusals = [next, ...(refusals ?? []).filter((one) => one !== last)].slice(0, KEPT);
+    const others = (refusals ?? []).filter(
+      (one) => one !== last && (refusals?.length !== KEPT || now - one.at < 2 * LONGEST_BACKOFF_MS),
+    );
+    // If 17 took turns at 16 places, none would ever back off. The last is tried in each step, but causes none.
+    if (others.length < KEPT) refusals = [entryOf(failure, (last?.count ?? 0) + 1), ...others];
   }
   return refusals;
 }
@@ -93,8 +103,9 @@ export class Refusals {
   readonly #now: Instant;
 
   constructor(stored: readonly StoredRefusal[] | undefined, failures: readonly Failure[], now: Instant) {
-    this.#stored = stored ?? [];
-    this.#failed = new Set(failures.map(({ write }) => refusalKeyOf(write)));
+    const fresh = failures.map((failure) => entryOf(failure, 1));
+    this.#stored = [...(stored ?? []), ...fresh];
+    this.#failed = new Set(fresh.map(({ key }) => key));
     this.#now = now;
   }
 
@@ -103,9 +114,9 @@ export class Refusals {
     return this.#stored.find((one) => one.key === key);
   }
 
-  get ofEvents(): { message: string; until: Instant }[] {
-    const shown = this.#stored.filter(({ key, at }) => key === 'event' && at + EVENT_SHOWN_MS > this.#now);
-    return shown.map(({ message, at }) => ({ message, until: at + EVENT_SHOWN_MS }));
+  get asides(): { message: string; until: Instant }[] {
+    const shown = this.#stored.filter(({ key, at }) => key === ASIDE && at + ASIDE_SHOWN_MS > this.#now);
+    return shown.map(({ message, at }) => ({ message, until: at + ASIDE_SHOWN_MS }));
   }
 
   /** It has not failed in this invocation, and is not backing off. */

@@ -47,7 +47,8 @@ function sizingEffects(facts: Facts, situation: Situation, sizing: Sizing): Writ
     !deadline &&
     size < keptSize(revision, intent.replicas) &&
     situation.refusals.concern(refOf(revision.replicaSet));
-  const follows = revision.hash === state.stable && size >= keptSize(revision, intent.replicas) && !deadline;
+  const harmless = size >= intent.replicas || (size >= keptSize(revision, intent.replicas) && !deadline);
+  const follows = revision.hash === state.stable && harmless;
   const wayBack =
     follows || (intent.pace.kind === 'surge' && (isSettled(state) || state.abort !== undefined));
   const writes =
@@ -116,18 +117,15 @@ function roundsOf(facts: Facts, situation: Situation): Write[][] {
   // Going forward, gates wait for the stamps. Were sizes to go first, a stage whose pause ended long ago could take a
   // candidate from 2 pods to 1, and the next stage take it back to 2.
   const forward = stage && !state.withdrawn ? stamps : [];
-  return [
-    [...forward, ...candidateCreation(facts, state)],
-    pressing,
-    [...sized(false), ...stamps, ...checkEffects(facts, situation), ...podPatches],
-    [
-      ...workloadWrites(facts, situation),
-      ...stopDelayWrites(facts, state),
-      ...restart.evictions,
-      ...pruningOf(facts, state, routes, goodOf(revisions, state)),
-      ...(spec && isSettled(state) && reached ? ownershipWrites(routerInput, state) : []),
-    ],
+  const following = [...sized(false), ...stamps, ...checkEffects(facts, situation), ...podPatches];
+  const tidying = [
+    ...workloadWrites(facts, situation),
+    ...stopDelayWrites(facts, state),
+    ...restart.evictions,
+    ...pruningOf(facts, state, routes, goodOf(revisions, state)),
+    ...(spec && isSettled(state) && reached ? ownershipWrites(routerInput, state) : []),
   ];
+  return [[...forward, ...candidateCreation(facts, state)], pressing, following, tidying];
 }
 
 /** A second write to an object would be conditional on what the first replaces. Any write stamps it. */
@@ -142,7 +140,18 @@ function onePerObject(writes: readonly Write[], stamps: readonly Write[]): Write
 
 export function effectsOf(facts: Facts, situation: Situation): Effects {
   const rounds = roundsOf(facts, situation);
-  const allowed = rounds.map((round) => round.filter((write) => situation.refusals.allows(write)));
-  const writes = onePerObject(allowed.find((round) => round.length > 0) ?? [], situation.stamps);
-  return { writes, wanted: rounds.flat() };
+  const { refusals, stamps } = situation;
+  const firstOf = (test: (write: Write) => boolean): Write[] =>
+    onePerObject(
+      rounds
+        .map((round) => round.filter((write) => refusals.allows(write) && test(write)))
+        .find((round) => round.length > 0) ?? [],
+      stamps,
+    );
+  // Behind a webhook that hangs, each retry takes 10 s of a step's 20. So retries come after all else.
+  const fresh = firstOf((write) => !refusals.of(write));
+  return {
+    writes: fresh.length > 0 ? fresh : firstOf(() => true),
+    wanted: rounds.flat(),
+  };
 }
