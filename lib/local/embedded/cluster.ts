@@ -7,7 +7,7 @@ import { Api } from './api.ts';
 import { Controllers } from './controllers.ts';
 import { copyOf } from './json.ts';
 import type { Kubelet } from './kubelet.ts';
-import { Registry, type Webhook } from './registry.ts';
+import { type PodWebhook, Registry, type Webhook } from './registry.ts';
 import { failureOf, Rejection } from './rejection.ts';
 import { selects } from './selectors.ts';
 import { type Change, type Logged, resourceOf, Store } from './store.ts';
@@ -169,6 +169,10 @@ export class EmbeddedCluster implements Transport {
   /** Puts or removes the one mutating webhook. */
   setWebhook(webhook: Webhook | undefined): void {
     this.#registry.webhook = webhook;
+  }
+
+  setPodWebhook(webhook: PodWebhook | undefined): void {
+    this.#registry.podWebhook = webhook;
   }
 
   /** Puts or removes a ResourceQuota. Of its limits, only the number of pods binds here. */

@@ -1,4 +1,5 @@
-import type { KubeObject, ObjectRef, Pod, PodTemplate } from '../../core/kube/kube.ts';
+import type { Condition, KubeObject, ObjectRef, Pod, PodTemplate } from '../../core/kube/kube.ts';
+import { same } from './json.ts';
 import type { Registry } from './registry.ts';
 import type { Change } from './store.ts';
 import type { Settings, Work } from './work.ts';
@@ -29,6 +30,14 @@ function sleepsOf(pod: KubeObject): number[] {
   const sleeps = containersOf(pod).map(({ lifecycle }) => (lifecycle?.preStop?.sleep?.seconds ?? 0) * 1000);
   return sleeps.length > 0 ? sleeps : [0];
 }
+
+const gatesOf = ({ spec }: KubeObject): string[] =>
+  ((spec as { readinessGates?: { conditionType: string }[] } | undefined)?.readinessGates ?? []).map(
+    ({ conditionType }) => conditionType,
+  );
+
+const holds = ({ status }: Pod, type: string): boolean =>
+  status?.conditions?.some((condition) => condition.type === type && condition.status === 'True') ?? false;
 
 /** Starts and ends every pod, after the delays that it is told. */
 export class Kubelet {
@@ -74,6 +83,12 @@ export class Kubelet {
         if (pod) this.#remove(pod);
       });
     } else if (!before) this.#work.after(0, () => this.#withPending(uid, (pod) => this.#start(pod)));
+    else if (gatesOf(after).length > 0) this.#work.once(`gates ${uid}`, 0, () => this.#rereadGates(uid));
+  }
+
+  #rereadGates(uid: string | undefined): void {
+    const pod = this.#registry.store.withUid<Pod>(uid);
+    if (pod?.status?.phase === 'Running') this.#report(pod, holds(pod, 'ContainersReady'));
   }
 
   #start(pod: Pod): void {
@@ -93,10 +108,22 @@ export class Kubelet {
     this.#registry.setStatus(pod, { phase: 'Pending', containerStatuses }, KUBELET);
   }
 
-  #report(pod: Pod, ready: boolean): void {
-    if (pod.status?.phase === 'Running' && ready === (readySince(pod) !== undefined)) return;
-    const lastTransitionTime = this.#registry.time.timestamp();
-    const conditions = [{ type: 'Ready', status: ready ? 'True' : 'False', lastTransitionTime }];
+  /** A pod is Ready when its containers are, and whoever owns each of its readiness gates has passed it. */
+  #report(pod: Pod, containersReady: boolean): void {
+    const gates = gatesOf(pod);
+    const ready = containersReady && gates.every((gate) => holds(pod, gate));
+    const known = pod.status?.conditions ?? [];
+    const conditionOf = (type: string, value: boolean): Condition => {
+      const status = value ? 'True' : 'False';
+      const unchanged = known.find((condition) => condition.type === type && condition.status === status);
+      return unchanged ?? { type, status, lastTransitionTime: this.#registry.time.timestamp() };
+    };
+    const conditions = [
+      conditionOf('Ready', ready),
+      ...(gates.length > 0 ? [conditionOf('ContainersReady', containersReady)] : []),
+      ...known.filter(({ type }) => gates.includes(type)),
+    ];
+    if (pod.status?.phase === 'Running' && same(known, conditions)) return;
     const podIP = pod.status?.podIP ?? this.#newAddress();
     this.#registry.setStatus(pod, { phase: 'Running', podIP, conditions }, KUBELET);
   }

@@ -29,6 +29,9 @@ interface Definition extends KubeObject {
 /** Changes `sent` in place, as a mutating admission webhook does to an update. */
 export type Webhook = (sent: KubeObject, before: KubeObject, actor: string) => void;
 
+/** Gives the spec of a pod that a ReplicaSet is making. It must not change the pod, which shares its template. */
+export type PodWebhook = (pod: KubeObject) => KubeObject['spec'];
+
 export const FOREGROUND = 'foregroundDeletion';
 
 const WITHOUT_GENERATION = new Set(['/services', '/secrets', '/configmaps', '/events', '/namespaces']);
@@ -41,6 +44,7 @@ export class Registry {
   readonly store: Store;
   readonly time: Time;
   webhook: Webhook | undefined;
+  podWebhook: PodWebhook | undefined;
   #uids = 0;
   #names = 0;
 

@@ -125,7 +125,8 @@ export class ReplicaSets {
       ownerReferences: controlledBy(replicaSet),
     };
     const after = { apiVersion: 'v1', kind: 'Pod', metadata, spec, status: { phase: 'Pending' } };
-    store.commit({ actor: CONTROLLER, after, at: time.now() });
+    const admitted = { ...after, spec: this.#registry.podWebhook?.(after) ?? spec };
+    store.commit({ actor: CONTROLLER, after: admitted, at: time.now() });
   }
 
   #statusOf({ metadata: { uid = '', generation }, spec }: ReplicaSet, pods: readonly Pod[]): object {
