@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { FIELD_MANAGER } from '../core/kube/keys.ts';
-import { type Instant, type KubeObject, type ObjectRef, refOf } from '../core/kube/kube.ts';
+import { type Instant, type Kind, type KubeObject, type ObjectRef, refOf } from '../core/kube/kube.ts';
 import type { PatchOp } from '../core/kube/write.ts';
 import type { Clock } from './clock.ts';
 import {
@@ -64,7 +64,7 @@ class Client implements Cluster {
   }
 
   async get<T extends KubeObject>(ref: ObjectRef): Promise<T | undefined> {
-    return this.#read<T>(pathOf(ref), `get ${nameOf(ref)}`);
+    return this.#read<T, ObjectRef>(ref, pathOf, `get ${nameOf(ref)}`);
   }
 
   async *pages<T extends KubeObject>(query: Query): AsyncIterable<Page<T>> {
@@ -88,7 +88,11 @@ class Client implements Cluster {
     // With no version, or with bookmarks from version 0, the server needs progress reports that an old etcd lacks.
     const resourceVersion = fromVersion || '0';
     const allowWatchBookmarks = resourceVersion === '0' ? undefined : 'true';
-    const path = collectionPath(query, { watch: 'true', allowWatchBookmarks, resourceVersion });
+    const path = collectionPath(this.#session.versions.served(query), {
+      watch: 'true',
+      allowWatchBookmarks,
+      resourceVersion,
+    });
     const signal = this.#signal;
     try {
       for await (const line of this.#session.transport.lines({ method: 'GET', path, signal })) {
@@ -110,7 +114,8 @@ class Client implements Cluster {
     }
   }
 
-  async create<T extends KubeObject>(body: T, options?: WriteOptions): Promise<T> {
+  async create<T extends KubeObject>(object: T, options?: WriteOptions): Promise<T> {
+    const body = this.#session.versions.served(object);
     const ref = refOf(body);
     const path = writePath(pathOf({ ...ref, name: undefined }), options);
     return this.#write('POST', path, body, { action: `create ${nameOf(ref)}` });
@@ -189,18 +194,27 @@ class Client implements Cluster {
     query: Query,
     token: string | undefined,
   ): Promise<ListBody<T> | undefined> {
-    const path = collectionPath(query, { limit: PAGE_SIZE, continue: token });
-    const list = await this.#read<ListBody<T>>(path, `list ${scopeOf(query)}`, { 'accept-encoding': 'gzip' });
+    const pathAt = (at: Query): string => collectionPath(at, { limit: PAGE_SIZE, continue: token });
+    const list = await this.#read<ListBody<T>, Query>(query, pathAt, `list ${scopeOf(query)}`, {
+      'accept-encoding': 'gzip',
+    });
+    const { apiVersion } = this.#session.versions.served(query);
     for (const item of list?.items ?? []) {
-      item.apiVersion = query.apiVersion;
+      item.apiVersion = apiVersion;
       item.kind = query.kind;
     }
     return list;
   }
 
-  async #read<T>(path: string, action: string, headers?: Record<string, string>): Promise<T | undefined> {
-    const request = { method: 'GET', path, headers, signal: this.#signal };
-    const reply = await this.#session.exchange(request, { action });
+  async #read<T, K extends Kind>(
+    asked: K,
+    pathAt: (at: K) => string,
+    action: string,
+    headers?: Record<string, string>,
+  ): Promise<T | undefined> {
+    const reply = await this.#session.versions.read(asked, (at) =>
+      this.#session.exchange({ method: 'GET', path: pathAt(at), headers, signal: this.#signal }, { action }),
+    );
     return reply.status === 404 ? undefined : this.#bodyOf(reply, { action });
   }
 

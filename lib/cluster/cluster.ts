@@ -55,7 +55,7 @@ export interface Cluster {
   /** The same cluster, with every request given up when the signal aborts. */
   until(signal: AbortSignal): Cluster;
 
-  /** Undefined if the object, or its kind, does not exist. */
+  /** Undefined if the object, or its kind, does not exist. A route comes at whichever version is served. */
   get<T extends KubeObject = KubeObject>(ref: ObjectRef): Promise<T | undefined>;
   /** No pages at all if the kind does not exist. */
   pages<T extends KubeObject = KubeObject>(query: Query): AsyncIterable<Page<T>>;

@@ -65,6 +65,10 @@ function isFailedTest({ message = '', details }: Status): boolean {
   return !details?.causes?.length && /^(the server rejected our request|testing value)/.test(message);
 }
 
+/** A 404 for a missing object names it. One for a kind or a version that the server lacks does not. */
+export const isUnserved = ({ status, body }: ApiReply): boolean =>
+  status === 404 && !statusOf(body).message?.endsWith('" not found');
+
 function sentence(cluster: string, action: string, cause: string, remedy: string | undefined): string {
   return `cluster ${cluster}: could not ${action}: ${cause}${remedy ? `; ${remedy}` : ''}`;
 }

@@ -2,6 +2,7 @@ import type { Instant } from '../core/kube/kube.ts';
 import type { Clock } from './clock.ts';
 import { isPassing, type Purpose, silenceOf } from './failures.ts';
 import type { ApiReply, ApiRequest, Transport } from './transport.ts';
+import { Versions } from './versions.ts';
 
 /** The pause before each further attempt. Few and short, because the next step tries again anyway. */
 const BACKOFF_MS = [100, 400];
@@ -16,10 +17,11 @@ function pauseFor(reply: ApiReply, isRead: boolean, purpose: Purpose, backoffMs:
   return askedMs > LONGEST_RETRY_AFTER_MS ? undefined : Math.max(askedMs, backoffMs);
 }
 
-/** What every view of one cluster shares: its transport, the retry policy and the server's time. */
+/** What every view of one cluster shares: its transport, the retry policy, the server's time and API versions. */
 export class Session {
   readonly name: string;
   readonly transport: Transport;
+  readonly versions = new Versions();
   readonly #clock: Clock;
   #serverTime: Instant | undefined;
 

@@ -7,7 +7,7 @@ export const titleOf = ({ kind, namespace, name }: ObjectRef): string => `${kind
 /** A read cannot tell a missing object from a missing kind, so the remedy covers both. */
 export function missing(ref: ObjectRef): { problem: string } {
   const builtIn = ref.apiVersion === 'v1' || ref.kind === 'Ingress';
-  const definition = builtIn ? '' : `, and check that its CRD is installed and serves ${ref.apiVersion}`;
+  const definition = builtIn ? '' : ', and check that its CRD is installed';
   return { problem: `${titleOf(ref)} not found; create it or fix the name${definition}` };
 }
 
