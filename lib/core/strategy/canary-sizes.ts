@@ -39,6 +39,7 @@ function routedSizes(
   replicas: number,
   weight: number,
   scale: SetCanaryScale | undefined,
+  rules: object,
 ): Sizes {
   if (replicas === 0) return { candidate: 0, stable: 0 };
   const total = spec.trafficRouting?.maxTrafficWeight ?? 100;
@@ -47,15 +48,22 @@ function routedSizes(
       ? Math.max(podsFor(part / total, replicas), Math.min(spec.minPodsPerReplicaSet ?? 0, replicas))
       : 0;
   const asked = scale?.replicas ?? sizeFor(scale?.weight ?? weight);
-  // Whatever has weight, or is selected by the stable Service, needs a pod.
+  // Whatever has weight or a header or mirror route, or is selected by the stable Service, needs a pod.
   return {
-    candidate: weight > 0 ? Math.max(1, asked) : asked,
+    candidate: weight > 0 || Object.keys(rules).length > 0 ? Math.max(1, asked) : asked,
     stable: spec.dynamicStableScale ? Math.max(1, sizeFor(total - weight)) : replicas,
   };
 }
 
-export function sizesAt(spec: Canary, replicas: number, weight: number, scale?: SetCanaryScale): Sizes {
+/** `rules` are the header and mirror routes in force, by name. */
+export function sizesAt(
+  spec: Canary,
+  replicas: number,
+  weight: number,
+  scale?: SetCanaryScale,
+  rules: object = {},
+): Sizes {
   return spec.trafficRouting
-    ? routedSizes(spec, replicas, weight, scale)
+    ? routedSizes(spec, replicas, weight, scale, rules)
     : surgeSizes(spec, replicas, weight);
 }

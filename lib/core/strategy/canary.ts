@@ -109,7 +109,7 @@ export function canaryStrategy(spec: Canary, release: Release): Strategy {
     ? Math.min(replicas, Math.max(1, release.kept(stable)))
     : replicas;
   const lastSizes = { candidate: replicas, stable: pace.kind === 'surge' ? 0 : lastStable };
-  const asked = steps.map(({ weight, scale }) => sizesAt(spec, replicas, weight, scale));
+  const asked = steps.map(({ weight, scale, rules }) => sizesAt(spec, replicas, weight, scale, rules));
   // A background analysis may hold the last step, and without a router pods that looked past it would be traffic.
   const held = pace.kind === 'surge' && background !== undefined;
   const ahead = lookingAhead(
