@@ -15,6 +15,9 @@ export const CANCELLED = 'sluice/cancelled';
 /** An Experiment's Services may be getting traffic, so it keeps its pods. */
 export const HOLD = 'sluice/hold';
 
+/** How a router will reach an Experiment's Services: see `experiment/ports.ts`. */
+export const ROUTED = 'sluice/routed';
+
 export function isMarked({ metadata }: KubeObject, mark: string): boolean {
   return metadata.annotations?.[mark] !== undefined;
 }

@@ -10,6 +10,7 @@ import { type Instant, KINDS, type ReplicaSet } from '../../core/kube/kube.ts';
 import { describeProblem, problemsOf } from '../../core/validate/validate.ts';
 import type { Context, Outcome, Subject } from '../context.ts';
 import { controlledBy, observeTemplates } from './check-objects.ts';
+import { observeModels } from './model-services.ts';
 import { type TurnOptions, takeTurns } from './run-turns.ts';
 
 async function observe(
@@ -23,11 +24,12 @@ async function observe(
   const serviceNames = spec.templates.flatMap((template) =>
     template.service ? serviceNameOf(experiment.metadata.name, template) : [],
   );
-  const [replicaSets, runs, services, templates] = await Promise.all([
+  const [replicaSets, runs, services, templates, models] = await Promise.all([
     controlledBy<ReplicaSet>(cluster, experiment, KINDS.replicaSet, HASH_LABEL),
     controlledBy<AnalysisRun>(cluster, experiment, KINDS.analysisRun),
     Promise.all(serviceNames.map((name) => cluster.get({ ...KINDS.service, namespace, name }))),
     observeTemplates(cluster, hasEnded(experiment.status?.phase) ? [] : (spec.analyses ?? []), namespace),
+    observeModels(cluster, experiment),
   ]);
   const message = problem ? describeProblem(problem) : refusal;
   const obstacle = message === undefined ? undefined : { message, invalid: !!problem };
@@ -37,6 +39,7 @@ async function observe(
     runs,
     services: services.flatMap((each) => each ?? []),
     templates,
+    models,
     settleSeconds,
     obstacle,
   };

@@ -4,6 +4,7 @@ import type { ExperimentStep } from '../../api/rollout.ts';
 import { HASH_LABEL, REVISION, SETTLE_SECONDS, STOP_DELAY_SECONDS } from '../../kube/keys.ts';
 import { KINDS, type Labels, type ObjectMeta, ownedBy } from '../../kube/kube.ts';
 import { unpaired } from '../../model/template.ts';
+import { routedMarkOf } from '../experiment/ports.ts';
 import { Fault } from '../fault.ts';
 import { HOLD, instanceLabelOf, SLOT_LABEL, STEP_LABEL } from '../marks.ts';
 import { argumentsOf } from '../rollout-arguments.ts';
@@ -52,7 +53,11 @@ function experimentOf(check: Check, step: ExperimentStep, input: CheckInput): Ex
   const { rollout } = input;
   const weighted = step.templates.some(({ weight }) => weight !== undefined);
   const settle = rollout.metadata.annotations?.[SETTLE_SECONDS];
-  const held = { [HOLD]: 'true', ...(settle && { [SETTLE_SECONDS]: settle }) };
+  const held = {
+    [HOLD]: 'true',
+    ...routedMarkOf(step, rollout.spec.strategy.canary),
+    ...(settle && { [SETTLE_SECONDS]: settle }),
+  };
   const stop = rollout.metadata.annotations?.[STOP_DELAY_SECONDS];
   const marks = { ...(weighted && held), ...(stop && { [STOP_DELAY_SECONDS]: stop }) };
   return {

@@ -19,9 +19,9 @@ import { EXPERIMENT_HASH, EXPERIMENT_NAME, EXPERIMENT_TEMPLATE, instanceLabelOf 
 import { serviceNameOf } from '../names.ts';
 import { fill } from '../placeholders.ts';
 import { runSpecOf } from '../templates.ts';
+import { balancerSettingsOf, type Modelled, portsOf } from './ports.ts';
 
-export interface ExperimentInput {
-  experiment: Experiment;
+export interface ExperimentInput extends Modelled {
   /** Those that it controls. */
   replicaSets: readonly ReplicaSet[];
   runs: readonly AnalysisRun[];
@@ -32,12 +32,6 @@ export interface ExperimentInput {
   settleSeconds: number;
   /** Why it cannot go on: its spec is invalid, or the API server refused one of its objects. */
   obstacle?: { message: string; invalid: boolean };
-}
-
-interface ContainerPort {
-  name?: string;
-  containerPort: number;
-  protocol?: string;
 }
 
 function annotationsOf(experiment: Experiment, template: ExperimentTemplate): Labels {
@@ -77,31 +71,25 @@ export function hashFor(input: ExperimentInput, template: string): Hash | undefi
   return replicaSetFor(input, template)?.metadata.labels?.[HASH_LABEL];
 }
 
-export function portsOf({ template }: ExperimentTemplate): ContainerPort[] {
-  const containers: readonly { name: string; ports?: ContainerPort[] }[] = template.spec?.containers ?? [];
-  const ports = containers.flatMap((container) => container.ports ?? []);
-  return [
-    ...new Map(ports.map((port) => [`${port.containerPort}/${port.protocol ?? 'TCP'}`, port])).values(),
-  ];
-}
-
 export function newServiceOf(
-  experiment: Experiment,
+  input: ExperimentInput,
   template: ExperimentTemplate,
   replicaSet: ReplicaSet,
 ): KubeObject {
+  const { experiment } = input;
   const name = serviceNameOf(experiment.metadata.name, template);
-  const ports = portsOf(template).map(({ name, containerPort: port, protocol }, at, all) => ({
-    // A Service with several ports must name each.
-    name: name ?? (all.length > 1 ? `port-${at}` : undefined),
-    protocol,
-    port,
-    targetPort: port,
-  }));
+  const { annotations, ...settings } = balancerSettingsOf(input, template);
   return {
     ...KINDS.service,
-    metadata: childOf(experiment, name, undefined, annotationsOf(experiment, template)),
-    spec: { selector: replicaSet.spec.template.metadata?.labels, ports },
+    metadata: childOf(experiment, name, undefined, {
+      ...annotations,
+      ...annotationsOf(experiment, template),
+    }),
+    spec: {
+      ...settings,
+      selector: replicaSet.spec.template.metadata?.labels,
+      ports: portsOf(input, template),
+    },
   };
 }
 

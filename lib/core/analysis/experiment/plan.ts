@@ -50,17 +50,15 @@ function setUp(input: ExperimentInput): Write[] {
   const pods = experiment.spec.templates.flatMap((template): Write[] => {
     const replicaSet = replicaSetFor(input, template.name);
     if (!replicaSet) {
-      const seconds = wantsService(template) ? stopSecondsOf(input) : 0;
+      const seconds = wantsService(input, template) ? stopSecondsOf(input) : 0;
       return [delayedCreation(newReplicaSetOf(experiment, template), seconds, `template ${template.name}`)];
     }
     const { replicas = 1 } = template;
     const sized = replicaSet.spec.replicas === replicas && deadlineOf(replicaSet) === undefined;
-    const served = !wantsService(template) || serviceFor(input, template).service;
+    const served = !wantsService(input, template) || serviceFor(input, template).service;
     return [
       ...(sized ? [] : [resized(replicaSet, replicas, undefined, 'the experiment runs')]),
-      ...(served
-        ? []
-        : [creation(newServiceOf(experiment, template, replicaSet), `template ${template.name}`)]),
+      ...(served ? [] : [creation(newServiceOf(input, template, replicaSet), `template ${template.name}`)]),
     ];
   });
   const runs = (experiment.spec.analyses ?? []).flatMap((analysis, at) => {

@@ -4,7 +4,8 @@ import { controllerOf, type Instant, instantOf, type KubeObject, timestampOf } f
 import { HOLD, isMarked } from '../marks.ts';
 import { serviceNameOf } from '../names.ts';
 import { hasEnded } from '../phase.ts';
-import { type ExperimentInput, hashFor, portsOf, replicaSetFor } from './objects.ts';
+import { type ExperimentInput, hashFor, replicaSetFor } from './objects.ts';
+import { portsOf } from './ports.ts';
 
 const DEFAULT_PROGRESS_DEADLINE_SECONDS = 600;
 const COUNTS = ['replicas', 'readyReplicas', 'availableReplicas'] as const;
@@ -21,8 +22,8 @@ export function serviceFor(
   return { service, own: !!service && controllerOf(service)?.uid === experiment.metadata.uid };
 }
 
-export function wantsService(template: ExperimentTemplate): boolean {
-  return !!template.service && portsOf(template).length > 0;
+export function wantsService(input: ExperimentInput, template: ExperimentTemplate): boolean {
+  return !!template.service && portsOf(input, template).length > 0;
 }
 
 /** When a Service may be given weight. A proxy that heard of the weight first would have nowhere to send requests. */
@@ -47,16 +48,18 @@ function standingOf(
   const { name, replicas = 1 } = template;
   const { service, own } = serviceFor(input, template);
   const portless =
-    template.service && !wantsService(template)
+    template.service && !wantsService(input, template)
       ? `Template '${name}' declares no containerPort, so it has no Service`
       : undefined;
   if (portless && isMarked(experiment, HOLD)) return { status: 'Error', message: portless };
   // An earlier Experiment gives the name up once it has drained. Nothing else will.
   const taken =
-    wantsService(template) && service && !own ? `Service ${service.metadata.name} already exists` : undefined;
+    wantsService(input, template) && service && !own
+      ? `Service ${service.metadata.name} already exists`
+      : undefined;
   if (service && taken && controllerOf(service)?.kind !== 'Experiment')
     return { status: 'Error', message: `Failed to create Service for template '${name}': ${taken}` };
-  if (seen.podTemplateHash && seen.availableReplicas >= replicas && (own || !wantsService(template)))
+  if (seen.podTemplateHash && seen.availableReplicas >= replicas && (own || !wantsService(input, template)))
     return { status: now < settledAtOf(input, service) ? 'Progressing' : 'Running', message: portless };
   if (now < progressDeadlineOf(experiment, seen)) return { status: 'Progressing', message: taken };
   const seconds = experiment.spec.progressDeadlineSeconds ?? DEFAULT_PROGRESS_DEADLINE_SECONDS;
