@@ -8,10 +8,13 @@ export interface IngressBackend {
 }
 
 export interface IngressPath {
+  path?: string;
+  pathType?: string;
   backend?: IngressBackend;
 }
 
 export interface IngressRule {
+  host?: string;
   http?: { paths?: readonly IngressPath[] };
 }
 

@@ -19,6 +19,8 @@ import { type Legged, nameOf, type Routing, totalOf, unitsOf, weightsIn } from '
 const PREFIX = 'nginx.ingress.kubernetes.io';
 const SUFFIX = '-canary';
 const LONGEST_NAME = 253;
+/** ingress-nginx takes any smaller `canary-weight-total` as this. */
+const LEAST_TOTAL = 100;
 /** The annotations that came from the spec, so that one taken out of it goes from the Ingress too. */
 const COPIED = 'sluice/copied-annotations';
 
@@ -64,10 +66,14 @@ function find(
 
 function shareOf(routeRef: NginxRef, canary: Ingress | undefined): number {
   const annotations = canary?.metadata.annotations ?? {};
-  const total = Number(annotations[keyOf(routeRef, 'canary-weight-total')]) || 100;
+  const total = Math.max(LEAST_TOTAL, Number(annotations[keyOf(routeRef, 'canary-weight-total')]) || 0);
   const weight = Number(annotations[keyOf(routeRef, 'canary-weight')]) || 0;
   return Math.min(1, Math.max(0, weight / total));
 }
+
+/** A multiple of the spec's total, so that shares stay exact: 1 in 30 is written as 4 in 120. */
+const writtenTotalOf = (routeRef: NginxRef): number =>
+  totalOf(routeRef) * Math.ceil(LEAST_TOTAL / totalOf(routeRef));
 
 /** Only the paths to the stable Service: a canary of any other would claim a path that is not this Rollout's. */
 function canarySpecOf({ legs }: NginxRef, stable: Ingress): Ingress['spec'] {
@@ -124,10 +130,13 @@ export const nginxRouter: Router<NginxRef> = {
       [CLASS_ANNOTATION]: found.stable.metadata.annotations?.[CLASS_ANNOTATION],
     });
     const routing = rollout.spec.strategy.canary?.trafficRouting;
+    const units = unitsOf({ ...routeRef, total: writtenTotalOf(routeRef) }, weightsIn(value));
     // A create has no precondition, so a stalled invocation's must move nothing.
-    const weight = base.metadata.resourceVersion ? unitsOf(routeRef, weightsIn(value))[routeRef.legs[1]] : 0;
+    const weight = base.metadata.resourceVersion ? units[routeRef.legs[1]] : 0;
     const total =
-      routeRef.total === undefined && !routing?.maxTrafficWeight ? undefined : String(totalOf(routeRef));
+      routeRef.total === undefined && !routing?.maxTrafficWeight
+        ? undefined
+        : String(writtenTotalOf(routeRef));
     const put = marked(routing?.nginx ? withOptions(copy, routeRef, routing.nginx) : copy, 'annotations', {
       [keyOf(routeRef, 'canary')]: 'true',
       [keyOf(routeRef, 'canary-weight')]: String(weight),

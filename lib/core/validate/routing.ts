@@ -1,6 +1,7 @@
 import type { Canary, CanaryStep, GatewayRouting, TrafficRouting } from '../api/rollout.ts';
 import { GATEWAY_PLUGIN } from '../api/schema/routing.ts';
 import { type FieldPath, type Problem, quoted, repeatedNames, under, when } from '../kube/problem.ts';
+import { proxyProblems } from './proxy-limits.ts';
 
 type RouterName = 'istio' | 'alb' | 'nginx' | 'smi' | 'traefik' | 'Gateway API';
 
@@ -195,6 +196,7 @@ export function routingProblems(canary: Canary): Problem[] {
   return [
     ...under(['trafficRouting'], routerProblems(trafficRouting, canary)),
     ...serviceProblems(canary),
+    ...proxyProblems(canary),
     ...needsRouter(canary.pingPong, ['pingPong'], ABLE.pingPong, canary),
     ...needsRouter(
       trafficRouting.maxTrafficWeight,

@@ -4,6 +4,8 @@ import type { KubeObject } from '../../core/kube/kube.ts';
 export interface Leg {
   selector: string;
   share: number;
+  /** The Service's port, by number or name, if the route gives one. */
+  port?: number | string;
 }
 
 /** A place where requests come in. */
@@ -15,7 +17,7 @@ export interface EntryPoint {
   legs: readonly Leg[];
 }
 
-export type Backend = { selector: string; weight: number };
+export type Backend = Omit<Leg, 'share'> & { weight: number };
 
 export const serviceId = (namespace: string | undefined, name: string): string =>
   `service/${namespace}/${name}`;
@@ -26,7 +28,7 @@ export const idOf = ({ kind, metadata }: KubeObject): string =>
 /** Every proxy here treats weights as parts of their sum, whatever that is. */
 export function entryPointOf(id: string, backends: readonly Backend[], byHeader = false): EntryPoint {
   const total = backends.reduce((sum, { weight }) => sum + weight, 0);
-  const legs = backends.map(({ selector, weight }) => ({ selector, share: total > 0 ? weight / total : 0 }));
+  const legs = backends.map(({ weight, ...leg }) => ({ ...leg, share: total > 0 ? weight / total : 0 }));
   if (legs.length > 1) return { id, kind: 'split', legs };
   return { id, kind: byHeader ? 'header' : 'plain', legs };
 }
@@ -34,7 +36,7 @@ export function entryPointOf(id: string, backends: readonly Backend[], byHeader 
 interface GatewayRule {
   name?: string;
   matches?: { headers?: unknown[] }[];
-  backendRefs?: { name: string; namespace?: string; weight?: number }[];
+  backendRefs?: { name: string; namespace?: string; port?: number; weight?: number }[];
 }
 
 /** HTTPRoute, GRPCRoute, TCPRoute and TLSRoute. A backend with no weight has 1. */
@@ -45,6 +47,7 @@ export function gatewayEntryPoints(route: KubeObject): EntryPoint[] {
       `${idOf(route)}/${name ?? index}`,
       backendRefs.map((ref) => ({
         selector: serviceId(ref.namespace ?? route.metadata.namespace, ref.name),
+        port: ref.port,
         weight: ref.weight ?? 1,
       })),
       matches.some(({ headers = [] }) => headers.length > 0),
@@ -53,12 +56,13 @@ export function gatewayEntryPoints(route: KubeObject): EntryPoint[] {
 }
 
 interface TraefikSpec {
-  weighted?: { services?: { name: string; namespace?: string; weight?: number }[] };
+  weighted?: { services?: { name: string; namespace?: string; port?: number | string; weight?: number }[] };
 }
 
 export function traefikEntryPoints(service: KubeObject): EntryPoint[] {
   const backends = (service.spec as TraefikSpec | undefined)?.weighted?.services?.map((backend) => ({
     selector: serviceId(backend.namespace ?? service.metadata.namespace, backend.name),
+    port: backend.port,
     weight: backend.weight ?? 1,
   }));
   return backends ? [entryPointOf(idOf(service), backends)] : [];

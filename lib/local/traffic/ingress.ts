@@ -34,7 +34,9 @@ function annotation({ metadata }: KubeObject, name: string): string | undefined 
 }
 
 interface Action {
-  forwardconfig?: { targetgroups?: { servicename?: string; weight?: number }[] };
+  forwardconfig?: {
+    targetgroups?: { servicename?: string; serviceport?: number | string; weight?: number }[];
+  };
 }
 
 /** The ALB controller is written in Go, which reads JSON keys in any case. It routes nothing by broken JSON. */
@@ -49,8 +51,9 @@ function actionOf(text = '{}'): Action {
 function albEntryPoints(ingress: KubeObject, { service: name }: Path): EntryPoint[] {
   const groups = actionOf(annotation(ingress, `actions.${name}`)).forwardconfig?.targetgroups;
   if (!groups) return [];
-  const backends = groups.map(({ servicename = '', weight }) => ({
+  const backends = groups.map(({ servicename = '', serviceport, weight }) => ({
     selector: serviceId(ingress.metadata.namespace, servicename),
+    port: serviceport,
     weight: weight ?? (groups.length === 1 ? 1 : 0),
   }));
   return [
@@ -69,7 +72,8 @@ function nginxEntryPoints(ingress: KubeObject, path: Path, canaries: readonly Ku
   for (const canary of canaries) {
     const twin = pathsOf(canary).find(({ address }) => address === path.address);
     if (!twin || canary.metadata.namespace !== namespace) continue;
-    const total = Number(annotation(canary, 'canary-weight-total') ?? 100);
+    // Its balancer draws from 1 to 100, and from more only if the total is larger.
+    const total = Math.max(100, Number(annotation(canary, 'canary-weight-total') ?? 0));
     const weight = Math.min(total, Number(annotation(canary, 'canary-weight') ?? 0));
     const side: Backend = { selector: serviceId(namespace, twin.service), weight };
     const split = entryPointOf(id, [{ selector: stable, weight: total - weight }, side]);

@@ -4,6 +4,7 @@ import { type EntryPoint, entryPointOf, idOf, serviceId } from './entry-points.t
 interface Destination {
   host: string;
   subset?: string;
+  port?: { number?: number };
 }
 
 interface IstioRoute {
@@ -12,6 +13,7 @@ interface IstioRoute {
   route?: { destination: Destination; weight?: number }[];
   mirror?: Destination;
   mirrorPercentage?: { value?: number };
+  mirrors?: { destination: Destination; percentage?: { value?: number } }[];
 }
 
 export interface Subset {
@@ -27,20 +29,20 @@ function selectorOf({ host, subset }: Destination, home: string | undefined): st
 }
 
 function routeEntryPoints(id: string, rule: IstioRoute, home: string | undefined): EntryPoint[] {
-  const { route = [], match = [], mirror, mirrorPercentage } = rule;
+  const { route = [], match = [], mirror, mirrorPercentage, mirrors = [] } = rule;
   const backends = route.map(({ destination, weight = 0 }) => ({
     selector: selectorOf(destination, home),
+    port: destination.port?.number,
     // A lone destination gets everything, whatever its weight says.
     weight: route.length === 1 ? 1 : weight,
   }));
   const byHeader = match.some(({ headers }) => headers !== undefined);
   const entryPoints = route.length > 0 ? [entryPointOf(id, backends, byHeader)] : [];
-  if (mirror && mirrorPercentage?.value !== 0) {
-    entryPoints.push({
-      id: `${id}/mirror`,
-      kind: 'mirror',
-      legs: [{ selector: selectorOf(mirror, home), share: 1 }],
-    });
+  const copies = mirror ? [{ destination: mirror, percentage: mirrorPercentage }] : mirrors;
+  for (const [index, { destination, percentage }] of copies.entries()) {
+    if (percentage?.value === 0) continue;
+    const legs = [{ selector: selectorOf(destination, home), port: destination.port?.number, share: 1 }];
+    entryPoints.push({ id: `${id}/mirror${index || ''}`, kind: 'mirror', legs });
   }
   return entryPoints;
 }
@@ -50,13 +52,11 @@ export function virtualServiceEntryPoints(service: KubeObject): EntryPoint[] {
   return ['http', 'tls', 'tcp'].flatMap((protocol) => {
     let unnamed = 0;
     // Named routes are not counted, so that an id survives a managed route being put in front.
-    return (spec[protocol] ?? []).flatMap((rule) =>
-      routeEntryPoints(
-        `${idOf(service)}/${rule.name ?? `${protocol}-${unnamed++}`}`,
-        rule,
-        service.metadata.namespace,
-      ),
-    );
+    return (spec[protocol] ?? []).flatMap((rule, index, rules) => {
+      const namesakes = rules.slice(0, index).filter(({ name }) => name && name === rule.name).length;
+      const name = `${rule.name ?? `${protocol}-${unnamed++}`}${namesakes > 0 ? `#${namesakes}` : ''}`;
+      return routeEntryPoints(`${idOf(service)}/${name}`, rule, service.metadata.namespace);
+    });
   });
 }
 

@@ -40,14 +40,25 @@ const ROUTE_KINDS = new Set(['Service', 'DestinationRule', 'Ingress', ...Object.
 
 export const isRoute = ({ kind }: KubeObject): boolean => ROUTE_KINDS.has(kind);
 
+/** A leg to a port that its Service lacks leads to a selector that does not exist, such as `service/shop/web:80`. */
+function throughPorts(entryPoint: EntryPoint, services: readonly Service[]): EntryPoint {
+  const legs = entryPoint.legs.map(({ port, ...leg }) => {
+    const ports = port && services.find((service) => idOf(service) === leg.selector)?.spec?.ports;
+    const open = !ports || ports.some((one) => one.port === Number(port) || one.name === port);
+    return open ? leg : { ...leg, selector: `${leg.selector}:${port}` };
+  });
+  return { ...entryPoint, legs };
+}
+
 export function routingOf(objects: readonly KubeObject[]): Routing {
   const ofKind = (kind: string): KubeObject[] => objects.filter((object) => object.kind === kind);
+  const services = ofKind('Service') as Service[];
   const entryPoints = [
     ...objects.flatMap((object) => ENTRY_POINT_READERS[object.kind]?.(object) ?? []),
     ...ingressEntryPoints(ofKind('Ingress')),
-  ];
+  ].map((entryPoint) => throughPorts(entryPoint, services));
   const selectors = new Map<string, Selector>();
-  for (const service of ofKind('Service') as Service[]) {
+  for (const service of services) {
     const labels = service.spec?.selector ?? {};
     // A Service with no selector has no pods of its own.
     if (Object.keys(labels).length === 0) continue;

@@ -84,7 +84,7 @@ test('a header route twins each weighted rule with its filters, and a prefix sta
   );
   bench.match('beta', header('beta', { prefix: 'v1.2+' }));
 
-  const headers = [{ type: 'RegularExpression', name: 'x-beta', value: 'v1\\.2\\+.*' }];
+  const headers = [{ type: 'RegularExpression', name: 'x-beta', value: '^v1\\.2\\+.*' }];
   const twin = {
     matches: [{ path: { type: 'PathPrefix', value: '/' }, headers }],
     backendRefs: [{ name: 'web-canary', port: 80, weight: 100 }],
@@ -153,5 +153,45 @@ test('routes are named singly, in lists or by label, and only some take header r
   expect(searchProblem(bench.rollout, found)).toBeUndefined();
   expect(searchProblem(bench.rollout, [])).toContain(
     'no HTTPRoute in namespace "edge" has the labels app=web',
+  );
+});
+
+test('a managed route may have a name that a rule may not', () => {
+  const names = ['staffOnly', 'StaffOnly', 'staff only!'];
+  const bench = new Bench('gateway-http', { managedRoutes: names });
+  for (const name of names) bench.match(name, header(name, { exact: name }, 'x-staff'));
+  const made = rulesOf(bench)
+    .slice(1)
+    .map(({ name }) => name);
+  expect(new Set(made).size).toBe(3);
+  for (const name of made) expect(name).toMatch(/^staff-?only\.[a-z0-9]+$/);
+
+  bench.match('staffOnly');
+  expect(
+    rulesOf(bench)
+      .slice(1)
+      .map(({ name }) => name),
+  ).toEqual(made.slice(1));
+});
+
+const paths = (length) => Array.from({ length }, (_, at) => ({ path: { value: `/${at}` } }));
+const gone = (name) => ({ setHeaderRoute: { name } });
+
+test.each([
+  [undefined, Array(8).fill({}), [header('a'), gone('a'), header('b')]],
+  ['18 rules, and Gateway API allows 16', Array(6).fill({}), [header('a'), header('b')]],
+  ['160 matches, and Gateway API allows 128', Array(2).fill({ matches: paths(40) }), [header('b')]],
+  ['twice on the header "x-b"', [{ matches: [{ headers: [{ name: 'X-B', value: 'no' }] }] }], [header('b')]],
+  ['two rules named "b-1"', [{}, {}, { name: 'b-1' }], [header('b')]],
+])('the header routes that the steps will make are foreseen: %s', (problem, rules, steps) => {
+  const bench = new Bench('gateway-http', { managedRoutes: ['a', 'b'] });
+  bench.canary.steps = steps;
+  bench.edit('HTTPRoute', ({ spec }) => {
+    spec.rules = rules.map((rule) => ({ ...spec.rules[0], ...rule }));
+  });
+  // Those that stand are not counted twice.
+  if (steps.length > 1) bench.match('a', header('a'));
+  expect(bench.read(bench.routeRefs('match')[1]).problem).toEqual(
+    problem && expect.stringContaining(problem),
   );
 });

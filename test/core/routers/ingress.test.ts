@@ -99,10 +99,81 @@ describe('ALB', () => {
       { field: 'http-header', httpHeaderConfig: { httpHeaderName: 'x-group', values: ['a', 'b'] } },
     ]);
   });
+
+  const PREFIX = 'alb.ingress.kubernetes.io';
+
+  test('a header route has the transforms of its original, for as long as it stands', () => {
+    const bench = new Bench('alb', { managedRoutes: ['beta'] });
+    const text = JSON.stringify([
+      { type: 'url-rewrite', urlRewriteConfig: { rewrites: [{ regex: '^/a', replace: '/b' }] } },
+    ]);
+    bench.edit('Ingress', ({ metadata }) =>
+      Object.assign(metadata.annotations, { [`${PREFIX}/transforms.web`]: text }),
+    );
+    const before = annotationsOf(bench);
+    bench.match('beta', header('beta'));
+    expect(annotationsOf(bench)[`${PREFIX}/transforms.beta`]).toBe(text);
+    bench.match('beta');
+    expect(annotationsOf(bench)).toEqual(before);
+  });
+
+  test('a Service with the name of an unused managed route keeps its conditions', () => {
+    const bench = new Bench('alb', { managedRoutes: ['cart'] });
+    bench.edit('Ingress', ({ metadata }) =>
+      Object.assign(metadata.annotations, { [`${PREFIX}/conditions.cart`]: '[]' }),
+    );
+    expect(bench.match('cart')).toBe(0);
+  });
+
+  const own = (text) => path(text, 'web', { name: 'use-annotation' });
+  const many = Array.from({ length: 30 }, (_, at) => own(`/${at}`));
+  const listeners = { [`${PREFIX}/listen-ports`]: '[{"HTTP": 80}, {"HTTPS": 443}]' };
+  const office = {
+    [`${PREFIX}/conditions.web`]: '[{"field":"source-ip","sourceIpConfig":{"values":["10.0.0.0/8"]}}]',
+  };
+
+  test.each([
+    [undefined, [own('/')], {}, ['a', 'b', 'c']],
+    ['needs 6 condition values for web.example.com/api', [own('/api')], {}, ['a', 'b', 'c']],
+    ['needs 6 condition values', [own('/')], office, ['a', 'b', 'c']],
+    ['needs 7 wildcards', [own('/')], {}, ['*a*', '????']],
+    ['has the name of a Service', [own('/'), path('/b', 'beta')], {}, ['a']],
+    ['to 120 rules, and the quota is 100', many, listeners, ['a']],
+    [undefined, many, { ...listeners, [`${PREFIX}/ssl-redirect`]: '443' }, ['a']],
+    [undefined, many, { ...listeners, 'sluice.dev/alb-rule-quota': '200' }, ['a']],
+  ])('a header route that ELB would refuse is foreseen (%#): %s', (problem, paths, annotations, values) => {
+    const bench = new Bench('alb', { managedRoutes: ['beta'] });
+    const match = values.map((exact) => ({ headerName: 'x-group', headerValue: { exact } }));
+    bench.canary.steps = [{ setHeaderRoute: { name: 'beta', match } }];
+    bench.edit('Ingress', ({ metadata, spec }) => {
+      Object.assign(metadata.annotations, annotations);
+      spec.rules[0].http.paths = paths;
+    });
+    expect(bench.read(bench.routeRefs('match')[0]).problem).toEqual(
+      problem && expect.stringContaining(problem),
+    );
+  });
 });
 
 describe('NGINX', () => {
   const canaryOf = (bench) => bench.get('Ingress', 'web-web-canary');
+
+  test('a total under 100 is written as a multiple that is not, and is read as 100', () => {
+    const bench = new Bench('nginx', { maxTrafficWeight: 30 });
+    const annotationsWith = (weight, total) => ({
+      'nginx.ingress.kubernetes.io/canary-weight': weight,
+      'nginx.ingress.kubernetes.io/canary-weight-total': total,
+    });
+    bench.weigh(1 / 30);
+    expect(canaryOf(bench).metadata.annotations).toMatchObject(annotationsWith('4', '120'));
+
+    bench.edit(
+      'Ingress',
+      ({ metadata }) => Object.assign(metadata.annotations, annotationsWith('15', '30')),
+      'web-web-canary',
+    );
+    expect(bench.read().value.weights['service/web-canary']).toBe(0.15);
+  });
 
   test('the canary Ingress copies class, TLS and the stable paths, and follows later edits', () => {
     const bench = new Bench('nginx');

@@ -123,12 +123,14 @@ test('managed routes lead in the order of managedRoutes, and a mirror route foll
   const destination = { host: 'web-canary', port: { number: 80 } };
   expect(beta).toEqual({
     name: 'beta',
+    timeout: '5s',
     match: [{ headers: { 'x-beta': { prefix: 'y' } } }],
     route: [{ destination, weight: 100 }],
   });
   expect(weightsOf(primary)).toEqual([60, 40]);
   expect(shadow).toEqual({
     name: 'shadow',
+    timeout: '5s',
     match: [{ method: { exact: 'GET' }, uri: { prefix: '/cart' } }],
     route: primary.route,
     mirror: destination,
@@ -167,4 +169,100 @@ test('a Service fits a template that has every label it selects, the hash aside'
   expect(fitProblem(routeRef, bench.routerInput, { app: 'cart' })).toContain(
     'Service "shop/web-stable" selects app=web',
   );
+});
+
+const httpOf = (bench) => bench.get('VirtualService').spec.http;
+
+test('an experiment’s destination keeps the canary’s port and headers, but not its subset', () => {
+  const bench = new Bench('istio-subsets');
+  const [port, headers] = [{ number: 80 }, { request: { set: { 'x-track': 'new' } } }];
+  bench.edit('VirtualService', ({ spec }) => {
+    spec.http[0].route[1] = { destination: { host: 'web', subset: 'canary', port }, headers };
+  });
+  bench.weigh(0, { 'service/trial': 0.1 });
+  expect(httpOf(bench)[0].route[2]).toEqual({ destination: { host: 'trial', port }, headers, weight: 10 });
+});
+
+test('a header route twins each named route where it stands, with its scope and settings', () => {
+  const settings = {
+    rewrite: { uri: '/' },
+    timeout: '3s',
+    corsPolicy: { maxAge: '1h' },
+    mirror: { host: 'audit' },
+  };
+  const scope = { uri: { prefix: '/api/' }, gateways: ['edge'], headers: { 'x-shop': { exact: 'eu' } } };
+  const http = [
+    { name: 'cart', match: [{ uri: { prefix: '/api/cart' } }], route: [{ destination: { host: 'cart' } }] },
+    { name: 'api', match: [scope], ...settings, route: route() },
+    { name: 'pages', match: [{ uri: { prefix: '/pages' } }], route: route() },
+  ];
+  const bench = istio({ routes: ['api', 'pages'] }, { http }, { managedRoutes: ['beta'] });
+  bench.match('beta', header('beta', { exact: 'yes' }, 'X-Beta'));
+
+  expect(httpOf(bench).map(({ name }) => name)).toEqual(['cart', 'beta', 'api', 'beta', 'pages']);
+  expect(httpOf(bench)[1]).toEqual({
+    name: 'beta',
+    match: [{ ...scope, headers: { ...scope.headers, 'x-beta': { exact: 'yes' } } }],
+    ...settings,
+    route: [{ destination: { host: 'web-canary' }, weight: 100 }],
+  });
+  expect(bench.read(bench.routeRefs('match')[0]).value.to).toBe('service/web-canary');
+  bench.match('beta');
+  expect(httpOf(bench)).toEqual(http);
+});
+
+test('a managed route that stands first, with no scope, is read, put in its place and removed', () => {
+  const http = [
+    { name: 'cart', route: [] },
+    { name: 'primary', route: route() },
+  ];
+  const wide = { name: 'beta', match: [{ headers: { a: { exact: 'b' } } }], route: [route()[1]] };
+  const bench = istio({}, { http: [wide, ...http] }, { managedRoutes: ['beta'] });
+  expect(bench.read(bench.routeRefs('match')[0]).value.to).toBe('service/web-canary');
+  bench.match('beta', header('beta'));
+  expect(httpOf(bench).map(({ name }) => name)).toEqual(['cart', 'beta', 'primary']);
+  bench.match('beta');
+  expect(httpOf(bench)).toEqual(http);
+});
+
+function mirrored(settings, path) {
+  const bench = istio({}, { http: [{ ...settings, route: route() }] }, { managedRoutes: ['shadow'] });
+  const step = { setMirrorRoute: { name: 'shadow', match: [{ path }] } };
+  bench.canary.steps = [step];
+  const { problem } = bench.read(bench.routeRefs('match')[0]);
+  bench.match('shadow', step);
+  return { bench, problem, twins: httpOf(bench).slice(0, -1) };
+}
+
+test.each([
+  [{ prefix: '/api' }, { prefix: '/' }, '/v2', { prefix: '/api' }, '/v2'],
+  [{ prefix: '/api' }, { prefix: '/api/cart' }, '/v2', { prefix: '/api/cart' }, '/v2/cart'],
+  [{ prefix: '/api' }, { exact: '/api/cart' }, '/v2', { exact: '/api/cart' }, '/v2/cart'],
+  [undefined, { prefix: '/cart' }, '/v2/', { prefix: '/cart' }, '/v2/cart'],
+  [{ regex: '/api/[a-z]+' }, { exact: '/api/cart' }, '/v2', { exact: '/api/cart' }, '/v2'],
+  [{ exact: '/api/cart' }, { regex: '.*cart' }, '/v2', { exact: '/api/cart' }, '/v2'],
+  [{ prefix: '/api' }, { regex: '/api/(a|b)' }, undefined, { regex: '/api/(a|b)' }, undefined],
+])('a mirror of %j on %j leaves the path that pods get as it was', (uri, path, to, joint, rewritten) => {
+  const { twins } = mirrored({ match: [{ uri }], rewrite: { uri: to } }, path);
+  expect(twins.map(({ match, rewrite }) => [match, rewrite?.uri])).toEqual([[[{ uri: joint }], rewritten]]);
+});
+
+test.each([
+  [{ match: [{ uri: { prefix: '/api' } }] }, { prefix: '/cart' }, 'matches none'],
+  [{ match: [{ uri: { prefix: '/api' } }] }, { regex: '/api/a|/cart' }, 'cannot be joined'],
+  [{ match: [{ uri: { prefix: '/api' } }] }, { regex: '/api?' }, 'cannot be joined'],
+  [{ rewrite: { uri: '/v2/' } }, { regex: '/a.*' }, "would change what the route's rewrite replaces"],
+])('a mirror of %j on %j is refused beforehand', (settings, path, cause) => {
+  expect(mirrored(settings, path)).toMatchObject({ problem: expect.stringContaining(cause), twins: [] });
+});
+
+test('a mirror route keeps the mirror that its model has, and still follows the weights', () => {
+  const { bench } = mirrored({ mirror: { host: 'audit' }, mirrorPercentage: { value: 5 } }, { prefix: '/' });
+  bench.weigh(0.4);
+  const [twin] = httpOf(bench);
+  expect([twin.mirror, weightsOf(twin)]).toEqual([undefined, [60, 40]]);
+  expect(twin.mirrors).toEqual([
+    { destination: { host: 'audit' }, percentage: { value: 5 } },
+    { destination: { host: 'web-canary' }, percentage: { value: 100 } },
+  ]);
 });

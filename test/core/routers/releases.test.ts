@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { refOf } from '../../../lib/core/kube/kube.ts';
 import { steps } from '../../support/builders.ts';
 import { ROUTER_NAMES, routerCan } from '../../support/router-fixtures.ts';
 import { World } from '../../support/world.ts';
@@ -76,12 +77,12 @@ test.each([
   ...able('header').map((router) => [router, 'header', header('beta')]),
   ...able('mirror').map((router) => [router, 'mirror', mirror('beta')]),
 ])(
-  '%s: a %s route leads to the canary, and goes with an abort or a promotion',
+  '%s: a %s route as the first step gets one pod, and goes with an abort or a promotion',
   async (router, kind, step) => {
     const world = await World.given(
       routed(router, {
         managedRoutes: ['beta'],
-        steps: steps({ setCanaryScale: { replicas: 1 } }, step, 'pause'),
+        steps: steps(step, 'pause'),
       }),
     );
     for (const [colour, command, survivor] of [
@@ -89,6 +90,7 @@ test.each([
       ['blue', 'promote', 'blue'],
     ]) {
       await pausedOn(world, colour);
+      expect(world.sizes[colour]).toBe(1);
       expect(world.traffic(entryPointsOf(world, kind)[0].id)).toEqual({ [colour]: 100 });
       expectAtEverySplit(world, { red: 100 });
       await world.command(command);
@@ -101,6 +103,7 @@ test.each([
 test.each(able('experiment'))('%s: an experiment gets its weight, and gives it back', async (router) => {
   const experiment = { duration: '60s', templates: [{ name: 'trial', specRef: 'canary', weight: 10 }] };
   const manifests = routed(router, { steps: steps({ experiment }, 'pause') });
+  // The Services map 80 to this, and the route names 80.
   manifests.at(-1).spec.template.spec.containers[0].ports = [{ containerPort: 8080 }];
   const world = await World.given(manifests);
   // The experiment's own Service is made before its pods, when nobody knows its name.
@@ -113,6 +116,109 @@ test.each(able('experiment'))('%s: an experiment gets its weight, and gives it b
   await world.advance(120);
   expectAtEverySplit(world, { red: 100 });
   expect(entryPointsOf(world, 'split')[0].legs).toHaveLength(2);
+});
+
+const HTTP = { name: 'http', port: 80, targetPort: 8080 };
+
+test.each([
+  ['istio-subsets', [{ containerPort: 8080 }], { ports: [HTTP] }],
+  ['gateway-http', undefined, { ports: [HTTP] }],
+  [
+    'alb',
+    [{ name: 'http', containerPort: 8080 }],
+    { type: 'NodePort', ports: [HTTP, { name: 'port-1', port: 8080 }] },
+  ],
+])(
+  '%s: with the container ports %j, an experiment’s Service is like the canary’s',
+  async (router, ports, spec) => {
+    const experiment = {
+      templates: [{ name: 'trial', specRef: 'canary', weight: 10, service: { name: 'trial' } }],
+    };
+    const manifests = routed(router, { steps: steps({ experiment }) });
+    const check = { 'alb.ingress.kubernetes.io/healthcheck-path': '/up' };
+    manifests.at(-1).spec.template.spec.containers[0].ports = ports;
+    for (const service of manifests.filter(({ kind }) => kind === 'Service')) {
+      service.metadata.annotations = check;
+      Object.assign(service.spec, { type: 'NodePort', ports: [{ ...HTTP, nodePort: 30080 }] });
+    }
+    const world = await World.given(manifests);
+    world.tolerate.gaps = true;
+    await world.release('yellow');
+    await world.until(() => world.traffic().red < 100);
+
+    expect(world.traffic()).toEqual({ red: 90, yellow: 10 });
+    const trial = world.object('Service', 'trial');
+    expect(trial.spec).toMatchObject(spec);
+    expect(trial.spec.ports[0].nodePort).toBeUndefined();
+    if (router === 'alb') expect(trial.metadata.annotations).toMatchObject(check);
+  },
+);
+
+test('NGINX gives the shares that a maxTrafficWeight under 100 asks for', async () => {
+  const options = { maxTrafficWeight: 10, dynamicStableScale: true, steps: steps(9, 'pause') };
+  const world = await World.given(routed('nginx', options));
+  await pausedOn(world, 'yellow');
+  expectAtEverySplit(world, { red: 10, yellow: 90 });
+  await world.promote();
+  await expectToRestOn(world, 'yellow');
+});
+
+test.each([
+  ['ResolvedRefs', 'False', 'BackendNotFound'],
+  ['PartiallyInvalid', 'True', 'UnsupportedValue'],
+])('a Gateway that reports %s=%s holds the step, but not an abort', async (type, status, reason) => {
+  const world = await World.given(routed('gateway-http', { steps: steps(25, 'pause', 50, 'pause') }));
+  await pausedOn(world, 'yellow');
+  world.embedded.edit(refOf(world.object('HTTPRoute')), (route) => {
+    const conditions = [
+      { type: 'Accepted', status: 'True' },
+      { type, status, reason, message: 'see rule 0' },
+    ];
+    route.status = { parents: [{ parentRef: { name: 'edge' }, conditions }] };
+  });
+  await world.promote();
+  await world.advance(120);
+  expect(world.status.phase).not.toBe('Healthy');
+  expect(world.status.currentStepIndex).toBe(2);
+  expect(JSON.stringify((await world.view()).waitingFor)).toContain(
+    `${type}=${status}: ${reason}: see rule 0`,
+  );
+
+  await world.abort();
+  expectAtEverySplit(world, { red: 100 });
+  await expectToRestOn(world, 'red');
+});
+
+test('a header route that its HTTPRoute has no room for keeps a release from beginning, and no one from going back', async () => {
+  const manifests = routed('gateway-http', {
+    managedRoutes: ['beta'],
+    steps: steps(50, 'pause', header('beta')),
+  });
+  const world = await World.given(manifests);
+  const setRules = (length) =>
+    world.embedded.edit(refOf(world.object('HTTPRoute')), ({ spec }) => {
+      spec.rules = Array.from({ length }, () => spec.rules[0]);
+    });
+  setRules(9);
+  await world.release('yellow');
+  await world.advance(60);
+  expect(world.status.message).toContain('would have 18 rules, and Gateway API allows 16');
+  expect(world.sizes).toEqual({ red: 4 });
+
+  setRules(8);
+  await world.untilPhase('Paused');
+  setRules(9);
+  await world.abort();
+  await expectToRestOn(world, 'red');
+
+  setRules(8);
+  await world.command('retry');
+  await world.untilPhase('Paused');
+  await world.promote();
+  await expectToRestOn(world, 'yellow');
+  setRules(9);
+  await world.command('rollback');
+  await expectToRestOn(world, 'red');
 });
 
 test('a Gateway that has not accepted the generation holds the step, and the pods that it may still use', async () => {

@@ -43,8 +43,14 @@ export const dialect: Dialect<TargetGroup> = {
   }),
 };
 
-export function annotationOf(routeRef: AlbRef, family: 'actions' | 'conditions', name: string): string {
-  return `${routeRef.prefix ?? PREFIX}/${family}.${name}`;
+export const settingOf = (routeRef: AlbRef, name: string): string => `${routeRef.prefix ?? PREFIX}/${name}`;
+
+export function annotationOf(
+  routeRef: AlbRef,
+  family: 'actions' | 'conditions' | 'transforms',
+  name: string,
+): string {
+  return settingOf(routeRef, `${family}.${name}`);
 }
 
 /** The load balancer's controller looks for an action only behind this port name. */

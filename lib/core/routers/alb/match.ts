@@ -3,6 +3,7 @@ import { parsed } from '../../kube/fields.ts';
 import type { ObjectRef } from '../../kube/kube.ts';
 import { listOf } from '../../kube/metadata.ts';
 import type { RouteValue } from '../../model/route.ts';
+import { rulesAhead } from '../foresight.ts';
 import {
   type Ingress,
   type IngressPath,
@@ -22,31 +23,69 @@ import {
   dialect,
   forwarding,
   groupsOf,
+  isManaged,
   withJson,
 } from './action.ts';
 import { find } from './alb.ts';
+import { conditionExcessOf, ruleExcessOf } from './limits.ts';
 
 interface AlbMatch extends AlbRef {
   route: string;
 }
 
-/** An ALB wants all of its conditions, and any one of a condition's values. */
-function conditionsOf({ match = [] }: SetHeaderRoute): object[] {
-  return [...new Set(match.map(({ headerName }) => headerName))].map((httpHeaderName) => {
-    const values = match
-      .filter(({ headerName }) => headerName === httpHeaderName)
-      .map(({ headerValue }) => headerValue.exact);
-    return { field: 'http-header', httpHeaderConfig: { httpHeaderName, values } };
-  });
+const FAMILIES = ['actions', 'conditions', 'transforms'] as const;
+
+/** What the user has set for the weighted action. */
+function inherited(
+  ingress: Ingress,
+  routeRef: AlbRef,
+  family: 'conditions' | 'transforms',
+): readonly object[] {
+  return listOf(
+    parsed(ingress.metadata.annotations?.[annotationOf(routeRef, family, routeRef.action)]) as object[],
+  );
 }
+
+/** An ALB wants all of its conditions, and any one of a condition's values. */
+function conditionsOf(ingress: Ingress, routeRef: AlbRef, { match = [] }: SetHeaderRoute): object[] {
+  const byName = new Map<string, { httpHeaderName: string; values: (string | undefined)[] }>();
+  for (const { headerName, headerValue } of match) {
+    const config = byName.get(headerName.toLowerCase()) ?? { httpHeaderName: headerName, values: [] };
+    byName.set(headerName.toLowerCase(), { ...config, values: [...config.values, headerValue.exact] });
+  }
+  const own = [...byName.values()].map((httpHeaderConfig) => ({ field: 'http-header', httpHeaderConfig }));
+  // The twin must be no wider than its original, which the user may have narrowed.
+  return [...inherited(ingress, routeRef, 'conditions'), ...own];
+}
+
+/** Why this header route could not be made, at any step that has it. Completes "the header route ...". */
+function obstacleOf(ingress: Ingress, routeRef: AlbMatch, input: RouterInput): string | undefined {
+  const ahead = rulesAhead(input).filter((rules) => rules.get(routeRef.route)?.setHeaderRoute);
+  // Conditions go by the backend's name, so they would narrow that Service's paths too.
+  if (ahead.length > 0 && pathsOf(ingress).some(({ backend }) => backend?.service?.name === routeRef.route))
+    return 'has the name of a Service that a path leads to; rename it';
+  for (const rules of ahead) {
+    const steps = [...rules.values()].flatMap(({ setHeaderRoute }) => setHeaderRoute ?? []);
+    const own = steps
+      .filter(({ name }) => name === routeRef.route)
+      .flatMap((step) => conditionsOf(ingress, routeRef, step));
+    const excess =
+      conditionExcessOf(ingress, routeRef, own) ??
+      ruleExcessOf(ingress, routeRef, steps.length, managedIn(input));
+    if (excess) return excess;
+  }
+  return undefined;
+}
+
+const managedIn = ({ rollout }: RouterInput): string[] =>
+  rollout.spec.strategy.canary?.trafficRouting?.managedRoutes?.map(({ name }) => name) ?? [];
 
 /**
  * Each path to the weighted action gets a twin ahead of it. The controller orders paths by type and length
  * before position, so a catch-all would never be reached, or would take other Services' requests.
  */
 function withTwins(paths: readonly IngressPath[], routeRef: AlbMatch, input: RouterInput): IngressPath[] {
-  const order =
-    input.rollout.spec.strategy.canary?.trafficRouting?.managedRoutes?.map(({ name }) => name) ?? [];
+  const order = managedIn(input);
   const later = order.slice(order.indexOf(routeRef.route) + 1);
   const result: IngressPath[] = [];
   for (const path of paths) {
@@ -66,7 +105,7 @@ function replacing(
   ingress: Ingress,
   routeRef: AlbMatch,
   input: RouterInput,
-  made?: { action: object; conditions: object },
+  made?: Partial<Record<(typeof FAMILIES)[number], object>>,
 ): Edit[] {
   const rules = rulesWith(ingress, (paths) => {
     const others = paths.filter(({ backend }) => !callsAction(backend, routeRef.route));
@@ -74,10 +113,11 @@ function replacing(
   });
   const routed =
     made || isPresent(ingress, routeRef) ? { ...ingress, spec: { ...ingress.spec, rules } } : ingress;
-  const acting = withJson(routed, input, annotationOf(routeRef, 'actions', routeRef.route), made?.action);
-  return [
-    { put: withJson(acting, input, annotationOf(routeRef, 'conditions', routeRef.route), made?.conditions) },
-  ];
+  // With no twin and no note of one, an annotation of this name is the user's, for a Service.
+  const keys = FAMILIES.map(
+    (family) => [annotationOf(routeRef, family, routeRef.route), made?.[family]] as const,
+  ).filter(([key]) => routed !== ingress || isManaged(ingress, input, key));
+  return [{ put: keys.reduce((result, [key, value]) => withJson(result, input, key, value), routed) }];
 }
 
 function removing(routeRef: AlbMatch, input: RouterInput): Edit[] {
@@ -96,11 +136,13 @@ export const albMatchRouter: Router<AlbMatch> = {
     }
     const found = find(routeRef, input);
     if ('problem' in found) return found;
-    if (pathsOf(ingress).some(({ backend }) => callsAction(backend, routeRef.action)))
-      return { value: { kind: 'match' } };
-    return {
-      problem: `Ingress "${routeRef.ingress}" has only a default backend, and managedRoutes need a path; add one`,
-    };
+    const title = `Ingress "${routeRef.ingress}"`;
+    if (!pathsOf(ingress).some(({ backend }) => callsAction(backend, routeRef.action)))
+      return { problem: `${title} has only a default backend, and managedRoutes need a path; add one` };
+    const obstacle = obstacleOf(found.ingress, routeRef, input);
+    return obstacle
+      ? { problem: `${title}: the header route "${routeRef.route}" ${obstacle}` }
+      : { value: { kind: 'match' } };
   },
 
   write(routeRef: AlbMatch, value: RouteValue, input: RouterInput, rule?: MatchRule): Edit[] {
@@ -108,14 +150,11 @@ export const albMatchRouter: Router<AlbMatch> = {
     const found = find(routeRef, input);
     if ('problem' in found || !rule?.setHeaderRoute) return [];
     const group = { ServiceName: nameOf(value.to), ServicePort: String(routeRef.port), Weight: 100 };
-    // The twin must be no wider than its original, which the user may have narrowed.
-    const inherited = parsed(
-      found.ingress.metadata.annotations?.[annotationOf(routeRef, 'conditions', routeRef.action)],
-    );
-    const conditions = [...listOf(inherited as object[]), ...conditionsOf(rule.setHeaderRoute)];
+    const transforms = inherited(found.ingress, routeRef, 'transforms');
     return replacing(found.ingress, routeRef, input, {
-      action: forwarding(undefined, [group], input),
-      conditions,
+      actions: forwarding(undefined, [group], input),
+      conditions: conditionsOf(found.ingress, routeRef, rule.setHeaderRoute),
+      transforms: transforms.length > 0 ? transforms : undefined,
     });
   },
 

@@ -14,6 +14,7 @@ export const gatewayRouter: Router<GatewayRef> = {
     if ('problem' in found) return found;
     return confirming(
       found.route,
+      input,
       readingOf(
         found.split,
         found.rules.map(({ backendRefs }) => listOf(backendRefs)),

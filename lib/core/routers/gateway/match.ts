@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { SetHeaderRoute } from '../../api/rollout.ts';
-import type { ObjectRef } from '../../kube/kube.ts';
-import { ledgerOf, listOf, withLedger } from '../../kube/metadata.ts';
-import type { RouteId, RouteValue } from '../../model/route.ts';
+import { type ObjectRef, refOf } from '../../kube/kube.ts';
+import { ledgerOf, listOf, titleOf, withLedger } from '../../kube/metadata.ts';
+import type { RouteValue } from '../../model/route.ts';
+import { rulesAhead } from '../foresight.ts';
 import type { Edit, MatchRule, Reading, Router, RouterInput } from '../router.ts';
 import type { GatewayRef } from './refs.ts';
 import {
@@ -11,54 +11,15 @@ import {
   find,
   type GatewayRoute,
   HEADER_ROUTES,
-  type HeaderMatch,
   labelled,
-  type Match,
   type Rule,
   refTo,
   routeOf,
 } from './route.ts';
+import { excessOf, ruleNameOf, twinsOf } from './twins.ts';
 
 interface GatewayMatch extends GatewayRef {
   route: string;
-}
-
-/** What the API server gives an HTTP rule that has no matches. */
-const EVERY_PATH = { path: { type: 'PathPrefix', value: '/' } };
-
-function headersOf({ match = [] }: SetHeaderRoute): HeaderMatch[] {
-  return match.map(({ headerName: name, headerValue: { exact, prefix = '', regex } }) => {
-    if (exact) return { type: 'Exact', name, value: exact };
-    return {
-      type: 'RegularExpression',
-      name,
-      value: regex || `${prefix.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}.*`,
-    };
-  });
-}
-
-/**
- * A weighted rule's twin, for its requests that have the headers. A match may name a header only once,
- * so several values of one header are alternatives, each in a match of its own.
- */
-function twinOf(model: Rule, routeRef: GatewayMatch, to: RouteId, headers: readonly HeaderMatch[]): Rule {
-  const nameOf = ({ name }: HeaderMatch): string => name.toLowerCase();
-  const names = [...new Set(headers.map(nameOf))];
-  const choices = names.reduce<HeaderMatch[][]>(
-    (sets, name) =>
-      sets.flatMap((set) =>
-        headers.filter((header) => nameOf(header) === name).map((header) => [...set, header]),
-      ),
-    [[]],
-  );
-  const everything = routeRef.type === 'httpRoute' ? EVERY_PATH : {};
-  const originals: Match[] = model.matches?.length ? model.matches : [everything];
-  const matches = originals.flatMap((match) => {
-    const kept = listOf(match.headers).filter((header) => !names.includes(nameOf(header)));
-    return choices.map((choice) => ({ ...match, headers: [...kept, ...choice] }));
-  });
-  const backends = listOf(model.backendRefs).filter((backend) => dialect.legOf(backend) === to);
-  return { ...model, matches, backendRefs: backends.map((backend) => dialect.weighted(backend, 100)) };
 }
 
 /** Older definitions of these kinds drop a rule's name, so a rule is also known by a header that it matches. */
@@ -69,14 +30,13 @@ function markOf(routeRef: GatewayMatch, { matches, backendRefs }: Rule): string 
 
 function ownRules(route: GatewayRoute, routeRef: GatewayMatch, input: RouterInput): Rule[] {
   const marks = ledgerOf(route, HEADER_ROUTES, input.rollout.metadata.name);
+  const name = ruleNameOf(routeRef.route);
   return listOf(route.spec?.rules).filter((rule) => {
     if (listOf(rule.backendRefs).length !== 1) return false;
     if (rule.name === undefined) return marks.includes(markOf(routeRef, rule));
     // All rules but the first are numbered, and `beta-1` may instead be a header route in its own right.
     const numbered = !marks.some((mark) => mark.startsWith(`${rule.name} `));
-    return (
-      rule.name === routeRef.route || (numbered && String(rule.name).replace(/-\d+$/, '') === routeRef.route)
-    );
+    return rule.name === name || (numbered && String(rule.name).replace(/-\d+$/, '') === name);
   });
 }
 
@@ -106,15 +66,38 @@ function removing(routeRef: GatewayMatch, input: RouterInput): Edit[] {
   return route ? [{ put: replacing(route, routeRef, input, []) }] : [];
 }
 
+/** Why the API server would refuse this header route, at any step that has it. */
+function obstacleOf(
+  { route, rules: models }: { route: GatewayRoute; rules: readonly Rule[] },
+  routeRef: GatewayMatch,
+  input: RouterInput,
+): string | undefined {
+  const ahead = rulesAhead(input);
+  const names = new Set(ahead.flatMap((rules) => [...rules.keys()]));
+  const own = [...names].flatMap((name) => ownRules(route, { ...routeRef, route: name }, input));
+  const others = listOf(route.spec?.rules).filter((rule) => !own.includes(rule));
+  for (const rules of ahead.filter((inForce) => inForce.has(routeRef.route))) {
+    const twins = [...rules.values()].flatMap(({ setHeaderRoute: step }) =>
+      step ? twinsOf(models, routeRef, routeRef.legs[1], step) : [],
+    );
+    const excess = excessOf(others, twins);
+    if (excess) return `${titleOf(refOf(route))}: with the header route "${routeRef.route}", it ${excess}`;
+  }
+  return undefined;
+}
+
 export const gatewayMatchRouter: Router<GatewayMatch> = {
   refs: (routeRef: GatewayMatch, namespace: string): ObjectRef[] => [refTo(routeRef, namespace)],
 
   read(routeRef: GatewayMatch, input: RouterInput): Reading {
     const route = routeOf(routeRef, input);
     const backend = route && ownRules(route, routeRef, input)[0]?.backendRefs?.[0];
-    if (route && backend) return confirming(route, { value: { kind: 'match', to: dialect.legOf(backend) } });
+    if (route && backend)
+      return confirming(route, input, { value: { kind: 'match', to: dialect.legOf(backend) } });
     const found = find(routeRef, input);
-    return 'problem' in found ? found : confirming(found.route, { value: { kind: 'match' } });
+    if ('problem' in found) return found;
+    const problem = obstacleOf(found, routeRef, input);
+    return problem ? { problem } : confirming(found.route, input, { value: { kind: 'match' } });
   },
 
   write(routeRef: GatewayMatch, value: RouteValue, input: RouterInput, rule?: MatchRule): Edit[] {
@@ -122,11 +105,7 @@ export const gatewayMatchRouter: Router<GatewayMatch> = {
     if (!to) return removing(routeRef, input);
     const found = find(routeRef, input);
     if ('problem' in found || !rule?.setHeaderRoute) return [];
-    const headers = headersOf(rule.setHeaderRoute);
-    const made = found.rules.map((model, index) => ({
-      ...twinOf(model, routeRef, to, headers),
-      name: index === 0 ? routeRef.route : `${routeRef.route}-${index}`,
-    }));
+    const made = twinsOf(found.rules, routeRef, to, rule.setHeaderRoute);
     return [{ put: labelled(replacing(found.route, routeRef, input, made), routeRef, input, true) }];
   },
 

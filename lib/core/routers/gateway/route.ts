@@ -1,6 +1,7 @@
 import { type Condition, type KubeObject, type ObjectRef, refOf } from '../../kube/kube.ts';
 import { ledgerOf, listOf, marked, missing, ownersIn, titleOf, withLedger } from '../../kube/metadata.ts';
 import { type RouteId, serviceRoute } from '../../model/route.ts';
+import { isGoingForward } from '../foresight.ts';
 import { ROUTE_KINDS } from '../kinds.ts';
 import type { Reading, RouterInput } from '../router.ts';
 import { type Dialect, faultOf, namesBothLegs, type Split, splitOn } from '../split.ts';
@@ -11,6 +12,9 @@ const LABEL = { key: 'rollouts.argoproj.io/gatewayapi-canary', value: 'in-progre
 const LABELLED = 'sluice/in-progress';
 /** Each Rollout's header routes. */
 export const HEADER_ROUTES = 'sluice/header-routes';
+
+/** An accepted route still answers 500 for a backend that does not resolve, and may have lost a rule. */
+const FAULTS = ['ResolvedRefs=False', 'PartiallyInvalid=True'];
 
 export interface Backend {
   name: string;
@@ -83,26 +87,32 @@ export function find(
   return fault ? { problem: `${titleOf(ref)}: its rule ${fault}` } : { route, split, rules };
 }
 
+const withCause = (text: string, { reason, message }: Partial<Condition> = {}): string =>
+  [text, reason, message].filter(Boolean).join(': ');
+
 /** Why a parent that reports status cannot be taken to serve this generation. */
-function lagOf(route: GatewayRoute): string | undefined {
+function lagOf(route: GatewayRoute, input: RouterInput): string | undefined {
   const { generation = 0, namespace: own } = route.metadata;
   const keyOf = ({ namespace = own, name, sectionName = '' }: ParentRef = {}): string =>
     `${namespace}/${name}/${sectionName}`;
   for (const { parentRef, conditions } of listOf(route.status?.parents)) {
     // A parent that the route has left may never clear its entry.
     if (!listOf(route.spec?.parentRefs).some((ref) => keyOf(ref) === keyOf(parentRef))) continue;
+    const parent = `${titleOf(refOf(route))}: parent "${parentRef?.name}"`;
     const accepted = listOf(conditions).find(({ type }) => type === 'Accepted');
-    if (!accepted) continue;
-    const lag = `${titleOf(refOf(route))}: parent "${parentRef?.name}" has not accepted generation ${generation}`;
-    if ((accepted.observedGeneration || generation) < generation) return `${lag} yet`;
-    if (accepted.status !== 'True')
-      return [lag, accepted.reason, accepted.message].filter(Boolean).join(': ');
+    const fault = listOf(conditions).find(({ type, status }) => FAULTS.includes(`${type}=${status}`));
+    const lag = `${parent} has not accepted generation ${generation}`;
+    if ((accepted?.observedGeneration || generation) < generation) return withCause(`${lag} yet`, fault);
+    if (accepted && accepted.status !== 'True') return withCause(lag, accepted);
+    // The parent has these weights all the same, which is all that the way back needs to know.
+    if (fault && isGoingForward(input))
+      return withCause(`${parent} reports ${fault.type}=${fault.status}`, fault);
   }
   return undefined;
 }
 
-export function confirming(route: GatewayRoute, reading: Reading): Reading {
-  const unconfirmed = lagOf(route);
+export function confirming(route: GatewayRoute, input: RouterInput, reading: Reading): Reading {
+  const unconfirmed = lagOf(route, input);
   return unconfirmed ? { ...reading, unconfirmed } : reading;
 }
 

@@ -53,6 +53,7 @@ function routeRefsOn(reference: Reference, legs: Legged['legs'], { total, manage
     ...(sole.length > 0 && { sole }),
     ...(managed.length > 0 && { managed }),
   };
+  const others = reference.routes?.slice(1) ?? [];
   const servesHttp = first.http !== undefined || suffix === '';
   return [
     first,
@@ -60,6 +61,7 @@ function routeRefsOn(reference: Reference, legs: Legged['legs'], { total, manage
     ...(servesHttp ? managed : []).map(
       (route): RouteRef => ({
         ...first,
+        ...(others.length > 0 && { others }),
         id: `${id}/match:${route}`,
         router: 'istio-match',
         kind: 'match',
@@ -87,8 +89,7 @@ export function istioRefs({ istio }: TrafficRouting, routing: Routing): RouteRef
 /** A mirror route also serves the requests that it copies, so its weights move with the split's. */
 function weightedRules(routeRef: IstioRef, { object, split, rules }: Found): Rule[] {
   const mirrors = listOf(object.spec?.http).filter(
-    ({ name = '', mirror, route }) =>
-      mirror && routeRef.managed?.includes(name) && namesBothLegs(split, listOf(route)),
+    ({ name = '', route }) => routeRef.managed?.includes(name) && namesBothLegs(split, listOf(route)),
   );
   return [...rules, ...mirrors];
 }

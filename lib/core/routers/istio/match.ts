@@ -1,59 +1,119 @@
-import type { ObjectRef } from '../../kube/kube.ts';
+import { Fault } from '../../analysis/fault.ts';
+import { type ObjectRef, refOf } from '../../kube/kube.ts';
 import { listOf, missing, titleOf } from '../../kube/metadata.ts';
 import type { RouteId, RouteValue } from '../../model/route.ts';
+import { rulesAhead } from '../foresight.ts';
 import type { Edit, MatchRule, Reading, Router, RouterInput } from '../router.ts';
 import {
-  type Backend,
+  type Destination,
   dialectOf,
   find,
   type IstioRef,
+  mirroredLegOf,
   type Rule,
   refTo,
   type VirtualService,
 } from './rules.ts';
+import { scopesOf } from './scope.ts';
 
-/** The weighted HTTP route, from which a managed route takes its destinations. */
-function modelOf(
+/** By the weighted route that they twin. All have the managed route's name, which Istio lets rules share. */
+type Twins = Map<Rule, Rule[]>;
+
+/** The weighted HTTP routes. */
+function modelsOf(
+  object: VirtualService,
   routeRef: IstioRef,
   input: RouterInput,
-): { backends: readonly Backend[] } | { problem: string } {
-  const found = find(routeRef, input);
-  if ('problem' in found) return found;
-  const model = found.rules.find((rule) => listOf(found.object.spec?.http).includes(rule));
-  if (model) return { backends: listOf(model.route) };
-  const title = titleOf(refTo(routeRef, input.rollout.metadata.namespace));
-  return { problem: `${title} has no HTTP route to stable and canary, which managedRoutes need; add one` };
-}
-
-function ruleFor(routeRef: IstioRef, to: RouteId, backends: readonly Backend[], rule: MatchRule): object {
-  const { legOf } = dialectOf(routeRef);
-  const destination = backends.find((backend) => legOf(backend) === to)?.destination;
-  if (!rule.setMirrorRoute) {
-    const match = rule.setHeaderRoute?.match?.map(({ headerName, headerValue }) => ({
-      headers: { [headerName]: Object.fromEntries(Object.entries(headerValue).filter(([, text]) => text)) },
-    }));
-    return { name: routeRef.route, match, route: [{ destination, weight: 100 }] };
+): Rule[] | { problem: string } {
+  const models: Rule[] = [];
+  for (const http of [routeRef.http, ...(routeRef.others ?? [])]) {
+    const found = find({ ...routeRef, http }, input);
+    if ('problem' in found) return found;
+    models.push(...found.rules.filter((rule) => listOf(object.spec?.http).includes(rule)));
   }
-  const { match = [], percentage = 100 } = rule.setMirrorRoute;
+  if (models.length > 0) return models;
   return {
-    name: routeRef.route,
-    match: match.map(({ path, ...rest }) => ({ ...rest, ...(path && { uri: path }) })),
-    route: backends,
-    mirror: destination,
-    mirrorPercentage: { value: percentage },
+    problem: `${titleOf(refOf(object))} has no HTTP route to stable and canary, which managedRoutes need; add one`,
   };
 }
 
-/** Istio takes the first rule that matches, so managed routes lead, in the order of `managedRoutes`. */
-function replacing(object: VirtualService, routeRef: IstioRef, made: Rule | undefined): Edit[] {
+/** A rule may have `mirror` or `mirrors`, not both. Only Istio 1.19 and later know the second. */
+function mirroring(model: Rule, destination: Destination | undefined, value: number): Rule {
+  const {
+    mirror,
+    mirrors,
+    mirrorPercent = 100,
+    mirrorPercentage = { value: mirrorPercent },
+    ...rest
+  } = model;
+  const theirs = mirror ? [{ destination: mirror, percentage: mirrorPercentage }] : listOf(mirrors);
+  if (theirs.length === 0) return { ...rest, mirror: destination, mirrorPercentage: { value } };
+  return { ...rest, mirrors: [...theirs, { destination, percentage: { value } }] };
+}
+
+/** Each twin is its model, with its timeout, retries, CORS and the rest, for fewer requests. */
+function twinsOf(
+  object: VirtualService,
+  routeRef: IstioRef,
+  input: RouterInput,
+  to: RouteId,
+  rule: MatchRule,
+): Twins | { problem: string } {
+  const models = modelsOf(object, routeRef, input);
+  if ('problem' in models) return models;
+  const title = `${titleOf(refOf(object))}: the managed route "${routeRef.route}"`;
+  const twins: Twins = new Map();
+  for (const model of models) {
+    const scopes = scopesOf(model, rule);
+    if (scopes instanceof Fault)
+      return {
+        problem: `${title} cannot keep to its weighted route: ${scopes.message}; match on an exact value, or on something else`,
+      };
+    const backend = listOf(model.route).find((one) => dialectOf(routeRef).legOf(one) === to);
+    const twin = rule.setMirrorRoute
+      ? mirroring(model, backend?.destination, rule.setMirrorRoute.percentage ?? 100)
+      : { ...model, route: [{ ...backend, weight: 100 }] };
+    twins.set(
+      model,
+      scopes.map((scope) => ({ ...twin, ...scope, name: routeRef.route })),
+    );
+  }
+  if ([...twins.values()].flat().length > 0) return twins;
+  return { problem: `${title} matches none of the weighted routes' requests; fix its match` };
+}
+
+/**
+ * Istio takes the first rule that matches. So twins stand just ahead of their model, in the order of `managedRoutes`:
+ * further up, they would take requests from the rules between.
+ */
+function replacing(object: VirtualService, routeRef: IstioRef, twins: Twins = new Map()): Edit[] {
   const before = listOf(object.spec?.http);
   const others = before.filter(({ name }) => name !== routeRef.route);
-  if (!made && others.length === before.length) return [{ put: object }];
-  const managed = routeRef.managed ?? [];
-  const rankOf = ({ name = '' }: Rule): number =>
-    managed.includes(name) ? managed.indexOf(name) : managed.length;
-  const http = made ? [made, ...others].sort((a, b) => rankOf(a) - rankOf(b)) : others;
+  if (twins.size === 0 && others.length === before.length) return [{ put: object }];
+  const later = routeRef.managed?.slice(routeRef.managed.indexOf(routeRef.route ?? '') + 1) ?? [];
+  const http: Rule[] = [];
+  for (const rule of others) {
+    http.splice(
+      http.findLastIndex(({ name = '' }) => !later.includes(name)) + 1,
+      0,
+      ...(twins.get(rule) ?? []),
+    );
+    http.push(rule);
+  }
   return [{ put: { ...object, spec: { ...object.spec, http } } }];
+}
+
+/** Why this route could not be made, at any step that has it. */
+function obstacleOf(
+  object: VirtualService,
+  routeRef: IstioRef,
+  input: RouterInput,
+): { problem: string } | undefined {
+  const rules = new Set(rulesAhead(input).flatMap((inForce) => inForce.get(routeRef.route ?? '') ?? []));
+  return [
+    modelsOf(object, routeRef, input),
+    ...[...rules].map((rule) => twinsOf(object, routeRef, input, routeRef.legs[1], rule)),
+  ].find((result) => 'problem' in result);
 }
 
 function objectOf(routeRef: IstioRef, input: RouterInput): VirtualService | undefined {
@@ -62,7 +122,7 @@ function objectOf(routeRef: IstioRef, input: RouterInput): VirtualService | unde
 
 function removing(routeRef: IstioRef, input: RouterInput): Edit[] {
   const object = objectOf(routeRef, input);
-  return object ? replacing(object, routeRef, undefined) : [];
+  return object ? replacing(object, routeRef) : [];
 }
 
 export const istioMatchRouter: Router<IstioRef> = {
@@ -72,23 +132,20 @@ export const istioMatchRouter: Router<IstioRef> = {
     const object = objectOf(routeRef, input);
     if (!object) return missing(refTo(routeRef, input.rollout.metadata.namespace));
     const rule = listOf(object.spec?.http).find(({ name }) => name === routeRef.route);
-    if (!rule) {
-      const model = modelOf(routeRef, input);
-      return 'problem' in model ? model : { value: { kind: 'match' } };
-    }
+    if (!rule) return obstacleOf(object, routeRef, input) ?? { value: { kind: 'match' } };
     // One that is there can be read, and so removed, whatever has become of its model.
-    const to = dialectOf(routeRef).legOf(
-      rule.mirror ? { destination: rule.mirror } : (listOf(rule.route)[0] ?? {}),
-    );
+    const [only, ...more] = listOf(rule.route);
+    const to =
+      mirroredLegOf(routeRef, rule) ??
+      (only && more.length === 0 ? dialectOf(routeRef).legOf(only) : undefined);
     return { value: { kind: 'match', to: to ?? routeRef.legs[1] } };
   },
 
   write(routeRef: IstioRef, value: RouteValue, input: RouterInput, rule?: MatchRule): Edit[] {
     if (value.kind !== 'match' || !value.to) return removing(routeRef, input);
     const object = objectOf(routeRef, input);
-    const model = modelOf(routeRef, input);
-    if (!object || !rule || 'problem' in model) return [];
-    return replacing(object, routeRef, ruleFor(routeRef, value.to, model.backends, rule));
+    const twins = object && rule && twinsOf(object, routeRef, input, value.to, rule);
+    return twins && !('problem' in twins) ? replacing(object, routeRef, twins) : [];
   },
 
   release: removing,

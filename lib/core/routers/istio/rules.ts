@@ -19,11 +19,30 @@ export interface Backend {
   weight?: number;
 }
 
+export interface StringMatch {
+  exact?: string;
+  prefix?: string;
+  regex?: string;
+}
+
+export interface Match {
+  port?: number;
+  sniHosts?: string[];
+  uri?: StringMatch;
+  method?: StringMatch;
+  headers?: Record<string, StringMatch>;
+}
+
 export interface Rule {
   name?: string;
-  match?: { port?: number; sniHosts?: string[] }[];
+  match?: Match[];
   route?: Backend[];
+  rewrite?: { uri?: string };
   mirror?: Destination;
+  mirrorPercentage?: { value?: number };
+  /** The older form of `mirrorPercentage`. */
+  mirrorPercent?: number;
+  mirrors?: { destination?: Destination; percentage?: { value?: number } }[];
 }
 
 export interface VirtualService extends KubeObject {
@@ -42,6 +61,8 @@ export interface IstioRef extends Legged {
   sole?: Protocol[];
   /** The names in `managedRoutes`, in order, if this is the route ref that they copy. */
   managed?: string[];
+  /** For a match: the other HTTP routes that the spec names, which it twins too. */
+  others?: string[];
 }
 
 export interface Found {
@@ -66,11 +87,18 @@ export function dialectOf({ legs }: IstioRef): Dialect<Backend> {
     weightOf: (backend: Backend): number => backend.weight ?? 0,
     weighted: (backend: Backend, weight: number): Backend => ({ ...backend, weight }),
     // A short host would resolve in the VirtualService's namespace, so the model's domain is kept.
-    toward: ({ destination }: Backend, service: string): Backend => ({
-      destination: { host: String(destination?.host).replace(/^[^.]*/, service) },
-      weight: 0,
-    }),
+    toward(model: Backend, service: string): Backend {
+      const { host, subset: _, ...rest } = model.destination ?? {};
+      return { ...model, destination: { host: String(host).replace(/^[^.]*/, service), ...rest }, weight: 0 };
+    },
   };
+}
+
+/** The leg to which a rule sends copies of its requests, if it does. Sluice's mirror comes after the user's. */
+export function mirroredLegOf(routeRef: IstioRef, { mirror, mirrors }: Rule): RouteId | undefined {
+  const destination = mirror ?? listOf(mirrors).at(-1)?.destination;
+  const leg = destination && dialectOf(routeRef).legOf({ destination });
+  return routeRef.legs.find((one) => one === leg);
 }
 
 function listensOn({ match }: Rule, port: number): boolean {
@@ -116,7 +144,7 @@ function soleCandidates(
     namesBothLegs(split, listOf(route)),
   );
   // A mirror route whose name has just left `managedRoutes` is still there, and looks like its original.
-  const plain = rules.filter(({ mirror }) => !mirror);
+  const plain = rules.filter((rule) => !mirroredLegOf(routeRef, rule));
   return plain.length > 0 ? plain : rules;
 }
 
