@@ -37,6 +37,8 @@ export interface Inquiry {
   routeRefs: readonly RouteRef[];
   routerInput: RouterInput;
   pods: readonly Pod[];
+  /** The selectors that are about to gain weight. One that has long been on stable is asked about only then. */
+  gaining?: readonly RouteId[];
   /** What this invocation has read or learnt already. */
   leads?(): Promise<Leads>;
   albs?: readonly AlbGroups[];

@@ -153,10 +153,9 @@ export function readManifests(bytes: Uint8Array): ManifestFile {
     }
     file.problems.push(...problems.slice(0, MOST_FINDINGS).map(locate));
   }
-  const objects = file.manifests.map(({ object }) => object).filter(isChecked);
   for (const { object, locate } of valid) {
     if (file.warnings.length < MOST_FINDINGS)
-      file.warnings.push(...warningsOf(object, objects).slice(0, MOST_FINDINGS).map(locate));
+      file.warnings.push(...warningsOf(object).slice(0, MOST_FINDINGS).map(locate));
   }
   return file;
 }

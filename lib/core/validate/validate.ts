@@ -33,9 +33,9 @@ export function problemsOf(object: KubeObject): Problem[] {
   return under(['spec'], analysisProblems((declared as AnalysisTemplate).spec));
 }
 
-/** What will run, but probably not as its author hopes. `others` came in the same file. */
-export function warningsOf(object: KubeObject, others: readonly KubeObject[] = []): Problem[] {
+/** What will run, but probably not as its author hopes. */
+export function warningsOf(object: KubeObject): Problem[] {
   if (object.kind !== 'Rollout' || !schemaOf(object) || problemsOf(object).length > 0) return [];
   const rollout = declaredPartOf(object) as Rollout;
-  return [...rolloutWarnings(rollout), ...routeWarnings(rollout, others)];
+  return [...rolloutWarnings(rollout), ...routeWarnings(rollout)];
 }

@@ -110,7 +110,10 @@ export function albVerifier(cluster: Cluster, elb: () => Promise<Elb>): Verifier
       });
     }
     const lags = await Promise.all(
-      questionsOf(routeRefs, routerInput).map(async (question) => [question.id, await lagOf(question)]),
+      questionsOf(routeRefs, routerInput, inquiry.gaining).map(async (question) => [
+        question.id,
+        await lagOf(question),
+      ]),
     );
     const splits = routeRefs.filter(isAlb).filter(({ kind }) => kind === 'split');
     const albs = await Promise.all(

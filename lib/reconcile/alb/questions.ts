@@ -3,7 +3,7 @@
 import { sameData } from '../../core/kube/digest.ts';
 import { without } from '../../core/kube/fields.ts';
 import type { Instant } from '../../core/kube/kube.ts';
-import { type RouteId, sameValue } from '../../core/model/route.ts';
+import { exceeds, type RouteId, sameValue, weightsOf } from '../../core/model/route.ts';
 import { type Held, isSettled, storedIn } from '../../core/model/state.ts';
 import { plan } from '../../core/plan.ts';
 import type { Plan } from '../../core/plans/plan.ts';
@@ -20,7 +20,11 @@ export type Question = { id: RouteId; moved: boolean } & ({ rulesOf: AlbRef } | 
 
 const isPending = ({ was = [] }: Held): boolean => was.some(({ until }) => until === undefined);
 
-function questionOf(routeRef: RouteRef, routerInput: RouterInput): Question | undefined {
+function questionOf(
+  routeRef: RouteRef,
+  routerInput: RouterInput,
+  gaining: readonly RouteId[],
+): Question | undefined {
   const { id } = routeRef;
   if (!isAlb(routeRef) && routeRef.router !== 'service') return undefined;
   const reading = routerOf(routeRef).read(routeRef, routerInput);
@@ -39,6 +43,7 @@ function questionOf(routeRef: RouteRef, routerInput: RouterInput): Question | un
   if (hash === 'all' || !(moved || releasing || overlap)) return undefined;
   const onStable = hash === state?.stable;
   const standing = onStable && !moved && !overlap;
+  if (standing && !gaining.includes(id)) return undefined;
   const aborting = onStable && state.abort !== undefined;
   const selection = {
     hash,
@@ -50,8 +55,21 @@ function questionOf(routeRef: RouteRef, routerInput: RouterInput): Question | un
   return { id, moved: moved || overlap, selection };
 }
 
-export const questionsOf = (routeRefs: readonly RouteRef[], routerInput: RouterInput): Question[] =>
-  routeRefs.flatMap((routeRef) => questionOf(routeRef, routerInput) ?? []);
+export const questionsOf = (
+  routeRefs: readonly RouteRef[],
+  routerInput: RouterInput,
+  gaining: readonly RouteId[] = [],
+): Question[] => routeRefs.flatMap((routeRef) => questionOf(routeRef, routerInput, gaining) ?? []);
+
+/** The selectors that a plan gives more weight. */
+export function gainingIn({ situation }: Plan): RouteId[] {
+  return [...(situation?.governed.moves ?? [])].flatMap(([id, { value }]) => {
+    const present = weightsOf(situation?.routes.get(id)?.value);
+    return Object.entries(weightsOf(value)).flatMap(([leg, weight]) =>
+      exceeds(weight, present[leg] ?? 0) ? leg : [],
+    );
+  });
+}
 
 /** These follow an autoscaler, a command or a refusal, whatever a balancer says. */
 const BOOKKEEPING = ['seq', 'turn', 'epoch', 'replicas', 'selectors', 'seen', 'keys', 'command', 'refusals'];
@@ -84,6 +102,7 @@ export function recalledPlan(snapshot: Snapshot, now: Instant): Plan {
   const questions = questionsOf(
     routeRefsIn(snapshot.rollout, routerInput.rollout, snapshot.found),
     routerInput,
+    gainingIn(hoped),
   );
   const open = questions.flatMap((question): [RouteId, string][] => {
     const { id, moved } = question;

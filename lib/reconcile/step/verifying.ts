@@ -3,7 +3,7 @@ import type { Plan } from '../../core/plans/plan.ts';
 import type { Leads } from '../../core/routers/alb/balancers.ts';
 import type { AlbGroups } from '../../core/routers/alb/status.ts';
 import { routerInputOf, type Snapshot } from '../../core/snapshot/snapshot.ts';
-import { reliesOnBalancer } from '../alb/questions.ts';
+import { gainingIn, reliesOnBalancer } from '../alb/questions.ts';
 import type { Answers } from '../alb/survey.ts';
 import type { Context, Inquiry } from '../context.ts';
 import { FRESH_MS, type Reading, recounted, routeRefsIn, rulesOf } from './observe.ts';
@@ -40,6 +40,7 @@ export class Verifying {
       routeRefs: routeRefsIn(snapshot.rollout, routerInput.rollout, snapshot.found),
       routerInput,
       pods: snapshot.pods,
+      gaining: gainingIn(hoped),
       leads: this.#leads(),
       albs: this.#albs,
       answers: this.#answers,
