@@ -2,7 +2,15 @@
 
 import type { Hash } from '../kube/kube.ts';
 import { withHash } from '../model/revision.ts';
-import { exceeds, podsFor, podsToReturn, type Route, type RouteValue, selecting } from '../model/route.ts';
+import {
+  exceeds,
+  podsFor,
+  podsToReturn,
+  type Route,
+  type RouteValue,
+  selectedBy,
+  selecting,
+} from '../model/route.ts';
 import { isBusy } from './drain.ts';
 import { type Demand, type Hold, isDead, nameOf } from './observed.ts';
 import { LAGGING, PRESENT, shareOf, wantedBy } from './shares.ts';
@@ -20,15 +28,15 @@ export interface Gain {
 export function gainsOf(demand: Demand, route: Route, value: RouteValue): Gain[] {
   const { routes, revisions, intent } = demand;
   const selected = [value, ...[...routes.values()].map((one) => one.value)];
-  const hashes = [
-    ...new Set(selected.flatMap((one) => (one.kind === 'selector' && one.to !== 'all' && one.to) || [])),
-  ];
+  const hashes = [...new Set(selected.flatMap(selectedBy).filter((hash) => hash && hash !== 'all'))];
   const dead = hashes.filter((hash) => hash !== intent.candidate && isDead(demand, intent, hash));
   // Until a split is made, its requests go to every pod. A broken stable that has them all needs it for its fix.
   const shared =
     route.bypassed &&
     (demand.health !== 'broken' || revisions.some(({ hash, ready }) => ready > 0 && hash !== intent.stable));
-  const from = shared ? selecting('all') : route.value;
+  // The end of an overlap gives the revision that stays all that the other had.
+  const [left] = selectedBy(route.value).filter((hash) => !selectedBy(value).includes(hash));
+  const from = shared ? selecting('all') : left ? selecting(left) : route.value;
   return [PRESENT, LAGGING].flatMap((outlook) => {
     const [before, after] = [
       wantedBy({ [route.id]: from }, outlook),
@@ -49,7 +57,7 @@ export function gainsOf(demand: Demand, route: Route, value: RouteValue): Gain[]
   });
 }
 
-function podsNeededFor(
+export function podsNeededFor(
   { intent, targets, health, revisions }: Demand,
   { hash, entry, share, rescue }: Gain,
 ): number {
@@ -63,7 +71,7 @@ function podsNeededFor(
   const room = pace.kind === 'surge' && pace.maxSurge === 0 ? replicas - 1 : replicas;
   // With no other revision, the requests come from pods that are not ours, such as a Deployment's, and can stay there.
   const rival = revisions.some((other) => other.hash !== hash && other.size > 0);
-  const urgent = hash === stable && rival && (candidate === undefined || health !== 'sound');
+  const urgent = hash === stable && rival && (intent.urgent || health !== 'sound');
   const pods = Math.min(target, podsFor(share, replicas));
   return Math.max(1, Math.min(room, urgent ? podsToReturn(pods) : pods));
 }

@@ -29,7 +29,13 @@ function getsMore(demand: Demand, hash: Hash, under: Outlook, than: Outlook): bo
 /** Whether traffic that the target size is not meant for has yet to leave. */
 export function isBusy(demand: Demand, hash: Hash, target: number): boolean {
   if (target > 0) return getsMore(demand, hash, LIVE, wantedBy(demand.intent.routes));
-  return carriers(demand).some((route) => shareOf(demand, hash, route, orUnpinned(LIVE)) > 0);
+  // A preview stays on an aborted revision while it drains.
+  const { pace } = demand.intent;
+  const aborted = pace.kind === 'drain' && pace.aborted?.hash === hash;
+  const held = carriers(demand).filter(
+    ({ role, value }) => !(aborted && role === 'preview' && value.kind === 'selector'),
+  );
+  return held.some((route) => shareOf(demand, hash, route, orUnpinned(LIVE)) > 0);
 }
 
 function grown(demand: Demand, revision: Revision, target: number): Sizing {
@@ -40,8 +46,13 @@ function grown(demand: Demand, revision: Revision, target: number): Sizing {
     stable && stable.created < (targets[stable.hash] ?? 0) && stable.failure?.quota !== false;
   if (revision === stable)
     return { revision, size: target, reason: regaining ? 'about to regain traffic' : 'wanted size' };
+  const { most = Infinity } = intent.pace.kind === 'drain' ? intent.pace : {};
+  // `setCanaryScale` may ask for more than `maxSurge` has room for.
+  const room =
+    Math.max(most, (intent.sizes[intent.stable] ?? 0) + target) -
+    revisions.reduce((sum, { size }) => sum + size, 0);
   if (!regaining || !stableShort || mainShareOf(demand, revision.hash, LIVE) > 0)
-    return { revision, size: target, reason: 'wanted size' };
+    return { revision, size: Math.min(target, revision.size + Math.max(0, room)), reason: 'wanted size' };
   const hold: Hold = { kind: 'pods', message: `${nameOf(demand, stable.hash)} grows first`, blocking: true };
   return { revision, size: revision.size, reason: 'wanted again', hold };
 }
@@ -117,7 +128,10 @@ export function drained(demand: Demand, revision: Revision, gaining: ReadonlySet
   if (size === target || gaining.has(hash)) return kept;
   if (pace.kind !== 'drain') return { ...kept, deadline: revision.deadline };
   if (!isBusy(demand, hash, target)) return shrunk(demand, pace, revision, size, target);
-  // It keeps every pod until the last of that traffic has left, unless stable needs the room to take it.
-  const floor = demand.yielding ? Math.max(target, floorOf(demand, hash, replicas, orUnpinned(LIVE))) : size;
+  // It keeps every pod until the last of that traffic has left, unless another needs the room to take it.
+  const floor =
+    demand.yielding || (pace.most && hash === demand.intent.stable)
+      ? Math.max(target, floorOf(demand, hash, replicas, orUnpinned(LIVE)))
+      : size;
   return floor < size ? shrunk(demand, pace, revision, size, floor) : kept;
 }

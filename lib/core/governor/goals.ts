@@ -3,7 +3,7 @@
  * split moves at weight zero. Meanwhile the weight is parked on the split's other leg.
  */
 import type { Intent } from '../model/intent.ts';
-import { type Route, type RouteId, targetOf, weightsOf } from '../model/route.ts';
+import { type Route, type RouteId, sameValue, selecting, targetOf, weightsOf } from '../model/route.ts';
 import { healthOf, isDead, type Observed } from './observed.ts';
 
 /** Whether a selector is where `wanted` has it. One on a candidate with no pod is not, so its traffic goes back. */
@@ -13,8 +13,14 @@ export function isInPlace(
   id: RouteId,
   wanted: Intent['routes'],
 ): boolean {
-  const [from, to] = [observed.routes.get(id)?.value, wanted[id]].map(targetOf);
-  return !from || !to || (from === to && (to === intent.stable || !isDead(observed, intent, to)));
+  const value = observed.routes.get(id)?.value;
+  const to = targetOf(wanted[id]);
+  return (
+    !value ||
+    !to ||
+    !targetOf(value) ||
+    (sameValue(value, selecting(to)) && (to === intent.stable || !isDead(observed, intent, to)))
+  );
 }
 
 /** Whether the stable leg has to move, and the canary leg can carry all the weight meanwhile. */

@@ -6,12 +6,14 @@
 
 import type { Hash } from '../kube/kube.ts';
 import type { Intent } from '../model/intent.ts';
+import { pairIn, pairLabelOf } from '../model/overlap.ts';
 import {
   isReadable,
   type Route,
   type RouteId,
   type RouteValue,
   sameValue,
+  selectedBy,
   targetOf,
 } from '../model/route.ts';
 import { lackOf } from './capacity.ts';
@@ -39,6 +41,7 @@ export interface Governed {
 }
 
 function reasonFor(demand: Demand, { id }: Route, value: RouteValue): string {
+  if (value.kind === 'selector' && value.joining) return 'both serve until the load balancer is ready';
   if (value.kind === 'selector')
     return `${nameOf(demand, value.to)} has ${availableOf(demand, value.to)} pods available`;
   if (value.kind === 'match') return value.to ? 'pods available' : 'not in use';
@@ -75,6 +78,31 @@ function podHolds(demand: Demand): Hold[] {
   return [ofCandidate, ofStable && { ...ofStable, blocking: false }].filter((hold) => hold !== undefined);
 }
 
+/** A balancer follows it, and it has yet to select the candidate. A broken stable's fix does not wait for that. */
+const isToGate = (
+  { intent: { candidate = '' }, goals, health }: Demand,
+  { id, role, balancer, value }: Route,
+): boolean =>
+  balancer !== undefined &&
+  (role === 'canary' || role === 'preview') &&
+  health !== 'broken' &&
+  targetOf(goals[id]) === candidate &&
+  !selectedBy(value).includes(candidate);
+
+/** A pod gets a readiness gate only if the Service selects it when it is made. */
+function afterSelection({ intent }: Demand, sizing: Sizing, gating: Route | undefined): Sizing {
+  if (!gating || sizing.revision.hash !== intent.candidate || sizing.revision.size > 0) return sizing;
+  return {
+    ...sizing,
+    size: 0,
+    hold: {
+      kind: 'settle',
+      message: `${gating.id} selects the candidate before its pods are made`,
+      blocking: true,
+    },
+  };
+}
+
 /** Growing while pods are being removed would make those pods look as if they were staying. */
 function afterRemovals(demand: Demand, sizing: Sizing): Sizing {
   const { revision, size } = sizing;
@@ -92,11 +120,17 @@ export function govern(observed: Observed, intent: Intent): Governed {
   const { routes, revisions, goals } = demand;
   const moves = new Map<RouteId, Move>();
   const holds = podHolds(demand);
+  const overlaps = [...routes.values()].map(({ value }) => value);
+  let gating: Route | undefined;
   for (const route of routes.values()) {
     const goal = goals[route.id];
     const home = route.legs ? routes.get(route.legs.stableLeg) : route;
     if (!goal || !home || !isReadable(route) || !isReadable(home)) continue;
-    const { value, gainers, hold } = steer(demand, route, goal);
+    const { value, gainers, hold, overlap } = steer(demand, route, goal);
+    overlaps.push(...[overlap ?? value ?? []].flat());
+    const coming =
+      (value && selectedBy(value).includes(intent.candidate ?? '')) || overlap || hold?.kind === 'settle';
+    if (coming && isToGate(demand, route)) gating = route;
     if (value) moves.set(route.id, { value, gainers, reason: reasonFor(demand, route, value) });
     if (hold) holds.push(...concerning(demand, route, hold));
     else if (route.unconfirmed)
@@ -117,7 +151,11 @@ export function govern(observed: Observed, intent: Intent): Governed {
     pace.kind === 'surge'
       ? surged(demand, pace, gaining)
       : revisions.map((one) => drained(demand, one, gaining));
-  const sizings = paced.map((sizing) => afterRemovals(demand, sizing));
+  const pairs = [...new Set(overlaps.flatMap((value) => pairLabelOf(value) ?? []))];
+  const sizings = paced.map((sizing) => ({
+    ...afterRemovals(demand, afterSelection(demand, sizing, gating)),
+    pairs: pairs.filter((label) => pairIn(label).includes(sizing.revision.hash)),
+  }));
   holds.push(...sizings.flatMap(({ hold }) => hold ?? []));
 
   const moving = [...moves].some(([id, { value }]) =>

@@ -43,6 +43,8 @@ export interface Sizing {
   deadline?: Deadline;
   reason: string;
   hold?: Hold;
+  /** The labels that its pods need, for Services that select it beside another revision. */
+  pairs?: readonly string[];
 }
 
 /** The server's clock is known only to the second, so a delay starts with the next one. */

@@ -1,6 +1,9 @@
 /** Moves that have their pods, but would drop requests all the same: see `goals.ts`. */
+
 import type { Hash } from '../kube/kube.ts';
+import { withHash } from '../model/revision.ts';
 import { exceeds, type Route, type RouteId, type RouteValue, targetOf, weightsOf } from '../model/route.ts';
+import { unreadinessOf } from './balanced.ts';
 import { isInPlace, parks } from './goals.ts';
 import { type Demand, type Hold, isDead } from './observed.ts';
 import { LAGGING, loadOf } from './shares.ts';
@@ -50,15 +53,34 @@ function waitsFor(demand: Demand, route: Route, { id, value }: Route, to: Hash):
   return from !== 'all' && !stranded && Boolean(targetOf(routes.get(route.legs.stableLeg)?.value));
 }
 
+/** A check of the preview must not pass against stable, so it stays on aborted pods until just before they go. */
+function lingeringOf(demand: Demand, { id, role, value, balancer }: Route): Hold | undefined {
+  const { intent, revisions, settleSeconds, yielding, now } = demand;
+  const hash = targetOf(value) ?? '';
+  const aborted = intent.pace.kind === 'drain' && intent.pace.aborted?.hash === hash && role === 'preview';
+  const { ready, deadline } = withHash(revisions, hash) ?? {};
+  const until = deadline && deadline.at - (settleSeconds + 1 + (balancer?.warmSeconds ?? 0)) * 1000;
+  if (!aborted || !ready || yielding?.has(hash) || demand.targets[hash] || (until ?? Infinity) <= now)
+    return undefined;
+  return {
+    kind: 'drain',
+    message: `${id} stays on the aborted pods until they are about to go`,
+    until,
+    blocking: false,
+  };
+}
+
 export function disturbanceOf(demand: Demand, route: Route, value: RouteValue): Hold | undefined {
   if (value.kind === 'split') return undefined;
   if (value.kind === 'match') return value.to ? closureOf(demand, value.to) : undefined;
-  const loaded = [...demand.routes.values()].find((other) => waitsFor(demand, other, route, value.to));
+  const loaded = [...demand.routes.values()].find((other) =>
+    waitsFor(demand, other, route, value.joining ?? value.to),
+  );
   // One that reaches no pod as it is has nothing to lose.
-  if (!loaded)
-    return mismatchOf(demand, route, targetOf(route.value) ?? '')
-      ? undefined
-      : mismatchOf(demand, route, value.to);
+  const mismatch =
+    !mismatchOf(demand, route, targetOf(route.value) ?? '') &&
+    mismatchOf(demand, route, value.joining ?? value.to);
+  if (!loaded) return mismatch || (lingeringOf(demand, route) ?? unreadinessOf(demand, route, value));
   return {
     kind: 'settle',
     message: `${route.id} moves once no proxy sends it traffic`,

@@ -1,6 +1,6 @@
 import type { Hash } from '../kube/kube.ts';
 import type { Intent } from '../model/intent.ts';
-import { podsFor, type Route, type RouteId, type RouteValue, targetOf, weightsOf } from '../model/route.ts';
+import { podsFor, type Route, type RouteId, type RouteValue, selectedBy, weightsOf } from '../model/route.ts';
 import type { Observed } from './observed.ts';
 
 /** Which of a route's values to reckon with, and whether a selector with no hash counts as reaching a revision. */
@@ -39,7 +39,7 @@ export function shareOf(graph: Graph, hash: Hash, entry: Route, outlook: Outlook
     if (value.kind === 'split') {
       return Object.entries(value.weights).reduce((sum, [leg, weight]) => sum + weight * through(leg), 0);
     }
-    return Number(targetOf(value) === hash || (outlook.unpinned === true && value.to === 'all'));
+    return Number(selectedBy(value).includes(hash) || (outlook.unpinned === true && value.to === 'all'));
   });
   return Math.max(0, ...shares);
 }

@@ -6,12 +6,13 @@ import {
   type RouteId,
   type RouteValue,
   sameValue,
-  selecting,
+  selectedBy,
   targetOf,
   type Weights,
   weightsOf,
 } from '../model/route.ts';
-import { gainsOf, objectionTo } from './capacity.ts';
+import { coldnessOf, isUnreached, labellingOf, stepTo } from './balanced.ts';
+import { type Gain, gainsOf, objectionTo, podsNeededFor } from './capacity.ts';
 import { availableOf, type Demand, type Hold, isDead } from './observed.ts';
 import { closureOf, disturbanceOf } from './quiet.ts';
 
@@ -21,23 +22,32 @@ export interface Steering {
   /** The revisions that the value gives more traffic. */
   gainers?: readonly Hash[];
   hold?: Hold;
+  /** The value that it waits to have, once the pods are labelled for it. */
+  overlap?: RouteValue;
 }
 
 /** A selector that cannot reach its goal falls back to stable, if it would otherwise starve requests or hold pods. */
-function selectorMoves(demand: Demand, { id, role, value }: Route, to: Hash): RouteValue[] {
+function selectorMoves(demand: Demand, route: Route, to: Hash): RouteValue[] {
+  const { id, role, value, balancer } = route;
   const { intent, targets, yielding, routes } = demand;
   const from = targetOf(value) ?? '';
-  // Traefik drops a whole split if one member has no endpoint, even at weight 0.
-  const serves =
-    role === 'main' || [...routes.values()].some(({ legs }) => legs && Object.values(legs).includes(id));
-  if (serves && from !== intent.stable && isDead(demand, intent, from))
-    return [...(to === from ? [] : [to]), intent.stable].map(selecting);
+  const toward = (hash: Hash): RouteValue => stepTo(demand, route, hash);
+  // Traefik drops a whole split if one member has no endpoint, even at weight 0. A balancer's leg stays, for the pods
+  // that wait for its readiness gate.
+  const isLeg =
+    !balancer && [...routes.values()].some(({ legs }) => legs && Object.values(legs).includes(id));
+  if ((role === 'main' || isLeg) && from !== intent.stable && isDead(demand, intent, from))
+    return [...(to === from && selectedBy(value).length === 1 ? [] : [to]), intent.stable].map(toward);
   // Replicas 1, maxSurge 1: two outgoing revisions each keep 1 pod for a Service, which fills both places, and the
   // candidate that those Services wait for can never start. So a Service gives up its revision for stable.
   const crowds =
     intent.pace.kind === 'surge' && availableOf(demand, intent.stable) >= availableOf(demand, from);
-  const leaves = from !== 'all' && !targets[from] && (role === 'canary' || yielding?.has(from) || crowds);
-  return [...(yielding?.has(to) ? [] : [to]), ...(leaves ? [intent.stable] : [])].map(selecting);
+  const leaves =
+    from !== 'all' &&
+    selectedBy(value).length === 1 &&
+    !targets[from] &&
+    (role === 'canary' || yielding?.has(from) || crowds);
+  return [...(yielding?.has(to) ? [] : [to]), ...(leaves ? [intent.stable] : [])].map(toward);
 }
 
 /** Toward the goal, with no leg rising past its cap. What the stable leg cannot take stays where it is. */
@@ -61,12 +71,43 @@ function capped(split: Route, goal: Weights, capOf: (leg: RouteId) => number): R
   return { kind: 'split', weights: Object.fromEntries(entries.filter(([, weight]) => weight > 0)) };
 }
 
-/** Stable takes traffic back pod by pod. So does a candidate that has enough pods to go on without the rest. */
+/** A proxy that has not taken up a split, or rejects a backend of it, is given no more for a candidate. */
+function entryHoldOf(demand: Demand, { unconfirmed, legs }: Route, leg: RouteId): Hold | undefined {
+  const unsure = unconfirmed && demand.intent.candidate !== undefined && leg !== legs?.stableLeg;
+  return (
+    closureOf(demand, leg) ?? (unsure ? { kind: 'route', message: unconfirmed, blocking: true } : undefined)
+  );
+}
+
+/** Law 1, with pods counted only once they are healthy targets of any balancer on their way. */
+function shortfallOf(demand: Demand, route: Route, value: RouteValue, gain: Gain): Hold | undefined {
+  const { hash, entry } = gain;
+  const [from, joining] = selectedBy(route.value);
+  // A pod gets a readiness gate only if the Service selects it when it is made, so these do not wait for pods.
+  const harmless =
+    entry === route &&
+    route.role !== 'main' &&
+    (isUnreached(demand, route) || (selectedBy(value)[1] === hash && route.role !== 'stable'));
+  if (harmless) return undefined;
+  const fed = [...Object.keys(weightsOf(value)), targetOf(value) ?? ''].flatMap(
+    (id) => demand.routes.get(id) ?? [],
+  );
+  const ending = joining === hash && !isDead(demand, demand.intent, from) ? [route] : [];
+  const behind = [...ending, ...fed.filter((selector) => targetOf(selector.value) === hash)];
+  return (
+    objectionTo(demand, gain) ??
+    behind.map((selector) => coldnessOf(demand, selector, hash, podsNeededFor(demand, gain))).find(Boolean)
+  );
+}
+
+/** Stable takes traffic back pod by pod. So does a candidate that has enough pods to go on, or no room for more. */
 function splitMoves(demand: Demand, split: Route, goal: Weights): RouteValue[] {
-  const { replicas, stable, enough = Infinity } = demand.intent;
+  const { replicas, stable, pace, enough = Infinity } = demand.intent;
+  const stepwise = pace.kind === 'drain' && pace.most !== undefined;
   function carriedBy(leg: RouteId): number {
     const hash = targetOf(demand.routes.get(leg)?.value);
-    const pods = hash === stable || availableOf(demand, hash) >= enough ? availableOf(demand, hash) : 0;
+    const pods =
+      hash === stable || stepwise || availableOf(demand, hash) >= enough ? availableOf(demand, hash) : 0;
     return hash ? Math.floor((pods * split.total) / Math.max(1, replicas)) / split.total : 1;
   }
   const caps = [
@@ -75,7 +116,7 @@ function splitMoves(demand: Demand, split: Route, goal: Weights): RouteValue[] {
     carriedBy,
   ];
   return [
-    ...caps.map((capOf) => capped(split, goal, (leg) => (closureOf(demand, leg) ? 0 : capOf(leg)))),
+    ...caps.map((capOf) => capped(split, goal, (leg) => (entryHoldOf(demand, split, leg) ? 0 : capOf(leg)))),
     split.value,
   ];
 }
@@ -89,7 +130,7 @@ export function steer(demand: Demand, route: Route, goal: RouteValue): Steering 
   const rising = Object.entries(weightsOf(goal)).filter(([leg, weight]) =>
     exceeds(weight, weightsOf(route.value)[leg] ?? 0),
   );
-  let hold = rising.map(([leg]) => closureOf(demand, leg)).find(Boolean);
+  let hold = rising.map(([leg]) => entryHoldOf(demand, route, leg)).find(Boolean);
   let moves: RouteValue[] = [goal];
   // A split is made as it reads, with all weight on its stable leg.
   if (goal.kind === 'split') moves = route.bypassed ? [route.value] : splitMoves(demand, route, goal.weights);
@@ -100,7 +141,10 @@ export function steer(demand: Demand, route: Route, goal: RouteValue): Steering 
       return { value: route.live.length === 1 || sameValue(value, goal) ? value : undefined, hold };
     const gains = gainsOf(demand, route, value);
     const objection =
-      disturbanceOf(demand, route, value) ?? gains.map((gain) => objectionTo(demand, gain)).find(Boolean);
+      disturbanceOf(demand, route, value) ??
+      gains.map((gain) => shortfallOf(demand, route, value, gain)).find(Boolean);
+    const labelling = !objection && labellingOf(demand, route, value);
+    if (labelling) return { hold: labelling, overlap: value };
     if (!objection) return { value, gainers: [...new Set(gains.map(({ hash }) => hash))], hold };
     hold ??= objection;
   }

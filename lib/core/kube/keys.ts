@@ -22,6 +22,8 @@ export const HELD_ROUTES = 'sluice/routes';
 /** On a ReplicaSet: its verdict. */
 export const OUTCOME = 'sluice/outcome';
 export const STABLE_AT = 'sluice/stable-at';
+/** On a Service that selects two revisions: the one that it is leaving. */
+export const LEAVING = 'sluice/leaving';
 export const STANDBY_REPLICAS = 'sluice/standby-replicas';
 export const SETTLE_SECONDS = 'sluice/settle-seconds';
 export const STOP_DELAY_SECONDS = 'sluice/stop-delay-seconds';

@@ -12,6 +12,8 @@ export type Pace =
       partialSeconds?: number;
       /** How many revisions may linger. */
       limit?: number;
+      /** With a dynamic stable and `maxSurge`: the candidate grows only while all revisions have fewer pods. */
+      most?: number;
       /** An aborted revision has a delay of its own. */
       aborted?: { hash: Hash; delaySeconds: number };
     }
@@ -33,6 +35,8 @@ export interface Intent {
   /** A route left out stays as it is. */
   routes: Record<RouteId, RouteValue>;
   pace: Pace;
+  /** It is an abort or a rollback, so stable needs only three quarters of its pods (law 1). */
+  urgent?: boolean;
   /** So many of the candidate's pods are enough to go on, if not all are needed. */
   enough?: number;
   /** An experiment's Services among the legs of splits, and whether each can take traffic. */

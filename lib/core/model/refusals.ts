@@ -130,6 +130,11 @@ export class Refusals {
     return this.#stored.some(({ object }) => object === digestOf(keyOf(ref)));
   }
 
+  /** Pods cannot be patched. */
+  get arePodsStuck(): boolean {
+    return this.#stored.some(({ key, count }) => count >= STUCK_COUNT && key === digestOf(['Pod', 'patch']));
+  }
+
   isStuck(ref: Write['ref']): boolean {
     return this.#stored.some(
       (one) => one.count >= STUCK_COUNT && retryAtOf(one) > this.#now && one.object === digestOf(keyOf(ref)),

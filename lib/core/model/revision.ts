@@ -66,10 +66,21 @@ export function numberIn(object: KubeObject, annotation: string): number | undef
 export const isRunning = ({ metadata, status }: Pod): boolean =>
   !metadata.deletionTimestamp && status?.phase !== 'Failed' && status?.phase !== 'Succeeded';
 
-function readinessOf({ metadata, status }: Pod): { ready: boolean; since: Instant } {
+export function readinessOf({ metadata, status }: Pod): { ready: boolean; since: Instant } {
   const condition = status?.conditions?.find(({ type }) => type === 'Ready');
   const since = instantOf(condition?.lastTransitionTime) ?? instantOf(metadata.creationTimestamp) ?? 0;
   return { ready: condition?.status === 'True', since };
+}
+
+/** A pod's readiness gates for load balancers, by the name of their TargetGroupBinding, and whether each has passed. */
+export function gatesOf({ spec, status }: Pod): Map<string, boolean> {
+  const { readinessGates = [] } = (spec ?? {}) as { readinessGates?: { conditionType: string }[] };
+  const types = readinessGates
+    .map(({ conditionType }) => conditionType)
+    .filter((type) => type.startsWith('target-health.'));
+  const hasPassed = (gate: string): boolean =>
+    status?.conditions?.some(({ type, status }) => type === gate && status === 'True') === true;
+  return new Map(types.map((type) => [type.slice(type.indexOf('/') + 1), hasPassed(type)]));
 }
 
 /** When a pod counts as available. Undefined unless it is ready. */

@@ -1,4 +1,5 @@
 import type { Hash, Instant } from '../kube/kube.ts';
+import type { Balancer } from './balancer.ts';
 
 /** Unique within a Rollout, stable across releases and fit to show, such as `service/web`. */
 export type RouteId = string;
@@ -40,8 +41,9 @@ export const podsFor = (share: number, replicas: number): number =>
 export const podsToReturn = (pods: number): number => Math.ceil(pods * 0.75);
 
 export function sameValue(a: RouteValue, b: RouteValue): boolean {
+  if (a.kind === 'selector' && b.kind === 'selector') return a.to === b.to && a.joining === b.joining;
   if (a.kind !== 'split' || b.kind !== 'split')
-    return a.kind !== 'split' && b.kind === a.kind && a.to === b.to;
+    return a.kind === 'match' && b.kind === 'match' && a.to === b.to;
   return Object.keys({ ...a.weights, ...b.weights }).every(
     (leg) => Math.abs((a.weights[leg] ?? 0) - (b.weights[leg] ?? 0)) <= TOLERANCE,
   );
@@ -78,6 +80,9 @@ export interface Route {
   unconfirmed?: string;
   /** Its object could not be read, so `value` is the one last seen. */
   unread?: boolean;
+  /** The load balancer that follows it, and when it last began to select a revision that it had not. */
+  balancer?: Balancer;
+  joinedAt?: Instant;
   /** A split that is yet to be made. Making it takes requests from every revision, and gives them to its stable leg. */
   bypassed?: boolean;
   /** Another writer keeps reverting it, and Sluice has stopped: who, and the remedy. */
@@ -91,6 +96,10 @@ export interface Route {
 }
 
 export const selecting = (to: Hash | 'all'): SelectorValue => ({ kind: 'selector', to });
+
+/** What a selector selects: one revision, or in an overlap the one that it is leaving and then the one that joins. */
+export const selectedBy = (value: RouteValue): string[] =>
+  value.kind === 'selector' ? [value.to, ...(value.joining ? [value.joining] : [])] : [];
 
 /** Where a selector or a match leads. */
 export const targetOf = (value: RouteValue | undefined): string | undefined =>

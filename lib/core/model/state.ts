@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { parsed } from '../kube/fields.ts';
 import { STATE } from '../kube/keys.ts';
 import type { KubeObject } from '../kube/kube.ts';
+import { balancer } from './balancer.ts';
 import { refusal } from './refusals.ts';
 import { ROLES } from './route.ts';
 import { verdict } from './verdict.ts';
@@ -12,7 +13,7 @@ const count = z.int().min(0);
 const instant = z.number();
 
 const routeValue = z.discriminatedUnion('kind', [
-  z.object({ kind: z.literal('selector'), to: z.string() }),
+  z.object({ kind: z.literal('selector'), to: z.string(), joining: z.string().optional() }),
   z.object({ kind: z.literal('split'), weights: z.record(z.string(), z.number()) }),
   z.object({ kind: z.literal('match'), to: z.string().optional() }),
 ]);
@@ -38,6 +39,9 @@ const held = heldRef.extend({
   reverts: z.object({ count, at: instant }).optional(),
   /** A digest of a selector's other labels, for the sweep to see them change. */
   labels: z.string().optional(),
+  /** As last seen, so that an abort need not find it again. */
+  balancer: balancer.optional(),
+  joinedAt: instant.optional(),
 });
 
 /** The fields of a status that clients edit to send commands. */

@@ -40,6 +40,7 @@ const routeView = z.object({
   kind: z.enum(['selector', 'split', 'match']),
   role: z.enum(ROLES),
   to: z.string().optional().describe('A hash or "all" for a selector; a selector for a match.'),
+  joining: z.string().optional().describe('A second hash, while a load balancer takes up its pods.'),
   weights: z.record(z.string(), z.number()).optional().describe('Percent for each selector.'),
 });
 

@@ -107,7 +107,13 @@ function failureOf(facts: Facts, { state, strategy, checks }: Situation): Step |
 function hasCollapsed({ revisions }: Facts, { state, routes }: Situation): boolean {
   if (state.replicas === 0 || withHash(revisions, state.candidate)?.ready) return false;
   return [...routes.values()].some((route) => {
-    const entries = [route, ...Object.values(route.legs ?? {}).flatMap((id) => routes.get(id) ?? [])];
+    // A balancer's leg selects the candidate before it has pods.
+    const entries = [
+      route,
+      ...Object.values(route.legs ?? {})
+        .flatMap((id) => routes.get(id) ?? [])
+        .filter(({ balancer }) => !balancer),
+    ];
     return (
       route.role === 'main' &&
       entries.some((entry) => shareOf({ routes }, state.candidate, entry, PRESENT) > 0)

@@ -10,6 +10,7 @@ import type { RouteId } from '../model/route.ts';
 import { isSettled } from '../model/state.ts';
 import { ownershipWrites, routeWrites } from '../routes/writes.ts';
 import type { Facts } from '../snapshot/facts.ts';
+import { pairingWrites, strandedEvictions } from '../workload/balanced-pods.ts';
 import { pruningOf } from '../workload/history.ts';
 import { podWrites } from '../workload/pod-metadata.ts';
 import { candidateCreation, sizingWrite } from '../workload/replica-sets.ts';
@@ -110,7 +111,11 @@ function roundsOf(facts: Facts, situation: Situation): Write[][] {
     governed.sizings
       .filter((sizing) => isEarly(sizing) === early)
       .flatMap((sizing) => sizingEffects(facts, situation, sizing));
-  const pressing = [...sized(true), ...routeEffects(facts, situation)];
+  const pressing = [
+    ...sized(true),
+    ...routeEffects(facts, situation),
+    ...governed.sizings.flatMap(pairingWrites),
+  ];
   if (limited) return [pressing, sized(false)];
   const podPatches =
     spec && problems.length === 0 ? revisions.flatMap((revision) => podWrites(revision, spec, state)) : [];
@@ -122,6 +127,7 @@ function roundsOf(facts: Facts, situation: Situation): Write[][] {
     ...workloadWrites(facts, situation),
     ...stopDelayWrites(facts, state),
     ...restart.evictions,
+    ...strandedEvictions(revisions, routes, situation.intent),
     ...pruningOf(facts, state, routes, goodOf(revisions, state)),
     ...(spec && isSettled(state) && reached ? ownershipWrites(routerInput, state) : []),
   ];

@@ -1,3 +1,4 @@
+import { POD_LABELS } from '../governor/balanced.ts';
 import { type Governed, govern } from '../governor/govern.ts';
 import type { Observed } from '../governor/observed.ts';
 import { type KubeObject, refOf } from '../kube/kube.ts';
@@ -80,7 +81,7 @@ function withStableHeld(intent: Intent, { routes }: State): Intent {
 
 /** Only the way back goes around them: going forward, a release waits. */
 function stuckOf(
-  { revisions, routerInput }: Facts,
+  { revisions, routerInput, unread }: Facts,
   state: State,
   routes: Observed['routes'],
   refusals: Refusals,
@@ -88,7 +89,9 @@ function stuckOf(
   if (!isSettled(state) && !state.abort) return new Set();
   const isStuck = (object: KubeObject | undefined): boolean =>
     object !== undefined && refusals.isStuck(refOf(object));
+  const back = state.abort || state.skip === 'rollback';
   return new Set([
+    ...(back && (refusals.arePodsStuck || unread.has('pods')) ? [POD_LABELS] : []),
     ...revisions.filter(({ replicaSet }) => isStuck(replicaSet)).map(({ hash }) => hash),
     ...state.routes.flatMap(({ place }) =>
       routes.get(place.id)?.unread || isStuck(objectAt(place, routerInput)) ? place.id : [],
@@ -133,7 +136,7 @@ export function situationOf(facts: Facts, stored: State, last?: Situation): Situ
   const followers = leads ? orphansIn(observed).filter(({ id }) => !released.has(id)) : [];
   const hosting = withExperimentLegs(asked, routes, stage && checks.gate, checkInputOf(facts, stored));
   const restart = restartOf(facts, stored, withStableHeld(leadingToServing(hosting, followers), stored));
-  const governed = govern(observed, restart.intent);
+  const governed = govern(observed, { ...restart.intent, urgent: stored.abort !== undefined });
 
   const read = { ...stored, routes: held };
   const kept = held.filter(

@@ -8,6 +8,7 @@ import {
   type RouteId,
   type RouteValue,
   sameValue,
+  selectedBy,
   selecting,
   targetOf,
 } from '../model/route.ts';
@@ -36,7 +37,7 @@ export function releasedOf(observed: Observed, intent: Intent): Set<RouteId> {
     const to = targetOf(route.value);
     // A step that was cut short may have let a split's selectors go, and left nothing to steer it by.
     if (!isReadable(route) || (route.legs && !observed.routes.has(route.legs.stableLeg))) return true;
-    if (route.value.kind === 'selector') return to === 'all' || serves(to);
+    if (route.value.kind === 'selector') return to === 'all' || selectedBy(route.value).every(serves);
     return [...route.live, ...route.fading].every((value) => sameValue(value, restingValueOf(route, intent)));
   }
   const orphans = orphansIn(observed);

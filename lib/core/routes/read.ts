@@ -2,7 +2,15 @@
 import { after } from '../governor/observed.ts';
 import type { Instant } from '../kube/kube.ts';
 import type { Revision } from '../model/revision.ts';
-import { NOWHERE, type Route, type RouteId, type RouteValue, sameValue, selecting } from '../model/route.ts';
+import {
+  NOWHERE,
+  type Route,
+  type RouteId,
+  type RouteValue,
+  sameValue,
+  selectedBy,
+  selecting,
+} from '../model/route.ts';
 import type { Held, State } from '../model/state.ts';
 import type { Reading, RouteRef } from '../routers/router.ts';
 import { fitProblem, labelsDigestOf, routerOf, supersedes } from '../routers/routers.ts';
@@ -70,6 +78,12 @@ function labelMismatchesOf({ revisions, routerInput }: Facts, routeRef: RouteRef
   return labelMismatches;
 }
 
+function joinedAtOf({ now }: Facts, last: Held | undefined, value: RouteValue): Instant | undefined {
+  const before = last ? selectedBy(last.value) : selectedBy(value).slice(0, 1);
+  const joined = !before.includes('all') && selectedBy(value).some((hash) => !before.includes(hash));
+  return joined ? Math.floor(now / 1000) * 1000 : last?.joinedAt;
+}
+
 function readRoute(
   facts: Facts,
   { place, role }: Pick<Held, 'place' | 'role'>,
@@ -92,6 +106,8 @@ function readRoute(
     : formerValues(facts, last, [value, ...also], unconfirmed === undefined);
   const fading = was.filter(({ until }) => until !== undefined);
   const labels = unread ? last?.labels : labelsDigestOf(place, facts.routerInput);
+  const balancer = facts.balancers && !unread ? facts.balancers[id] : last?.balancer;
+  const joinedAt = balancer && joinedAtOf(facts, last, value);
   const held: Held = {
     place,
     role,
@@ -99,6 +115,8 @@ function readRoute(
     was: was.length > 0 ? was : undefined,
     reverts: last?.reverts,
     labels,
+    balancer,
+    joinedAt,
   };
   const route: Route = {
     id,
@@ -110,6 +128,8 @@ function readRoute(
     settlesAt: fading.length > 0 ? Math.max(...fading.map(({ until = 0 }) => until)) : undefined,
     unconfirmed,
     unread,
+    balancer,
+    joinedAt,
     bypassed,
     contested: contestOf(held, facts.routerInput),
     labelMismatches: kind === 'selector' ? labelMismatchesOf(facts, place) : undefined,

@@ -4,7 +4,15 @@ import { sameData } from '../kube/digest.ts';
 import { FIELD_MANAGER } from '../kube/keys.ts';
 import { controllerOf, type KubeObject, keyOf, type ObjectRef, refOf } from '../kube/kube.ts';
 import { creation, type ReleaseEvent, removal, update, type Write } from '../kube/write.ts';
-import { type RouteId, type RouteValue, sameValue, serviceOf, targetOf, weightsOf } from '../model/route.ts';
+import {
+  type RouteId,
+  type RouteValue,
+  sameValue,
+  selectedBy,
+  serviceOf,
+  targetOf,
+  weightsOf,
+} from '../model/route.ts';
 import type { Held, State } from '../model/state.ts';
 import type { Edit, MatchRule, RouterInput } from '../routers/router.ts';
 import { routerOf } from '../routers/routers.ts';
@@ -28,6 +36,7 @@ interface Draft {
 }
 
 function describeValue(value: RouteValue): string {
+  if (value.kind === 'selector') return selectedBy(value).join(' and ');
   if (value.kind !== 'split') return targetOf(value) ?? 'nothing';
   const legs = Object.entries(value.weights).filter(([, weight]) => weight > 0);
   return legs.map(([leg, weight]) => `${leg} ${Math.round(weight * 1e6) / 1e4}%`).join(', ');
@@ -40,7 +49,7 @@ function eventsOf(
 ): ReleaseEvent[] {
   const service = serviceOf(place.id);
   if (to.kind === 'selector') {
-    const [was, is] = [from, to].map((value) => (targetOf(value) === 'all' ? '' : targetOf(value)));
+    const [was, is] = [from, to].map((value) => (targetOf(value) === 'all' ? '' : describeValue(value)));
     if (!service)
       return [{ reason: 'UpdatedDestinationRule', message: `Switched ${place.id} from '${was}' to '${is}'` }];
     return [

@@ -68,7 +68,9 @@ export function factsOf(snapshot: Snapshot, now: Instant): Facts {
     routeRefs: spec ? routeRefs : [],
     problems: unsure ? [] : spec ? checkProblems(routerInput.rollout, checkObjects) : faults,
     revisions: unread.has('pods') ? revisions.map(countedByStatus) : revisions,
-    blind: [...unread.keys()].some((what) => !['runs', 'experiments', 'templates'].includes(what)),
+    blind: [...unread.keys()].some(
+      (what) => !['runs', 'experiments', 'templates', 'balancers'].includes(what),
+    ),
     settleSeconds: numberIn(rollout, SETTLE_SECONDS) ?? snapshot.rules.settleSeconds,
     progressSeconds: resolved.spec?.progressDeadlineSeconds ?? DEFAULT_PROGRESS_SECONDS,
   };

@@ -28,7 +28,12 @@ export function canaryRoles(
 function paceOf(spec: Canary, replicas: number): Pace {
   if (!spec.trafficRouting) return surgePace(spec, replicas);
   const partialSeconds = spec.dynamicStableScale ? spec.scaleDownDelaySeconds : undefined;
-  return { ...drainPace(spec), partialSeconds: partialSeconds ?? undefined };
+  // Weights are whole numbers. 1 pod of 8 carries 12%, and the other 88% need all 8, so that takes a surge of 2.
+  const total = spec.trafficRouting.maxTrafficWeight ?? 100;
+  const least = total % replicas === 0 ? 1 : Math.ceil(replicas / total) + 1;
+  const bounded = spec.dynamicStableScale && spec.maxSurge !== undefined;
+  const most = bounded ? replicas + Math.max(least, surgePace(spec, replicas).maxSurge) : undefined;
+  return { ...drainPace(spec), partialSeconds: partialSeconds ?? undefined, most };
 }
 
 function enoughOf({ replicaProgressThreshold: threshold }: Canary, size: number): number | undefined {
@@ -106,7 +111,7 @@ export function canaryStrategy(spec: Canary, release: Release): Strategy {
   const steps = settingsOf(spec.steps ?? []);
   // At the last stage a routed stable keeps its pods, to drain in one piece after the promotion.
   const lastStable = spec.dynamicStableScale
-    ? Math.min(replicas, Math.max(1, release.kept(stable)))
+    ? Math.min(replicas, spec.maxSurge === undefined ? Math.max(1, release.kept(stable)) : 1)
     : replicas;
   const lastSizes = { candidate: replicas, stable: pace.kind === 'surge' ? 0 : lastStable };
   const asked = steps.map(({ weight, scale, rules }) => sizesAt(spec, replicas, weight, scale, rules));

@@ -7,7 +7,7 @@ import { mainShareOf, PRESENT } from '../governor/shares.ts';
 import { REVISION } from '../kube/keys.ts';
 import { type Instant, instantOf, type Pod } from '../kube/kube.ts';
 import { availableFrom, isRunning, numberIn, problemOf, type Revision } from '../model/revision.ts';
-import { isReadable, type Route, targetOf } from '../model/route.ts';
+import { isReadable, type Route, selectedBy, targetOf } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
 import type { RolloutView } from '../model/view.ts';
 import type { Plan } from '../plans/plan.ts';
@@ -42,9 +42,16 @@ function trafficOf({ facts: { revisions }, situation }: Plan): (revision: Revisi
     routes: new Map([...routes].filter(([, route]) => route.role !== 'main' || route === main)),
   };
   const loose = main ? mainShareOf(graph, 'all', PRESENT) : 1;
-  const ready = revisions.reduce((sum, revision) => sum + revision.ready, 0);
-  return (revision) =>
-    percentOf(mainShareOf(graph, revision.hash, PRESENT) + (loose * revision.ready) / (ready || 1));
+  const readyIn = (among: readonly Revision[]): number =>
+    among.reduce((sum, { ready }) => sum + ready, 0) || 1;
+  const pair = main ? selectedBy(main.value) : [];
+  const sharing = revisions.filter(({ hash }) => pair.includes(hash));
+  return (revision) => {
+    const part = pair.length > 1 ? revision.ready / readyIn(sharing) : 1;
+    return percentOf(
+      part * mainShareOf(graph, revision.hash, PRESENT) + (loose * revision.ready) / readyIn(revisions),
+    );
+  };
 }
 
 function roleOf({ hash }: Revision, { state, situation }: Plan): RevisionView['role'] {
@@ -87,6 +94,7 @@ function routeView(route: Route): RolloutView['routes'][number] {
     kind: value.kind,
     role,
     to: isReadable(route) ? targetOf(value) : undefined,
+    joining: selectedBy(value)[1],
     weights: weights && Object.fromEntries(weights),
   };
 }

@@ -1,6 +1,6 @@
 import { removal, type Write } from '../kube/write.ts';
 import type { Revision } from '../model/revision.ts';
-import { type Route, type RouteId, targetOf } from '../model/route.ts';
+import { type Route, type RouteId, selectedBy } from '../model/route.ts';
 import type { State } from '../model/state.ts';
 import type { Facts } from '../snapshot/facts.ts';
 
@@ -17,7 +17,7 @@ export function pruningOf(
   good: readonly Revision[],
 ): Write[] {
   if (!spec) return [];
-  const named = [...routes.values()].flatMap(({ live }) => live.map(targetOf));
+  const named = [...routes.values()].flatMap(({ live }) => live.flatMap(selectedBy));
   const wayBack = good.find(({ hash }) => hash !== state.stable && hash !== state.candidate);
   return revisions
     .filter(({ hash }) => hash !== state.stable && hash !== state.candidate)

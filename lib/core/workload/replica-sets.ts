@@ -1,4 +1,5 @@
 /** Every write to a ReplicaSet: one for each, whatever it changes. */
+
 import type { Sizing } from '../governor/observed.ts';
 import { sameData } from '../kube/digest.ts';
 import * as keys from '../kube/keys.ts';
@@ -15,6 +16,7 @@ import { delayedCreation } from '../model/template-hooks.ts';
 import { verdictMarksOf } from '../model/verdict.ts';
 import { routeRefsMarkOf } from '../routes/marks.ts';
 import type { Facts } from '../snapshot/facts.ts';
+import { pairedTemplateOf } from './balanced-pods.ts';
 import { podMetadataOf } from './pod-metadata.ts';
 import { stopSecondsOf } from './stop-delay.ts';
 
@@ -129,11 +131,8 @@ function scalingOf({ replicaSet, size: from }: Revision, number: number, to: num
   return [{ reason: 'ScalingReplicaSet', message }];
 }
 
-export function sizingWrite(
-  facts: Facts,
-  state: State,
-  { revision, size, deadline, reason }: Sizing,
-): Write[] {
+export function sizingWrite(facts: Facts, state: State, sizing: Sizing): Write[] {
+  const { revision, size, deadline, reason } = sizing;
   const { replicaSet, hash } = revision;
   const { spec } = facts;
   const isCandidate = hash === state.candidate;
@@ -148,13 +147,16 @@ export function sizingWrite(
     [keys.DRAIN_TO]: deadline?.to ? String(deadline.to) : undefined,
   });
   const minReadySeconds = (isCandidate && spec ? spec : replicaSet.spec).minReadySeconds ?? 0;
+  const template = pairedTemplateOf(
+    podMetadata?.template ?? replicaSet.spec.template,
+    sizing,
+    facts.revisions,
+  );
   const changes = [
     size !== revision.size && setting('/spec/replicas', size),
     minReadySeconds !== (replicaSet.spec.minReadySeconds ?? 0) &&
       setting('/spec/minReadySeconds', minReadySeconds),
-    podMetadata &&
-      !sameData(podMetadata.template, replicaSet.spec.template) &&
-      setting('/spec/template', podMetadata.template),
+    !sameData(template, replicaSet.spec.template) && setting('/spec/template', template),
   ].flatMap((change) => change || []);
   if (changes.length === 0 && sameData(annotations, replicaSet.metadata.annotations ?? {})) return [];
 

@@ -1,0 +1,99 @@
+/**
+ * A load balancer with pod targets drops a pod the moment its Service does, and takes 30 s or more to trust a new one.
+ * So a Service that it follows, and that has traffic, selects both revisions until the new pods are healthy targets.
+ */
+import type { Hash, Pod } from '../kube/kube.ts';
+import { pairLabelOf } from '../model/overlap.ts';
+import { availableFrom, gatesOf, isRunning, readinessOf, withHash } from '../model/revision.ts';
+import { type Route, type RouteValue, type SelectorValue, selectedBy, selecting } from '../model/route.ts';
+import { type Demand, type Hold, nameOf } from './observed.ts';
+import { LAGGING, loadOf } from './shares.ts';
+
+/** Among `stuck`: pods cannot be labelled. The way back then switches at once, for a gap is better than no way back. */
+export const POD_LABELS = 'pod labels';
+
+/** No request can reach it, so it may move at any time (law 1). */
+export const isUnreached = ({ routes }: Demand, selector: Route): boolean =>
+  selector.balancer?.direct === false &&
+  ![...routes.values()].some(
+    (route) =>
+      loadOf(route, selector) > 0 ||
+      LAGGING.valuesOf(route).some((one) => one.kind === 'match' && one.to === selector.id),
+  );
+
+function isLabelled({ revisions }: Demand, value: SelectorValue): boolean {
+  const hasLabel = ({ metadata }: Pod): boolean => Boolean(metadata.labels?.[pairLabelOf(value) ?? '']);
+  // Pods that were counted from their ReplicaSet's status have not been seen.
+  return selectedBy(value)
+    .flatMap((hash) => withHash(revisions, hash) ?? [])
+    .every(({ pods, created }) => pods.length >= created && pods.filter(isRunning).every(hasLabel));
+}
+
+/** A selector's next value on its way to a revision. */
+export function stepTo(demand: Demand, selector: Route, to: Hash): SelectorValue {
+  const selected = selectedBy(selector.value);
+  const from = selected.find((hash) => withHash(demand.revisions, hash)?.ready);
+  if (!selector.balancer || !from || selected.includes(to) || isUnreached(demand, selector))
+    return selecting(to);
+  const overlap: SelectorValue = { kind: 'selector', to: from, joining: to };
+  return demand.stuck.has(POD_LABELS) && !isLabelled(demand, overlap) ? selecting(to) : overlap;
+}
+
+/** When each available pod of a revision can be taken for a healthy target, the earliest first. */
+function warmTimesOf({ revisions }: Demand, { balancer, joinedAt = 0 }: Route, hash: Hash): number[] {
+  const { pods = [], replicaSet } = withHash(revisions, hash) ?? {};
+  const { warmSeconds = 0, bindings = [] } = balancer ?? {};
+  function warmAt(pod: Pod): number {
+    const { since } = readinessOf(pod);
+    // A pod that became ready behind every readiness gate was healthy by then.
+    const gated = bindings.length > 0 && bindings.every((name) => gatesOf(pod).has(name));
+    return gated && since >= joinedAt ? since : Math.max(since, joinedAt) + (warmSeconds + 1) * 1000;
+  }
+  const ready = pods.filter(
+    (pod) => isRunning(pod) && availableFrom(pod, replicaSet?.spec.minReadySeconds ?? 0) !== undefined,
+  );
+  return ready.map(warmAt).sort((a, b) => a - b);
+}
+
+/** Where ELB is not asked, so many of a revision's pods must have had the time to pass their health checks. */
+export function coldnessOf(demand: Demand, selector: Route, hash: Hash, pods: number): Hold | undefined {
+  const until =
+    selector.balancer?.verified === false ? warmTimesOf(demand, selector, hash)[pods - 1] : undefined;
+  if (until === undefined || until <= demand.now) return undefined;
+  const message = `the load balancer of ${selector.id} is checking the health of ${nameOf(demand, hash)}`;
+  return { kind: 'settle', message, until, blocking: true };
+}
+
+/** Why the balancer is not ready for a selector to have this value. */
+export function unreadinessOf(demand: Demand, selector: Route, value: SelectorValue): Hold | undefined {
+  const { id, balancer, unconfirmed, settlesAt: until } = selector;
+  const { intent, revisions, health } = demand;
+  const [from, joining] = selectedBy(selector.value);
+  if (joining === value.to && !value.joining && withHash(revisions, from)?.ready) {
+    if (unconfirmed) return { kind: 'route', message: unconfirmed, blocking: true };
+    if (until)
+      return {
+        kind: 'settle',
+        message: `proxies are learning that ${id} selects two revisions`,
+        until,
+        blocking: true,
+      };
+  }
+  // A pod passes its readiness gate only while the Service selects it.
+  const left = selectedBy(selector.value).filter((hash) => !selectedBy(value).includes(hash));
+  const wanted = left.find((hash) => hash === intent.stable && health === 'sound');
+  const isWaiting = (pod: Pod): boolean =>
+    isRunning(pod) && balancer?.bindings.some((name) => gatesOf(pod).get(name) === false) === true;
+  if (wanted && withHash(revisions, wanted)?.pods.some(isWaiting))
+    return {
+      kind: 'pods',
+      message: `a pod of ${nameOf(demand, wanted)} waits for the readiness gate of ${id}`,
+      blocking: true,
+    };
+  return undefined;
+}
+
+export const labellingOf = (demand: Demand, { id }: Route, value: RouteValue): Hold | undefined =>
+  value.kind === 'selector' && value.joining && !isLabelled(demand, value)
+    ? { kind: 'pods', message: `${id} selects two revisions once their pods share a label`, blocking: true }
+    : undefined;

@@ -1,0 +1,64 @@
+/** What a load balancer needs of pods: a label for each overlap, and no wait at a gate that will never open. */
+import type { Sizing } from '../governor/observed.ts';
+import { without } from '../kube/fields.ts';
+import { type PodTemplate, refOf } from '../kube/kube.ts';
+import { setting } from '../kube/patch.ts';
+import { removal, type Write } from '../kube/write.ts';
+import type { Intent } from '../model/intent.ts';
+import { pairIn } from '../model/overlap.ts';
+import { gatesOf, isRunning, type Revision, withHash } from '../model/revision.ts';
+import { type Route, type RouteId, selectedBy } from '../model/route.ts';
+
+const PAIRED = 'true';
+
+/** A label stays for as long as both of its revisions have pods. */
+export function pairedTemplateOf(
+  template: PodTemplate,
+  { revision, size, pairs = [] }: Sizing,
+  revisions: readonly Revision[],
+): PodTemplate {
+  const has = template.metadata?.labels ?? {};
+  const isOver = (hash: string): boolean =>
+    !(hash === revision.hash ? size : withHash(revisions, hash)?.size);
+  const over = Object.keys(has).filter((label) => pairIn(label).some(isOver) && !pairs.includes(label));
+  if (over.length === 0 && pairs.every((label) => has[label])) return template;
+  const labels = { ...without(has, over), ...Object.fromEntries(pairs.map((label) => [label, PAIRED])) };
+  return { ...template, metadata: { ...template.metadata, labels } };
+}
+
+/** It is never taken off a pod, so no stalled write can drop one out of a Service. */
+export function pairingWrites({ revision, pairs = [] }: Sizing): Write[] {
+  return revision.pods.filter(isRunning).flatMap((pod): Write[] => {
+    const { uid, labels } = pod.metadata;
+    const missing = pairs.filter((label) => !labels?.[label]);
+    if (missing.length === 0) return [];
+    const ops = [
+      { op: 'test', path: '/metadata/uid', value: uid } as const,
+      ...missing.map((label) => setting(`/metadata/labels/${label.replace('/', '~1')}`, PAIRED)),
+    ];
+    return [
+      { op: 'patch', ref: refOf(pod), ops, reason: 'a Service is to select two revisions', together: true },
+    ];
+  });
+}
+
+/** A pod made just as a Service left its revision has that Service's readiness gate. Made again, it has none. */
+export function strandedEvictions(
+  revisions: readonly Revision[],
+  routes: ReadonlyMap<RouteId, Route>,
+  intent: Intent,
+): Write[] {
+  return revisions.flatMap(({ hash, pods, surplus }) => {
+    if (!intent.sizes[hash] || surplus) return [];
+    const gone = [...routes.values()].flatMap(({ id, balancer, live, fading }) => {
+      const selected = [...live, ...fading, intent.routes[id] ?? []].flat().flatMap(selectedBy);
+      return selected.includes(hash) || selected.includes('all') ? [] : (balancer?.bindings ?? []);
+    });
+    const stranded = pods.filter(
+      (pod) => isRunning(pod) && gone.some((name) => gatesOf(pod).get(name) === false),
+    );
+    return stranded.map((pod) =>
+      removal(pod, 'its readiness gate is of a Service that has left it', 'evict'),
+    );
+  });
+}
