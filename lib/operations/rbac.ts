@@ -49,7 +49,7 @@ export const CONTROLLER_RULES: readonly Rule[] = [
   ...rules([...READ, 'patch'], [KINDS.pod, core('PodTemplate')]),
   ...rules(['create'], [KINDS.pod], 'eviction'),
   ...rules(['create'], [KINDS.event]),
-  // They lead from a Service to an ALB's target groups.
+  // They lead from a Service to the balancers that follow it, and to their target groups.
   ...rules(['list'], BINDING_KINDS),
   // To see that Argo Rollouts is not running, and to share out a sweep that is too large.
   ...rules(['list'], [{ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' }, core('Namespace')]),
