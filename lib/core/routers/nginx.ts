@@ -1,7 +1,8 @@
 import type { NginxRouting, TrafficRouting } from '../api/rollout.ts';
-import type { Labels, ObjectRef } from '../kube/kube.ts';
+import { type Labels, type ObjectRef, refOf } from '../kube/kube.ts';
 import { ledgerOf, marked, missing, ownerProblem, ownObject, titleOf, withLedger } from '../kube/metadata.ts';
 import { type RouteValue, serviceRoute } from '../model/route.ts';
+import { heldBy, portFaultOf } from './faults.ts';
 import {
   CLASS_ANNOTATION,
   type Ingress,
@@ -118,7 +119,14 @@ export const nginxRouter: Router<NginxRef> = {
     const weights = { [stable]: 1 - share, [canary]: 0 };
     const leg = former && share > 0 ? serviceRoute(former) : canary;
     weights[leg] = (weights[leg] ?? 0) + share;
-    return { value: { kind: 'split', weights } };
+    // The canary Ingress names the same ports as the user's.
+    const ports = pathsOf(found.stable)
+      .filter((path) => leadsTo(path, stable))
+      .map(({ backend }) => backend?.service?.port);
+    const faults = ports.map((port) => portFaultOf(canary, port?.number ?? port?.name, input));
+    return heldBy(faults, `the canary of ${titleOf(refOf(found.stable))}`, input, {
+      value: { kind: 'split', weights },
+    });
   },
 
   write(routeRef: NginxRef, value: RouteValue, input: RouterInput): Edit[] {

@@ -1,7 +1,8 @@
 import type { TrafficRouting } from '../api/rollout.ts';
-import type { KubeObject, ObjectRef } from '../kube/kube.ts';
+import { type KubeObject, type ObjectRef, refOf } from '../kube/kube.ts';
 import { listOf, missing, titleOf } from '../kube/metadata.ts';
 import { type RouteId, type RouteValue, serviceRoute } from '../model/route.ts';
+import { heldBy, portFaultOf } from './faults.ts';
 import { ROUTE_KINDS } from './kinds.ts';
 import type { Edit, Reading, RouteRef, Router, RouterInput } from './router.ts';
 import {
@@ -20,6 +21,7 @@ import {
 
 interface Backend {
   name: string;
+  port?: number | string;
   weight?: number;
 }
 
@@ -71,7 +73,9 @@ export const traefikRouter: Router<Legged> = {
 
   read(routeRef: Legged, input: RouterInput): Reading {
     const found = find(routeRef, input);
-    return 'problem' in found ? found : readingOf(found.split, [found.backends]);
+    if ('problem' in found) return found;
+    const faults = found.backends.map((backend) => portFaultOf(dialect.legOf(backend), backend.port, input));
+    return heldBy(faults, titleOf(refOf(found.object)), input, readingOf(found.split, [found.backends]));
   },
 
   write(routeRef: Legged, value: RouteValue, input: RouterInput): Edit[] {

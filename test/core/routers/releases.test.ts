@@ -294,6 +294,28 @@ describe('bad input', () => {
     await expectStuck(world, cause);
   });
 
+  const movePort = ({ spec }) => Object.assign(spec.ports[0], { port: 81 });
+  const makeSticky = ({ metadata }) => {
+    metadata.annotations = { 'alb.ingress.kubernetes.io/target-group-attributes': 'stickiness.enabled=true' };
+  };
+
+  test.each([
+    ...['istio', 'alb', 'nginx', 'traefik'].map((router) => [router, 'port 80 of Service', movePort]),
+    ['alb', 'enable alb.stickinessConfig', makeSticky],
+  ])(
+    '%s: a canary Service that its proxy cannot use holds the step, but not an abort: %s',
+    async (router, cause, spoil) => {
+      const world = await World.given(routed(router, { steps: steps(0, 'pause') }));
+      await world.edit(spoil, 'Service', 'web-canary');
+      await world.release('yellow');
+      await world.advance(60);
+      expect([world.status.phase, world.status.currentStepIndex]).toEqual(['Progressing', 0]);
+      expect(JSON.stringify((await world.view()).waitingFor)).toContain(cause);
+      await world.abort();
+      await expectToRestOn(world, 'red');
+    },
+  );
+
   test.each([
     ['istio', 'networking.istio.io'],
     ['gateway-http', 'gateway.networking.k8s.io'],

@@ -1,7 +1,8 @@
 import type { TrafficRouting } from '../../api/rollout.ts';
-import type { ObjectRef } from '../../kube/kube.ts';
+import { type ObjectRef, refOf } from '../../kube/kube.ts';
 import { missing, titleOf } from '../../kube/metadata.ts';
 import type { RouteValue } from '../../model/route.ts';
+import { heldBy, portFaultOf, serviceAt } from '../faults.ts';
 import { backendsOf, type Ingress, ingressOf, ingressRef, namesIn } from '../ingress.ts';
 import type { Edit, Reading, RouteRef, Router, RouterInput } from '../router.ts';
 import {
@@ -25,6 +26,7 @@ import {
   forwarding,
   groupsOf,
   isManaged,
+  settingOf,
   withJson,
   withManaged,
 } from './action.ts';
@@ -74,6 +76,20 @@ export function find(
   return fault ? { problem: `${titleOf(ref)}: annotation ${key} ${fault}` } : { ingress, action };
 }
 
+/** ELB refuses a rule that weights groups with sticky sessions, unless the rule is sticky too. */
+function stickinessFaultOf(ingress: Ingress, routeRef: AlbRef, input: RouterInput): string | undefined {
+  const key = settingOf(routeRef, 'target-group-attributes');
+  // A Service's annotation takes the place of the Ingress's.
+  const sticky = routeRef.legs.some((leg) =>
+    /(^|,)\s*stickiness\.enabled=true/.test(
+      serviceAt(leg, input)?.metadata.annotations?.[key] ?? ingress.metadata.annotations?.[key] ?? '',
+    ),
+  );
+  const alb = input.rollout.spec.strategy.canary?.trafficRouting?.alb;
+  if (!sticky || !alb || alb.stickinessConfig?.enabled) return undefined;
+  return 'has target groups with sticky sessions, which an ALB weights only in a sticky rule; enable alb.stickinessConfig';
+}
+
 export const albRouter: Router<AlbRef> = {
   refs: (routeRef: AlbRef, namespace: string): ObjectRef[] => [ingressRef(routeRef.ingress, namespace)],
 
@@ -81,7 +97,16 @@ export const albRouter: Router<AlbRef> = {
     const found = find(routeRef, input);
     if ('problem' in found) return found;
     const groups = groupsOf(found.action);
-    return readingOf(wholeSplit(routeRef, dialect, groups), [groups]);
+    const faults = [
+      ...routeRef.legs.map((leg) => portFaultOf(leg, routeRef.port, input)),
+      stickinessFaultOf(found.ingress, routeRef, input),
+    ];
+    return heldBy(
+      faults,
+      titleOf(refOf(found.ingress)),
+      input,
+      readingOf(wholeSplit(routeRef, dialect, groups), [groups]),
+    );
   },
 
   write(routeRef: AlbRef, value: RouteValue, input: RouterInput): Edit[] {

@@ -1,7 +1,8 @@
 import type { TrafficRouting } from '../../api/rollout.ts';
-import type { ObjectRef } from '../../kube/kube.ts';
-import { listOf } from '../../kube/metadata.ts';
+import { type ObjectRef, refOf } from '../../kube/kube.ts';
+import { listOf, titleOf } from '../../kube/metadata.ts';
 import type { RouteValue } from '../../model/route.ts';
+import { heldBy, portFaultOf } from '../faults.ts';
 import type { Edit, Reading, RouteRef, Router, RouterInput } from '../router.ts';
 import {
   type Legged,
@@ -100,10 +101,11 @@ export const istioRouter: Router<IstioRef> = {
   read(routeRef: IstioRef, input: RouterInput): Reading {
     const found = find(routeRef, input);
     if ('problem' in found) return found;
-    return readingOf(
-      found.split,
-      weightedRules(routeRef, found).map(({ route }) => listOf(route)),
-    );
+    const rules = weightedRules(routeRef, found).map(({ route }) => listOf(route));
+    const faults = rules
+      .flat()
+      .map((one) => portFaultOf(found.split.dialect.legOf(one), one.destination?.port?.number, input));
+    return heldBy(faults, titleOf(refOf(found.object)), input, readingOf(found.split, rules));
   },
 
   write(routeRef: IstioRef, value: RouteValue, input: RouterInput): Edit[] {
