@@ -37,7 +37,7 @@ function modelsOf(
   };
 }
 
-/** A rule may have `mirror` or `mirrors`, not both. Only Istio 1.19 and later know the second. */
+/** A rule may have `mirror` or `mirrors`, not both. Older versions of Istio know only the first. */
 function mirroring(model: Rule, destination: Destination | undefined, value: number): Rule {
   const {
     mirror,
