@@ -2,8 +2,8 @@
 
 import pMap from 'p-map';
 import type { Rollout } from '../core/api/rollout.ts';
-import { labelCautions, pluginCautions } from '../core/handover/cautions.ts';
-import { adoptionObstacles, releaseObstacles } from '../core/handover/obstacles.ts';
+import { labelCautions, pluginCautions, takeoverCautions } from '../core/handover/cautions.ts';
+import { adoptionObstacles, releaseObstacles, renamedIn } from '../core/handover/obstacles.ts';
 import {
   adoptionWrites,
   arrivalWrites,
@@ -145,7 +145,7 @@ export async function release(
       argoId
         ? `"${argoId}" is Sluice's own instance id; give --to the id of Argo's controller`
         : "with no instance id, Sluice would take the Rollout straight back; give Sluice's id with --instance-id, " +
-            "or Argo's with --to, or start Argo first, which stops Sluice",
+            "or Argo's with --to, or check it with --dry-run and start Argo first, which stops Sluice",
     );
   }
   const absent = running
@@ -161,7 +161,12 @@ export async function release(
         : [
             `its instance id is ${owner ? `"${owner}"` : 'unset'}, which is not Sluice's; check --instance-id`,
           ];
-    const cautions = [...absent, ...labelCautions(rollout, argoId), ...pluginCautions(rollout)];
+    const cautions = [
+      ...absent,
+      ...labelCautions(rollout, argoId),
+      ...pluginCautions(rollout),
+      ...(kept ? takeoverCautions(renamedIn(planned)) : []),
+    ];
     if (dryRun || obstacles.length > 0) return handoverOf(rollout, 'movable', obstacles, cautions);
     return (await wrote(context, releaseWrites(planned, argoId)))
       ? handoverOf(rollout, 'moved', [], cautions)

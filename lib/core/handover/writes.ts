@@ -132,12 +132,13 @@ export function tidyingWrites(facts: Facts): Write[] {
   );
   // Argo copies a Rollout's annotations to its ReplicaSet, the state among them if the label was changed by hand.
   const marks = Object.fromEntries(
-    [EPOCH, DRAIN_TO, HELD_ROUTES, OUTCOME, STABLE_AT, STATE].map((key) => [key, undefined]),
+    [EPOCH, DRAIN_TO, HELD_ROUTES, OUTCOME, STABLE_AT, STATE, STOP_DELAY].map((key) => [key, undefined]),
   );
   const onReplicaSets = revisions.flatMap(({ replicaSet }) => {
-    // A template that still has the delay keeps its record, or a return to Sluice would take it for a new revision.
-    const record = addedDelayOn(replicaSet) ? {} : { [STOP_DELAY]: undefined };
-    const bare = marked(replicaSet, 'annotations', { ...marks, ...record });
+    // One that changed hands by Argo's lease, or by a label set by hand, still has its stop delay.
+    if (addedDelayOn(replicaSet))
+      return templateWrite(replicaSet, withheld(replicaSet, 'released'), 'released');
+    const bare = marked(replicaSet, 'annotations', marks);
     const change = setting('/metadata/annotations', bare.metadata.annotations ?? {});
     return bare === replicaSet ? [] : [patchOf(replicaSet, [change], 'released')];
   });
