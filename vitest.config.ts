@@ -1,8 +1,19 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 /** These replace a module, so they need a fresh copy of the rest. */
 const MOCKING = ['test/reconcile/watch/watch.test.ts'];
+
+/** It waits out Sluice's default delays, for minutes. Started first, it overlaps the rest. */
+const LONGEST = 'test/real/traefik/traefik.test.ts';
+
+class LongestFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const rank = ({ moduleId }: TestSpecification): number => (moduleId.endsWith(LONGEST) ? 0 : 1);
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
 
 export default defineConfig({
   test: {
@@ -14,6 +25,7 @@ export default defineConfig({
       },
       { extends: true, test: { name: 'isolated', include: MOCKING } },
     ],
+    sequence: { sequencer: LongestFirst },
     // Many tests wait on real servers, so there are more workers than cores.
     maxWorkers: availableParallelism() + 1,
     // Generous, because they only catch a hang: speed is shown by benchmarks.

@@ -8,6 +8,7 @@ export interface CustomKinds {
   /** The first is stored. */
   versions: readonly string[];
   kinds: readonly string[];
+  scope?: 'Cluster';
 }
 
 export const ROUTER_KINDS: readonly CustomKinds[] = [
@@ -38,7 +39,7 @@ export const TRAEFIK_KINDS: readonly CustomKinds[] = [
   },
 ];
 
-function definitionOf({ group, versions }: CustomKinds, kind: string): KubeObject {
+function definitionOf({ group, versions, scope }: CustomKinds, kind: string): KubeObject {
   const plural = pluralOf(kind);
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
   return {
@@ -51,7 +52,7 @@ function definitionOf({ group, versions }: CustomKinds, kind: string): KubeObjec
     },
     spec: {
       group,
-      scope: 'Namespaced',
+      scope: scope ?? 'Namespaced',
       names: { kind, plural },
       versions: versions.map((name, index) => ({
         name,

@@ -1,146 +1,183 @@
-/** Runs inside the test's network namespace: PROGRAM REPORT_FILE. Every play runs at once. */
-import { writeFileSync } from 'node:fs';
-import { networkInterfaces } from 'node:os';
-import { routed } from '../../core/routers/routed.ts';
-import { rollout, steps } from '../../support/builders.ts';
-import { startStage } from './stage.ts';
-import { Storefront } from './storefront.ts';
+/** What is done to a Rollout under load. No play but the controls sets a delay, and no pod has a hook of its own. */
+import { steps } from '../../support/builders.ts';
+import { REPLICAS } from './storefront.ts';
 
-/** Traefik takes up a change within 2 seconds. The rest is room for a loaded machine. */
-const SECONDS = 5;
-const LAG = 3;
+export const SETTLE_SECONDS = 10;
 
-const timed = (seconds) => ({
-  replicas: 5,
-  annotations: { 'sluice/settle-seconds': `${seconds}` },
-  scaleDownDelaySeconds: seconds,
-  // An abort delay of 0 means "keep the pods", so the least delay is 1.
-  abortScaleDownDelaySeconds: Math.max(1, seconds),
-});
-
-const canary = (options, seconds = SECONDS) => routed('traefik', { ...timed(seconds), ...options });
-
-/** On the canary's Services, so that Traefik's route stays as it is. */
-const blueGreen = (options, seconds = SECONDS) => [
-  ...canary().slice(0, -1),
-  rollout('blueGreen', {
-    ...timed(seconds),
-    activeService: 'web-stable',
-    previewService: 'web-canary',
-    ...options,
-  }),
-];
-
-async function pausedOn(shop, colour) {
-  await shop.release(colour);
-  await shop.untilPhase('Paused');
-  await shop.measure(LAG);
+async function pausedAt(shop, step?: number) {
+  await shop.untilPhase('Paused', step);
+  await shop.measure();
 }
 
-const isAlone = (shop, colour) =>
-  Object.entries(shop.sizes).every(([one, size]) => size === (one === colour ? 5 : 0));
-
-/** Goes on long enough after the last pod of the others has stopped for a stale route to show. */
-async function restsOn(shop, colour) {
-  await shop.until(() => isAlone(shop, colour));
-  await shop.measure(1);
+async function restsAt(shop, counts) {
+  await shop.untilRunning(counts);
+  await shop.measure(SETTLE_SECONDS);
 }
 
-const thirdVersion = (dynamicStableScale) => async (shop) => {
-  const manifests = canary({ dynamicStableScale, steps: steps(80, 'pause') });
-  manifests.at(-1).spec.template.spec.containers[0].lifecycle = dynamicStableScale
-    ? { preStop: { sleep: { seconds: SECONDS } } }
-    : undefined;
+async function pausedOn(shop, manifests) {
   await shop.open(manifests);
-  await pausedOn(shop, 'yellow');
-  await shop.until(() => shop.sizes.red === (dynamicStableScale ? 1 : 5));
-  await pausedOn(shop, 'blue');
-  await shop.until(() => shop.sizes.yellow === 0);
-  await shop.measure(1);
+  await shop.release('yellow');
+  await pausedAt(shop);
+}
+
+async function promoted(shop) {
+  await shop.promote();
+  await shop.untilPhase('Healthy');
+}
+
+async function restarted(shop) {
+  const old = new Set(shop.running.map(({ metadata }) => metadata.uid));
+  await shop.command('restart');
+  await shop.until(() => shop.running.every(({ metadata }) => !old.has(metadata.uid)));
+}
+
+const at = (yellow: number) => ({ red: 100 - yellow, yellow });
+
+/** The longest first. `shares` is what each of a play's measurements must find. Only the stop delay covers a play that `stopsServingPods`. */
+export const PLAYS = {
+  /** Stable shrinks while it serves, and must grow again for a third version. */
+  'dynamic-stable': {
+    stopsServingPods: true,
+    shares: [at(80), at(80), { red: 20, blue: 80 }],
+    async play(shop) {
+      await pausedOn(shop, shop.canary({ dynamicStableScale: true, steps: steps(80, 'pause') }));
+      await restsAt(shop, { red: 1, yellow: 4 });
+      await shop.release('blue');
+      await shop.untilPhase('Paused');
+      await restsAt(shop, { red: 1, blue: 4 });
+    },
+  },
+
+  release: {
+    shares: [at(20), at(60), { yellow: 100 }],
+    async play(shop) {
+      await pausedOn(shop, shop.canary({ steps: steps(20, 'pause', 60, 'pause') }));
+      await shop.promote();
+      await pausedAt(shop, 3);
+      await shop.promote();
+      await restsAt(shop, { yellow: REPLICAS });
+    },
+  },
+
+  /** The retry finds 4 pods still draining, and wants 1. */
+  'abort-and-retry': {
+    stopsServingPods: true,
+    shares: [at(20), at(80), { red: 100 }, at(20)],
+    async play(shop) {
+      await pausedOn(shop, shop.canary({ steps: steps(20, 'pause', 80, 'pause') }));
+      await shop.promote();
+      await pausedAt(shop, 3);
+      await shop.abort();
+      await shop.measure(SETTLE_SECONDS);
+      await shop.command('retry');
+      await shop.untilPhase('Paused', 1);
+      await restsAt(shop, { red: REPLICAS, yellow: 1 });
+    },
+  },
+
+  undo: {
+    stopsServingPods: true,
+    shares: [at(20), at(80)],
+    async play(shop) {
+      await pausedOn(shop, shop.canary({ steps: steps(20, 'pause') }));
+      await promoted(shop);
+      await shop.command('undo');
+      await shop.untilPhase('Paused', 1);
+      await restsAt(shop, { red: 1, yellow: REPLICAS });
+    },
+  },
+
+  'canary-rollback': {
+    shares: [at(20), { red: 100 }],
+    async play(shop) {
+      await pausedOn(shop, shop.canary({ steps: steps(20, 'pause') }));
+      await promoted(shop);
+      await shop.command('rollback');
+      await restsAt(shop, { red: REPLICAS });
+    },
+  },
+
+  'blue-green-rollback': {
+    shares: [{ red: 100 }, { yellow: 100 }, { red: 100 }],
+    async play(shop) {
+      await pausedOn(shop, shop.blueGreen({ autoPromotionEnabled: false }));
+      await promoted(shop);
+      await shop.measure();
+      await shop.command('rollback');
+      await restsAt(shop, { red: REPLICAS });
+    },
+  },
+
+  'third-version': {
+    shares: [at(80), { red: 20, blue: 80 }],
+    async play(shop) {
+      await pausedOn(shop, shop.canary({ steps: steps(80, 'pause') }));
+      await shop.release('blue');
+      await shop.untilPhase('Paused');
+      await restsAt(shop, { red: REPLICAS, blue: 4 });
+    },
+  },
+
+  'to-blue-green': {
+    shares: [at(40), { yellow: 100 }],
+    async play(shop) {
+      await pausedOn(shop, shop.canary({ steps: steps(40, 'pause') }));
+      await shop.apply(shop.blueGreen({ colour: 'yellow' }));
+      await restsAt(shop, { yellow: REPLICAS });
+    },
+  },
+
+  /** The preview has 5 pods, and the canary wants 2. */
+  'to-canary': {
+    stopsServingPods: true,
+    shares: [{ red: 100 }, at(40)],
+    async play(shop) {
+      await pausedOn(shop, shop.blueGreen({ autoPromotionEnabled: false }));
+      await shop.apply(shop.canary({ colour: 'yellow', steps: steps(40, 'pause') }));
+      await shop.untilPhase('Paused', 1);
+      await restsAt(shop, { red: REPLICAS, yellow: 2 });
+    },
+  },
+
+  restart: {
+    stopsServingPods: true,
+    shares: [{ red: 100 }],
+    async play(shop) {
+      await shop.open(shop.canary());
+      await restarted(shop);
+      await restsAt(shop, { red: REPLICAS });
+    },
+  },
 };
 
-/** Whether a failure shows depends on where in Traefik's 2 seconds a switch falls, so this takes several. */
-const hasty = (manifests) => async (shop) => {
-  await shop.open(manifests);
-  for (let round = 0; round < 30 && shop.report.failures.length === 0; round++) {
-    await shop.release(`shade-${round}`);
-    await shop.untilPhase('Healthy');
-    await shop.until(() => isAlone(shop, `shade-${round}`));
-  }
+/** Nobody sends a command. Sluice and Traefik share the one settle time, so the crash waits until they are `idle`. */
+export async function crash(shop, idle: Promise<unknown>) {
+  await pausedOn(shop, shop.canary({ steps: steps(40, 'pause') }));
+  await idle;
+  await shop.crash('yellow');
+  await shop.measure(SETTLE_SECONDS + 2);
+}
+
+/** Whether a failure shows depends on where in Traefik's 2 seconds a stop falls, so these take several rounds. */
+const untilFailure = (manifestsOf, act) => async (shop) => {
+  await shop.open(manifestsOf(shop));
+  for (let round = 0; round < 30 && shop.report.failures.length === 0; round++) await act(shop, round);
 };
 
-const PLAYS = {
-  async canary(shop) {
-    await shop.open(canary({ steps: steps(20, 'pause', 60, 'pause') }));
-    await pausedOn(shop, 'yellow');
-    await shop.promote();
-    await shop.untilPhase('Paused', 3);
-    await shop.measure(LAG);
-    await shop.promote();
-    await restsOn(shop, 'yellow');
-  },
-
-  async abort(shop) {
-    await shop.open(canary({ steps: steps(40, 'pause') }));
-    await pausedOn(shop, 'yellow');
-    await shop.abort();
-    await restsOn(shop, 'red');
-  },
-
-  /** Requests fail while the crash is news. Only those after that are reported. */
-  async crash(shop) {
-    await shop.open(canary({ steps: steps(20, 'pause'), abortScaleDownDelaySeconds: 0 }));
-    await pausedOn(shop, 'yellow');
-    await shop.crash('yellow');
-    await shop.until(() => shop.status.canary.weights.canary.weight === 0);
-    await shop.abort();
-    await shop.measure(SECONDS);
-    shop.report.failures.length = 0;
-    await shop.measure(0);
-  },
-
-  'third-version': thirdVersion(false),
-  'third-version-dynamic': thirdVersion(true),
-
-  async 'blue-green'(shop) {
-    // The window lets the rollback skip its pause even on a machine so slow that the delay has run out.
-    const spec = { rollbackWindow: { revisions: 2 } };
-    await shop.open(blueGreen({ autoPromotionEnabled: false, scaleDownDelaySeconds: 3 * SECONDS, spec }));
-    await pausedOn(shop, 'yellow');
-    await shop.promote();
-    await shop.untilPhase('Healthy');
-    await shop.measure(LAG);
-    await shop.release('red');
-    await restsOn(shop, 'red');
-  },
-
-  async 'change-of-strategy'(shop) {
-    await shop.open(canary({ steps: steps(40, 'pause') }));
-    await pausedOn(shop, 'yellow');
-    await shop.apply(blueGreen({ colour: 'yellow' }));
-    await restsOn(shop, 'yellow');
-    await shop.apply(canary({ colour: 'blue', steps: steps(40, 'pause') }));
-    await shop.untilPhase('Paused');
-    await shop.measure(LAG);
-  },
-
-  'hasty-canary': hasty(canary({}, 0)),
-  'hasty-blue-green': hasty(blueGreen({}, 0)),
+/** Requests must fail in these, or the other plays prove nothing. */
+export const CONTROLS = {
+  'no-stop-delay': untilFailure(
+    (shop) => shop.canary({ annotations: { 'sluice/stop-delay-seconds': '0' } }),
+    async (shop) => {
+      await restarted(shop);
+      await shop.measure();
+    },
+  ),
+  'no-drain': untilFailure(
+    (shop) => shop.blueGreen({ annotations: { 'sluice/settle-seconds': '0' }, scaleDownDelaySeconds: 0 }),
+    async (shop, round) => {
+      await shop.release(`shade-${round}`);
+      await shop.untilRunning({ [`shade-${round}`]: REPLICAS });
+    },
+  ),
 };
-
-if (Object.keys(networkInterfaces()).some((name) => name !== 'lo'))
-  throw new Error('this needs a network namespace of its own; run traefik.test.ts');
-
-const [traefikProgram, reportFile] = process.argv.slice(2);
-const stage = await startStage(traefikProgram);
-const reports = await Promise.all(
-  Object.entries(PLAYS).map(async ([name, play]) => {
-    const shop = new Storefront(stage, await stage.plane.namespace(name));
-    const error = await play(shop).catch(({ message }) => `${message}: ${shop.status.message}`);
-    await shop.close();
-    return [name, { ...shop.report, error }];
-  }),
-);
-writeFileSync(reportFile, JSON.stringify(Object.fromEntries(reports)));
-await stage.stop();
-process.exit();
