@@ -58,6 +58,10 @@ describe.skipIf(!tools)('through real Traefik', () => {
     await plays.exited;
     if (!existsSync(reportFile)) plays.check();
     reports = JSON.parse(readFileSync(reportFile, 'utf8'));
+    const counts = Object.entries(reports).map(
+      ([name, one]) => `${name}: ${one.failures.length} of ${one.requests}`,
+    );
+    console.info(`Failed requests:\n${counts.join('\n')}`);
     return folder.remove;
   }, 900_000);
 
