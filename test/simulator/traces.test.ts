@@ -82,6 +82,23 @@ test('a stalled switch fails once an abort has been carried out', async () => {
   expect(active()).toBe('red');
 });
 
+test("an aborted revision keeps its pods for as long as a stalled switch's Service cannot be fenced", async () => {
+  const { sim, actors, wait, size } = await given(blueGreen());
+  actors.release({ colour: 'yellow' });
+  await wait(1);
+  sim.wire.ambush = ({ method, path }) =>
+    method === 'PUT' && path.includes('web-active') ? 'stall' : undefined;
+  await wait(5);
+  actors.abort({ by: 'api' });
+  await wait(200);
+  expect(size('yellow')).toBe(3);
+
+  sim.wire.ambush = undefined;
+  for (const { land } of sim.wire.held) land();
+  await wait(200);
+  expect(size('yellow')).toBe(0);
+});
+
 test('an expired deadline survives a rollback and a second reversal', async () => {
   const { sim, actors, wait, size, active, timeOf } = await given(blueGreen());
   actors.release({ colour: 'yellow' });
