@@ -8,6 +8,7 @@ import { pinned, placed, pod, weighted } from '../support/sketch.ts';
 const COLOURS = ['red', 'yellow', 'blue'];
 
 const templateOf = (colour) => ({ spec: { containers: [{ image: `shop/web:${colour}` }] } });
+const PAIRED = { 'sluice/pair-red-yellow': 'true' };
 const OPEN = { reads: () => true, writes: () => true };
 
 /** Plays a controller by hand, from a start at which red is stable and yellow is wanted. Each method returns what its write broke. */
@@ -61,6 +62,16 @@ function play(manifests, sizes, routes) {
     scale,
     pods,
     select: (name, hash) => write(pinned(name, hash)),
+    /** Gives the label of an overlap to a revision's template, and to so many of its pods. */
+    pair: (hash, count) => {
+      Object.assign(sets[hash].spec.template.metadata.labels, PAIRED);
+      for (let index = 0; index < count; index++) {
+        const one = pod(hash, index);
+        Object.assign(one.metadata, { labels: { ...one.metadata.labels, ...PAIRED } });
+        write(one);
+      }
+    },
+    overlap: (name) => write({ ...pinned(name), spec: { selector: { app: 'web', ...PAIRED } } }),
     weigh: (canary) => write(weighted(canary)),
     edit,
     refusePods: (hash) =>
@@ -129,11 +140,31 @@ describe('law 1 is broken by', () => {
   });
 
   test('returning to a stable that has under three quarters, unless the canary is dead', () => {
-    expect(canary({ red: 8, yellow: 8 }, 80).weigh(0)).toBe('');
-    expect(canary({ red: 7, yellow: 8 }, 80).weigh(0)).toMatch(/7 of 8 pods/);
+    const aborted = (red) => {
+      const { send, weigh } = canary({ red, yellow: 8 }, 80);
+      send('abort');
+      return weigh(0);
+    };
+    expect(aborted(8)).toBe('');
+    expect(aborted(7)).toMatch(/7 of 8 pods/);
     const dead = canary({ red: 2, yellow: 8 }, 80);
     dead.pods('yellow', 8, { ready: false });
     expect(dead.weigh(0)).toBe('');
+  });
+
+  test('returning to three quarters with no abort, unless stable cannot get its pods', () => {
+    expect(canary({ red: 8, yellow: 8 }, 80).weigh(0)).toMatch(/8 of 10 pods/);
+    const refused = canary({ red: 8, yellow: 8 }, 80);
+    refused.refusePods('red');
+    expect(refused.weigh(0)).toBe('');
+  });
+
+  test('an overlap that drops a pod which has no label, or that ends before the new pods are there', () => {
+    const { pair, overlap, select } = previewing({ red: 4, yellow: 2 });
+    pair('yellow', 2);
+    pair('red', 3);
+    expect(overlap('web-active')).toMatch(/law 1: .*web-active drops a pod of red/);
+    expect(select('web-active', 'yellow')).toMatch(/law 1: yellow gets 100% .* 2 of 4 pods/);
   });
 
   test('gaining traffic only to shrink under it', () => {
@@ -200,6 +231,26 @@ describe('law 2 is broken by', () => {
       expect(scale('blue', 0, {}, 0, { plannedAt })).toMatch(verdict);
     },
   );
+
+  test('emptying a revision in an overlap, or taking the label from one of its pods', () => {
+    const { pair, overlap, wait, scale, write } = previewing({ red: 4, yellow: 4 });
+    for (const colour of ['red', 'yellow']) pair(colour, 4);
+    expect(overlap('web-active')).toBe('');
+    wait(60);
+    expect(write(pod('red', 0))).toMatch(/law 2: a pod of red loses the label/);
+    expect(scale('red', 0)).toMatch(/law 2: red shrinks to 0 within 30s/);
+  });
+
+  test.each([
+    [9, /law 2: yellow goes to 0 while a proxy may have .*web-preview/],
+    [10, /^$/],
+  ])('emptying an aborted preview before its Service has settled elsewhere (%is)', (seconds, verdict) => {
+    const { send, select, wait, scale } = previewing({ red: 4, yellow: 4 });
+    send('abort');
+    select('web-preview', 'red');
+    wait(seconds);
+    expect(scale('yellow', 0)).toMatch(verdict);
+  });
 
   test('emptying a revision that a Service selects', () => {
     expect(canary({ red: 10, yellow: 1 }, 0).scale('yellow', 0)).toMatch(/law 2: .*web-canary on it/);
@@ -307,6 +358,13 @@ describe('law 7 is broken by', () => {
   test('more weight than the step has', () => {
     expect(gated('pause').weigh(20)).toBe('');
     expect(gated('pause').weigh(21)).toMatch(/law 7: yellow gets 21%/);
+  });
+
+  test('an overlap before the promotion, though the candidate has no pod yet', () => {
+    const { pair, overlap } = previewing({ red: 4, yellow: 0 }, { autoPromotionEnabled: false });
+    pair('red', 4);
+    pair('yellow', 0);
+    expect(overlap('web-active')).toMatch(/law 7: yellow gets 100% .* gates allow 0%/);
   });
 
   test('more pods than the step has, without a router', () => {

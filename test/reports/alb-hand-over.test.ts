@@ -4,6 +4,7 @@ import { routed } from '../core/routers/routed.ts';
 import { ALB, ingressTo, pathTo, withNlb } from '../support/balancer/fronts.ts';
 import { behindBalancer, finish } from '../support/balancer/gauge.ts';
 import { basicCanary, blueGreen, service, steps } from '../support/builders.ts';
+import { bySuccessRate, prometheus, successRate } from '../support/measurements.ts';
 
 const ACTIVE = 'web/web-active';
 const BOTH = 'red/4 yellow/4';
@@ -41,7 +42,10 @@ describe.each([{ verified: true }, { verified: false }])('verified: $verified', 
     { when: 'in the overlap, once both serve', behind: BOTH, seconds: 41, reached: ['red', 'yellow'] },
     { when: 'after the overlap', behind: 'yellow/4', seconds: 1, reached: ['red', 'yellow'] },
   ])('an abort $when', async ({ behind, seconds, reached }) => {
-    const { world, balancer } = await behindBalancer(behindAlb(), setting);
+    // The analysis keeps the release open after the switch.
+    const manifests = [successRate, ...behindAlb({ postPromotionAnalysis: bySuccessRate })];
+    const runner = { metrics: prometheus().metrics };
+    const { world, balancer } = await behindBalancer(manifests, { ...setting, runner });
     await world.release('yellow');
     await world.until(() => world.behind('web-active') === behind);
     await world.advance(seconds);
@@ -133,6 +137,7 @@ describe.each([{ verified: true }, { verified: false }])('verified: $verified', 
     await world.until(() => world.sizes.yellow === 0);
     await world.command('retry');
     await world.untilPhase('Paused');
+    await world.advance(10);
     expect(balancer.traffic()).toEqual({ red: 75, yellow: 25 });
     await world.promote();
     await world.until(() => world.sizes.red === 0);

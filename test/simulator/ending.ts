@@ -1,6 +1,6 @@
 /** Once every trouble is lifted and every pause promoted: what the cluster must look like. */
 import { KINDS } from '../../lib/core/kube/kube.ts';
-import { HASH, hashOf, STANDBY } from '../support/laws/objects.ts';
+import { HASH, hashOf, pairOf, STANDBY } from '../support/laws/objects.ts';
 import { colourOf } from '../support/shop.ts';
 import { NAMESPACE, type Simulation } from './simulation.ts';
 
@@ -36,12 +36,20 @@ export function* endingBreaches(sim: Simulation, view) {
     !selectedBy(sim).includes(hashOf(kept))
   )
     yield `law 4: kept ${colourOf(kept)} ends behind no Service`;
+  for (const [id, selector] of sim.laws.network.routing.selectors)
+    if (pairOf(selector)) yield `${id} ends on two revisions`;
+  for (const pod of sim.balancer?.controller.stranded ?? [])
+    if (hashOf(pod) === status.stableRS) yield 'a pod of stable ends stranded at its readiness gate';
   const share = view.revisions.find(({ hash }) => hash === status.stableRS).traffic;
   if (spec.replicas > 0 && share !== 100) yield `stable ends with ${share}% of the traffic`;
 }
 
 export function* deletionBreaches(sim: Simulation) {
   if (sim.rollout) yield 'a deleted Rollout is never let go';
-  else if (sim.embedded.list(KINDS.service, NAMESPACE).some(({ spec }) => spec.selector?.[HASH]))
+  else if (
+    sim.embedded
+      .list(KINDS.service, NAMESPACE)
+      .some(({ spec: { selector: labels = {} } }) => labels[HASH] || pairOf({ labels }))
+  )
     yield 'a Service is left on the pods of a deleted Rollout';
 }

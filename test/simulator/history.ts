@@ -1,5 +1,6 @@
 /** A history is plain data made from one seed, so it can be replayed, shrunk and printed. */
 import { Random } from '../support/random.ts';
+import { type Fronting, frontingOf } from './fronting.ts';
 import { refusalOf, webhookOf } from './hindrances.ts';
 import { replicasOf, routingOf, type Shape, shapeOf, termsOf } from './specs.ts';
 
@@ -37,6 +38,8 @@ export interface History {
   terms: object;
   /** The template is a Deployment's, which goes in this way. */
   workloadRef?: 'never' | 'onsuccess' | 'progressively';
+  /** A load balancer with pod targets follows the Services that its Ingresses name. */
+  balancer?: Fronting;
   settleSeconds: number;
   /** What prompts a step, beside the schedule and the queue. */
   prompt: 'notices' | 'watch' | 'nothing';
@@ -190,9 +193,11 @@ export function historyOf(seed: number): History {
   ];
   const hindered = actions.some(({ verb }) => verb === 'refuse' || verb === 'webhook');
   const late = random.chance(0.3);
+  const { balancer, front = (one: Shape) => one } = frontingOf(seed, routing.router, shape) ?? {};
   return {
     seed,
-    shape,
+    shape: front(shape),
+    balancer,
     replicas: replicasOf(random),
     terms: termsOf(random, plot.length > 0),
     workloadRef: random.chance(0.1)
@@ -207,7 +212,7 @@ export function historyOf(seed: number): History {
     },
     skewMs: random.pick([0, 0, 400, -90_000, 90_000]),
     faults: (Object.keys(FAULTS) as Fault[]).filter(() => random.chance(0.5)),
-    actions,
+    actions: actions.map((action) => (action.shape ? { ...action, shape: front(action.shape) } : action)),
     wayBack: random.chance(hindered ? 0.7 : 0.1)
       ? random.pick(['abort', 'abort', 'rollback'] as const)
       : undefined,

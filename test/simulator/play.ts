@@ -12,6 +12,8 @@ const BOUND_MS = 20 * 60_000;
 const MAX_COMMANDS = 8;
 /** Enough for a stalled write, a back-off, new pods and a few settle times. */
 const PATIENCE_SECONDS = 170;
+/** What a balancer adds to each move of a selector. */
+const WARM_SECONDS = 70;
 /** In the last minute. An object may have several writes that back off apart, and each is sent twice after a 500. */
 const MAX_TRIES = 30;
 
@@ -146,7 +148,7 @@ export async function deployed(history: Omit<History, 'actions' | 'faults'>, tra
   const actors = new Actors(sim);
   sim.prompt = 'notices';
   actors.deploy(history);
-  await sim.run({ seconds: 25 });
+  await sim.run({ seconds: history.balancer ? 25 + 2 * WARM_SECONDS : 25 });
   sim.prompt = history.prompt;
   return { sim, actors };
 }

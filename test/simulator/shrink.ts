@@ -16,6 +16,8 @@ function* smaller(history: History): Generator<History> {
   for (const fault of faults) yield { ...history, faults: faults.filter((other) => other !== fault) };
   if (history.wayBack) yield { ...history, wayBack: undefined };
   if (history.workloadRef) yield { ...history, workloadRef: undefined };
+  for (const option of ['gates', 'verified'] as const)
+    if (history.balancer?.[option]) yield { ...history, balancer: { ...history.balancer, [option]: false } };
   if (history.skewMs !== 0) yield { ...history, skewMs: 0 };
   if (history.prompt !== 'notices') yield { ...history, prompt: 'notices' };
   if (cluster.statusLagMs > 0)

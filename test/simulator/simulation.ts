@@ -8,6 +8,8 @@ import { EmbeddedCluster } from '../../lib/local/embedded/cluster.ts';
 import { createRunner } from '../../lib/local/runner.ts';
 import { serves } from '../../lib/local/traffic/network.ts';
 import { VirtualClock } from '../../lib/local/virtual-clock.ts';
+import { albVerifier } from '../../lib/reconcile/alb/alb.ts';
+import { Balancer } from '../support/balancer/balancer.ts';
 import { replicaSetLines, routeLines, statusLine } from '../support/journal.ts';
 import { STALL_MS } from '../support/laws/objects.ts';
 import { Laws } from '../support/laws.ts';
@@ -16,6 +18,7 @@ import { Random } from '../support/random.ts';
 import { colourOf } from '../support/shop.ts';
 import { Admission } from './admission.ts';
 import type { History } from './history.ts';
+import { Shortage } from './shortage.ts';
 import { situationsIn } from './situations.ts';
 import { Wire } from './wire.ts';
 
@@ -33,6 +36,8 @@ export class Simulation {
   readonly wire: Wire;
   readonly admission: Admission;
   readonly laws: Laws;
+  readonly balancer?: Balancer;
+  readonly #shortage?: Shortage;
   readonly breaches: string[];
   /** The situations that this history has reached. */
   readonly reached = new Set<string>();
@@ -56,7 +61,7 @@ export class Simulation {
   #nextTickAt = Infinity;
 
   constructor(
-    history: Pick<History, 'seed' | 'cluster' | 'settleSeconds' | 'skewMs' | 'prompt'>,
+    history: Pick<History, 'seed' | 'cluster' | 'balancer' | 'settleSeconds' | 'skewMs' | 'prompt'>,
     traced = false,
   ) {
     const { clock } = this;
@@ -68,6 +73,17 @@ export class Simulation {
     this.laws = new Laws({ settleSeconds: history.settleSeconds, hearsCommands: true });
     this.breaches = this.laws.breaches;
     this.embedded.onWrite((change) => this.#see(change));
+    if (history.balancer) {
+      const rules = Math.min(2, history.settleSeconds);
+      this.balancer = new Balancer(this.embedded, clock, { gates: history.balancer.gates, rules });
+      this.#shortage = new Shortage(this.balancer, this);
+      this.balancer.controller.onPass = () => {
+        for (const breach of this.#shortage.breaches()) {
+          this.breaches.push(breach);
+          this.note(`BREACH ${breach}`);
+        }
+      };
+    }
     const skewed = {
       now: () => clock.now() + history.skewMs,
       sleep: (ms, signal) => clock.sleep(ms, signal),
@@ -83,6 +99,9 @@ export class Simulation {
       log: { info() {}, warn() {}, error },
       settleSeconds: history.settleSeconds,
       metrics: this.prometheus.metrics,
+      verify: history.balancer?.verified
+        ? (cluster) => albVerifier(cluster, async () => this.balancer.elb)
+        : undefined,
       watch: history.prompt === 'watch',
       queue: (_, seconds) => this.#deliveries(seconds),
     });
@@ -137,6 +156,7 @@ export class Simulation {
     const [did, does] = [before, after].map((pod) => pod?.kind === 'Pod' && serves(pod));
     if (does && !did) this.readyAt = at;
     if (OUTSIDERS.includes(actor) || (actor === 'kubelet' && did && !does)) this.wire.meddlings++;
+    this.#shortage?.see(change);
     if (object.kind === 'ReplicaSet' && !before)
       this.#colours.set(object.metadata.labels[HASH_LABEL], colourOf(object));
     if (actor !== FIELD_MANAGER) this.#changed ||= object.kind !== 'Pod';
@@ -151,9 +171,15 @@ export class Simulation {
     if (/AnalysisRun|Experiment/.test(object.kind) && before?.status?.phase !== after?.status?.phase)
       lines.push(`${object.metadata.name}: ${after?.status?.phase ?? 'deleted'}`);
     if (object.kind === 'Rollout') lines.push(...rolloutLines(before, after));
-    if (object.kind === 'Pod' && after?.status?.conditions && !after.metadata.deletionTimestamp)
+    if (
+      object.kind === 'Pod' &&
+      actor === 'kubelet' &&
+      after?.status?.conditions &&
+      !after.metadata.deletionTimestamp
+    )
       lines.push(`pod ${colourOf(object)} ready: ${after.status.conditions[0].status}`);
-    if (object.kind === 'Pod' && actor === FIELD_MANAGER) lines.push(`evict a pod of ${colourOf(object)}`);
+    if (object.kind === 'Pod' && actor === FIELD_MANAGER)
+      lines.push(`${object.metadata.deletionTimestamp ? 'evict' : 'relabel'} a pod of ${colourOf(object)}`);
     for (const line of [...lines, ...this.breaches.slice(known).map((breach) => `BREACH ${breach}`)])
       this.note(line);
   }

@@ -1,11 +1,13 @@
 /** What the histories must reach, between them, for a run with no breach to mean anything. */
-import { hashOf, noteOf, sizeOf } from '../support/laws/objects.ts';
+import { hashOf, noteOf, pairOf, sizeOf } from '../support/laws/objects.ts';
 import { FAULTS } from './history.ts';
 
 const ends = (phase: string, slot: RegExp) => (_, after) =>
   after?.status?.phase === phase && slot.test(after.metadata.labels?.['rollout-type'] ?? '');
 
 const turnsAborted = (before, after) => after?.status?.abort && !before?.status?.abort;
+const overlaps = (service) => service && pairOf({ labels: service.spec.selector ?? {} });
+const leavesOverlap = (before, after) => overlaps(before) && !overlaps(after);
 const gone = (_, after) => !after;
 
 type Test = (before, after, sim) => unknown;
@@ -40,9 +42,18 @@ const SEEN: Record<string, Record<string, Test>> = {
       sizeOf(after) !== sizeOf(before) && wire.plannedAt < clock.now() - 1000,
   },
   'sluice Service': {
+    'an overlap ends once ELB has been asked': (before, after, { balancer }) =>
+      leavesOverlap(before, after) && balancer?.elb.calls > 0,
+    'an overlap ends by the clock': (before, after, { balancer }) =>
+      leavesOverlap(before, after) && balancer?.elb.calls === 0,
+    'an overlap is turned back': (before, after, { rollout }) =>
+      leavesOverlap(before, after) && rollout?.status.abort,
     'a stalled move lands': (_, __, { wire, clock }) => wire.plannedAt < clock.now() - 1000,
   },
-  'sluice Pod': { 'a restart evicts a pod': () => true },
+  'sluice Pod': { 'a restart evicts a pod': (_, after) => after?.metadata.deletionTimestamp },
+  'aws-load-balancer-controller Pod': {
+    'a pod passes its readiness gate': (_, after) => after.status.conditions.at(-1).status === 'True',
+  },
   'sluice Deployment': {
     "a workloadRef's Deployment is drained": (before, after) => sizeOf(after) < sizeOf(before),
   },

@@ -8,6 +8,7 @@ import { deadlineBreaches, evictionBreaches, resizeBreaches, trialBreaches } fro
 import { exposureBreaches, growthBreaches } from './laws/exposure.ts';
 import { creationBreaches, isThwarted, requestBreaches } from './laws/fencing.ts';
 import type { Command } from './laws/gates.ts';
+import { overlapBreaches, relabellingBreaches } from './laws/labels.ts';
 import { Memory } from './laws/memory.ts';
 import { DEADLINE, hashOf, noteOf, numberOf, ownerOf, sizeOf, versionOf } from './laws/objects.ts';
 import { Pods } from './laws/pods.ts';
@@ -64,6 +65,10 @@ export class Laws {
     const named = tracked && this.#setsOf(tracked).find((set) => numberOf(set) === command.revision);
     if (named) command.version = versionOf(named.spec.template);
     tracked?.course.hear(command);
+  }
+
+  courseOf(namespace: string, name: string) {
+    return this.#rollouts.get(`rollout/${namespace}/${name}`)?.course;
   }
 
   /** Commands are sent that it will not hear of. */
@@ -228,10 +233,11 @@ export class Laws {
     if (change.object.metadata.namespace !== tracked.course.namespace) return;
     yield* this.#underAnySpec(tracked, change, (release) => capacityBreaches(release, before));
     yield* this.#underAnySpec(tracked, change, (release) => exposureBreaches(release, before));
+    yield* this.#underAnySpec(tracked, change, (release) => overlapBreaches(release, before));
     yield* tracked.memory.reroute(this.#releaseOf(tracked, tracked.course.specs.at(-1), change), before);
   }
 
-  /** For a write that resizes or deletes a ReplicaSet, or evicts a pod. */
+  /** For a write that resizes or deletes a ReplicaSet, or evicts or relabels a pod. */
   *#podBreaches(tracked: Tracked, change: Written, before, after) {
     if (before.kind !== 'ReplicaSet' && before.kind !== 'Pod') return;
     const release = this.#releaseOf(tracked, tracked.course.specs.at(-1), change);
@@ -241,6 +247,7 @@ export class Laws {
       const set = replicaSets.find(({ metadata }) => metadata.uid === ownerOf(before)?.uid);
       if (set && serves(before) && !(after && serves(after)))
         yield* judged((one) => evictionBreaches(one, set));
+      if (set && after) yield* judged((one) => relabellingBreaches(one, before, after));
       return;
     }
     const size = sizeOf(after);

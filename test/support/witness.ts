@@ -50,7 +50,7 @@ export abstract class Witness extends Shop {
     for (const { entryPoint, selector, revision } of this.rollout?.spec.replicas === 0
       ? []
       : this.proxy.gaps(at)) {
-      if (revision)
+      if (revision && !(entryPoint === selector && this.#isBoundLeg(selector)))
         this.gaps.add(`a request at ${entryPoint} may find no pod: ${selector} is on ${revision}`);
     }
     try {
@@ -58,6 +58,23 @@ export abstract class Witness extends Shop {
     } catch (error) {
       this.#failures.push(error);
     }
+  }
+
+  /**
+   * Law 1: "A selector that no request can reach may move at any time." A load balancer's leg has to, for its pods to
+   * get readiness gates, so it is judged by the weights and paths that lead to it and not as a Service that is called.
+   */
+  #isBoundLeg(selector: string) {
+    return [...this.network.routing.entryPoints.values()].some(
+      ({ id, kind, legs }) =>
+        kind === 'split' &&
+        legs.some((leg) => leg.selector === selector) &&
+        this.all('Ingress').some(
+          ({ metadata }) =>
+            id.startsWith(`ingress/${metadata.namespace}/${metadata.name}/`) &&
+            metadata.annotations?.['alb.ingress.kubernetes.io/target-type'] === 'ip',
+        ),
+    );
   }
 
   /** Runs the assertions after every write from now on. */

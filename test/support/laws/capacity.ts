@@ -2,7 +2,7 @@
 import type { EntryPoint } from '../../../lib/local/traffic/entry-points.ts';
 import type { Routing } from '../../../lib/local/traffic/routing.ts';
 import { above, DEADLINE, DRAIN_TO, hashOf, noteOf, percent, roundUp, sizeOf } from './objects.ts';
-import type { Release } from './release.ts';
+import { mostOf, type Release } from './release.ts';
 
 /** Traffic goes back to a revision that has been stable, and not forward to one that is being released. */
 function isReturn(release: Release, set) {
@@ -17,7 +17,9 @@ function isReturn(release: Release, set) {
 function eased(release: Release, set, need: number, losers) {
   if (!isReturn(release, set)) return need;
   const isDead = (loser) => release.facts.pods.availableOf(loser, release.facts.now) === 0;
-  return losers.length > 0 && losers.every(isDead) ? 0 : roundUp(need * 0.75);
+  if (losers.length > 0 && losers.every(isDead)) return 0;
+  // "so a broken stable never blocks its fix"
+  return release.facts.course.mayHaveAborted || release.cannotGetPods(set) ? roundUp(need * 0.75) : need;
 }
 
 function needAt(release: Release, set, entryPoint: EntryPoint, share: number) {
@@ -32,7 +34,11 @@ function* gainBreaches(release: Release, set, entryPoint: EntryPoint, earlier: R
   const [before, after] = [earlier.slice(-1), [network.routing]];
   // "Capacity before traffic": a share through a selector with no hash follows the pods, and cannot outrun them.
   const pinned = (views: Routing[]) =>
-    Math.max(...views.map(({ entryPoints }) => release.shareOf(set, entryPoints.get(entryPoint.id), views)));
+    Math.max(
+      ...views.map(({ entryPoints }) =>
+        mostOf(entryPoints.get(entryPoint.id), views, (one) => release.pins(one, set)),
+      ),
+    );
   // "for `sluice/settle-seconds` after a change this law holds for every mix of the old and new values"
   const [now, mixed] = [pinned(after), pinned([...earlier, ...after])];
   if (mixed === 0) return;

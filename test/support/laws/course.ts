@@ -13,6 +13,7 @@ export interface Spec {
   annotations: Record<string, string>;
   restartAt?: string;
   progressDeadlineAbort?: boolean;
+  progressDeadlineSeconds?: number;
   text: string;
   from: number;
   until: number;

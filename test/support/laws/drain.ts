@@ -41,8 +41,11 @@ function hadTraffic(release: Release, set, view: Routing) {
     // "A revision that lost traffic": a split that the spec does not name follows the pods, and Sluice moves none there.
     const named = entryPoint.kind !== 'split' || !release.blueGreen;
     const main = release.isMain(entryPoint);
+    // "It counts from a later read that shows the route moved": for an abort that is the active Service. The preview
+    // stays, and is held only to law 1's "every mix of the old and new values".
+    const lingers = entryPoint.kind === 'plain' && release.facts.course.mayHaveAborted;
     if (
-      (main || release.isSide(entryPoint)) &&
+      (main || (release.isSide(entryPoint) && !lingers)) &&
       release.shareOf(set, entryPoint, [view], main && named && loose) > 0
     )
       return true;
@@ -85,7 +88,7 @@ function routedPodsOf(release: Release) {
     ({ strategy }) => strategy?.blueGreen || strategy?.canary?.trafficRouting,
   );
   const pinned = views.some(({ selectors }) =>
-    release.facts.replicaSets.some((set) => [...selectors.values()].some((one) => release.pins(one, set))),
+    release.facts.replicaSets.some((set) => [...selectors.values()].some((one) => release.names(one, set))),
   );
   if (formerly.length === 0 || !(pinned || formerly.at(-1).until > now - STALL_MS)) return 0;
   const heldBy = (set) =>

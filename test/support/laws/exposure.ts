@@ -1,7 +1,7 @@
 /** Law 7: no exposure past a closed gate. */
 import type { Routing } from '../../../lib/local/traffic/routing.ts';
 import { above, hashOf, percent, roundUp, sizeOf, versionOf } from './objects.ts';
-import type { Release } from './release.ts';
+import { mostOf, type Release } from './release.ts';
 
 export function allowedOf({ facts: { course, plannedAt, now } }: Release, set) {
   return course.allowedOf(versionOf(set.spec.template), Math.min(Math.floor(plannedAt), now), now);
@@ -13,8 +13,14 @@ export function* exposureBreaches(release: Release, before: Routing) {
   for (const entryPoint of routing.entryPoints.values()) {
     if (!release.isMain(entryPoint) || release.replicas === 0) continue;
     for (const set of release.facts.replicaSets) {
-      const share = release.shareOf(set, entryPoint, [routing]);
-      if (share === 0 || !above(share, release.formerShareOf(set, entryPoint, [before]))) continue;
+      // "never has more traffic": beside another revision, its part grows with its pods, and with no further write.
+      const namedIn = (view: Routing) =>
+        mostOf(view.entryPoints.get(entryPoint.id), [view], (one) => release.names(one, set));
+      const share = namedIn(routing);
+      if (share === 0) continue;
+      const had = release.formerShareOf(set, entryPoint, [before]);
+      const pinned = mostOf(entryPoint, [routing], (one) => release.pins(one, set));
+      if (!above(pinned, had) && !above(share, Math.max(had, namedIn(before)))) continue;
       const allowed = allowedOf(release, set);
       if (above(share, allowed))
         yield `law 7: ${hashOf(set)} gets ${percent(share)} of ${entryPoint.id} where its gates allow ${percent(allowed)}`;

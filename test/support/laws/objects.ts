@@ -1,6 +1,7 @@
 /** What anyone with kubectl can read off an object. */
 
 export const HASH = 'rollouts-pod-template-hash';
+export const PAIR = 'sluice/pair-';
 export const DEADLINE = 'scale-down-deadline';
 export const DRAIN_TO = 'sluice/drain-to';
 export const STANDBY = 'sluice/standby-replicas';
@@ -11,6 +12,9 @@ export const STALL_MS = 60_000;
 
 export const noteOf = (object, key: string): string | undefined => object?.metadata.annotations?.[key];
 export const hashOf = (object): string => object.metadata.labels?.[HASH];
+/** The label by which a selector takes two revisions, if it has one in place of a hash. */
+export const pairOf = ({ labels }: { labels: Record<string, string> }) =>
+  labels[HASH] ? undefined : Object.keys(labels).find((key) => key.startsWith(PAIR));
 export const sizeOf = (set): number => set?.spec.replicas ?? 0;
 export const numberOf = (set) => Number(noteOf(set, 'rollout.argoproj.io/revision') ?? 0);
 export const ownerOf = ({ metadata }) => metadata.ownerReferences?.find(({ controller }) => controller);

@@ -2,7 +2,7 @@ import { type EntryPoint, serviceId } from '../../../lib/local/traffic/entry-poi
 import { type Network, revisionOf } from '../../../lib/local/traffic/network.ts';
 import { type Routing, type Selector, selects } from '../../../lib/local/traffic/routing.ts';
 import type { Course, Spec } from './course.ts';
-import { HASH, hashOf, roundUp, SETTLE, sizeOf, versionOf } from './objects.ts';
+import { HASH, hashOf, pairOf, roundUp, SETTLE, sizeOf, versionOf } from './objects.ts';
 import type { Pods } from './pods.ts';
 
 export interface Facts {
@@ -21,6 +21,21 @@ export interface Facts {
   isRefused(set): boolean;
   /** Another writer has moved a route since its deadline was set. */
   isUpsetInDrain(set): boolean;
+}
+
+/** The most of an entry point's requests that can end somewhere, if each leg may have any of its values in `views`. */
+export function mostOf(
+  entryPoint: EntryPoint | undefined,
+  views: readonly Routing[],
+  partOf: (selector: Selector) => number | boolean,
+) {
+  let sum = 0;
+  for (const { selector, share } of entryPoint?.legs ?? []) {
+    if (share === 0) continue;
+    const values = views.flatMap(({ selectors }) => selectors.get(selector) ?? []);
+    sum += share * Math.max(0, ...values.map((value) => Number(partOf(value))));
+  }
+  return sum;
 }
 
 /** One Rollout, under one spec, at the moment of one write, in the terms that the laws use. */
@@ -116,27 +131,37 @@ export class Release {
     return selects(selector, set.metadata.namespace, set.spec.template.metadata?.labels);
   }
 
+  /** It takes this revision's pods beside another's: those that it has, or those that it will make. */
+  #overlaps(selector: Selector | undefined, set) {
+    if (!selector || !pairOf(selector)) return false;
+    return this.#reaches(selector, set) || this.#partByPods(selector, set) > 0;
+  }
+
+  /** Alone, or beside one other. */
+  names(selector: Selector | undefined, set) {
+    return this.pins(selector, set) || this.#overlaps(selector, set);
+  }
+
   /** The ids of the selectors that name a revision. */
   selectorsOn(set, routing = this.facts.network.routing) {
-    return [...routing.selectors].filter(([, selector]) => this.pins(selector, set)).map(([id]) => id);
+    return [...routing.selectors].filter(([, selector]) => this.names(selector, set)).map(([id]) => id);
+  }
+
+  #partByPods(selector: Selector, set) {
+    const pods = this.facts.network.podsBehind(selector);
+    return pods.filter((pod) => revisionOf(pod) === hashOf(set)).length / (pods.length || 1);
   }
 
   /**
-   * The most of an entry point's requests that a revision gets, if each leg may have any of its values in `views`.
-   * With `loose`, a selector with no hash counts too, by the revision's part of the pods behind it.
+   * A revision's part of an entry point's requests. A selector of two revisions counts by its part of the pods behind
+   * it, and with `loose` so does one that names none.
    */
   shareOf(set, entryPoint: EntryPoint | undefined, views: readonly Routing[], loose = false) {
-    const partOf = (selector?: Selector) => {
+    return mostOf(entryPoint, views, (selector) => {
       if (this.pins(selector, set)) return 1;
-      if (!loose || !selector || !this.#reaches(selector, set)) return 0;
-      const pods = this.facts.network.podsBehind(selector);
-      return pods.filter((pod) => revisionOf(pod) === hashOf(set)).length / (pods.length || 1);
-    };
-    let sum = 0;
-    for (const { selector, share } of entryPoint?.legs ?? []) {
-      if (share > 0) sum += share * Math.max(0, ...views.map((view) => partOf(view.selectors.get(selector))));
-    }
-    return sum;
+      const counts = pairOf(selector) || (loose && this.#reaches(selector, set));
+      return counts ? this.#partByPods(selector, set) : 0;
+    });
   }
 
   /** The largest share of any main entry point, over every mix of the weights and selectors in `views`. */
@@ -160,6 +185,14 @@ export class Release {
   /** The routings of the last `ms`, oldest first. */
   recent(ms: number) {
     return this.facts.network.routingsSince(this.facts.now - ms);
+  }
+
+  /** Its pods are refused, or one has failed or is still not ready at the progress deadline. */
+  cannotGetPods(set) {
+    const { pods, spec, plannedAt, now, isRefused } = this.facts;
+    const since = Math.min(plannedAt, now);
+    const overdue = now - (spec.progressDeadlineSeconds ?? 600) * 1000 + 1000;
+    return isRefused(set) || pods.wasRefusedPods(set, since) || pods.hadSickPod(set, since, overdue);
   }
 
   /** Law 3: "Under a quota failure, those without traffic give way". Only to another revision that is short of pods. */

@@ -18,7 +18,7 @@ function canReturn(release: Release, stable, { id, legs }, access: Access) {
   const selectors = legs.map(({ selector }) => selector).filter((one) => ROUTE_KINDS.test(one));
   const readable = ['pod', 'replicaset', kindOf(id), ...selectors.map(kindOf)].every(access.reads);
   // Where no leg leads to stable any more, a selector is part of the route that has to be written.
-  const leads = selectors.some((one) => release.pins(routing.selectors.get(one), stable));
+  const leads = selectors.some((one) => release.names(routing.selectors.get(one), stable));
   const writable = [id, ...(leads ? [] : selectors)].every((one) => access.writes(kindOf(one)));
   // Law 5: a write "waits until [its fences] bear the epoch's stamp", and a stalled shrink of stable would make this one unlawful.
   const mayShrink = release.canary?.dynamicStableScale || noteOf(stable, DEADLINE) || !leads;

@@ -1,0 +1,78 @@
+/** Law 1 behind a load balancer, where a pod carries requests only as a healthy target. */
+import type { Balancer, Leg } from '../support/balancer/balancer.ts';
+import { isUp, selects } from '../support/balancer/controller.ts';
+import { roundUp, STALL_MS } from '../support/laws/objects.ts';
+
+/** A write may be planned this long before it lands, and a new pod then needs 55 s to pass its gate. */
+const MEMORY_MS = STALL_MS + 60_000;
+
+/** What it needs of the simulation. */
+interface Stage {
+  clock: { now(): number };
+  rollout;
+  embedded;
+  admission: { isHostile: boolean };
+  laws: { courseOf(namespace: string, name: string) };
+}
+
+/** Compares the healthy targets at each door with what they were, whenever the controller is at work. */
+export class Shortage {
+  /** When someone else last took a pod away, or changed a route or a size. */
+  #upsetAt = -Infinity;
+  readonly #balancer: Balancer;
+  readonly #sim: Stage;
+  /** By door: how many replicas' worth of requests it could carry. */
+  #had = new Map<string, number>();
+
+  constructor(balancer: Balancer, sim: Stage) {
+    this.#balancer = balancer;
+    this.#sim = sim;
+  }
+
+  see({ actor, before, after, at }) {
+    const lost = actor === 'kubelet' && isUp(before) && !(after && isUp(after));
+    const meddled = /kubectl|argocd/.test(actor) && before && /Service|Ingress|ReplicaSet/.test(before.kind);
+    if (lost || meddled) this.#upsetAt = at;
+  }
+
+  *breaches() {
+    const loaded = this.#balancer.legs.filter(({ share }) => share > 0);
+    const [had, has] = [this.#had, new Map<string, number>()];
+    for (const { door, share, healthy } of loaded)
+      has.set(door, Math.min(has.get(door) ?? Infinity, healthy.length / share));
+    this.#had = has;
+    for (const leg of loaded.filter(({ door, share, healthy }) => healthy.length / share < had.get(door))) {
+      const need = this.#needOf(leg);
+      if (leg.healthy.length < need)
+        yield `law 1: ${leg.door} sends ${Math.round(leg.share * 100)}% to ${leg.service}, which has ${leg.healthy.length} of ${need} healthy targets`;
+    }
+  }
+
+  #needOf({ door, service, share, byHeader }: Leg) {
+    const { rollout, clock, laws, admission } = this.#sim;
+    const since = clock.now() - MEMORY_MS;
+    if (!rollout || rollout.metadata.deletionTimestamp || this.#upsetAt > since) return 0;
+    const course = laws.courseOf(rollout.metadata.namespace, rollout.metadata.name);
+    // Law 8: the way back "moves traffic [...] whatever else fails or is refused".
+    if (course.mayHaveAborted && admission.isHostile) return 0;
+    const specs = course.specs.filter(({ until }) => until > since);
+    const replicas = Math.min(...specs.map((spec) => spec.replicas));
+    // "They bind Sluice's own writes": it can hold only a Service that the spec names.
+    if (
+      replicas === 0 ||
+      !specs.every(({ strategy }) => JSON.stringify(strategy).includes(`Service":"${service}"`))
+    )
+      return 0;
+    // "one is also enough for a preview, header or mirror route"
+    const main = door.startsWith('to-') ? service === 'web-active' : !byHeader;
+    // Law 1 itself judges the number of pods, of which `setCanaryScale` may ask for fewer.
+    const selector = this.#balancer.controller.service(service);
+    const pods = this.#sim.embedded.list({ apiVersion: 'v1', kind: 'Pod' }, rollout.metadata.namespace);
+    const full = Math.min(
+      roundUp(share * replicas),
+      pods.filter((pod) => isUp(pod) && selects(selector, pod)).length,
+    );
+    // "An abort or a rollback needs three quarters of that"
+    return Math.max(1, main ? roundUp(full * (course.mayHaveAborted ? 0.75 : 1)) : 1);
+  }
+}
