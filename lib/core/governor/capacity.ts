@@ -62,7 +62,8 @@ export function podsNeededFor(
   { hash, entry, share, rescue }: Gain,
 ): number {
   const { replicas, stable, candidate, pace, enough = Infinity } = intent;
-  if (replicas === 0 || (hash === stable && rescue)) return 0;
+  if (replicas === 0) return 0;
+  if (hash === stable && rescue) return intent.urgent || candidate !== undefined ? 0 : 1;
   const target = targets[hash] ?? 0;
   // One pod would be lawful behind a preview or canary Service, but it may carry real traffic.
   if (entry.role === 'preview' || entry.role === 'canary')
