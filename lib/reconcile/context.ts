@@ -1,6 +1,6 @@
 import type { Clock } from '../cluster/clock.ts';
 import type { Cluster } from '../cluster/cluster.ts';
-import type { Instant, Labels, Pod } from '../core/kube/kube.ts';
+import type { Hash, Instant, Labels, Pod } from '../core/kube/kube.ts';
 import type { ReleaseEvent } from '../core/kube/write.ts';
 import type { RouteId } from '../core/model/route.ts';
 import type { Leads } from '../core/routers/alb/balancers.ts';
@@ -33,12 +33,20 @@ export interface Announcement extends ReleaseEvent {
   annotations: Labels;
 }
 
+/** What a plan would do if the load balancer were ready. */
+export interface Course {
+  /** The selectors that would gain weight. One that has long been on stable is asked about only then. */
+  gaining: readonly RouteId[];
+  /** The stable revision that the release is going back to, and whether by an abort or a rollback. */
+  backTo?: Hash;
+  urgent: boolean;
+}
+
 export interface Inquiry {
   routeRefs: readonly RouteRef[];
   routerInput: RouterInput;
   pods: readonly Pod[];
-  /** The selectors that are about to gain weight. One that has long been on stable is asked about only then. */
-  gaining?: readonly RouteId[];
+  course?: Course;
   /** What this invocation has read or learnt already. */
   leads?(): Promise<Leads>;
   albs?: readonly AlbGroups[];

@@ -103,14 +103,14 @@ export function albVerifier(cluster: Cluster, elb: () => Promise<Elb>): Verifier
       if ('rulesOf' in question) return rulesLag(survey, question.rulesOf, routerInput).catch(causeOf);
       return selectorLag(survey, inquiry, question.id, question.selection).catch((error) => {
         const cause = causeOf(error);
-        if (!question.selection.urgent) return cause;
+        if (!question.returning) return cause;
         // Trouble with AWS must not keep an abort or a rollback from returning traffic, so the clock takes over.
         unanswered.push(question.id);
         return undefined;
       });
     }
     const lags = await Promise.all(
-      questionsOf(routeRefs, routerInput, inquiry.gaining).map(async (question) => [
+      questionsOf(routeRefs, routerInput, inquiry.course).map(async (question) => [
         question.id,
         await lagOf(question),
       ]),

@@ -3,6 +3,7 @@
 import { sameData } from '../../core/kube/digest.ts';
 import { without } from '../../core/kube/fields.ts';
 import type { Instant } from '../../core/kube/kube.ts';
+import type { Balancer } from '../../core/model/balancer.ts';
 import { exceeds, type RouteId, sameValue, weightsOf } from '../../core/model/route.ts';
 import { type Held, isSettled, storedIn } from '../../core/model/state.ts';
 import { plan } from '../../core/plan.ts';
@@ -14,16 +15,21 @@ import type { RouteRef, RouterInput } from '../../core/routers/router.ts';
 import { routerOf } from '../../core/routers/routers.ts';
 import { routerInputOf, type Snapshot } from '../../core/snapshot/snapshot.ts';
 import { lagsIn } from '../../core/status/lags.ts';
+import type { Course } from '../context.ts';
 import { routeRefsIn } from '../step/observe.ts';
 
-export type Question = { id: RouteId; moved: boolean } & ({ rulesOf: AlbRef } | { selection: Selection });
+export type Question = { id: RouteId; moved: boolean } & (
+  | { rulesOf: AlbRef }
+  /** `returning`: traffic is on its way back to stable, which trouble with AWS must not prevent. */
+  | { selection: Selection; returning: boolean }
+);
 
 const isPending = ({ was = [] }: Held): boolean => was.some(({ until }) => until === undefined);
 
 function questionOf(
   routeRef: RouteRef,
   routerInput: RouterInput,
-  gaining: readonly RouteId[],
+  { gaining, backTo, urgent }: Course,
 ): Question | undefined {
   const { id } = routeRef;
   if (!isAlb(routeRef) && routeRef.router !== 'service') return undefined;
@@ -44,7 +50,7 @@ function questionOf(
   const onStable = hash === state?.stable;
   const standing = onStable && !moved && !overlap;
   if (standing && !gaining.includes(id)) return undefined;
-  const aborting = onStable && state.abort !== undefined;
+  const aborting = hash === backTo && urgent;
   const selection = {
     hash,
     urgent: standing || aborting,
@@ -52,23 +58,24 @@ function questionOf(
     // To leave an overlap for targets that fail their checks would drop every request.
     excused: onStable && releasing && !(overlap && aborting),
   };
-  return { id, moved: moved || overlap, selection };
+  return { id, moved: moved || overlap, selection, returning: standing || hash === backTo };
 }
 
 export const questionsOf = (
   routeRefs: readonly RouteRef[],
   routerInput: RouterInput,
-  gaining: readonly RouteId[] = [],
-): Question[] => routeRefs.flatMap((routeRef) => questionOf(routeRef, routerInput, gaining) ?? []);
+  course: Course = { gaining: [], urgent: false },
+): Question[] => routeRefs.flatMap((routeRef) => questionOf(routeRef, routerInput, course) ?? []);
 
-/** The selectors that a plan gives more weight. */
-export function gainingIn({ situation }: Plan): RouteId[] {
-  return [...(situation?.governed.moves ?? [])].flatMap(([id, { value }]) => {
+export function courseOf({ situation, state }: Plan): Course {
+  const gaining = [...(situation?.governed.moves ?? [])].flatMap(([id, { value }]) => {
     const present = weightsOf(situation?.routes.get(id)?.value);
     return Object.entries(weightsOf(value)).flatMap(([leg, weight]) =>
       exceeds(weight, present[leg] ?? 0) ? leg : [],
     );
   });
+  const urgent = state?.abort !== undefined;
+  return { gaining, urgent, backTo: urgent || state?.skip === 'rollback' ? state?.stable : undefined };
 }
 
 /** These follow an autoscaler, a command or a refusal, whatever a balancer says. */
@@ -90,10 +97,30 @@ export function reliesOnBalancer({ facts: { rollout, stale }, state, writes }: P
   );
 }
 
+const lastSeenIn = ({ rollout }: Snapshot): [RouteId, Balancer][] =>
+  (storedIn(rollout).state?.routes ?? []).flatMap(({ place, balancer }) =>
+    balancer ? [[place.id, balancer]] : [],
+  );
+
+const balancersIn = (snapshot: Snapshot): Record<RouteId, Balancer> =>
+  snapshot.balancers ?? Object.fromEntries(lastSeenIn(snapshot));
+
+/** The snapshot with these selectors left to the clock, as ELB could not tell of them. */
+export function withUnanswered(snapshot: Snapshot, unanswered: readonly RouteId[]): Snapshot {
+  if (unanswered.length === 0) return snapshot;
+  const balancers = Object.entries(balancersIn(snapshot)).map(([id, balancer]) => [
+    id,
+    { ...balancer, verified: balancer.verified && !unanswered.includes(id) },
+  ]);
+  return { ...snapshot, balancers: Object.fromEntries(balancers) };
+}
+
 const UNASKED = 'the load balancer has yet to be asked whether it is ready';
 
 /** For whoever only looks: the plan by what ELB last said, and with nothing passed that only ELB can pass. */
-export function recalledPlan(snapshot: Snapshot, now: Instant): Plan {
+export function recalledPlan(seen: Snapshot, now: Instant): Plan {
+  const timed = lastSeenIn(seen).flatMap(([id, { verified }]) => (verified ? [] : id));
+  const snapshot = withUnanswered(seen, timed);
   const hoped = plan(snapshot, now);
   if (!snapshot.rules.verify || !reliesOnBalancer(hoped)) return hoped;
   const routerInput = routerInputOf(snapshot);
@@ -102,11 +129,11 @@ export function recalledPlan(snapshot: Snapshot, now: Instant): Plan {
   const questions = questionsOf(
     routeRefsIn(snapshot.rollout, routerInput.rollout, snapshot.found),
     routerInput,
-    gainingIn(hoped),
+    courseOf(hoped),
   );
   const open = questions.flatMap((question): [RouteId, string][] => {
     const { id, moved } = question;
-    const asked = 'rulesOf' in question || snapshot.balancers?.[id]?.verified;
+    const asked = 'rulesOf' in question || balancersIn(snapshot)[id]?.verified;
     const lag = lags[id] ?? (asked && (moved || !answered) ? UNASKED : undefined);
     return lag ? [[id, lag]] : [];
   });

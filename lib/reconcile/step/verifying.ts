@@ -3,7 +3,7 @@ import type { Plan } from '../../core/plans/plan.ts';
 import type { Leads } from '../../core/routers/alb/balancers.ts';
 import type { AlbGroups } from '../../core/routers/alb/status.ts';
 import { routerInputOf, type Snapshot } from '../../core/snapshot/snapshot.ts';
-import { gainingIn, reliesOnBalancer } from '../alb/questions.ts';
+import { courseOf, reliesOnBalancer, withUnanswered } from '../alb/questions.ts';
 import type { Answers } from '../alb/survey.ts';
 import type { Context, Inquiry } from '../context.ts';
 import { FRESH_MS, type Reading, recounted, routeRefsIn, rulesOf } from './observe.ts';
@@ -40,7 +40,7 @@ export class Verifying {
       routeRefs: routeRefsIn(snapshot.rollout, routerInput.rollout, snapshot.found),
       routerInput,
       pods: snapshot.pods,
-      gaining: gainingIn(hoped),
+      course: courseOf(hoped),
       leads: this.#leads(),
       albs: this.#albs,
       answers: this.#answers,
@@ -48,13 +48,8 @@ export class Verifying {
     if (fresh) this.#answeredAt = clock.now();
     if (this.#answers.size + unanswered.length + Object.keys(unconfirmed).length === 0) return undefined;
     if (albs.length > 0) this.#albs = albs;
-    const known = snapshot.balancers;
-    const timed = Object.entries(known ?? {}).filter(([id]) => unanswered.includes(id));
-    const balancers = known && {
-      ...known,
-      ...Object.fromEntries(timed.map(([id, balancer]) => [id, { ...balancer, verified: false }])),
-    };
-    return recounted(this.#context, { ...this.informed(snapshot), unconfirmed, balancers }, this.#reading);
+    const told = withUnanswered(this.informed(snapshot), unanswered);
+    return recounted(this.#context, { ...told, unconfirmed }, this.#reading);
   }
 
   /** A list that has failed is not made again. */

@@ -88,8 +88,11 @@ function pathsTo(name: string, ingress: Ingress, settings: Labels, own: readonly
     const called = backend.service?.name;
     if (!callsAction(backend, called)) return called === name ? [true] : [];
     const managed = own.find(({ action, route }) => (route ?? action) === called);
-    if (managed?.legs.includes(serviceRoute(name))) return [false];
-    return groupsOf(capitalised(parsed(settings[`actions.${called}`])) as Action | undefined)
+    const action = capitalised(parsed(settings[`actions.${called}`])) as Action | undefined;
+    // A sticky client stays with its group at weight 0.
+    const { Enabled }: { Enabled?: boolean } = action?.ForwardConfig?.TargetGroupStickinessConfig ?? {};
+    if (managed?.legs.includes(serviceRoute(name))) return [Enabled === true];
+    return groupsOf(action)
       .filter(({ ServiceName }) => ServiceName === name)
       .map((group) => !managed && dialect.weightOf(group) > 0);
   });
