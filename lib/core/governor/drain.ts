@@ -122,7 +122,8 @@ export function drained(demand: Demand, revision: Revision, gaining: ReadonlySet
     return { revision, size: carried, reason: 'has traffic' };
   if (target >= revision.size) return grown(demand, revision, target);
 
-  const size = Math.max(target, keptSize(revision, replicas));
+  const most = pace.kind === 'frozen' && hash === demand.intent.stable ? replicas : Infinity;
+  const size = Math.max(target, Math.min(most, keptSize(revision, replicas)));
   const kept: Sizing = { revision, size, reason: size < revision.size ? 'fewer replicas' : 'has traffic' };
   // Clear the deadline first: after a crash it would shrink a serving revision.
   if (size === target || gaining.has(hash)) return kept;

@@ -3,7 +3,7 @@ import type { Pace } from '../model/intent.ts';
 import { keptSize, type Revision } from '../model/revision.ts';
 import { sameValue } from '../model/route.ts';
 import { type Demand, type Hold, nameOf, type Sizing } from './observed.ts';
-import { fadesAt, floorOf, LAGGING, LIVE } from './shares.ts';
+import { fadesAt, floorOf, LAGGING, LIVE, mainShareOf, wantedBy } from './shares.ts';
 
 type Surge = Extract<Pace, { kind: 'surge' }>;
 
@@ -37,9 +37,13 @@ function raisedTarget(demand: Demand, pace: Surge, revision: Revision): number {
  */
 function podsOutside(demand: Demand): number {
   const { routes, intent, revisions, targets, stuck } = demand;
-  const routed = [...routes.values()].some(
-    ({ id, role, value }) => role === 'main' && !sameValue(value, intent.routes[id] ?? value),
-  );
+  const routed =
+    [...routes.values()].some(
+      ({ id, role, value }) => role === 'main' && !sameValue(value, intent.routes[id] ?? value),
+    ) ||
+    revisions.some(
+      ({ hash }) => mainShareOf(demand, hash, LIVE) > mainShareOf(demand, hash, wantedBy(intent.routes)),
+    );
   return sum(revisions, ({ hash, size }) => {
     const needed = routed ? Math.max(targets[hash] ?? 0, floorOf(demand, hash, intent.replicas, LIVE)) : 0;
     return Math.max(0, Math.max(needed, stuck.has(hash) ? size : 0) - (intent.sizes[hash] ?? 0));

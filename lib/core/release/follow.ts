@@ -6,6 +6,7 @@ import { HASH_LABEL, STANDBY_REPLICAS } from '../kube/keys.ts';
 import { type Hash, selectorText } from '../kube/kube.ts';
 import { MAX_REPLICAS } from '../model/limits.ts';
 import { withHash } from '../model/revision.ts';
+import { targetOf } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
 import { hashOf, sameTemplate } from '../model/template.ts';
 import type { Verdict } from '../model/verdict.ts';
@@ -109,8 +110,11 @@ function withCandidate(facts: Facts, spec: Spec, before: State, candidate: Hash)
     restarted: spec.restartAt && Date.parse(spec.restartAt) <= now ? spec.restartAt : state.restarted,
   };
   // A first deploy whose ReplicaSet was never made leaves nothing to protect, or to return to.
+  const pinned = state.routes.some(({ value }) => targetOf(value) === state.stable);
   const unborn =
-    !revisionVerdictOf(revisions, state, state.stable) && revisions.every(({ size }) => size === 0);
+    !pinned &&
+    !revisionVerdictOf(revisions, state, state.stable) &&
+    revisions.every(({ size }) => size === 0);
   if (state.stable === '' || (unborn && !withHash(revisions, state.stable))) return settled(begun, now);
   if (isFastRollback(spec, revisions, state, candidate)) {
     return skipping(begun, 'rollback', candidate === state.stable ? 0 : finalStageOf(spec), now);

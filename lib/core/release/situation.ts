@@ -7,7 +7,7 @@ import type { Intent } from '../model/intent.ts';
 import { projectionIn } from '../model/projection.ts';
 import { isOfState, Refusals } from '../model/refusals.ts';
 import { withHash } from '../model/revision.ts';
-import type { Route, RouteId } from '../model/route.ts';
+import { type Route, type RouteId, sameValue, selecting } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
 import { objectAt } from '../routes/marks.ts';
 import { leadingToServing, orphansIn, releasedOf } from '../routes/orphans.ts';
@@ -59,9 +59,21 @@ function intentOf(
   if (strategy && state.abort) return { intent: strategy.aborted, leads: true };
   if (!strategy || !stage) {
     const intent = frozenIntent(observed, state, facts.resolved.spec?.strategy.canary);
+    if (!state.abort && !state.withdrawn) return { intent, leads: false };
+    // No pod goes, so those that are kept stay behind their Service (law 4).
+    const routes = [...observed.routes.values()];
+    const staying = routes.filter(
+      ({ role, value }) =>
+        intent.pace.kind === 'frozen' &&
+        (role === 'canary' || role === 'preview') &&
+        sameValue(value, selecting(state.candidate)),
+    );
+    const held = { ...intent, routes: Object.fromEntries(staying.map(({ id, value }) => [id, value])) };
     return {
-      intent:
-        state.abort || state.withdrawn ? leadingToServing(intent, [...observed.routes.values()]) : intent,
+      intent: leadingToServing(
+        held,
+        routes.filter((route) => !staying.includes(route)),
+      ),
       leads: false,
     };
   }

@@ -48,6 +48,8 @@ export function frozenIntent(
   );
   const others = Object.entries(sizes).reduce((sum, [hash, size]) => (hash === stable ? sum : sum + size), 0);
   const stableSize =
-    isSettled(state) || state.abort ? replicas : Math.max(sizes[stable] ?? 0, replicas - others);
+    isSettled(state) || state.abort
+      ? replicas
+      : Math.min(replicas, Math.max(sizes[stable] ?? 0, replicas - others));
   return { ...base, sizes: { ...sizes, [stable]: stableSize }, pace: { kind: 'frozen' } };
 }

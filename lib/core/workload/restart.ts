@@ -41,7 +41,7 @@ function budgetOf(
   if (revision.hash !== intent.stable && revision.hash !== intent.candidate)
     return { extra: size === 1, spare: revision.available - Math.max(1, size - 1) };
   if (pace.kind === 'surge') {
-    const total = Object.values(sizes).reduce((sum, each) => sum + each, 0);
+    const total = revisions.reduce((sum, one) => sum + (sizes[one.hash] || one.size), 0);
     const extra = total < replicas + pace.maxSurge && (size === 1 || total <= replicas - pace.maxUnavailable);
     // A Service keeps its only pod until there is room for another, unless the spec never leaves any.
     const selected = Object.values(intent.routes).some((value) => targetOf(value) === revision.hash);

@@ -29,9 +29,17 @@ const givesWay = (release: Release, set) => isPastLimit(release, set) || release
 function delayMsOf(release: Release, set) {
   const { course } = release.facts;
   if (givesWay(release, set)) return 0;
-  const { scaleDownDelaySeconds: usual = 30, abortScaleDownDelaySeconds: onAbort = 30 } = release.strategy;
-  if (onAbort === 0 || !course.mayHaveAborted) return usual * 1000;
-  return (course.isPlainlyAborted(set) ? onAbort : Math.min(usual, onAbort)) * 1000;
+  function under({ scaleDownDelaySeconds: usual = 30, abortScaleDownDelaySeconds: onAbort = 30 }) {
+    if (onAbort === 0 || !course.mayHaveAborted) return usual * 1000;
+    return (course.isPlainlyAborted(set) ? onAbort : Math.min(usual, onAbort)) * 1000;
+  }
+  // A deadline is "otherwise never restarted": not because the spec's delay was made longer while it ran.
+  const delayMs = under(release.strategy);
+  const earlier = course.specs.filter(({ until }) => until > release.facts.now - delayMs);
+  return Math.min(
+    delayMs,
+    ...earlier.map(({ strategy }) => under(strategy?.blueGreen ?? strategy?.canary ?? {})),
+  );
 }
 
 function hadTraffic(release: Release, set, view: Routing) {
