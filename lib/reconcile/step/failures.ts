@@ -14,10 +14,9 @@ function gistOf(write: Write): string {
   if (write.op === 'patch') return digestOf([keyOf(write.ref), write.ops.filter(({ op }) => op !== 'test')]);
   if (write.op !== 'update') return `${write.op} ${keyOf(write.ref)}`;
   const { labels, annotations, finalizers, ownerReferences } = write.body.metadata;
-  const status = write.subresource && (write.body as { status?: unknown }).status;
   return digestOf([
     keyOf(write.ref),
-    { ...write.body, metadata: [labels, annotations, finalizers, ownerReferences], status },
+    { ...write.body, metadata: [labels, annotations, finalizers, ownerReferences], status: undefined },
   ]);
 }
 
@@ -35,7 +34,7 @@ export class Failures {
     { tookMs, known }: { tookMs: number; known(write: Write): boolean },
     at: number,
   ): void {
-    this.#landed = landed;
+    this.#landed = landed.filter((write) => !('subresource' in write));
     for (const { write, error } of failed) {
       if (!(error instanceof ApiError)) throw error;
       // After a true conflict the write is planned from a newer version. The very same one again and again is up

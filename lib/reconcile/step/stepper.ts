@@ -27,6 +27,8 @@ const MAX_CONFLICTS = 12;
 /** A safeguard: no release needs this many rounds without waiting once. */
 const MAX_ROUNDS = 100;
 
+const isOfStatus = (write: Write): boolean => 'subresource' in write;
+
 export const sequenceOf = (rollout: KubeObject): number => storedIn(rollout).state?.seq ?? 0;
 
 export class Stepper {
@@ -86,6 +88,7 @@ export class Stepper {
   async #rounds(): Promise<void> {
     const { clock, cluster } = this.#context;
     let conflicts = 0;
+    let projected = false;
     this.#unfinished = false;
     for (let round = 0; ; ) {
       const observed = await this.#observed();
@@ -103,7 +106,8 @@ export class Stepper {
         this.#snapshot = undefined;
         continue;
       }
-      if (this.plan.writes.length === 0) break;
+      // A CRD that prunes a field of status would have its write repeated.
+      if (this.plan.writes.every((write) => projected && isOfStatus(write))) break;
       if (round === MAX_ROUNDS)
         throw new Error(`the step does not come to rest: ${this.plan.writes[0]?.reason}`);
       const outraced = conflicts >= MAX_CONFLICTS * (this.#command ? 5 : 1);
@@ -116,8 +120,7 @@ export class Stepper {
       conflicts = progressed ? 0 : conflicts + 1;
       round += Number(progressed);
       await this.#absorb(snapshot, applied, clock.now() - startedAt);
-      // Nothing follows a status write, and a CRD that prunes one of its fields would have it repeated.
-      if (progressed && this.plan.writes.every((write) => 'subresource' in write)) break;
+      projected = applied.landed.some(isOfStatus);
     }
   }
 
