@@ -41,6 +41,7 @@ export async function quieten(sim: Simulation, began = sim.clock.now()) {
   const view = JSON.parse((await reply).body);
   // Their wakes were lost, so the schedule has to end these.
   if (
+    !(view.waitingFor.length > 0 && sim.balancer?.elb.isChecking) &&
     !view.waitingFor.some(
       ({ kind, until }) =>
         Date.parse(until) > clock.now() - 1000 || kind === 'analysis' || kind === 'experiment',

@@ -86,6 +86,12 @@ export class ElbModel implements Elb {
     return this.fails(pod) ? 'unhealthy' : 'healthy';
   }
 
+  /** Some target has yet to pass or fail its first checks. No timer runs for that. */
+  get isChecking() {
+    const targets = [...this.groups.values()].flatMap((group) => [...group.targets.values()]);
+    return targets.some((target) => this.stateOf(target) === 'initial');
+  }
+
   /** The pods that a group sends new requests to. */
   healthyIn(arn: string) {
     const targets = [...(this.groups.get(arn)?.targets.values() ?? [])];

@@ -80,9 +80,12 @@ export function* capacityBreaches(release: Release, before: Routing) {
   const legs = entryPoints.flatMap(({ kind, legs }) =>
     kind === 'split' ? legs.map((leg) => leg.selector) : [],
   );
+  // An ALB's canary Service is no less a leg before the first action is written.
+  const isLeg = (id: string) =>
+    legs.includes(id) || (release.canary?.trafficRouting?.alb && release.isCheckSelector(id));
   const reachable = release.surges
     ? entryPoints
-    : entryPoints.filter((one) => !legs.includes(one.id) || release.isMain(one));
+    : entryPoints.filter((one) => !isLeg(one.id) || release.isMain(one));
   for (const set of [...replicaSets, ...trials]) {
     for (const entryPoint of reachable) {
       // "no request can reach" an experiment's Service but through a split.
