@@ -5,9 +5,8 @@ import { type Problem, under, when } from '../kube/problem.ts';
 import { routeRefsOf } from '../routers/routers.ts';
 
 function albWarnings({ trafficRouting, steps = [] }: Canary): Problem[] {
-  const alb = trafficRouting?.alb;
-  if (!alb) return [];
-  const experiments = steps.flatMap(({ experiment }, index) =>
+  if (!trafficRouting?.alb) return [];
+  return steps.flatMap(({ experiment }, index) =>
     when(
       experiment?.templates.some(({ weight }) => weight),
       ['steps', index, 'experiment'],
@@ -15,15 +14,6 @@ function albWarnings({ trafficRouting, steps = [] }: Canary): Problem[] {
       'use setWeight and an analysis step',
     ),
   );
-  return [
-    ...when(
-      alb.stickinessConfig?.enabled,
-      ['trafficRouting', 'alb', 'stickinessConfig'],
-      'keeps clients on a target group at weight 0, which drops their requests while it is refilled',
-      'remove it, and pin chosen clients with setHeaderRoute',
-    ),
-    ...experiments,
-  ];
 }
 
 function gatewayWarnings({ trafficRouting }: Canary): Problem[] {

@@ -12,14 +12,11 @@ test.each(ROUTER_NAMES)('%s draws no warning, even with a dynamic stable', (rout
   expect(warningsOf(rollout)).toEqual([]);
 });
 
-test('stickiness and a weighted experiment are told that an ALB cannot make them lossless', () => {
+test('a weighted experiment is told that an ALB cannot make it lossless, and stickiness is not', () => {
   const { rollout, canary } = new Bench('alb', { pingPong: true });
   canary.trafficRouting.alb.stickinessConfig = { enabled: true, durationSeconds: 600 };
   canary.steps = [undefined, 5].map((weight) => ({ experiment: { templates: [{ name: 'trial', weight }] } }));
-  expect(warningsOf(rollout)).toEqual([
-    expect.stringMatching(/stickinessConfig: .*setHeaderRoute/),
-    expect.stringMatching(/steps\[1\]\.experiment: .*use setWeight/),
-  ]);
+  expect(warningsOf(rollout)).toEqual([expect.stringMatching(/steps\[1\]\.experiment: .*use setWeight/)]);
 });
 
 test('a settle time of 0, and each field that would do nothing, are named', () => {

@@ -72,3 +72,18 @@ test.each([false, true])(
     expect([[...empty], [...balancer.failures], balancer.traffic()]).toEqual([[], [], { blue: 100 }]);
   },
 );
+
+test('a list of bindings that hangs holds a rollback for 2 s', async () => {
+  const { world } = await promoted();
+  const send = world.embedded.send.bind(world.embedded);
+  world.tolerate.errors = true;
+  world.embedded.send = async (request) => {
+    if (request.path.includes('targetgroupbindings')) await world.clock.sleep(60_000, request.signal);
+    request.signal?.throwIfAborted();
+    return send(request);
+  };
+  const began = world.clock.now();
+  await world.command('rollback');
+  const { at } = world.journal.findLast(({ line }) => line.startsWith('route web-active'));
+  expect([world.behind('web-active'), at - began]).toEqual(['red/4 yellow/4', 2000]);
+});
