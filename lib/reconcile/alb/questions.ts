@@ -5,7 +5,7 @@ import { without } from '../../core/kube/fields.ts';
 import type { Instant } from '../../core/kube/kube.ts';
 import type { Balancer } from '../../core/model/balancer.ts';
 import { exceeds, type RouteId, sameValue, weightsOf } from '../../core/model/route.ts';
-import { type Held, isSettled, storedIn } from '../../core/model/state.ts';
+import { type Held, isSettled, type State, storedIn } from '../../core/model/state.ts';
 import { plan } from '../../core/plan.ts';
 import type { Plan } from '../../core/plans/plan.ts';
 import type { AlbRef } from '../../core/routers/alb/action.ts';
@@ -13,6 +13,7 @@ import { isAlb } from '../../core/routers/alb/balancers.ts';
 import type { Selection } from '../../core/routers/alb/targets.ts';
 import type { RouteRef, RouterInput } from '../../core/routers/router.ts';
 import { routerOf } from '../../core/routers/routers.ts';
+import { unexpired } from '../../core/routes/read.ts';
 import { routerInputOf, type Snapshot } from '../../core/snapshot/snapshot.ts';
 import { lagsIn } from '../../core/status/lags.ts';
 import type { Course } from '../context.ts';
@@ -87,9 +88,13 @@ const FOLLOWING = ['Rollout', 'ReplicaSet', 'Pod'];
  * Whether a plan that took every route for confirmed relies on that. If not, as during a pause, the answer would
  * change nothing.
  */
-export function reliesOnBalancer({ facts: { rollout, stale }, state, writes }: Plan): boolean {
+export function reliesOnBalancer({ facts: { rollout, stale, now }, state, writes }: Plan): boolean {
   if (stale || !state) return false;
-  const gistOf = (one: object = {}): object => without(one as Record<string, unknown>, BOOKKEEPING);
+  // A former value that has run out stays in the stored state until the next write.
+  const gistOf = (one: State | undefined): object => ({
+    ...without<unknown>(one, BOOKKEEPING),
+    routes: one?.routes.map((held) => ({ ...held, was: unexpired(held.was, now) })),
+  });
   return (
     Object.keys(lagsIn(rollout.status)).length > 0 ||
     writes.some(({ ref }) => !FOLLOWING.includes(ref.kind)) ||

@@ -111,3 +111,15 @@ test('a balancer that status names wrongly, as after a new scheme, is found agai
   await world.untilPhase('Paused');
   expect(world.status.alb.loadBalancer).toEqual(loadBalancer);
 });
+
+test('an abort that keeps its pods comes to rest, and asks no more', async () => {
+  const manifests = routed('alb', { abortScaleDownDelaySeconds: 0, steps: steps(25, 'pause') });
+  const { world, balancer } = await behindBalancer(manifests);
+  await world.release('yellow');
+  await world.untilPhase('Paused');
+  await world.abort();
+  await world.advance(120);
+  balancer.elb.calls = 0;
+  await world.step();
+  expect([(await world.view()).waitingFor, balancer.elb.calls]).toEqual([[], 0]);
+});
