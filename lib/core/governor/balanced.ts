@@ -4,9 +4,16 @@
  */
 import type { Hash, Pod } from '../kube/kube.ts';
 import { pairLabelOf } from '../model/overlap.ts';
-import { availableFrom, gatesOf, isRunning, readinessOf, withHash } from '../model/revision.ts';
+import {
+  availableFrom,
+  gatesOf,
+  isRunning,
+  type Revision,
+  readinessOf,
+  withHash,
+} from '../model/revision.ts';
 import { type Route, type RouteValue, type SelectorValue, selectedBy, selecting } from '../model/route.ts';
-import { type Demand, type Hold, nameOf } from './observed.ts';
+import { type Demand, type Hold, nameOf, type Observed } from './observed.ts';
 import { LAGGING, loadOf } from './shares.ts';
 
 /** Among `stuck`: pods cannot be labelled. The way back then switches at once, for a gap is better than no way back. */
@@ -40,8 +47,12 @@ export function stepTo(demand: Demand, selector: Route, to: Hash): SelectorValue
 }
 
 /** When each available pod of a revision can be taken for a healthy target, the earliest first. */
-function warmTimesOf({ revisions }: Demand, { balancer, joinedAt = 0 }: Route, hash: Hash): number[] {
-  const { pods = [], replicaSet } = withHash(revisions, hash) ?? {};
+function warmTimesOf(
+  { revisions }: Pick<Observed, 'revisions'>,
+  { balancer, joinedAt = 0 }: Route,
+  hash: Hash,
+): number[] {
+  const { pods = [], available = 0, replicaSet } = withHash(revisions, hash) ?? {};
   const { warmSeconds = 0, bindings = [] } = balancer ?? {};
   function warmAt(pod: Pod): number {
     const { since } = readinessOf(pod);
@@ -52,7 +63,24 @@ function warmTimesOf({ revisions }: Demand, { balancer, joinedAt = 0 }: Route, h
   const ready = pods.filter(
     (pod) => isRunning(pod) && availableFrom(pod, replicaSet?.spec.minReadySeconds ?? 0) !== undefined,
   );
+  // Pods that were counted from their ReplicaSet's status have not been seen.
+  if (ready.length < available) return Array(available).fill(joinedAt + (warmSeconds + 1) * 1000);
   return ready.map(warmAt).sort((a, b) => a - b);
+}
+
+/**
+ * The revisions, with only healthy targets counted as available. A restart or a surge that went by readiness could
+ * replace 4 pods in 10 s, and leave a group with no healthy target for 40 s.
+ */
+export function warmOf(observed: Observed): Revision[] {
+  return observed.revisions.map((revision) => {
+    const followed = [...observed.routes.values()].filter(
+      ({ balancer, value }) => balancer && selectedBy(value).includes(revision.hash),
+    );
+    const times = followed.map((selector) => warmTimesOf(observed, selector, revision.hash));
+    const warm = times.map((each) => each.filter((at) => at <= observed.now).length);
+    return { ...revision, available: Math.min(revision.available, ...warm) };
+  });
 }
 
 /** Where ELB is not asked, so many of a revision's pods must have had the time to pass their health checks. */

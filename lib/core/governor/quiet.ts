@@ -24,10 +24,13 @@ function mismatchOf(
 /** Traffic enters only a selector that is in place, and that every proxy knows to be. */
 export function closureOf(demand: Demand, id: RouteId): Hold | undefined {
   const selector = demand.routes.get(id);
-  if (!selector)
-    return demand.intent.experimentLegs?.[id]
-      ? undefined
-      : { kind: 'pods', message: `${id} has no available pods`, blocking: false };
+  if (!selector) {
+    const until = demand.intent.experimentLegs?.[id];
+    if (until === undefined) return { kind: 'pods', message: `${id} has no available pods`, blocking: false };
+    return until > demand.now
+      ? { kind: 'settle', message: `the load balancer is taking up ${id}`, until, blocking: false }
+      : undefined;
+  }
   if (!isInPlace(demand, demand.intent, id, demand.goals))
     return { kind: 'settle', message: `${id} has yet to move`, blocking: false };
   const mismatch = mismatchOf(demand, selector, targetOf(selector.value) ?? '');

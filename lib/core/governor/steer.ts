@@ -2,6 +2,8 @@
 import type { Hash } from '../kube/kube.ts';
 import {
   exceeds,
+  podsFor,
+  podsToReturn,
   type Route,
   type RouteId,
   type RouteValue,
@@ -64,18 +66,42 @@ function capped(split: Route, goal: Weights, capOf: (leg: RouteId) => number): R
     next.set(leg, weight + kept);
     surplus -= kept;
   }
+  // An experiment's leg stands at weight 0 while a balancer takes it up.
+  const warming = (leg: RouteId): boolean =>
+    leg in goal && (goal[leg] === 0 || leg in from) && !Object.values(split.legs ?? {}).includes(leg);
   // Whole multiples of the split's unit, so that they compare equal to what is read back.
   const entries = [...next.set(home, granted(home, rest))].map(
     ([leg, weight]) => [leg, Math.round(weight * split.total) / split.total] as const,
   );
-  return { kind: 'split', weights: Object.fromEntries(entries.filter(([, weight]) => weight > 0)) };
+  return {
+    kind: 'split',
+    weights: Object.fromEntries(entries.filter(([leg, weight]) => weight > 0 || warming(leg))),
+  };
 }
 
-/** A proxy that has not taken up a split, or rejects a backend of it, is given no more for a candidate. */
-function entryHoldOf(demand: Demand, { unconfirmed, legs }: Route, leg: RouteId): Hold | undefined {
-  const unsure = unconfirmed && demand.intent.candidate !== undefined && leg !== legs?.stableLeg;
-  return (
-    closureOf(demand, leg) ?? (unsure ? { kind: 'route', message: unconfirmed, blocking: true } : undefined)
+/** Why a leg can take no more weight yet. */
+function entryHoldOf(
+  demand: Demand,
+  { id, value, unconfirmed, legs }: Route,
+  leg: RouteId,
+): Hold | undefined {
+  const { intent, routes, goals } = demand;
+  const closure = closureOf(demand, leg);
+  // A proxy that has not taken up a split, or rejects a backend of it, is given no more for a candidate.
+  if (!closure && unconfirmed && intent.candidate !== undefined && leg !== legs?.stableLeg)
+    return { kind: 'route', message: unconfirmed, blocking: true };
+  const selector = routes.get(leg);
+  const isLive = ([other, weight]: [RouteId, number]): boolean =>
+    other !== leg && weight > 0 && !isDead(demand, intent, targetOf(routes.get(other)?.value) ?? 'all');
+  if (closure || !selector || !Object.entries(weightsOf(value)).some(isLive)) return closure;
+  // Even between two legs of one revision: each has a target group of its own.
+  const hash = targetOf(selector.value) ?? '';
+  const pods = podsFor(weightsOf(goals[id])[leg] ?? 1, intent.replicas);
+  return coldnessOf(
+    demand,
+    selector,
+    hash,
+    Math.min(availableOf(demand, hash), intent.urgent ? podsToReturn(pods) : pods),
   );
 }
 
@@ -89,11 +115,9 @@ function shortfallOf(demand: Demand, route: Route, value: RouteValue, gain: Gain
     route.role !== 'main' &&
     (isUnreached(demand, route) || (selectedBy(value)[1] === hash && route.role !== 'stable'));
   if (harmless) return undefined;
-  const fed = [...Object.keys(weightsOf(value)), targetOf(value) ?? ''].flatMap(
-    (id) => demand.routes.get(id) ?? [],
-  );
+  const fed = value.kind === 'match' ? [demand.routes.get(value.to ?? '') ?? []].flat() : [];
   const ending = joining === hash && !isDead(demand, demand.intent, from) ? [route] : [];
-  const behind = [...ending, ...fed.filter((selector) => targetOf(selector.value) === hash)];
+  const behind = [...ending, ...fed];
   return (
     objectionTo(demand, gain) ??
     behind.map((selector) => coldnessOf(demand, selector, hash, podsNeededFor(demand, gain))).find(Boolean)

@@ -2,6 +2,7 @@ import type { Hash } from '../kube/kube.ts';
 import type { Pace } from '../model/intent.ts';
 import { keptSize, type Revision } from '../model/revision.ts';
 import { sameValue } from '../model/route.ts';
+import { warmOf } from './balanced.ts';
 import { type Demand, type Hold, nameOf, type Sizing } from './observed.ts';
 import { fadesAt, floorOf, LAGGING, LIVE, mainShareOf, wantedBy } from './shares.ts';
 
@@ -76,7 +77,7 @@ export function surged(demand: Demand, pace: Surge, gaining: ReadonlySet<Hash>):
   const { intent, revisions } = demand;
   const { replicas, stable, candidate } = intent;
   let room = replicas + pace.maxSurge + podsOutside(demand) - sum(revisions, ({ size }) => size);
-  let spare = spareOf(revisions, replicas, pace.maxUnavailable);
+  let spare = spareOf(warmOf(demand), replicas, pace.maxUnavailable);
   // One pod is spare, and an old revision has one that must stay 10 s more. If stable took the spare one now and that
   // write stalled, the old revision would take it too when its time came, and 2 pods would go. So the earlier revision
   // keeps its turn. Pods behind a selector are owed only by stable: that selector may be waiting for stable to grow.

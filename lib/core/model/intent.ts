@@ -1,4 +1,4 @@
-import type { Hash } from '../kube/kube.ts';
+import type { Hash, Instant } from '../kube/kube.ts';
 import type { RouteId, RouteValue } from './route.ts';
 
 /** How pods may go. */
@@ -39,6 +39,6 @@ export interface Intent {
   urgent?: boolean;
   /** So many of the candidate's pods are enough to go on, if not all are needed. */
   enough?: number;
-  /** An experiment's Services among the legs of splits, and whether each can take traffic. */
-  experimentLegs?: Record<RouteId, boolean>;
+  /** An experiment's Services among the legs of splits, and when each that has its pods can take traffic. */
+  experimentLegs?: Record<RouteId, Instant>;
 }

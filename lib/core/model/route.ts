@@ -80,7 +80,7 @@ export interface Route {
   unconfirmed?: string;
   /** Its object could not be read, so `value` is the one last seen. */
   unread?: boolean;
-  /** The load balancer that follows it, and when it last began to select a revision that it had not. */
+  /** The load balancer that follows it, and when it last took in a revision or a leg. */
   balancer?: Balancer;
   joinedAt?: Instant;
   /** A split that is yet to be made. Making it takes requests from every revision, and gives them to its stable leg. */

@@ -8,6 +8,7 @@ import {
   verdictOf,
 } from '../analysis/check/check.ts';
 import { hasEnded } from '../analysis/phase.ts';
+import type { Instant } from '../kube/kube.ts';
 import type { Intent } from '../model/intent.ts';
 import { type Route, type RouteId, type RouteValue, weightsOf } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
@@ -85,6 +86,16 @@ export function awaitsProof(
   return stage >= strategy.stages.length - 2;
 }
 
+/** An ALB makes a target group only for a leg of its rule, so an experiment's is added at weight 0 and warmed first. */
+function warmAtOf(routes: ReadonlyMap<RouteId, Route>, leg: RouteId): Instant {
+  const times = [...routes.values()].map(({ legs, value, joinedAt = 0 }) => {
+    const { balancer } = routes.get(legs?.canaryLeg ?? '') ?? {};
+    if (!balancer || balancer.direct) return 0;
+    return leg in weightsOf(value) ? joinedAt + (balancer.warmSeconds + 1) * 1000 : Infinity;
+  });
+  return Math.max(0, ...times);
+}
+
 /** A running experiment's weights come out of stable's. */
 export function withExperimentLegs(
   intent: Intent,
@@ -95,10 +106,14 @@ export function withExperimentLegs(
   const experimentLegs =
     hasBegun(gate) && !hasEnded(gate.verdict.phase) ? experimentLegsOf(gate.check, input) : [];
   if (experimentLegs.length === 0) return intent;
+  const warmAts = new Map(
+    experimentLegs.flatMap(({ id, ready }) => (ready ? [[id, warmAtOf(routes, id)] as const] : [])),
+  );
   function shared({ legs, total }: Route, value: RouteValue): RouteValue {
     if (!legs) return value;
     const weights = { ...weightsOf(value) };
-    for (const { id, weight } of experimentLegs) {
+    for (const { id, weight: asked } of experimentLegs) {
+      const weight = warmAts.get(id) === Infinity ? 0 : asked;
       weights[id] = Math.min(weight / total, weights[legs.stableLeg] ?? 0);
       weights[legs.stableLeg] = (weights[legs.stableLeg] ?? 0) - weights[id];
     }
@@ -111,7 +126,7 @@ export function withExperimentLegs(
   return {
     ...intent,
     routes: Object.fromEntries(wanted),
-    experimentLegs: Object.fromEntries(experimentLegs.map(({ id, ready }) => [id, ready])),
+    experimentLegs: Object.fromEntries(warmAts),
   };
 }
 

@@ -1,10 +1,10 @@
-import { POD_LABELS } from '../governor/balanced.ts';
+import { POD_LABELS, warmOf } from '../governor/balanced.ts';
 import { type Governed, govern } from '../governor/govern.ts';
 import type { Observed } from '../governor/observed.ts';
-import { type KubeObject, refOf } from '../kube/kube.ts';
+import { instantOf, type KubeObject, refOf } from '../kube/kube.ts';
 import type { Write } from '../kube/write.ts';
 import type { Intent } from '../model/intent.ts';
-import { projectionIn } from '../model/projection.ts';
+import { projectionIn, WRITE_REFUSED } from '../model/projection.ts';
 import { isOfState, Refusals } from '../model/refusals.ts';
 import { withHash } from '../model/revision.ts';
 import { type Route, type RouteId, sameValue, selecting } from '../model/route.ts';
@@ -91,9 +91,12 @@ function withStableHeld(intent: Intent, { routes }: State): Intent {
   return { ...intent, sizes: { ...intent.sizes, [intent.stable]: intent.replicas } };
 }
 
+/** A read that has failed for no longer than this may be a blip. */
+const PASSING_MS = 3000;
+
 /** Only the way back goes around them: going forward, a release waits. */
 function stuckOf(
-  { revisions, routerInput, unread }: Facts,
+  { revisions, routerInput, unread, rollout, now }: Facts,
   state: State,
   routes: Observed['routes'],
   refusals: Refusals,
@@ -101,9 +104,11 @@ function stuckOf(
   if (!isSettled(state) && !state.abort) return new Set();
   const isStuck = (object: KubeObject | undefined): boolean =>
     object !== undefined && refusals.isStuck(refOf(object));
+  const hindered = rollout.status?.conditions?.find(({ type }) => type === WRITE_REFUSED);
+  const lasting = now - (instantOf(hindered?.lastTransitionTime) ?? now) > PASSING_MS;
   const back = state.abort || state.skip === 'rollback';
   return new Set([
-    ...(back && (refusals.arePodsStuck || unread.has('pods')) ? [POD_LABELS] : []),
+    ...(back && (refusals.arePodsStuck || (unread.has('pods') && lasting)) ? [POD_LABELS] : []),
     ...revisions.filter(({ replicaSet }) => isStuck(replicaSet)).map(({ hash }) => hash),
     ...state.routes.flatMap(({ place }) =>
       routes.get(place.id)?.unread || isStuck(objectAt(place, routerInput)) ? place.id : [],
@@ -147,7 +152,11 @@ export function situationOf(facts: Facts, stored: State, last?: Situation): Situ
   const released = leads && !limited ? releasedOf(observed, asked) : new Set<RouteId>();
   const followers = leads ? orphansIn(observed).filter(({ id }) => !released.has(id)) : [];
   const hosting = withExperimentLegs(asked, routes, stage && checks.gate, checkInputOf(facts, stored));
-  const restart = restartOf(facts, stored, withStableHeld(leadingToServing(hosting, followers), stored));
+  const restart = restartOf(
+    { ...facts, revisions: warmOf(observed) },
+    stored,
+    withStableHeld(leadingToServing(hosting, followers), stored),
+  );
   const governed = govern(observed, { ...restart.intent, urgent: stored.abort !== undefined });
 
   const read = { ...stored, routes: held };

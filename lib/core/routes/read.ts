@@ -10,6 +10,7 @@ import {
   sameValue,
   selectedBy,
   selecting,
+  weightsOf,
 } from '../model/route.ts';
 import type { Held, State } from '../model/state.ts';
 import type { Reading, RouteRef } from '../routers/router.ts';
@@ -78,9 +79,19 @@ function labelMismatchesOf({ revisions, routerInput }: Facts, routeRef: RouteRef
   return labelMismatches;
 }
 
-function joinedAtOf({ now }: Facts, last: Held | undefined, value: RouteValue): Instant | undefined {
-  const before = last ? selectedBy(last.value) : selectedBy(value).slice(0, 1);
-  const joined = !before.includes('all') && selectedBy(value).some((hash) => !before.includes(hash));
+/** When a selector last took in another revision, or a split an experiment's leg. */
+function joinedAtOf(
+  { now }: Facts,
+  { legs }: RouteRef,
+  last: Held | undefined,
+  value: RouteValue,
+): Instant | undefined {
+  const membersOf = (one: RouteValue): string[] => [
+    ...selectedBy(one),
+    ...Object.keys(weightsOf(one)).filter((leg) => !legs?.includes(leg)),
+  ];
+  const before = last ? membersOf(last.value) : selectedBy(value).slice(0, 1);
+  const joined = !before.includes('all') && membersOf(value).some((member) => !before.includes(member));
   return joined ? Math.floor(now / 1000) * 1000 : last?.joinedAt;
 }
 
@@ -107,7 +118,7 @@ function readRoute(
   const fading = was.filter(({ until }) => until !== undefined);
   const labels = unread ? last?.labels : labelsDigestOf(place, facts.routerInput);
   const balancer = facts.balancers && !unread ? facts.balancers[id] : last?.balancer;
-  const joinedAt = balancer && joinedAtOf(facts, last, value);
+  const joinedAt = balancer || kind === 'split' ? joinedAtOf(facts, place, last, value) : undefined;
   const held: Held = {
     place,
     role,

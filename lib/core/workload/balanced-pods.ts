@@ -50,8 +50,8 @@ export function strandedEvictions(
 ): Write[] {
   return revisions.flatMap(({ hash, pods, surplus }) => {
     if (!intent.sizes[hash] || surplus) return [];
-    const gone = [...routes.values()].flatMap(({ id, balancer, live, fading }) => {
-      const selected = [...live, ...fading, intent.routes[id] ?? []].flat().flatMap(selectedBy);
+    const gone = [...routes.values()].flatMap(({ balancer, live, fading }) => {
+      const selected = [...live, ...fading].flatMap(selectedBy);
       return selected.includes(hash) || selected.includes('all') ? [] : (balancer?.bindings ?? []);
     });
     const stranded = pods.filter(

@@ -7,6 +7,7 @@ import type { Failure } from '../../core/model/refusals.ts';
 import { numberIn } from '../../core/model/revision.ts';
 import type { Context, Subject } from '../context.ts';
 import { subjectOf } from '../subjects.ts';
+import { isConflict } from './apply.ts';
 
 /** The API server's limit. */
 const MESSAGE_LENGTH = 1024;
@@ -63,5 +64,6 @@ export async function announce(
   const message = messageOf(failed.reason);
   log.warn(`could not record an event: ${message}`, { ...subject });
   const body = bodies[results.indexOf(failed)];
-  return body && { write: creation(body, 'an event'), message, at };
+  // Two equal Events in one instant have one name.
+  return body && !isConflict(failed.reason) ? { write: creation(body, 'an event'), message, at } : undefined;
 }
