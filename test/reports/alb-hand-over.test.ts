@@ -93,6 +93,15 @@ describe.each([{ verified: true }, { verified: false }])('verified: $verified', 
     expectWhole(balancer, ACTIVE, ['red', 'blue']);
   });
 
+  test('a restart', async () => {
+    const { world, balancer } = await behindBalancer(behindAlb(), setting);
+    await world.command('restart');
+    await world.until(() => world.stopped.length >= 4 && world.status.phase === 'Healthy');
+    await world.advance(60);
+    // `maxUnavailable` lets one pod of four go at a time.
+    expect([balancer.fewest[ACTIVE], [...balancer.failures]]).toEqual([3, []]);
+  });
+
   const [active, ...rest] = blueGreen();
   const slowCheck = { [`${ALB}healthcheck-interval-seconds`]: '40', [`${ALB}healthy-threshold-count`]: '4' };
   test.each([
