@@ -49,8 +49,11 @@ function restingOf({ place: { kind, legs } }: Held, { routes }: State): RouteVal
   return kind === 'split' ? { kind, weights: { [stable ?? legs?.[0] ?? '']: 1 } } : { kind: 'match' };
 }
 
-/** Selectors first: once they select every pod, weights can go anywhere. */
-function unwinding({ routerInput }: Facts, state: State): Write[] {
+/** Selectors first: once every proxy knows that they select every pod, weights can go anywhere. */
+function unwinding(
+  { routerInput }: Facts,
+  state: State,
+): { selectors: Write[]; weights: Write[]; rest: Write[] } {
   const isSelector = ({ place }: Held): boolean => place.kind === 'selector';
   const idsOf = (routes: readonly Held[]): Set<string> => new Set(routes.map(({ place }) => place.id));
   const resting = state.routes
@@ -58,15 +61,12 @@ function unwinding({ routerInput }: Facts, state: State): Write[] {
     .map(
       (held) => [held.place.id, { value: restingOf(held, state), reason: 'the Rollout is deleted' }] as const,
     );
-  const selectors = idsOf(state.routes.filter(isSelector));
-  const moved = routeWrites(routerInput, state, {
-    moves: new Map(resting),
-    released: selectors,
-    stamp: false,
-  });
-  return moved.length > 0
-    ? moved
-    : routeWrites(routerInput, state, { moves: new Map(), released: idsOf(state.routes) });
+  const released = idsOf(state.routes.filter(isSelector));
+  return {
+    selectors: routeWrites(routerInput, state, { moves: new Map(), released, stamp: false }),
+    weights: routeWrites(routerInput, state, { moves: new Map(resting), released: new Set(), stamp: false }),
+    rest: routeWrites(routerInput, state, { moves: new Map(), released: idsOf(state.routes) }),
+  };
 }
 
 export function deletionOf(facts: Facts, stored: State | undefined): Deletion {
@@ -84,11 +84,13 @@ export function deletionOf(facts: Facts, stored: State | undefined): Deletion {
 
   // Only the routes that it holds are released, not any that its spec has only just named.
   const { routes, held } = readRoutes({ ...facts, spec: undefined, routeRefs: [] }, known);
-  const writes = unwinding(facts, { ...known, routes: held });
-  if (writes.length > 0) return { state: known, writes, waits: [] };
+  const { selectors, weights, rest } = unwinding(facts, { ...known, routes: held });
   const until = Math.max(0, ...[...routes.values()].map(({ settlesAt = 0 }) => settlesAt));
-  if (!deployment || until <= facts.now) return gone;
+  const settled = until <= facts.now;
+  const writes = selectors.length > 0 ? selectors : weights.length > 0 ? (settled ? weights : []) : rest;
+  if (writes.length > 0) return { state: known, writes, waits: [] };
+  if (settled || (!deployment && weights.length === 0)) return gone;
   const state = numbered(stored, { ...known, routes: held }, facts.now);
-  const message = "proxies are learning that the Services select the Deployment's pods";
+  const message = 'proxies are learning that the Services select every pod';
   return { state, writes: recordOf(facts, stored, state), waits: [{ kind: 'settle', message, until }] };
 }

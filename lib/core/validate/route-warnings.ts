@@ -4,18 +4,6 @@ import { SETTLE_SECONDS } from '../kube/keys.ts';
 import { type Problem, under, when } from '../kube/problem.ts';
 import { routeRefsOf } from '../routers/routers.ts';
 
-function albWarnings({ trafficRouting, steps = [] }: Canary): Problem[] {
-  if (!trafficRouting?.alb) return [];
-  return steps.flatMap(({ experiment }, index) =>
-    when(
-      experiment?.templates.some(({ weight }) => weight),
-      ['steps', index, 'experiment'],
-      'gives weight to an ALB target group as it is made, which drops those requests until its targets are healthy',
-      'use setWeight and an analysis step',
-    ),
-  );
-}
-
 function gatewayWarnings({ trafficRouting }: Canary): Problem[] {
   const gateway = trafficRouting?.plugins?.[GATEWAY_PLUGIN];
   const headerless = (['tcpRoutes', 'tlsRoutes'] as const).flatMap((list) =>
@@ -54,9 +42,7 @@ function idleMatchWarnings(rollout: Rollout, { steps = [] }: Canary): Problem[] 
 /** Where a valid Rollout can lose requests, or asks a router for nothing. */
 export function routeWarnings(rollout: Rollout): Problem[] {
   const { canary, blueGreen } = rollout.spec.strategy;
-  const ofCanary = canary
-    ? [...albWarnings(canary), ...gatewayWarnings(canary), ...idleMatchWarnings(rollout, canary)]
-    : [];
+  const ofCanary = canary ? [...gatewayWarnings(canary), ...idleMatchWarnings(rollout, canary)] : [];
   return [
     ...when(
       (blueGreen || canary?.trafficRouting) && rollout.metadata.annotations?.[SETTLE_SECONDS] === '0',
