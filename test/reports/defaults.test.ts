@@ -41,9 +41,9 @@ test('the preview stays on aborted pods until one settle time before they go', a
   await world.untilPhase('Paused');
   await world.abort();
   await world.advance(19);
-  expect(world.behind('web-preview')).toBe('yellow');
+  expect(world.behind('web-preview')).toBe('yellow/4');
   await world.advance(2);
-  expect([world.behind('web-preview'), world.sizes.yellow]).toEqual(['red', 4]);
+  expect([world.behind('web-preview'), world.sizes.yellow]).toEqual(['red/4', 4]);
   await world.advance(11);
   expect(world.sizes.yellow).toBe(0);
 });

@@ -65,9 +65,10 @@ export function podsNeededFor(
   if (replicas === 0) return 0;
   if (hash === stable && rescue) return intent.urgent || candidate !== undefined ? 0 : 1;
   const target = targets[hash] ?? 0;
+  const stepwise = pace.kind === 'surge' || (pace.kind === 'drain' && pace.most !== undefined);
   // One pod would be lawful behind a preview or canary Service, but it may carry real traffic.
   if (entry.role === 'preview' || entry.role === 'canary')
-    return Math.max(1, hash === candidate && pace.kind !== 'surge' ? Math.min(target, enough) : 0);
+    return Math.max(1, hash === candidate && !stepwise ? Math.min(target, enough) : 0);
   // With no surge, the pod that this selector holds takes the place of the last one that it waits for.
   const room = pace.kind === 'surge' && pace.maxSurge === 0 ? replicas - 1 : replicas;
   // With no other revision, the requests come from pods that are not ours, such as a Deployment's, and can stay there.
