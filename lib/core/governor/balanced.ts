@@ -69,7 +69,7 @@ function warmTimesOf(
 }
 
 /**
- * The revisions, with only healthy targets counted as available. A restart or a surge that went by readiness could
+ * The revisions, with only healthy targets counted as available, and when the next will be. A restart or a surge that went by readiness could
  * replace 4 pods in 10 s, and leave a group with no healthy target for 40 s.
  */
 export function warmOf(observed: Observed): Revision[] {
@@ -79,7 +79,11 @@ export function warmOf(observed: Observed): Revision[] {
     );
     const times = followed.map((selector) => warmTimesOf(observed, selector, revision.hash));
     const warm = times.map((each) => each.filter((at) => at <= observed.now).length);
-    return { ...revision, available: Math.min(revision.available, ...warm) };
+    const [availableAt] = times
+      .flat()
+      .filter((at) => at > observed.now)
+      .sort((a, b) => a - b);
+    return { ...revision, available: Math.min(revision.available, ...warm), availableAt };
   });
 }
 

@@ -52,6 +52,7 @@ function waitsFor(demand: Demand, route: Route, { id, value }: Route, to: Hash):
   if (load === 0) return false;
   if (id === route.legs.stableLeg) return parks(demand, intent, route);
   if (to !== intent.stable && exceeds(load, weightsOf(intent.routes[route.id])[id] ?? 0)) return true;
+  if (to === intent.stable && routes.get(route.legs.stableLeg)?.labelMismatches?.[to]) return false;
   const stranded = health === 'broken' && to === intent.candidate && weightsOf(route.value)[id];
   return from !== 'all' && !stranded && Boolean(targetOf(routes.get(route.legs.stableLeg)?.value));
 }

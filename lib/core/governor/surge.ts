@@ -77,7 +77,9 @@ export function surged(demand: Demand, pace: Surge, gaining: ReadonlySet<Hash>):
   const { intent, revisions } = demand;
   const { replicas, stable, candidate } = intent;
   let room = replicas + pace.maxSurge + podsOutside(demand) - sum(revisions, ({ size }) => size);
-  let spare = spareOf(warmOf(demand), replicas, pace.maxUnavailable);
+  const warm = warmOf(demand);
+  const [until] = warm.flatMap(({ availableAt }) => availableAt ?? []).sort((a, b) => a - b);
+  let spare = spareOf(warm, replicas, pace.maxUnavailable);
   // One pod is spare, and an old revision has one that must stay 10 s more. If stable took the spare one now and that
   // write stalled, the old revision would take it too when its time came, and 2 pods would go. So the earlier revision
   // keeps its turn. Pods behind a selector are owed only by stable: that selector may be waiting for stable to grow.
@@ -94,7 +96,7 @@ export function surged(demand: Demand, pace: Surge, gaining: ReadonlySet<Hash>):
       hash !== stable
     );
     const message = `${nameOf(demand, hash)} goes to ${target} pods as maxSurge and maxUnavailable allow`;
-    const paced: Hold = { kind: 'pods', message, blocking };
+    const paced: Hold = { kind: until ? 'settle' : 'pods', message, until, blocking };
     if (target >= size) {
       const added = Math.max(0, Math.min(target - size, room));
       room -= added;

@@ -7,7 +7,7 @@ import type { Intent } from '../model/intent.ts';
 import { projectionIn, WRITE_REFUSED } from '../model/projection.ts';
 import { isOfState, Refusals } from '../model/refusals.ts';
 import { withHash } from '../model/revision.ts';
-import { type Route, type RouteId, sameValue, selecting } from '../model/route.ts';
+import { type Route, type RouteId, sameValue, selecting, weightsOf } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
 import { objectAt } from '../routes/marks.ts';
 import { leadingToServing, orphansIn, releasedOf } from '../routes/orphans.ts';
@@ -63,8 +63,9 @@ function intentOf(
     // No pod goes, so those that are kept stay behind their Service (law 4).
     const routes = [...observed.routes.values()];
     const staying = routes.filter(
-      ({ role, value }) =>
+      ({ id, role, value }) =>
         intent.pace.kind === 'frozen' &&
+        !routes.some((split) => weightsOf(split.value)[id]) &&
         (role === 'canary' || role === 'preview') &&
         sameValue(value, selecting(state.candidate)),
     );

@@ -86,7 +86,12 @@ export function restartOf(facts: Facts, state: State, intent: Intent): Restart {
 
   const old = olderThan(at, revision);
   const waits: Wait[] = [
-    { kind: 'restart', message: `revision ${revision.number} has ${old.length} pods to restart`, since: at },
+    {
+      kind: 'restart',
+      message: `revision ${revision.number} has ${old.length} pods to restart`,
+      since: at,
+      until: revisions.find(({ availableAt }) => availableAt)?.availableAt,
+    },
   ];
   if (revision.hash === leaving) return { ...idle, waits, pending: true };
   const { extra, spare } = budgetOf(facts, spec, intent, revision);
