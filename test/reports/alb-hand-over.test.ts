@@ -156,6 +156,18 @@ describe.each([{ verified: true }, { verified: false }])('verified: $verified', 
     expectWhole(balancer, 'web/web', ['red', 'yellow']);
   });
 
+  test('a weighted experiment, whose target group is new', async () => {
+    const experiment = { duration: '3m', templates: [{ name: 'trial', specRef: 'canary', weight: 10 }] };
+    const manifests = routed('alb', { steps: steps({ experiment }, 'pause') });
+    manifests.at(-1).spec.template.spec.containers[0].ports = [{ containerPort: 8080 }];
+    const { world, balancer } = await behindBalancer(manifests, setting);
+    await world.release('yellow');
+    await world.until(() => balancer.traffic().yellow === 10);
+    await world.untilPhase('Paused');
+    await world.advance(60);
+    expect([balancer.traffic(), [...balancer.failures]]).toEqual([{ red: 100 }, []]);
+  });
+
   test('a stable Service that also has a path of its own', async () => {
     const manifests = routed('alb', { steps: steps(25, 'pause') });
     manifests

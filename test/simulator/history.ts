@@ -2,7 +2,7 @@
 import { Random } from '../support/random.ts';
 import { type Fronting, frontingOf } from './fronting.ts';
 import { refusalOf, webhookOf } from './hindrances.ts';
-import { replicasOf, routingOf, type Shape, shapeOf, termsOf } from './specs.ts';
+import { replicasOf, routingOf, type Shape, shapeOf, surgeBounded, termsOf } from './specs.ts';
 
 export const COLOURS = ['red', 'yellow', 'blue', 'green'];
 
@@ -194,9 +194,11 @@ export function historyOf(seed: number): History {
   const hindered = actions.some(({ verb }) => verb === 'refuse' || verb === 'webhook');
   const late = random.chance(0.3);
   const { balancer, front = (one: Shape) => one } = frontingOf(seed, routing.router, shape) ?? {};
+  const bounds = new Random(seed + 2 ** 30);
+  const finished = (one: Shape) => front(surgeBounded(bounds, one));
   return {
     seed,
-    shape: front(shape),
+    shape: finished(shape),
     balancer,
     replicas: replicasOf(random),
     terms: termsOf(random, plot.length > 0),
@@ -212,7 +214,7 @@ export function historyOf(seed: number): History {
     },
     skewMs: random.pick([0, 0, 400, -90_000, 90_000]),
     faults: (Object.keys(FAULTS) as Fault[]).filter(() => random.chance(0.5)),
-    actions: actions.map((action) => (action.shape ? { ...action, shape: front(action.shape) } : action)),
+    actions: actions.map((action) => (action.shape ? { ...action, shape: finished(action.shape) } : action)),
     wayBack: random.chance(hindered ? 0.7 : 0.1)
       ? random.pick(['abort', 'abort', 'rollback'] as const)
       : undefined,

@@ -126,6 +126,13 @@ export function shapeOf(random: Random, routing: Routing): Shape {
   return kind === 'basic' ? basicCanary(random) : blueGreen(random);
 }
 
+/** Gives some dynamic stables a `maxSurge`. */
+export function surgeBounded(random: Random, shape: Shape): Shape {
+  const { canary } = shape.strategy;
+  if (!canary?.dynamicStableScale || !random.chance(0.3)) return shape;
+  return { ...shape, strategy: { canary: { ...canary, maxSurge: random.pick([0, 1, '25%']) } } };
+}
+
 /** The fields of the spec that stay the same through a history. */
 export const termsOf = (random: Random, returns: boolean) => ({
   progressDeadlineSeconds: random.pick([45, 120]),

@@ -1,5 +1,6 @@
 import { FIELD_MANAGER } from '../../lib/core/kube/keys.ts';
 import type { KubeObject } from '../../lib/core/kube/kube.ts';
+import { idOf } from '../../lib/local/traffic/entry-points.ts';
 import { LateProxy } from '../../lib/local/traffic/proxy.ts';
 import { replicaSetLines, routeLines, statusLine } from './journal.ts';
 import { Laws, type Written } from './laws.ts';
@@ -17,6 +18,8 @@ export abstract class Witness extends Shop {
   readonly errors: string[] = [];
   readonly #invariants: (() => void)[] = [];
   readonly #failures: Error[] = [];
+  /** Every Service that an experiment has had. */
+  readonly #trials = new Set<string>();
   #serving = false;
 
   constructor(settleSeconds: number, { hearsCommands = false } = {}) {
@@ -38,6 +41,8 @@ export abstract class Witness extends Shop {
     this.see(change);
     this.laws.see(change);
     this.proxy.see(change);
+    if (object.kind === 'Service' && object.metadata.ownerReferences?.[0]?.kind === 'Experiment')
+      this.#trials.add(idOf(object));
     if (by === FIELD_MANAGER) {
       const lines = [...routeLines(routing, this.network.routing)];
       if (object.kind === 'ReplicaSet') lines.push(...replicaSetLines(before, after, at));
@@ -50,7 +55,7 @@ export abstract class Witness extends Shop {
     for (const { entryPoint, selector, revision } of this.rollout?.spec.replicas === 0
       ? []
       : this.proxy.gaps(at)) {
-      if (revision && !(entryPoint === selector && this.#isBoundLeg(selector)))
+      if (revision && !(entryPoint === selector && this.#isOnlyALeg(selector)))
         this.gaps.add(`a request at ${entryPoint} may find no pod: ${selector} is on ${revision}`);
     }
     try {
@@ -63,8 +68,10 @@ export abstract class Witness extends Shop {
   /**
    * Law 1: "A selector that no request can reach may move at any time." A load balancer's leg has to, for its pods to
    * get readiness gates, so it is judged by the weights and paths that lead to it and not as a Service that is called.
+   * So is an experiment's Service, which is made with its pods.
    */
-  #isBoundLeg(selector: string) {
+  #isOnlyALeg(selector: string) {
+    if (this.#trials.has(selector)) return true;
     return [...this.network.routing.entryPoints.values()].some(
       ({ id, kind, legs }) =>
         kind === 'split' &&

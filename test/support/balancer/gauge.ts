@@ -65,6 +65,12 @@ export class Gauge extends Balancer {
     return status.abort ? this.#world.hash(colour) === status.stableRS : colour === colourOf(rollout);
   }
 
+  /** It was told to stop, and its `preStop` hook still sleeps. */
+  #isLingering({ metadata, spec }) {
+    const seconds = spec.containers[0].lifecycle?.preStop?.sleep?.seconds ?? 0;
+    return this.#world.clock.now() < Date.parse(metadata.deletionTimestamp) + seconds * 1000;
+  }
+
   #probe() {
     for (const pod of this.controller.stranded.filter((one) => this.#isWanted(colourOf(one))))
       this.failures.add(`a ${colourOf(pod)} pod is stranded at its gate`);
@@ -75,8 +81,11 @@ export class Gauge extends Balancer {
       this.reached[door] = [...new Set([...(this.reached[door] ?? []), ...healthy.map(colourOf)])];
       for (const pod of healthy) {
         const now = this.#world.object('Pod', pod.metadata.name);
-        // A pod that goes while its Service still selects it is covered by its stop delay, not by a route.
-        if (!(now && isUp(now)) && !selects(this.controller.service(service), now ?? pod))
+        // A pod that goes while its Service still selects it cannot be covered by a route, however late the controller.
+        if (
+          !(now && (isUp(now) || this.#isLingering(now))) &&
+          !selects(this.controller.service(service), now ?? pod)
+        )
           this.failures.add(`${group} sends to a stopped ${colourOf(pod)} pod`);
       }
     }
