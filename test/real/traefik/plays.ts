@@ -38,9 +38,11 @@ export const PLAYS = {
   /** Stable shrinks while it serves, and must grow again for a third version. */
   'dynamic-stable': {
     stopsServingPods: true,
-    shares: [at(80), at(80), { red: 20, blue: 80 }],
+    shares: [at(80), { red: 20, blue: 80 }],
     async play(shop) {
-      await pausedOn(shop, shop.canary({ dynamicStableScale: true, steps: steps(80, 'pause') }));
+      await shop.open(shop.canary({ dynamicStableScale: true, steps: steps(80, 'pause') }));
+      await shop.release('yellow');
+      await shop.untilPhase('Paused');
       await restsAt(shop, { red: 1, yellow: 4 });
       await shop.release('blue');
       await shop.untilPhase('Paused');

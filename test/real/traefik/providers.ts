@@ -69,7 +69,10 @@ export const PROVIDERS = {
     flag: '--providers.kubernetesingressnginx',
     router: 'nginx',
     exposed(manifests, host: string) {
-      specOf('Ingress', manifests).rules[0].host = host;
+      const ingress = manifests.find(({ kind }) => kind === 'Ingress');
+      ingress.spec.rules[0].host = host;
+      // By default this provider tries up to three pods, which would hide most failures.
+      ingress.metadata.annotations = { 'nginx.ingress.kubernetes.io/proxy-next-upstream': 'off' };
       return manifests;
     },
   },
