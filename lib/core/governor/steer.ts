@@ -116,7 +116,10 @@ function shortfallOf(demand: Demand, route: Route, value: RouteValue, gain: Gain
     (isUnreached(demand, route) || (selectedBy(value)[1] === hash && route.role !== 'stable'));
   if (harmless) return undefined;
   const fed = value.kind === 'match' ? [demand.routes.get(value.to ?? '') ?? []].flat() : [];
-  const ending = joining === hash && !isDead(demand, demand.intent, from) ? [route] : [];
+  const others = demand.revisions.some(
+    (one) => one.hash !== hash && one.ready > 0 && (from === 'all' || one.hash === from),
+  );
+  const ending = (joining === hash || from === 'all') && others ? [route] : [];
   const behind = [...ending, ...fed];
   return (
     objectionTo(demand, gain) ??

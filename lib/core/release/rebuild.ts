@@ -31,10 +31,16 @@ function isPongStable({ rollout: { status }, resolved }: Facts): boolean {
   return named ? named === 'pong' : Boolean(status?.stableRS && resolved.spec?.strategy.canary?.pingPong);
 }
 
-function blankOf(facts: Facts, stored: State | undefined, projection: Projection | undefined): State {
-  const marked = routeRefsMarkedOn(facts.replicaSets, facts.rollout).filter(
-    ({ place }) => !stored?.routes.some((held) => held.place.id === place.id),
+/** An old state does not know of the routes that Sluice has taken hold of since. The ReplicaSets do. */
+export function heldWithMarked({ replicaSets, rollout }: Facts, stored: State | undefined): State['routes'] {
+  const held = stored?.routes ?? [];
+  const marked = routeRefsMarkedOn(replicaSets, rollout).filter(
+    ({ place }) => !held.some((one) => one.place.id === place.id),
   );
+  return [...held, ...marked.map((one) => ({ ...one, value: { kind: 'match' as const } }))];
+}
+
+function blankOf(facts: Facts, stored: State | undefined, projection: Projection | undefined): State {
   return {
     v: STATE_VERSION,
     seq: sequenceAfter(facts, stored),
@@ -54,10 +60,7 @@ function blankOf(facts: Facts, stored: State | undefined, projection: Projection
     keys: stored?.keys ?? [],
     rules: stored?.rules,
     pong: isPongStable(facts) || undefined,
-    routes: [
-      ...(stored?.routes ?? []),
-      ...marked.map((held) => ({ ...held, value: { kind: 'match' as const } })),
-    ],
+    routes: heldWithMarked(facts, stored),
   };
 }
 

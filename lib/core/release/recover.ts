@@ -8,7 +8,7 @@ import { isSettled, type State } from '../model/state.ts';
 import { readRoutes, unsureOf } from '../routes/read.ts';
 import { highestStampOf } from '../routes/stamps.ts';
 import type { Facts } from '../snapshot/facts.ts';
-import { rebuilt } from './rebuild.ts';
+import { heldWithMarked, rebuilt } from './rebuild.ts';
 import { aborted, rolledBack } from './transitions.ts';
 import { inferredVerdicts } from './verdicts.ts';
 
@@ -45,7 +45,10 @@ function aboveStamps(facts: Facts, stored: State | undefined): State {
 
   // Stamps never fall (law 5). If the Rollout was only read too early, writing this fails and it is read again.
   const raised = { ...state, epoch: Math.max(state.epoch, highest) + 1, verdicts: undefined };
-  if (trusted) raised.routes = readRoutes(facts, state).held.map((held) => unsureOf(held, facts.revisions));
+  if (trusted)
+    raised.routes = readRoutes(facts, { ...state, routes: heldWithMarked(facts, state) }).held.map((held) =>
+      unsureOf(held, facts.revisions),
+    );
   const known = trusted?.epoch ?? ownProjectionIn(status)?.epoch ?? highest;
   const above = withLaterStable(facts, raised, trusted || status.stableRS ? known : -1);
   const lost = highest > known && mayHaveAborted(facts, above);

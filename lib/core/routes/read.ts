@@ -91,7 +91,9 @@ function joinedAtOf(
     ...Object.keys(weightsOf(one)).filter((leg) => !legs?.includes(leg)),
   ];
   const before = last ? membersOf(last.value) : selectedBy(value).slice(0, 1);
-  const joined = !before.includes('all') && membersOf(value).some((member) => !before.includes(member));
+  const joined =
+    !before.includes('all') &&
+    membersOf(value).some((member) => member !== 'all' && !before.includes(member));
   return joined ? Math.floor(now / 1000) * 1000 : last?.joinedAt;
 }
 
@@ -104,7 +106,12 @@ function readRoute(
   const { id, kind, total = 100 } = place;
   const unread = isUnread(facts, place);
   const reading: Reading = unread
-    ? { value: last?.value ?? UNREADABLE[kind] }
+    ? {
+        value: last?.value ?? UNREADABLE[kind],
+        unconfirmed: last?.was?.some(({ until }) => !until)
+          ? `${id} cannot be read, so its move is unconfirmed`
+          : undefined,
+      }
     : routerOf(place).read(place, facts.routerInput);
   const {
     value,
