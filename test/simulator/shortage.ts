@@ -72,7 +72,8 @@ export class Shortage {
       roundUp(share * replicas),
       pods.filter((pod) => isUp(pod) && selects(selector, pod)).length,
     );
-    // "An abort or a rollback needs three quarters of that"
-    return Math.max(1, main ? roundUp(full * (course.mayHaveAborted ? 0.75 : 1)) : 1);
+    // "An abort or a rollback needs three quarters of that", and a restart may take what `maxUnavailable` allows.
+    const restarting = specs.some(({ restartAt }) => restartAt) ? Math.floor(replicas / 4) : 0;
+    return Math.max(1, main ? roundUp(full * (course.mayHaveAborted ? 0.75 : 1)) - restarting : 1);
   }
 }
