@@ -155,7 +155,7 @@ describe.runIf(stage).concurrent('on a real control plane', () => {
     await expect(run('adopt nothing')).rejects.toThrow(/has no Rollout/);
     const released = await run('release web --to argo');
     expect([released.stdout, released.stderr]).toEqual([
-      `${world.namespace}/web  moved to Argo\n`,
+      `On context default:\n${world.namespace}/web  moved to Argo\n`,
       expect.stringContaining('no live lease'),
     ]);
     await expect(run('release web --to other')).rejects.toMatchObject({ code: 1 });
