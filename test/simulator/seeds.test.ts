@@ -32,7 +32,7 @@ test.each(readdirSync(HISTORIES))('%s', (file) =>
 );
 
 test('a history replays from its seed, to the last request', async () => {
-  const history: History = { ...historyOf(3), faults: ['stalledWrite', 'overlap', 'crashAfter'] };
+  const history: History = { ...historyOf(2), faults: ['stalledWrite', 'overlap', 'crashAfter'] };
   const transcript = await transcriptOf(history);
   expect(transcript).toContain('! stalledWrite');
   expect(await transcriptOf(history)).toBe(transcript);

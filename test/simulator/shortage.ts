@@ -57,12 +57,12 @@ export class Shortage {
     if (course.mayHaveAborted && admission.isHostile) return 0;
     const specs = course.specs.filter(({ until }) => until > since);
     const replicas = Math.min(...specs.map((spec) => spec.replicas));
-    // "They bind Sluice's own writes": it can hold only a Service that the spec names.
-    if (
-      replicas === 0 ||
-      !specs.every(({ strategy }) => JSON.stringify(strategy).includes(`Service":"${service}"`))
-    )
-      return 0;
+    // "They bind Sluice's own writes": it steers no selector of a root Service, or of one that the spec does not name.
+    const held = new RegExp(`(?<!root)Service":"${service}"`);
+    if (replicas === 0 || !specs.every(({ strategy }) => held.test(JSON.stringify(strategy)))) return 0;
+    // Law 2: "`maxSurge` and `maxUnavailable` take this law's place", and one replica with no surge is downtime.
+    const surgeless = ({ strategy: { canary } }) => canary?.maxSurge === 0 && !canary.trafficRouting;
+    if (replicas === 1 && specs.some(surgeless)) return 0;
     // "one is also enough for a preview, header or mirror route"
     const main = door.startsWith('to-') ? service === 'web-active' : !byHeader;
     // Law 1 itself judges the number of pods, of which `setCanaryScale` may ask for fewer.
