@@ -935,6 +935,9 @@ components:
               to:
                 description: A hash or "all" for a selector; a selector for a match.
                 type: string
+              joining:
+                description: A second hash, while a load balancer takes up its pods.
+                type: string
               weights:
                 description: Percent for each selector.
                 type: object

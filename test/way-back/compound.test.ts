@@ -315,8 +315,8 @@ test('a refusal that lasts costs few requests', async () => {
   await world.advance(180);
   const before = world.embedded.requests;
   await world.advance(120);
-  // Each minute, a sweep with its watch and one try take about 60.
-  expect(world.embedded.requests - before).toBeLessThan(2 * 90);
+  // Each minute, a sweep with its watch and one try take about 105, with the lists that look for balancers.
+  expect(world.embedded.requests - before).toBeLessThan(2 * 120);
 });
 
 test('an abort whose record a webhook drops is not said to be taken', async () => {

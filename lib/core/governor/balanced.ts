@@ -22,6 +22,7 @@ export const POD_LABELS = 'pod labels';
 /** No request can reach it, so it may move at any time (law 1). */
 export const isUnreached = ({ routes }: Demand, selector: Route): boolean =>
   selector.balancer?.direct === false &&
+  [...routes.values()].some(({ named, legs }) => named && Object.values(legs ?? {}).includes(selector.id)) &&
   ![...routes.values()].some(
     (route) =>
       loadOf(route, selector) > 0 ||
@@ -89,8 +90,10 @@ export function warmOf(observed: Observed): Revision[] {
 
 /** Where ELB is not asked, so many of a revision's pods must have had the time to pass their health checks. */
 export function coldnessOf(demand: Demand, selector: Route, hash: Hash, pods: number): Hold | undefined {
-  const until =
-    selector.balancer?.verified === false ? warmTimesOf(demand, selector, hash)[pods - 1] : undefined;
+  // ELB is asked about pods, so its word counts for nothing while they cannot be read.
+  const timed =
+    selector.balancer && (!selector.balancer.verified || withHash(demand.revisions, hash)?.unseen);
+  const until = timed ? warmTimesOf(demand, selector, hash)[pods - 1] : undefined;
   if (until === undefined || until <= demand.now) return undefined;
   const message = `the load balancer of ${selector.id} is checking the health of ${nameOf(demand, hash)}`;
   return { kind: 'settle', message, until, blocking: true };

@@ -63,14 +63,16 @@ export function podsNeededFor(
 ): number {
   const { replicas, stable, candidate, pace, enough = Infinity } = intent;
   if (replicas === 0) return 0;
-  if (hash === stable && rescue) return intent.urgent || candidate !== undefined ? 0 : 1;
+  if (hash === stable && rescue)
+    return (intent.urgent || candidate !== undefined) && !selectedBy(entry.value).includes(hash) ? 0 : 1;
   const target = targets[hash] ?? 0;
   const stepwise = pace.kind === 'surge' || (pace.kind === 'drain' && pace.most !== undefined);
   // One pod would be lawful behind a preview or canary Service, but it may carry real traffic.
   if (entry.role === 'preview' || entry.role === 'canary')
     return Math.max(1, hash === candidate && !stepwise ? Math.min(target, enough) : 0);
   // With no surge, the pod that this selector holds takes the place of the last one that it waits for.
-  const room = pace.kind === 'surge' && pace.maxSurge === 0 ? replicas - 1 : replicas;
+  const room =
+    pace.kind === 'surge' && pace.maxSurge === 0 && entry.value.kind === 'selector' ? replicas - 1 : replicas;
   // With no other revision, the requests come from pods that are not ours, such as a Deployment's, and can stay there.
   const rival = revisions.some((other) => other.hash !== hash && other.size > 0);
   const urgent = hash === stable && rival && (intent.urgent || health !== 'sound');

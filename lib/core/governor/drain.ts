@@ -47,10 +47,10 @@ function grown(demand: Demand, revision: Revision, target: number): Sizing {
   if (revision === stable)
     return { revision, size: target, reason: regaining ? 'about to regain traffic' : 'wanted size' };
   const { most = Infinity } = intent.pace.kind === 'drain' ? intent.pace : {};
-  // `setCanaryScale` may ask for more than `maxSurge` has room for.
-  const room =
-    Math.max(most, (intent.sizes[intent.stable] ?? 0) + target) -
-    revisions.reduce((sum, { size }) => sum + size, 0);
+  // `setCanaryScale` may ask for more than `maxSurge` has room for, and so may a former strategy's route.
+  const orphaned = [...demand.routes.values()].some(({ named, role }) => role === 'main' && !named);
+  const bound = orphaned ? Infinity : Math.max(most, (intent.sizes[intent.stable] ?? 0) + target);
+  const room = bound - revisions.reduce((sum, { size }) => sum + size, 0);
   if (!regaining || !stableShort || mainShareOf(demand, revision.hash, LIVE) > 0)
     return { revision, size: Math.min(target, revision.size + Math.max(0, room)), reason: 'wanted size' };
   const hold: Hold = { kind: 'pods', message: `${nameOf(demand, stable.hash)} grows first`, blocking: true };

@@ -31,6 +31,7 @@ function canPark(observed: Observed, intent: Intent, split: Route): boolean {
   if (!to || !other || from === to || from === 'all' || isDead(observed, intent, from)) return false;
   // A broken stable cannot take the weight, and its fix needs the canary leg.
   if (intent.candidate !== undefined && healthOf(observed, intent) === 'broken') return false;
+  if (observed.routes.get(canaryLeg)?.labelMismatches?.[to]) return false;
   const movable = !split.contested && !split.bypassed && !observed.stuck.has(split.id);
   return movable && (other === to || !(weightsOf(split.value)[canaryLeg] || observed.stuck.has(canaryLeg)));
 }

@@ -56,7 +56,9 @@ export const availableOf = ({ revisions }: Observed, hash: string | undefined): 
 
 /** It answers no request. A pod that is ready gets requests, even before `minReadySeconds` lets it count. */
 export const isDead = ({ revisions }: Observed, { replicas }: Intent, hash: string | undefined): boolean =>
-  replicas > 0 && hash !== 'all' && !withHash(revisions, hash)?.ready;
+  replicas > 0 &&
+  hash !== 'all' &&
+  !revisions.some((one) => one.hash === hash && (one.ready > 0 || one.unseen));
 
 export function nameOf({ revisions }: Observed, hash: string): string {
   const revision = withHash(revisions, hash);

@@ -44,6 +44,16 @@ function selectorMoves(demand: Demand, route: Route, to: Hash): RouteValue[] {
   // candidate that those Services wait for can never start. So a Service gives up its revision for stable.
   const crowds =
     intent.pace.kind === 'surge' && availableOf(demand, intent.stable) >= availableOf(demand, from);
+  // In an overlap with pods that cannot start, it would go on holding the outgoing ones.
+  if (
+    crowds &&
+    balancer &&
+    from !== 'all' &&
+    from !== intent.stable &&
+    !targets[from] &&
+    isDead(demand, intent, to)
+  )
+    return [toward(intent.stable)];
   const leaves =
     from !== 'all' &&
     selectedBy(value).length === 1 &&

@@ -38,6 +38,8 @@ export interface Revision {
   created: number;
   /** Its controller has yet to remove pods, and may be removing them now. */
   surplus: boolean;
+  /** Its pods could not be read, so the counts are from its status, which lags. */
+  unseen?: boolean;
   ready: number;
   available: number;
   /** When the next ready pod will have been ready for long enough. */

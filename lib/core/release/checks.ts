@@ -35,7 +35,9 @@ export function checkInputOf(facts: Facts, state: State): CheckInput {
     status: { ...facts.rollout.status, ...albStatusOf(facts, state) },
   };
   const replicaSets = revisions.map(({ replicaSet }) => replicaSet);
-  return { rollout, stable, candidate, revision, replicaSets, checkObjects };
+  const { balancer } = state.routes.find(({ role }) => role === 'canary') ?? {};
+  const warmSeconds = balancer?.direct === false ? balancer.warmSeconds : undefined;
+  return { rollout, stable, candidate, revision, replicaSets, checkObjects, warmSeconds };
 }
 
 export function checkAt(strategy: Strategy, stage: number, attempt: number): Check | undefined {
@@ -106,8 +108,9 @@ export function withExperimentLegs(
   const experimentLegs =
     hasBegun(gate) && !hasEnded(gate.verdict.phase) ? experimentLegsOf(gate.check, input) : [];
   if (experimentLegs.length === 0) return intent;
-  const warmAts = new Map(
-    experimentLegs.flatMap(({ id, ready }) => (ready ? [[id, warmAtOf(routes, id)] as const] : [])),
+  const warmAts = new Map(experimentLegs.map(({ id, made }) => [id, made ? warmAtOf(routes, id) : 0]));
+  const readyAts = experimentLegs.flatMap(({ id, ready }) =>
+    ready ? [[id, warmAts.get(id) ?? 0] as const] : [],
   );
   function shared({ legs, total }: Route, value: RouteValue): RouteValue {
     if (!legs) return value;
@@ -126,7 +129,7 @@ export function withExperimentLegs(
   return {
     ...intent,
     routes: Object.fromEntries(wanted),
-    experimentLegs: Object.fromEntries(warmAts),
+    experimentLegs: Object.fromEntries(readyAts),
   };
 }
 

@@ -6,7 +6,7 @@ import { isSettled } from '../model/state.ts';
 import type { Wait } from '../model/wait.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { hasWorkloadToDrain } from '../workload/workload-ref.ts';
-import { hasBegun } from './checks.ts';
+import { awaitsProof, hasBegun } from './checks.ts';
 import { damageOf } from './hindrances.ts';
 import type { Situation } from './situation.ts';
 
@@ -41,14 +41,14 @@ function pauseWaits(
   return waits.length > 0 ? waits : [timer];
 }
 
-function checkWaits({ state, stage, checks }: Situation): Wait[] {
+function checkWaits({ state, stage, strategy, checks }: Situation): Wait[] {
   const { gate, background } = checks;
   const waits: Wait[] = [];
   if (stage && hasBegun(gate) && !hasEnded(gate.verdict.phase)) {
     const kind = gate.check.slot === 'Experiment' ? 'experiment' : 'analysis';
     waits.push({ kind, message: `${kind} ${gate.verdict.name}`, since: state.since });
   }
-  if (stage && background && state.proof === 'awaited') {
+  if (stage && background && state.proof === 'awaited' && awaitsProof(checks, state, strategy)) {
     waits.push({
       kind: 'analysis',
       message: `analysis ${background.verdict.name} has no successful measurement yet`,

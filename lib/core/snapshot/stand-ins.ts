@@ -32,6 +32,7 @@ export function countedByStatus(revision: Revision): Revision {
   const { replicas = 0, readyReplicas = 0, availableReplicas = 0 } = replicaSet.status ?? {};
   return {
     ...revision,
+    unseen: size > 0,
     created: Math.min(size, replicas),
     surplus: replicas > size,
     ready: Math.min(size, readyReplicas),

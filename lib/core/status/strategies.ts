@@ -1,5 +1,7 @@
 /** The parts of status that belong to one strategy. */
+
 import { verdictOf } from '../analysis/check/check.ts';
+import { hasEnded } from '../analysis/phase.ts';
 import type { RolloutStatus, RunStatus, WeightDestination } from '../api/rollout.ts';
 import { type Role, type Route, type RouteId, serviceOf, targetOf, weightsOf } from '../model/route.ts';
 import { isSettled } from '../model/state.ts';
@@ -9,8 +11,11 @@ import type { Facts } from '../snapshot/facts.ts';
 import { BLUE_GREEN_STAGE } from '../strategy/blue-green.ts';
 import type { Strategy } from '../strategy/strategy.ts';
 
-function runStatusOf(judged: Judged | undefined): RunStatus | undefined {
-  if (!judged || judged.verdict.phase === 'Absent') return undefined;
+/** A sweep does not look for runs that have ended, so status keeps the result of one that is deleted. */
+function runStatusOf(judged: Judged | undefined, last: RunStatus | undefined): RunStatus | undefined {
+  if (!judged) return undefined;
+  if (judged.verdict.phase === 'Absent')
+    return last?.name === judged.verdict.name && hasEnded(last.status) ? last : undefined;
   return {
     name: judged.verdict.name,
     status: judged.verdict.phase,
@@ -28,9 +33,10 @@ function hashAt(route: Route | undefined): string | undefined {
 
 function blueGreenOf(facts: Facts, situation: Situation, strategy: Strategy): RolloutStatus['blueGreen'] {
   const { state } = situation;
-  function runAt(stage: number): RunStatus | undefined {
+  const last = facts.rollout.status?.blueGreen;
+  function runAt(stage: number, shown: RunStatus | undefined): RunStatus | undefined {
     const check = isSettled(state) ? undefined : checkAt(strategy, stage, state.attempts[0]);
-    return check && runStatusOf({ check, verdict: verdictOf(check, checkInputOf(facts, state)) });
+    return check && runStatusOf({ check, verdict: verdictOf(check, checkInputOf(facts, state)) }, shown);
   }
   const small = facts.spec?.strategy.blueGreen?.previewReplicaCount !== undefined;
   return {
@@ -38,8 +44,11 @@ function blueGreenOf(facts: Facts, situation: Situation, strategy: Strategy): Ro
     previewSelector: hashAt(namedRoute(situation, 'preview')),
     scaleUpPreviewCheckPoint:
       (small && situation.stage && state.stage >= BLUE_GREEN_STAGE.switch) || undefined,
-    prePromotionAnalysisRunStatus: runAt(BLUE_GREEN_STAGE.prePromotion),
-    postPromotionAnalysisRunStatus: runAt(BLUE_GREEN_STAGE.postPromotion),
+    prePromotionAnalysisRunStatus: runAt(BLUE_GREEN_STAGE.prePromotion, last?.prePromotionAnalysisRunStatus),
+    postPromotionAnalysisRunStatus: runAt(
+      BLUE_GREEN_STAGE.postPromotion,
+      last?.postPromotionAnalysisRunStatus,
+    ),
   };
 }
 
@@ -62,12 +71,17 @@ function weightsStatusOf(situation: Situation): NonNullable<RolloutStatus['canar
   };
 }
 
-function canaryOf({ spec }: Facts, situation: Situation): RolloutStatus['canary'] {
+function canaryOf({ spec, rollout }: Facts, situation: Situation): RolloutStatus['canary'] {
   const { gate, background } = situation.checks;
   const experiment = gate?.check.slot === 'Experiment';
   return {
-    currentStepAnalysisRunStatus: experiment ? undefined : runStatusOf(gate),
-    currentBackgroundAnalysisRunStatus: runStatusOf(background),
+    currentStepAnalysisRunStatus: experiment
+      ? undefined
+      : runStatusOf(gate, rollout.status?.canary?.currentStepAnalysisRunStatus),
+    currentBackgroundAnalysisRunStatus: runStatusOf(
+      background,
+      rollout.status?.canary?.currentBackgroundAnalysisRunStatus,
+    ),
     currentExperiment: experiment && hasBegun(gate) ? gate.verdict.name : undefined,
     stablePingPong: spec?.strategy.canary?.pingPong && (situation.state.pong ? 'pong' : 'ping'),
     weights: weightsStatusOf(situation),

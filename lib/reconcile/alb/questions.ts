@@ -88,7 +88,12 @@ const FOLLOWING = ['Rollout', 'ReplicaSet', 'Pod'];
  * Whether a plan that took every route for confirmed relies on that. If not, as during a pause, the answer would
  * change nothing.
  */
-export function reliesOnBalancer({ facts: { rollout, stale, now }, state, writes }: Plan): boolean {
+export function reliesOnBalancer({
+  facts: { rollout, stale, now },
+  state,
+  situation,
+  writes,
+}: Plan): boolean {
   if (stale || !state) return false;
   // A former value that has run out stays in the stored state until the next write.
   const gistOf = (one: State | undefined): object => ({
@@ -97,6 +102,11 @@ export function reliesOnBalancer({ facts: { rollout, stale, now }, state, writes
   });
   return (
     Object.keys(lagsIn(rollout.status)).length > 0 ||
+    [...(situation?.governed.moves.values() ?? [])].some(({ gainers = [] }) => gainers.length > 0) ||
+    // A delay counts from a confirmed move, and pods go only after one.
+    situation?.governed.sizings.some(
+      ({ revision, size, deadline }) => size < revision.size || (deadline && !revision.deadline),
+    ) ||
     writes.some(({ ref }) => !FOLLOWING.includes(ref.kind)) ||
     !sameData(gistOf(state), gistOf(storedIn(rollout).state))
   );

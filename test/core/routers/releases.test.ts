@@ -275,6 +275,9 @@ describe('bad input', () => {
       const object = manifests.find(isRouteObject);
       await world.remove(object.kind, object.metadata.name);
       await expectStuck(world, `${object.kind} "shop/${object.metadata.name}" not found`);
+      // The Ingress comes back without its action, so for one write nothing shows that the canary Service is only a leg.
+      world.tolerate.gaps = router === 'alb';
+      world.always(() => expect(world.traffic().nothing).toBeUndefined());
       await world.apply(object);
       await world.untilPhase('Paused');
       expectAtEverySplit(world, { red: 75, yellow: 25 });

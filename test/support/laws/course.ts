@@ -224,7 +224,7 @@ export class Course {
       (one) =>
         one.slot === 'Background' && hasFailed(one) && (isFirst || one.createdAt > attempt.from + STALL_MS),
     );
-    const since = this.#specsOf(attempt).filter(({ until }) => until > attempt.from);
+    const since = this.#specsOf(attempt);
     return run && new Set(since.map(({ strategy }) => JSON.stringify(strategy))).size === 1
       ? run.endedAt
       : undefined;

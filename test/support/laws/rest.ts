@@ -18,7 +18,9 @@ function canReturn(release: Release, stable, { id, legs }, access: Access) {
   const selectors = legs.map(({ selector }) => selector).filter((one) => ROUTE_KINDS.test(one));
   const readable = ['pod', 'replicaset', kindOf(id), ...selectors.map(kindOf)].every(access.reads);
   // Where no leg leads to stable any more, a selector is part of the route that has to be written.
-  const leads = selectors.some((one) => release.names(routing.selectors.get(one), stable));
+  const namedBy = (one) =>
+    release.facts.replicaSets.filter((set) => release.names(routing.selectors.get(one), set));
+  const leads = selectors.some((one) => namedBy(one).length === 1 && namedBy(one)[0] === stable);
   const writable = [id, ...(leads ? [] : selectors)].every((one) => access.writes(kindOf(one)));
   // Law 5: a write "waits until [its fences] bear the epoch's stamp", and a stalled shrink of stable would make this one unlawful.
   const mayShrink = release.canary?.dynamicStableScale || noteOf(stable, DEADLINE) || !leads;

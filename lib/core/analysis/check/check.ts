@@ -35,6 +35,8 @@ export interface CheckInput {
   revision: number;
   replicaSets: readonly ReplicaSet[];
   checkObjects: CheckObjects;
+  /** How long a load balancer takes to trust the pods behind a new leg, if one does. */
+  warmSeconds?: number;
 }
 
 export interface Verdict {
@@ -52,6 +54,8 @@ export interface ExperimentLeg {
   weight: number;
   /** Empty until its ReplicaSet exists. */
   hash: Hash;
+  /** Its Service exists. */
+  made: boolean;
   ready: boolean;
 }
 
@@ -152,7 +156,13 @@ export function experimentLegsOf(check: Check, input: CheckInput): ExperimentLeg
     const service = serviceNameOf(name, template);
     const available = (status?.availableReplicas ?? 0) >= Math.max(1, template.replicas ?? 1);
     const ready = running && available && status?.status === 'Running' && status.serviceName === service;
-    return { id: serviceRoute(service), weight: template.weight, hash: status?.podTemplateHash ?? '', ready };
+    return {
+      id: serviceRoute(service),
+      weight: template.weight,
+      hash: status?.podTemplateHash ?? '',
+      made: status?.serviceName === service && !experiment?.spec.terminate,
+      ready,
+    };
   });
 }
 

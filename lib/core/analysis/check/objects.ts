@@ -36,7 +36,11 @@ function experimentTemplateOf(
   return {
     name: step.name,
     replicas: step.replicas,
-    minReadySeconds: source.minReadySeconds,
+    // Its duration and analyses start when its pods are available, which must not be before they can get traffic.
+    minReadySeconds:
+      step.weight && input.warmSeconds
+        ? Math.max(source.minReadySeconds ?? 0, input.warmSeconds)
+        : source.minReadySeconds,
     selector: { ...selector, matchLabels: { ...selector.matchLabels, ...labels } },
     template: {
       metadata: {
@@ -65,7 +69,9 @@ function experimentOf(check: Check, step: ExperimentStep, input: CheckInput): Ex
     metadata: metadataOf(check, input, rollout.metadata.labels ?? {}, marks),
     spec: {
       ...step,
-      progressDeadlineSeconds: rollout.spec.progressDeadlineSeconds,
+      progressDeadlineSeconds:
+        rollout.spec.progressDeadlineSeconds &&
+        rollout.spec.progressDeadlineSeconds + (weighted ? (input.warmSeconds ?? 0) : 0),
       templates: step.templates.map((template) => experimentTemplateOf(template, input)),
       analyses: step.analyses?.map((analysis) => ({ ...analysis, args: argumentsOf(analysis.args, input) })),
     },
