@@ -50,8 +50,10 @@ test('an API server that is unwell does not end a Job that runs', async () => {
   await rig.step();
   rig.embedded.intercept = ({ path }) =>
     path.includes('/jobs/') ? json({ message: 'etcd' }, 500) : undefined;
-  await expect(rig.step()).rejects.toThrow(/etcd/);
-  expect(rig.result.measurements).toMatchObject([{ phase: 'Running' }]);
+  await rig.step();
+  expect(rig.result.measurements).toMatchObject([
+    { phase: 'Running', message: expect.stringContaining('etcd') },
+  ]);
 });
 
 test('a failure of another metric stops the Job', async () => {

@@ -106,5 +106,9 @@ export function sameTemplate(wanted: PodTemplate, replicaSet: ReplicaSet): boole
   if (replicaSet.metadata.labels?.[HASH_LABEL] === hashOf(wanted)) return true;
   // Ephemeral metadata may hide the template's own value for a key, so those keys count on neither side.
   const injected = injectedInto(replicaSet);
-  return identityTextOf(wanted, injected) === identityTextOf(undelayedOf(replicaSet), injected);
+  // The kubectl plugin's undo copies a ReplicaSet's template into the spec, with the stop delay in it.
+  const identity = identityTextOf(wanted, injected);
+  return [undelayedOf(replicaSet), replicaSet.spec.template].some(
+    (template) => identityTextOf(template, injected) === identity,
+  );
 }

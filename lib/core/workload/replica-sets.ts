@@ -11,7 +11,7 @@ import type { Intent } from '../model/intent.ts';
 import { projectionIn } from '../model/projection.ts';
 import { type Revision, withHash } from '../model/revision.ts';
 import type { State } from '../model/state.ts';
-import { hashOf } from '../model/template.ts';
+import { hashOf, unpaired } from '../model/template.ts';
 import { delayedCreation } from '../model/template-hooks.ts';
 import { verdictMarksOf } from '../model/verdict.ts';
 import { routeRefsMarkOf } from '../routes/marks.ts';
@@ -46,7 +46,7 @@ export function candidateCreation(facts: Facts, state: State): Write[] {
   const { spec, rollout, revisions } = facts;
   const { candidate: hash, revision } = state;
   if (!spec || state.abort || withHash(revisions, hash) || hashOf(spec.template) !== hash) return [];
-  const labels = { ...spec.template.metadata?.labels, [keys.HASH_LABEL]: hash };
+  const labels = { ...unpaired(spec.template.metadata?.labels), [keys.HASH_LABEL]: hash };
   const name = `${rollout.metadata.name}-${hash}`;
   const bare: ReplicaSet = {
     ...KINDS.replicaSet,

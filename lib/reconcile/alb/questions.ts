@@ -4,6 +4,7 @@ import { sameData } from '../../core/kube/digest.ts';
 import { without } from '../../core/kube/fields.ts';
 import type { Instant } from '../../core/kube/kube.ts';
 import type { Balancer } from '../../core/model/balancer.ts';
+import { keptSize } from '../../core/model/revision.ts';
 import { exceeds, type RouteId, sameValue, weightsOf } from '../../core/model/route.ts';
 import { type Held, isSettled, type State, storedIn } from '../../core/model/state.ts';
 import { plan } from '../../core/plan.ts';
@@ -105,7 +106,8 @@ export function reliesOnBalancer({
     [...(situation?.governed.moves.values() ?? [])].some(({ gainers = [] }) => gainers.length > 0) ||
     // A delay counts from a confirmed move, and pods go only after one.
     situation?.governed.sizings.some(
-      ({ revision, size, deadline }) => size < revision.size || (deadline && !revision.deadline),
+      ({ revision, size, deadline }) =>
+        size < keptSize(revision, state.replicas) || (deadline && !revision.deadline),
     ) ||
     writes.some(({ ref }) => !FOLLOWING.includes(ref.kind)) ||
     !sameData(gistOf(state), gistOf(storedIn(rollout).state))

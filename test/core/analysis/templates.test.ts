@@ -18,7 +18,7 @@ async function checkObjectsFor(specs: Record<string, object>, analysis: object, 
   }
   const { spec } = rollout('canary', slot === 'step' ? { steps: [{ analysis }] } : { analysis });
   const owner = rig.put(KINDS.rollout, 'web', { spec });
-  const checkObjects = await observeCheckObjects(rig.context.cluster, owner);
+  const checkObjects = await observeCheckObjects(rig.context.cluster, owner, false, (_, read) => read());
   return { ...checkObjects, problems: checkProblems(owner, checkObjects) };
 }
 

@@ -12,11 +12,11 @@ test.each(ROUTER_NAMES)('%s draws no warning, even with a dynamic stable', (rout
   expect(warningsOf(rollout)).toEqual([]);
 });
 
-test('a weighted experiment is told that an ALB cannot make it lossless, and stickiness is not', () => {
+test('neither a weighted experiment nor stickiness on an ALB needs a warning', () => {
   const { rollout, canary } = new Bench('alb', { pingPong: true });
   canary.trafficRouting.alb.stickinessConfig = { enabled: true, durationSeconds: 600 };
   canary.steps = [undefined, 5].map((weight) => ({ experiment: { templates: [{ name: 'trial', weight }] } }));
-  expect(warningsOf(rollout)).toEqual([expect.stringMatching(/steps\[1\]\.experiment: .*use setWeight/)]);
+  expect(warningsOf(rollout)).toEqual([]);
 });
 
 test('a settle time of 0, and each field that would do nothing, are named', () => {
