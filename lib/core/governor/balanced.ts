@@ -48,11 +48,11 @@ export function stepTo(demand: Demand, selector: Route, to: Hash): SelectorValue
 }
 
 /** When each available pod of a revision can be taken for a healthy target, the earliest first. */
-function warmTimesOf(
-  { revisions }: Pick<Observed, 'revisions'>,
-  { balancer, joinedAt = 0 }: Route,
-  hash: Hash,
-): number[] {
+function warmTimesOf({ revisions }: Pick<Observed, 'revisions'>, selector: Route, hash: Hash): number[] {
+  const { balancer, value } = selector;
+  // The revision that an overlap is leaving has been there all along.
+  const [from, joining] = selectedBy(value);
+  const joinedAt = joining && hash === from ? 0 : (selector.joinedAt ?? 0);
   const { pods = [], available = 0, replicaSet } = withHash(revisions, hash) ?? {};
   const { warmSeconds = 0, bindings = [] } = balancer ?? {};
   function warmAt(pod: Pod): number {
@@ -90,9 +90,9 @@ export function warmOf(observed: Observed): Revision[] {
 
 /** Where ELB is not asked, so many of a revision's pods must have had the time to pass their health checks. */
 export function coldnessOf(demand: Demand, selector: Route, hash: Hash, pods: number): Hold | undefined {
-  // ELB is asked about pods, so its word counts for nothing while they cannot be read.
-  const timed =
-    selector.balancer && (!selector.balancer.verified || withHash(demand.revisions, hash)?.unseen);
+  // ELB is not asked about a Service with no hash, nor about pods that cannot be read.
+  const unasked = selectedBy(selector.value).includes('all') || withHash(demand.revisions, hash)?.unseen;
+  const timed = selector.balancer && (!selector.balancer.verified || unasked);
   const until = timed ? warmTimesOf(demand, selector, hash)[pods - 1] : undefined;
   if (until === undefined || until <= demand.now) return undefined;
   const message = `the load balancer of ${selector.id} is checking the health of ${nameOf(demand, hash)}`;

@@ -122,7 +122,9 @@ export function drained(demand: Demand, revision: Revision, gaining: ReadonlySet
     return { revision, size: carried, reason: 'has traffic' };
   if (target >= revision.size) return grown(demand, revision, target);
 
-  const most = pace.kind === 'frozen' && hash === demand.intent.stable ? replicas : Infinity;
+  // Stable follows `replicas` whatever else waits (law 8). One pod more may be a restart's, which goes as any other.
+  const capped = hash === demand.intent.stable && (pace.kind === 'frozen' || revision.size > replicas + 1);
+  const most = capped ? replicas : Infinity;
   const size = Math.max(target, Math.min(most, keptSize(revision, replicas)));
   const kept: Sizing = { revision, size, reason: size < revision.size ? 'fewer replicas' : 'has traffic' };
   // Clear the deadline first: after a crash it would shrink a serving revision.

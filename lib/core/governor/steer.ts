@@ -127,9 +127,10 @@ function shortfallOf(demand: Demand, route: Route, value: RouteValue, gain: Gain
   if (harmless) return undefined;
   const fed = value.kind === 'match' ? [demand.routes.get(value.to ?? '') ?? []].flat() : [];
   const others = demand.revisions.some(
-    (one) => one.hash !== hash && one.ready > 0 && (from === 'all' || one.hash === from),
+    (one) =>
+      one.hash !== hash && one.ready > 0 && (from === 'all' || selectedBy(route.value).includes(one.hash)),
   );
-  const ending = (joining === hash || from === 'all') && others ? [route] : [];
+  const ending = (joining || from === 'all') && others ? [route] : [];
   const behind = [...ending, ...fed];
   return (
     objectionTo(demand, gain) ??

@@ -3,7 +3,7 @@
  * whatever differs from that record is a command (law 6).
  */
 import * as z from 'zod';
-import type { RolloutSpec, RolloutStatus } from '../api/rollout.ts';
+import type { Rollout, RolloutSpec, RolloutStatus } from '../api/rollout.ts';
 import { digestOf, sameData } from '../kube/digest.ts';
 import { without } from '../kube/fields.ts';
 import { LAST_APPLIED } from '../kube/keys.ts';
@@ -61,6 +61,10 @@ export function ownProjectionIn(status: RolloutStatus = {}): Projection | undefi
   const projection = projectionIn(status);
   return projection && !isForeign(status, projection) ? projection : undefined;
 }
+
+/** Status says that nothing was left to do for this generation, so a sweep passes it over. */
+export const showsRest = ({ status, metadata }: Rollout): boolean =>
+  projectionIn(status)?.rest !== undefined && status?.observedGeneration === String(metadata.generation);
 
 export const notesOf = ({ metadata }: KubeObject): string =>
   digestOf(without(metadata.annotations, [LAST_APPLIED]));

@@ -48,10 +48,11 @@ function sizingEffects(facts: Facts, situation: Situation, sizing: Sizing): Writ
     !deadline &&
     size < keptSize(revision, intent.replicas) &&
     situation.refusals.concern(refOf(revision.replicaSet));
+  const counted = !facts.unread.has('pods') || facts.podsLost;
   const harmless = size >= intent.replicas || (size >= keptSize(revision, intent.replicas) && !deadline);
   const follows = revision.hash === state.stable && harmless;
   const wayBack =
-    follows || (intent.pace.kind === 'surge' && (isSettled(state) || state.abort !== undefined));
+    follows || (counted && intent.pace.kind === 'surge' && (isSettled(state) || state.abort !== undefined));
   const writes =
     facts.unread.has('replicaSets') || (limited && !wayBack)
       ? []

@@ -5,7 +5,7 @@ import { without } from '../kube/fields.ts';
 import { HASH_LABEL, STANDBY_REPLICAS } from '../kube/keys.ts';
 import { type Hash, selectorText } from '../kube/kube.ts';
 import { MAX_REPLICAS } from '../model/limits.ts';
-import { projectionIn } from '../model/projection.ts';
+import { showsRest } from '../model/projection.ts';
 import { withHash } from '../model/revision.ts';
 import { targetOf } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
@@ -144,8 +144,7 @@ export function followed(facts: Facts, stored: State): State {
   if (!spec || unread.has('replicaSets')) return state;
   const standby = spec.strategy.blueGreen ? state.standby : undefined;
   // A sweep does not see an empty ReplicaSet go, so at rest that is no reason to write.
-  const { status, metadata } = facts.rollout;
-  const resting = projectionIn(status)?.rest && status?.observedGeneration === String(metadata.generation);
+  const resting = showsRest(facts.rollout);
   const verdicts = state.verdicts?.filter(
     ({ hash }) =>
       resting || hash === state.stable || hash === state.candidate || withHash(facts.revisions, hash),

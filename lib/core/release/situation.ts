@@ -1,10 +1,10 @@
 import { POD_LABELS, warmOf } from '../governor/balanced.ts';
 import { type Governed, govern } from '../governor/govern.ts';
 import type { Observed } from '../governor/observed.ts';
-import { instantOf, type KubeObject, refOf } from '../kube/kube.ts';
+import { type KubeObject, refOf } from '../kube/kube.ts';
 import type { Write } from '../kube/write.ts';
 import type { Intent } from '../model/intent.ts';
-import { projectionIn, WRITE_REFUSED } from '../model/projection.ts';
+import { projectionIn } from '../model/projection.ts';
 import { isOfState, Refusals } from '../model/refusals.ts';
 import { withHash } from '../model/revision.ts';
 import { type Route, type RouteId, sameValue, selecting, weightsOf } from '../model/route.ts';
@@ -58,7 +58,14 @@ function intentOf(
   if (strategy && isSettled(state)) return { intent: strategy.settled, leads: true };
   if (strategy && state.abort) return { intent: strategy.aborted, leads: true };
   if (!strategy || !stage) {
-    const intent = frozenIntent(observed, state, facts.resolved.spec?.strategy.canary);
+    // The strategy is sound if only the template's lender could not be read, and its budget still holds.
+    const lent = facts.unread.has('workload') ? facts.rollout.spec.strategy.canary : undefined;
+    const intent = frozenIntent(
+      observed,
+      state,
+      facts.resolved.spec?.strategy.canary ?? lent,
+      lent !== undefined,
+    );
     if (!state.abort && !state.withdrawn) return { intent, leads: false };
     // No pod goes, so those that are kept stay behind their Service (law 4).
     const routes = [...observed.routes.values()];
@@ -92,12 +99,9 @@ function withStableHeld(intent: Intent, { routes }: State): Intent {
   return { ...intent, sizes: { ...intent.sizes, [intent.stable]: intent.replicas } };
 }
 
-/** A read that has failed for no longer than this may be a blip. */
-const PASSING_MS = 3000;
-
 /** Only the way back goes around them: going forward, a release waits. */
 function stuckOf(
-  { revisions, routerInput, unread, rollout, now }: Facts,
+  { revisions, routerInput, podsLost }: Facts,
   state: State,
   routes: Observed['routes'],
   refusals: Refusals,
@@ -105,11 +109,9 @@ function stuckOf(
   if (!isSettled(state) && !state.abort) return new Set();
   const isStuck = (object: KubeObject | undefined): boolean =>
     object !== undefined && refusals.isStuck(refOf(object));
-  const hindered = rollout.status?.conditions?.find(({ type }) => type === WRITE_REFUSED);
-  const lasting = now - (instantOf(hindered?.lastTransitionTime) ?? now) > PASSING_MS;
   const back = state.abort || state.skip === 'rollback';
   return new Set([
-    ...(back && (refusals.arePodsStuck || (unread.has('pods') && lasting)) ? [POD_LABELS] : []),
+    ...(back && (refusals.arePodsStuck || podsLost) ? [POD_LABELS] : []),
     ...revisions.filter(({ replicaSet }) => isStuck(replicaSet)).map(({ hash }) => hash),
     ...state.routes.flatMap(({ place }) =>
       routes.get(place.id)?.unread || isStuck(objectAt(place, routerInput)) ? place.id : [],

@@ -1,6 +1,7 @@
 import { checkProblems } from '../analysis/check/problems.ts';
 import { SETTLE_SECONDS } from '../kube/keys.ts';
-import { controllerOf, type Instant, keyOf } from '../kube/kube.ts';
+import { controllerOf, type Instant, instantOf, keyOf } from '../kube/kube.ts';
+import { WRITE_REFUSED } from '../model/projection.ts';
 import { numberIn, type Revision, revisionOf } from '../model/revision.ts';
 import type { RouteRef, RouterInput } from '../routers/router.ts';
 import { fitProblem, routeRefsOf, routerOf, searchProblem } from '../routers/routers.ts';
@@ -9,6 +10,7 @@ import type { Spec } from './spec.ts';
 import { countedByStatus, replicaSetsBehind } from './stand-ins.ts';
 
 const DEFAULT_PROGRESS_SECONDS = 600;
+const PASSING_MS = 3000;
 
 /** What follows from a snapshot, whatever the state says. */
 export interface Facts extends Snapshot {
@@ -22,6 +24,8 @@ export interface Facts extends Snapshot {
   revisions: readonly Revision[];
   /** Pods, ReplicaSets, routes or the template could not be read. */
   blind: boolean;
+  /** Pods have been unreadable for over 3 s, so it is no blip, and the way back must do without them. */
+  podsLost: boolean;
   settleSeconds: number;
   progressSeconds: number;
 }
@@ -58,6 +62,7 @@ export function factsOf(snapshot: Snapshot, now: Instant): Facts {
   const revisions = (unread.has('replicaSets') ? replicaSetsBehind(snapshot) : snapshot.replicaSets)
     .filter((one) => controllerOf(one)?.uid === rollout.metadata.uid && !one.metadata.deletionTimestamp)
     .map((replicaSet) => revisionOf(replicaSet, pods, now));
+  const hindered = rollout.status?.conditions?.find(({ type }) => type === WRITE_REFUSED);
   // What could not be read is not known to be missing.
   const unsure = unread.has(spec ? 'templates' : 'workload');
   return {
@@ -71,6 +76,7 @@ export function factsOf(snapshot: Snapshot, now: Instant): Facts {
     blind: [...unread.keys()].some(
       (what) => !['runs', 'experiments', 'templates', 'balancers'].includes(what),
     ),
+    podsLost: unread.has('pods') && now - (instantOf(hindered?.lastTransitionTime) ?? now) > PASSING_MS,
     settleSeconds: numberIn(rollout, SETTLE_SECONDS) ?? snapshot.rules.settleSeconds,
     progressSeconds: resolved.spec?.progressDeadlineSeconds ?? DEFAULT_PROGRESS_SECONDS,
   };

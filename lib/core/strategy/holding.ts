@@ -36,11 +36,15 @@ export function frozenIntent(
   observed: Observed,
   state: State,
   canary: Canary = { maxUnavailable: 0 },
+  sound = false,
 ): Intent {
   const { replicas, stable } = state;
   const base = { replicas, stable, serving: stable, routes: {} };
   // With no route to move, pods are the traffic.
-  if (state.abort && ![...observed.routes.values()].some(({ role }) => role === 'main')) {
+  if (
+    (state.abort || (sound && isSettled(state))) &&
+    ![...observed.routes.values()].some(({ role }) => role === 'main')
+  ) {
     return { ...base, sizes: { [stable]: replicas }, pace: surgePace(canary, replicas) };
   }
   const sizes = Object.fromEntries(

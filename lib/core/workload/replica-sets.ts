@@ -8,7 +8,7 @@ import { merged } from '../kube/metadata.ts';
 import { patchOf, setting } from '../kube/patch.ts';
 import { type ReleaseEvent, update, type Write } from '../kube/write.ts';
 import type { Intent } from '../model/intent.ts';
-import { projectionIn } from '../model/projection.ts';
+import { projectionIn, showsRest } from '../model/projection.ts';
 import { type Revision, withHash } from '../model/revision.ts';
 import type { State } from '../model/state.ts';
 import { hashOf, unpaired } from '../model/template.ts';
@@ -135,6 +135,9 @@ export function sizingWrite(facts: Facts, state: State, sizing: Sizing): Write[]
   const { revision, size, deadline, reason } = sizing;
   const { replicaSet, hash } = revision;
   const { spec } = facts;
+  // A sweep does not see an empty ReplicaSet, such as one that a stalled create made. Its marks can wait.
+  const resting = showsRest(facts.rollout) && projectionIn(facts.rollout.status)?.turn === state.turn;
+  if (resting && size === 0 && revision.size === 0) return [];
   const isCandidate = hash === state.candidate;
   const podMetadata =
     spec && facts.problems.length === 0 ? podMetadataOf(replicaSet, hash, spec, state) : undefined;

@@ -48,7 +48,7 @@ function questionOf(
   const releasing = state !== undefined && !isSettled(state);
   const overlap = value.joining !== undefined;
   const hash = value.joining ?? value.to;
-  if (hash === 'all' || !(moved || releasing || overlap)) return undefined;
+  if (hash === 'all' || !(moved || releasing || overlap || state?.skip === 'rollback')) return undefined;
   const onStable = hash === state?.stable;
   const standing = onStable && !moved && !overlap;
   if (standing && !gaining.includes(id)) return undefined;
