@@ -1,6 +1,6 @@
 /** Walks the stages of any strategy, for as long as gates open. */
 
-import { namesInStatus } from '../analysis/check/check.ts';
+import { lastAttempt, namesInStatus } from '../analysis/check/check.ts';
 import { isFailure } from '../analysis/phase.ts';
 import { PRESENT, shareOf } from '../governor/shares.ts';
 import { sameData } from '../kube/digest.ts';
@@ -11,7 +11,7 @@ import { targetOf } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import type { Stage } from '../strategy/strategy.ts';
-import { awaitsProof, hasBegun, type Judged } from './checks.ts';
+import { awaitsProof, checkInputOf, hasBegun, type Judged } from './checks.ts';
 import { abortOf } from './commands.ts';
 import { verdictEvent } from './events.ts';
 import { hasTimedOut, timeoutMessageOf } from './progress.ts';
@@ -91,6 +91,8 @@ function failureOf(facts: Facts, { state, strategy, checks }: Situation): Step |
     shown.stage === state.stage &&
     sameData(shown.attempts, state.attempts);
   if (strategy || state.skip || !current) return undefined;
+  // After a retry, that status still names the runs of the attempt before.
+  if (lastAttempt(checkInputOf(facts, state)) < Math.min(...state.attempts)) return undefined;
   const failed = [...checkObjects.runs, ...checkObjects.experiments].find(
     ({ metadata, status }) => isFailure(status?.phase) && namesInStatus(rollout).includes(metadata.name),
   );
