@@ -1,10 +1,12 @@
 /** With default settings, a balancer whose targets are pods is never short of healthy ones. */
+
 import { describe, expect, test } from 'vitest';
 import { routed } from '../core/routers/routed.ts';
 import { ALB, ingressTo, pathTo, withNlb } from '../support/balancer/fronts.ts';
 import { behindBalancer, finish } from '../support/balancer/gauge.ts';
 import { basicCanary, blueGreen, service, steps } from '../support/builders.ts';
 import { bySuccessRate, prometheus, successRate } from '../support/measurements.ts';
+import { refuse } from '../way-back/refusals.ts';
 
 const ACTIVE = 'web/web-active';
 const BOTH = 'red/4 yellow/4';
@@ -119,6 +121,15 @@ describe.each([{ verified: true }, { verified: false }])('verified: $verified', 
     await world.command('rollback');
     await world.until(() => world.sizes.yellow === 0);
     expectWhole(balancer, door, ['red', 'yellow']);
+  });
+
+  test('a rollback by someone who may not list the binding', async () => {
+    const { world, balancer } = await behindBalancer(blueGreen(), { ...setting, byHand: 'web-active' });
+    await finish(world, 'yellow', 'red');
+    refuse(world, { resource: 'targetgroupbindings', access: 'reads', status: 403 });
+    await world.command('rollback');
+    await world.until(() => world.sizes.yellow === 0);
+    expectWhole(balancer, 'by-hand/web-active', ['red', 'yellow']);
   });
 
   test('a preview Service behind the balancer too, through an abort, a retry and a promote', async () => {

@@ -18,7 +18,7 @@ import {
   refOf,
   selectorText,
 } from '../../core/kube/kube.ts';
-import { storedIn } from '../../core/model/state.ts';
+import { type State, storedIn } from '../../core/model/state.ts';
 import { balancersOf, type Leads } from '../../core/routers/alb/balancers.ts';
 import type { RouteRef } from '../../core/routers/router.ts';
 import { routeRefsOf, routerOf, searchesOf } from '../../core/routers/routers.ts';
@@ -55,6 +55,14 @@ export interface Reading {
   /** What leads to load balancers, once it has been listed. */
   leads?: Leads;
 }
+
+/** A stepper that may not list bindings must not forget a balancer that only they show. */
+const lastBalancersIn = (state: State | undefined): Snapshot['balancers'] =>
+  Object.fromEntries(
+    (state?.routes ?? []).flatMap(({ place, balancer }) =>
+      balancer ? [[place.id, { ...balancer, verified: false }]] : [],
+    ),
+  );
 
 export function rulesOf(
   { guest, settleSeconds, verify }: Context,
@@ -192,14 +200,15 @@ export async function observe(
     objects,
     found,
     unconfirmed: {},
-    balancers:
-      seen &&
-      balancersOf(
+    balancers: seen && {
+      ...(seen.denied && lastBalancersIn(state)),
+      ...balancersOf(
         routeRefsIn(rollout, usable, found),
         routerInputOf({ rollout, resolved, objects }),
         seen,
         verify !== undefined,
       ),
+    },
     checkObjects,
     unread,
     rules: { settleSeconds, verify: verify !== undefined },
