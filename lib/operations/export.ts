@@ -4,6 +4,7 @@ import { controllerOf, KINDS, type KubeObject, keyOf, type ObjectRef, refOf } fr
 import { ManifestRefusal } from '../core/manifest/finding.ts';
 import { admissionProblems } from '../core/manifest/kinds.ts';
 import { readManifests } from '../core/manifest/read.ts';
+import { isOpenTo } from '../core/routers/boundary.ts';
 import { routeRefsOf, routerOf } from '../core/routers/routers.ts';
 import { workloadOf } from '../core/snapshot/spec.ts';
 import type { Context } from '../reconcile/context.ts';
@@ -37,7 +38,9 @@ export async function snapshotFor(
     observeTemplates(cluster, rollouts.flatMap(checksOf).flatMap(templateRefsOf), namespace),
   ]);
   for (const rollout of live) copies.set(keyOf(refOf(rollout)), copies.get(keyOf(refOf(rollout))) ?? rollout);
-  return withoutStrangers([...copies.values()]);
+  const isOpen = (object: KubeObject): boolean =>
+    object.kind === KINDS.clusterAnalysisTemplate.kind || isOpenTo(namespace, object);
+  return withoutStrangers([...copies.values()].filter(isOpen));
 }
 
 function objectsOf(bytes: Uint8Array, namespace: string): KubeObject[] {

@@ -68,6 +68,14 @@ export function fitProblem(
   return `${titleOf(ref)} selects ${mismatch.join('=')}, which the pod template does not have; add that label to the template, or change the selector`;
 }
 
+/** Why a route of another namespace was not seen. Whether it exists is not the team's to learn. */
+export function boundaryProblem(routeRef: RouteRef, { rollout, lookup }: RouterInput): string | undefined {
+  const { namespace = '' } = rollout.metadata;
+  const [ref] = routerOf(routeRef).refs(routeRef, namespace);
+  if (!ref || ref.namespace === namespace || lookup(ref)) return undefined;
+  return `${titleOf(ref)} not found, or none of its rules leads only to namespace "${namespace}"; a Rollout may weight only backends in its own namespace, so have the route's owner name it in each of yours`;
+}
+
 function routingOf(rollout: Rollout, canary: Canary): Routing {
   const { pingPong, stableService, canaryService, trafficRouting, steps } = canary;
   const managed = trafficRouting?.managedRoutes?.map(({ name }) => name) ?? [];

@@ -1,6 +1,6 @@
 import type { KubeObject } from '../kube/kube.ts';
-import { ledgerOf, withLedger } from '../kube/metadata.ts';
 import { type RouteId, type RouteValue, sameValue, serviceOf, type Weights } from '../model/route.ts';
+import { areAllIn, homeOf, isShared, notesOn, withNotes } from './boundary.ts';
 import type { Reading, RouteRef, RouterInput } from './router.ts';
 
 /** The backends that Sluice added to a user's route. Any other that it finds there is the user's, and stays. */
@@ -41,6 +41,8 @@ export interface Split<B> {
   place: Legged;
   dialect: Dialect<B>;
   added: readonly RouteId[];
+  /** Whether a rule with these backends is beyond the team boundary, and so never the Rollout's. */
+  isBeyond?(backends: readonly B[]): boolean;
 }
 
 export const totalOf = (routeRef: RouteRef): number => routeRef.total ?? 100;
@@ -52,16 +54,22 @@ export const restingWeights = ({ legs }: Legged): Weights => ({ [legs[0]]: 1, [l
 /** The last part of a selector's id: a Service's or a subset's own name. */
 export const nameOf = (leg: RouteId): string => leg.slice(leg.lastIndexOf('/') + 1);
 
-const ownerOf = (routeRef: RouteRef, input: RouterInput): string =>
-  `${input.rollout.metadata.name}:${routeRef.id}`;
-
 export function splitOn<B>(
   object: KubeObject,
   routeRef: Legged,
-  input: RouterInput,
+  { rollout }: RouterInput,
   dialect: Dialect<B>,
 ): Split<B> {
-  return { place: routeRef, dialect, added: ledgerOf(object, ADDED, ownerOf(routeRef, input)) };
+  const { namespace } = rollout.metadata;
+  // In its own route, a team may keep a backend elsewhere beside its legs.
+  const isBeyond = (backends: readonly B[]): boolean =>
+    isShared(object, rollout)
+      ? !areAllIn(namespace, object, backends)
+      : backends.some(
+          (backend) =>
+            routeRef.legs.includes(dialect.legOf(backend) ?? '') && homeOf(object, backend) !== namespace,
+        );
+  return { place: routeRef, dialect, added: notesOn(object, ADDED, rollout, `:${routeRef.id}`), isBeyond };
 }
 
 /** For a list that is Sluice's as a whole, where a Service that is no longer wanted goes, whoever put it there. */
@@ -90,15 +98,21 @@ export function withAdded<T extends KubeObject>(
   input: RouterInput,
   weights: Weights,
 ): T {
-  return withLedger(object, ADDED, ownerOf(routeRef, input), furtherLegs(routeRef, weights));
+  return withNotes(object, ADDED, input.rollout, furtherLegs(routeRef, weights), `:${routeRef.id}`);
 }
 
-export function namesBothLegs<B>({ place, dialect }: Split<B>, backends: readonly B[]): boolean {
+export function namesBothLegs<B>({ place, dialect, isBeyond }: Split<B>, backends: readonly B[]): boolean {
+  if (isBeyond?.(backends)) return false;
   return place.legs.every((leg) => backends.some((backend) => dialect.legOf(backend) === leg));
 }
 
 /** What keeps Sluice from weighting these backends, to follow the name of their rule. */
-export function faultOf<B>({ place, dialect }: Split<B>, backends: readonly B[]): string | undefined {
+export function faultOf<B>(
+  { place, dialect, isBeyond }: Split<B>,
+  backends: readonly B[],
+): string | undefined {
+  if (backends.length > 0 && isBeyond?.(backends))
+    return "has a backend outside the Rollout's namespace, which it may not weight; name the Rollout's namespace in each";
   for (const leg of place.legs) {
     const count = backends.filter((backend) => dialect.legOf(backend) === leg).length;
     const what = `${serviceOf(leg) ? 'Service' : 'subset'} "${nameOf(leg)}"`;

@@ -4,7 +4,7 @@ import { controllerOf, type Instant, instantOf, keyOf } from '../kube/kube.ts';
 import { WRITE_REFUSED } from '../model/projection.ts';
 import { numberIn, type Revision, revisionOf } from '../model/revision.ts';
 import type { RouteRef, RouterInput } from '../routers/router.ts';
-import { fitProblem, routeRefsOf, routerOf, searchProblem } from '../routers/routers.ts';
+import { boundaryProblem, fitProblem, routeRefsOf, routerOf, searchProblem } from '../routers/routers.ts';
 import { routerInputOf, type Snapshot } from './snapshot.ts';
 import type { Spec } from './spec.ts';
 import { countedByStatus, replicaSetsBehind } from './stand-ins.ts';
@@ -39,7 +39,7 @@ export const isUnread = ({ unread, rollout }: Snapshot, routeRef: RouteRef): boo
 function routeProblems(routeRefs: readonly RouteRef[], routerInput: RouterInput, spec: Spec): string[] {
   const problems = routeRefs.flatMap((routeRef) => {
     const reading = routerOf(routeRef).read(routeRef, routerInput);
-    if ('problem' in reading) return reading.problem;
+    if ('problem' in reading) return boundaryProblem(routeRef, routerInput) ?? reading.problem;
     // As in Argo, only a Service must fit the template. A subset may select a label that a webhook gives the pods.
     if (routeRef.router !== 'service') return [];
     return fitProblem(routeRef, routerInput, spec.template.metadata?.labels ?? {}) ?? [];

@@ -15,10 +15,15 @@ export interface ResolvedSpec {
   problems: string[];
 }
 
+/** The spec may be invalid, and Sluice's rights must not follow it to any other kind. */
+const WORKLOAD_KINDS: readonly unknown[] = ['Deployment', 'ReplicaSet', 'PodTemplate'];
+
 export function workloadOf({ spec, metadata }: Rollout): ObjectRef | undefined {
   const { apiVersion, kind, name } = spec?.workloadRef ?? {};
-  const named = [apiVersion, kind, name].every((part) => typeof part === 'string' && part !== '');
-  return named ? ({ apiVersion, kind, name, namespace: metadata.namespace } as ObjectRef) : undefined;
+  const named = [apiVersion, name].every((part) => typeof part === 'string' && part !== '');
+  return named && WORKLOAD_KINDS.includes(kind)
+    ? ({ apiVersion, kind, name, namespace: metadata.namespace } as ObjectRef)
+    : undefined;
 }
 
 /** A PodTemplate has no spec, and keeps its template at the top. */

@@ -4,7 +4,7 @@ import { SETTLE_SECONDS } from '../kube/keys.ts';
 import { type Problem, under, when } from '../kube/problem.ts';
 import { routeRefsOf } from '../routers/routers.ts';
 
-function gatewayWarnings({ trafficRouting }: Canary): Problem[] {
+function gatewayWarnings({ metadata }: Rollout, { trafficRouting }: Canary): Problem[] {
   const gateway = trafficRouting?.plugins?.[GATEWAY_PLUGIN];
   const headerless = (['tcpRoutes', 'tlsRoutes'] as const).flatMap((list) =>
     (gateway?.[list] ?? []).flatMap(({ useHeaderRoutes }, index) =>
@@ -22,7 +22,13 @@ function gatewayWarnings({ trafficRouting }: Canary): Problem[] {
     'has no effect, as Sluice keeps its notes on the route',
     'remove it',
   );
-  return under(['trafficRouting', 'plugins', GATEWAY_PLUGIN], [...headerless, ...stored]);
+  const relabelled = when(
+    gateway?.inProgressLabelKey && gateway.namespace && gateway.namespace !== metadata.namespace,
+    ['inProgressLabelKey'],
+    "has no effect on a route outside the Rollout's namespace, which gets the default key",
+    'remove it',
+  );
+  return under(['trafficRouting', 'plugins', GATEWAY_PLUGIN], [...headerless, ...stored, ...relabelled]);
 }
 
 function idleMatchWarnings(rollout: Rollout, { steps = [] }: Canary): Problem[] {
@@ -42,7 +48,7 @@ function idleMatchWarnings(rollout: Rollout, { steps = [] }: Canary): Problem[] 
 /** Where a valid Rollout can lose requests, or asks a router for nothing. */
 export function routeWarnings(rollout: Rollout): Problem[] {
   const { canary, blueGreen } = rollout.spec.strategy;
-  const ofCanary = canary ? [...gatewayWarnings(canary), ...idleMatchWarnings(rollout, canary)] : [];
+  const ofCanary = canary ? [...gatewayWarnings(rollout, canary), ...idleMatchWarnings(rollout, canary)] : [];
   return [
     ...when(
       (blueGreen || canary?.trafficRouting) && rollout.metadata.annotations?.[SETTLE_SECONDS] === '0',

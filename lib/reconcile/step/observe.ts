@@ -20,6 +20,7 @@ import {
 } from '../../core/kube/kube.ts';
 import { type State, storedIn } from '../../core/model/state.ts';
 import { balancersOf, type Leads } from '../../core/routers/alb/balancers.ts';
+import { isOpenTo } from '../../core/routers/boundary.ts';
 import type { RouteRef } from '../../core/routers/router.ts';
 import { routeRefsOf, routerOf, searchesOf } from '../../core/routers/routers.ts';
 import { routeRefsMarkedOn } from '../../core/routes/marks.ts';
@@ -145,8 +146,7 @@ export async function observe(
     (await tolerantly(what, async () => [await cluster.get(ref)]))[0];
 
   const ref = workloadOf(rollout);
-  const readable = ref && ['Deployment', 'ReplicaSet', 'PodTemplate'].includes(ref.kind);
-  const workload = readable ? await one('workload', ref) : undefined;
+  const workload = ref && (await one('workload', ref));
   const resolved = resolvedSpecOf(rollout, workload);
   const { state } = storedIn(rollout);
   const objects = new Map<string, KubeObject>();
@@ -156,13 +156,15 @@ export async function observe(
   async function readRoutes(routeRefs: readonly RouteRef[]): Promise<void> {
     const refs = routeRefs.flatMap((routeRef) => routerOf(routeRef).refs(routeRef, namespace));
     const fresh = refs.filter((each) => !asked.has(keyOf(each)) && asked.add(keyOf(each)));
+    // A plan can write only what it has seen, so this keeps every write inside the team boundary.
     for (const object of await Promise.all(fresh.map((each) => one(keyOf(each), each))))
-      if (object) objects.set(keyOf(refOf(object)), object);
+      if (object && isOpenTo(namespace, object)) objects.set(keyOf(refOf(object)), object);
   }
   async function routes(): Promise<KubeObject[]> {
-    const found = await tolerantly('search', async () =>
+    const listed = await tolerantly('search', async () =>
       (await Promise.all(searchesOf(usable).map((search) => cluster.list(search)))).flat(),
     );
+    const found = listed.filter((object) => isOpenTo(namespace, object));
     await readRoutes([...routeRefsOf(usable, found), ...(state?.routes ?? []).map(({ place }) => place)]);
     return found;
   }

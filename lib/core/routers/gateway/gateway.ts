@@ -1,6 +1,7 @@
 import type { ObjectRef } from '../../kube/kube.ts';
-import { ledgerOf, listOf } from '../../kube/metadata.ts';
+import { listOf } from '../../kube/metadata.ts';
 import { exceeds, type RouteValue } from '../../model/route.ts';
+import { notesOn } from '../boundary.ts';
 import type { Edit, Reading, Router, RouterInput } from '../router.ts';
 import { readingOf, reweighed, weightsIn, withAdded } from '../split.ts';
 import type { GatewayRef } from './refs.ts';
@@ -36,7 +37,7 @@ export const gatewayRouter: Router<GatewayRef> = {
     // With `pingPong`, all on the second leg is as much at rest as all on the first.
     const resting = input.rollout.spec.strategy.canary?.pingPong ? routeRef.legs : [routeRef.legs[0]];
     const shared = resting.every((leg) => exceeds(1, weights[leg] ?? 0));
-    const hasHeaders = ledgerOf(route, HEADER_ROUTES, input.rollout.metadata.name).length > 0;
+    const hasHeaders = notesOn(route, HEADER_ROUTES, input.rollout).length > 0;
     return [{ put: labelled(weighted, routeRef, input, shared || hasHeaders) }];
   },
 

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type ObjectRef, refOf } from '../../kube/kube.ts';
-import { ledgerOf, listOf, titleOf, withLedger } from '../../kube/metadata.ts';
+import { listOf, titleOf } from '../../kube/metadata.ts';
 import type { RouteValue } from '../../model/route.ts';
+import { areAllIn, notesOn, withNotes } from '../boundary.ts';
 import { rulesAhead } from '../foresight.ts';
 import type { Edit, MatchRule, Reading, Router, RouterInput } from '../router.ts';
 import type { GatewayRef } from './refs.ts';
@@ -29,10 +30,11 @@ function markOf(routeRef: GatewayMatch, { matches, backendRefs }: Rule): string 
 }
 
 function ownRules(route: GatewayRoute, routeRef: GatewayMatch, input: RouterInput): Rule[] {
-  const marks = ledgerOf(route, HEADER_ROUTES, input.rollout.metadata.name);
+  const marks = notesOn(route, HEADER_ROUTES, input.rollout);
   const name = ruleNameOf(routeRef.route);
   return listOf(route.spec?.rules).filter((rule) => {
-    if (listOf(rule.backendRefs).length !== 1) return false;
+    const backends = listOf(rule.backendRefs);
+    if (backends.length !== 1 || !areAllIn(input.rollout.metadata.namespace, route, backends)) return false;
     if (rule.name === undefined) return marks.includes(markOf(routeRef, rule));
     // All rules but the first are numbered, and `beta-1` may instead be a header route in its own right.
     const numbered = !marks.some((mark) => mark.startsWith(`${rule.name} `));
@@ -53,12 +55,11 @@ function replacing(
   const routed = isDeepStrictEqual(unnamed(own), unnamed(made))
     ? route
     : { ...route, spec: { ...route.spec, rules } };
-  const owner = input.rollout.metadata.name;
-  const others = ledgerOf(route, HEADER_ROUTES, owner).filter(
+  const others = notesOn(route, HEADER_ROUTES, input.rollout).filter(
     (mark) => !mark.startsWith(`${routeRef.route} `),
   );
   const marks = made.map((rule) => markOf(routeRef, rule));
-  return withLedger(routed, HEADER_ROUTES, owner, [...others, ...marks]);
+  return withNotes(routed, HEADER_ROUTES, input.rollout, [...others, ...marks]);
 }
 
 function removing(routeRef: GatewayMatch, input: RouterInput): Edit[] {

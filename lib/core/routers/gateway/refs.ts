@@ -36,7 +36,10 @@ export function searchesOf(rollout: Rollout): Search[] {
 export function searchProblem(rollout: Rollout, found: readonly KubeObject[]): string | undefined {
   const empty = searchesOf(rollout).find(({ kind }) => !found.some((object) => object.kind === kind));
   if (!empty) return undefined;
-  return `no ${empty.kind} in namespace "${empty.namespace}" has the labels ${empty.labelSelector}; label one, or fix the selector, and check that its CRD is installed`;
+  const { namespace } = rollout.metadata;
+  const within =
+    empty.namespace === namespace ? '' : ` and a rule that leads only to namespace "${namespace}"`;
+  return `no ${empty.kind} in namespace "${empty.namespace}" has the labels ${empty.labelSelector}${within}; label one, or fix the selector, and check that its CRD is installed`;
 }
 
 function labelOf(gateway: GatewayRouting): Pick<GatewayRef, 'label'> {

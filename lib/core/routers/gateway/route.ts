@@ -1,6 +1,7 @@
 import { type Condition, type KubeObject, type ObjectRef, refOf } from '../../kube/kube.ts';
-import { ledgerOf, listOf, marked, missing, ownersIn, titleOf, withLedger } from '../../kube/metadata.ts';
+import { ledgerOf, listOf, marked, missing, ownersIn, titleOf } from '../../kube/metadata.ts';
 import { type RouteId, serviceRoute } from '../../model/route.ts';
+import { isShared, notesOn, withNotes } from '../boundary.ts';
 import { isGoingForward } from '../foresight.ts';
 import { ROUTE_KINDS } from '../kinds.ts';
 import type { Reading, RouterInput } from '../router.ts';
@@ -77,11 +78,11 @@ export function find(
   const split = splitOn(route, routeRef, input, dialect);
   const all = listOf(route.spec?.rules);
   const rules = all.filter(({ backendRefs }) => namesBothLegs(split, listOf(backendRefs)));
-  const nearest = (): Rule | undefined =>
-    all.find(({ backendRefs }) =>
-      listOf(backendRefs).some((backend) => routeRef.legs.includes(serviceRoute(backend.name))),
-    );
-  const fault = (rules.length > 0 ? rules : [nearest()])
+  const near = all.filter(({ backendRefs }) =>
+    listOf(backendRefs).some((backend) => routeRef.legs.includes(serviceRoute(backend.name))),
+  );
+  const nearest = near.find(({ backendRefs }) => !split.isBeyond?.(listOf(backendRefs))) ?? near[0];
+  const fault = (rules.length > 0 ? rules : [nearest])
     .map((rule) => faultOf(split, listOf(rule?.backendRefs)))
     .find(Boolean);
   return fault ? { problem: `${titleOf(ref)}: its rule ${fault}` } : { route, split, rules };
@@ -120,15 +121,15 @@ export function confirming(route: GatewayRoute, input: RouterInput, reading: Rea
 export function labelled(
   route: GatewayRoute,
   routeRef: GatewayRef,
-  input: RouterInput,
+  { rollout }: RouterInput,
   inProgress: boolean,
 ): GatewayRoute {
-  const owner = input.rollout.metadata.name;
-  const { key, value } = { ...LABEL, ...routeRef.label };
+  // A label such as `istio.io/rev` decides who serves a route, so a team does not choose one for another's.
+  const { key, value } = { ...LABEL, ...routeRef.label, ...(isShared(route, rollout) && { key: LABEL.key }) };
   const wanted = inProgress && routeRef.label !== false ? { [key]: value } : {};
-  const noted = withLedger(route, LABELLED, owner, Object.keys(wanted));
+  const noted = withNotes(route, LABELLED, rollout, Object.keys(wanted));
   const inUse = ownersIn(noted, LABELLED).flatMap((other) => ledgerOf(noted, LABELLED, other));
-  const ours = [...ledgerOf(route, LABELLED, owner), ...(routeRef.label === false ? [] : [key])];
+  const ours = [...notesOn(route, LABELLED, rollout), ...(routeRef.label === false ? [] : [key])];
   const dropped = ours.filter((name) => !inUse.includes(name)).map((name) => [name, undefined]);
   return marked(noted, 'labels', { ...Object.fromEntries(dropped), ...wanted });
 }

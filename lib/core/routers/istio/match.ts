@@ -2,6 +2,7 @@ import { Fault } from '../../analysis/fault.ts';
 import { type ObjectRef, refOf } from '../../kube/kube.ts';
 import { listOf, missing, titleOf } from '../../kube/metadata.ts';
 import type { RouteId, RouteValue } from '../../model/route.ts';
+import { areAllIn, isShared } from '../boundary.ts';
 import { rulesAhead } from '../foresight.ts';
 import type { Edit, MatchRule, Reading, Router, RouterInput } from '../router.ts';
 import {
@@ -82,22 +83,36 @@ function twinsOf(
   return { problem: `${title} matches none of the weighted routes' requests; fix its match` };
 }
 
+/** The HTTP rules with one of these names. `managedRoutes` may name anything, another team's rule too. */
+function managedIn(
+  object: VirtualService,
+  names: readonly (string | undefined)[],
+  { rollout }: RouterInput,
+): Rule[] {
+  const isWithin = ({ route }: Rule): boolean =>
+    !isShared(object, rollout) || areAllIn(rollout.metadata.namespace, object, listOf(route));
+  return listOf(object.spec?.http).filter((rule) => names.includes(rule.name) && isWithin(rule));
+}
+
 /**
  * Istio takes the first rule that matches. So twins stand just ahead of their model, in the order of `managedRoutes`:
  * further up, they would take requests from the rules between.
  */
-function replacing(object: VirtualService, routeRef: IstioRef, twins: Twins = new Map()): Edit[] {
+function replacing(
+  object: VirtualService,
+  routeRef: IstioRef,
+  input: RouterInput,
+  twins: Twins = new Map(),
+): Edit[] {
   const before = listOf(object.spec?.http);
-  const others = before.filter(({ name }) => name !== routeRef.route);
+  const own = managedIn(object, [routeRef.route], input);
+  const others = before.filter((rule) => !own.includes(rule));
   if (twins.size === 0 && others.length === before.length) return [{ put: object }];
-  const later = routeRef.managed?.slice(routeRef.managed.indexOf(routeRef.route ?? '') + 1) ?? [];
+  const laterNames = routeRef.managed?.slice(routeRef.managed.indexOf(routeRef.route ?? '') + 1) ?? [];
+  const later = managedIn(object, laterNames, input);
   const http: Rule[] = [];
   for (const rule of others) {
-    http.splice(
-      http.findLastIndex(({ name = '' }) => !later.includes(name)) + 1,
-      0,
-      ...(twins.get(rule) ?? []),
-    );
+    http.splice(http.findLastIndex((other) => !later.includes(other)) + 1, 0, ...(twins.get(rule) ?? []));
     http.push(rule);
   }
   return [{ put: { ...object, spec: { ...object.spec, http } } }];
@@ -122,7 +137,7 @@ function objectOf(routeRef: IstioRef, input: RouterInput): VirtualService | unde
 
 function removing(routeRef: IstioRef, input: RouterInput): Edit[] {
   const object = objectOf(routeRef, input);
-  return object ? replacing(object, routeRef) : [];
+  return object ? replacing(object, routeRef, input) : [];
 }
 
 export const istioMatchRouter: Router<IstioRef> = {
@@ -131,7 +146,7 @@ export const istioMatchRouter: Router<IstioRef> = {
   read(routeRef: IstioRef, input: RouterInput): Reading {
     const object = objectOf(routeRef, input);
     if (!object) return missing(refTo(routeRef, input.rollout.metadata.namespace));
-    const rule = listOf(object.spec?.http).find(({ name }) => name === routeRef.route);
+    const [rule] = managedIn(object, [routeRef.route], input);
     if (!rule) return obstacleOf(object, routeRef, input) ?? { value: { kind: 'match' } };
     // One that is there can be read, and so removed, whatever has become of its model.
     const [only, ...more] = listOf(rule.route);
@@ -145,7 +160,7 @@ export const istioMatchRouter: Router<IstioRef> = {
     if (value.kind !== 'match' || !value.to) return removing(routeRef, input);
     const object = objectOf(routeRef, input);
     const twins = object && rule && twinsOf(object, routeRef, input, value.to, rule);
-    return twins && !('problem' in twins) ? replacing(object, routeRef, twins) : [];
+    return twins && !('problem' in twins) ? replacing(object, routeRef, input, twins) : [];
   },
 
   release: removing,

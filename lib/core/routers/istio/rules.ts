@@ -155,7 +155,10 @@ export function find(routeRef: IstioRef, input: RouterInput): Found | { problem:
   const object = input.lookup(ref) as VirtualService | undefined;
   if (!object) return missing(ref);
   const split = splitOn(object, routeRef, input, dialectOf(routeRef));
-  const { label, rules = [] } = named(object, routeRef) ?? {};
+  const { label, rules: alike = [] } = named(object, routeRef) ?? {};
+  // Two teams' rules may have one name.
+  const within = alike.filter(({ route }) => !split.isBeyond?.(listOf(route)));
+  const rules = within.length > 0 ? within : alike;
   if (label && rules.length === 0)
     return { problem: `${titleOf(ref)} has no ${label}; add it or fix the Rollout` };
 
@@ -171,8 +174,9 @@ export function find(routeRef: IstioRef, input: RouterInput): Found | { problem:
     else rules.push(...candidates);
   }
 
-  const suspects =
-    rules.length > 0 ? rules : [PROTOCOLS.flatMap((protocol) => ownRules(object, routeRef, protocol))[0]];
+  const all = PROTOCOLS.flatMap((protocol) => ownRules(object, routeRef, protocol));
+  const nearest = all.find(({ route }) => !split.isBeyond?.(listOf(route))) ?? all[0];
+  const suspects = rules.length > 0 ? rules : [nearest];
   const fault = suspects.map((rule) => faultOf(split, listOf(rule?.route))).find(Boolean);
   return fault ? { problem: `${titleOf(ref)}: ${label ?? 'its route'} ${fault}` } : { object, split, rules };
 }
