@@ -1,14 +1,18 @@
 import { checksOf, templateRefsOf } from '../core/analysis/check/check.ts';
 import type { Rollout } from '../core/api/rollout.ts';
+import { isFields, without } from '../core/kube/fields.ts';
+import { LAST_APPLIED } from '../core/kube/keys.ts';
 import { controllerOf, KINDS, type KubeObject, keyOf, type ObjectRef, refOf } from '../core/kube/kube.ts';
+import { marked } from '../core/kube/metadata.ts';
 import { ManifestRefusal } from '../core/manifest/finding.ts';
 import { admissionProblems } from '../core/manifest/kinds.ts';
 import { readManifests } from '../core/manifest/read.ts';
 import { isOpenTo } from '../core/routers/boundary.ts';
-import { routeRefsOf, routerOf } from '../core/routers/routers.ts';
+import { candidatesOf, routeRefsOf, routerOf } from '../core/routers/routers.ts';
 import { workloadOf } from '../core/snapshot/spec.ts';
 import type { Context } from '../reconcile/context.ts';
 import { intercept } from '../reconcile/intercept.ts';
+import { readCandidate } from '../reconcile/step/candidates.ts';
 import { observeTemplates } from '../reconcile/step/check-objects.ts';
 import { subjectOf } from '../reconcile/subjects.ts';
 import { viewOf } from './view.ts';
@@ -35,12 +39,23 @@ export async function snapshotFor(
   await Promise.all([
     ...live.map((rollout) => viewOf({ ...context, cluster }, subjectOf('Rollout', rollout))),
     ...[...wanted.map(refOf), ...rollouts.flatMap(refsOf)].map((ref) => cluster.get(ref)),
+    ...rollouts.flatMap(candidatesOf).map((ref) => readCandidate(cluster, ref)),
     observeTemplates(cluster, rollouts.flatMap(checksOf).flatMap(templateRefsOf), namespace),
   ]);
   for (const rollout of live) copies.set(keyOf(refOf(rollout)), copies.get(keyOf(refOf(rollout))) ?? rollout);
   const isOpen = (object: KubeObject): boolean =>
     object.kind === KINDS.clusterAnalysisTemplate.kind || isOpenTo(namespace, object);
-  return withoutStrangers([...copies.values()].filter(isOpen));
+  return withoutStrangers([...copies.values()].filter(isOpen)).map(withoutTlsKey);
+}
+
+/** An OpenShift Route may hold its certificate's private key. */
+function withoutTlsKey(object: KubeObject): KubeObject {
+  const { kind, spec } = object;
+  if (kind !== 'Route' || !isFields(spec) || !isFields(spec.tls)) return object;
+  return {
+    ...marked(object, 'annotations', { [LAST_APPLIED]: undefined }),
+    spec: { ...spec, tls: without(spec.tls, ['key']) },
+  };
 }
 
 function objectsOf(bytes: Uint8Array, namespace: string): KubeObject[] {

@@ -29,7 +29,7 @@ function rules(verbs: string[], kinds: readonly Kind[], subresource?: string): R
   return [...byGroup].map(([group, resources]) => ({ apiGroups: [group], resources, verbs }));
 }
 
-const { service, ingress, trafficSplit } = ROUTE_KINDS;
+const { service, ingress, trafficSplit, route } = ROUTE_KINDS;
 
 /** What Sluice may do in every namespace. It has no right to Secrets or to RBAC. */
 export const CONTROLLER_RULES: readonly Rule[] = [
@@ -43,6 +43,8 @@ export const CONTROLLER_RULES: readonly Rule[] = [
   ...rules(['update', 'patch'], [KINDS.rollout], 'status'),
   // Some clusters ask for this of whoever makes an owner reference that blocks deletion.
   ...rules(['update'], [KINDS.rollout, KINDS.analysisRun, KINDS.experiment], 'finalizers'),
+  // OpenShift asks for this of whoever makes a Route with a host or a certificate, as it gives it to `edit`.
+  ...rules(['create'], [route], 'custom-host'),
   ...rules(['get'], [KINDS.clusterAnalysisTemplate]),
   ...rules([...READ, 'create', 'delete'], [KINDS.job]),
   // Ephemeral metadata on pods, and a new image in a `workloadRef`'s PodTemplate.

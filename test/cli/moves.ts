@@ -37,6 +37,8 @@ function routesIn({ kind, metadata: { name, annotations = {} }, spec }) {
       return { weight: weightIn(spec.backends) };
     case 'TraefikService':
       return { weight: weightIn(spec.weighted.services) };
+    case 'Route':
+      return { weight: weightIn(spec.alternateBackends ?? []) };
     case 'Ingress': {
       const action = JSON.parse(annotations['alb.ingress.kubernetes.io/actions.web'] ?? '{}');
       const groups = (action.ForwardConfig?.TargetGroups ?? []).map((group) => ({

@@ -2,7 +2,7 @@
 import { service } from '../support/builders.ts';
 import { bySuccessRate } from '../support/measurements.ts';
 import type { Random } from '../support/random.ts';
-import { ROUTER_NAMES, routerCan, routerFixture } from '../support/router-fixtures.ts';
+import { DRAWN_ROUTERS, routerCan, routerFixture } from '../support/router-fixtures.ts';
 
 /** A strategy, the annotations that go with it, and the objects that it names. */
 export interface Shape {
@@ -15,7 +15,7 @@ export interface Shape {
 export function routingOf(random: Random) {
   const router = random.chance(0.4)
     ? random.pick(['istio', 'istio-subsets'] as const)
-    : random.pick(ROUTER_NAMES);
+    : random.pick(DRAWN_ROUTERS);
   const has = (ability, probability) => routerCan(router, ability) && random.chance(probability);
   const pingPong = has('pingPong', 0.2);
   return { router, pingPong, header: has('header', 0.3), experiment: !pingPong && has('experiment', 0.25) };

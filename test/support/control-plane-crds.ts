@@ -25,6 +25,8 @@ export const ROUTER_KINDS: readonly CustomKinds[] = [
     kinds: ['TrafficSplit'],
   },
   { group: 'traefik.io', versions: ['v1alpha1'], kinds: ['TraefikService'] },
+  { group: 'traefik.containo.us', versions: ['v1alpha1'], kinds: ['TraefikService'] },
+  { group: 'route.openshift.io', versions: ['v1'], kinds: ['Route'] },
 ];
 
 /** Traefik itself reads nothing until these exist too. Each CRD costs start-up time, so they are not made by default. */

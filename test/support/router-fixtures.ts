@@ -90,6 +90,18 @@ function gateway(kind: string, version: string, key: string, rule: object, can: 
   };
 }
 
+const traefik = (...groups: string[]): Shape => ({
+  can: [],
+  routing: ({ name }) => ({ traefik: { weightedTraefikServiceName: name } }),
+  bodies: (names) =>
+    groups.map((group) => [
+      `${group}/v1alpha1`,
+      'TraefikService',
+      names.name,
+      { weighted: { services: backends(names) } },
+    ]),
+});
+
 const SHAPES = {
   istio: {
     can: ['header', 'mirror', 'experiment', 'pingPong'],
@@ -169,13 +181,7 @@ const SHAPES = {
     routing: ({ name }) => ({ nginx: { stableIngress: name } }),
     bodies: ({ name, stable }) => [ingress(name, 'nginx', { name: stable, port: { number: 80 } })],
   },
-  traefik: {
-    can: [],
-    routing: ({ name }) => ({ traefik: { weightedTraefikServiceName: name } }),
-    bodies: (names) => [
-      ['traefik.io/v1alpha1', 'TraefikService', names.name, { weighted: { services: backends(names) } }],
-    ],
-  },
+  traefik: traefik('traefik.io'),
   smi: {
     can: ['experiment'],
     routing: ({ name }) => ({ smi: { rootService: name } }),
@@ -186,11 +192,27 @@ const SHAPES = {
     routing: (names): TrafficRouting => ({ ...SHAPES.istio.routing(names), ...SHAPES.nginx.routing(names) }),
     bodies: (names): Body[] => [...SHAPES.istio.bodies(names), ...SHAPES.nginx.bodies(names)],
   },
+  'traefik-2': traefik('traefik.containo.us'),
+  openshift: {
+    can: ['experiment', 'maxTrafficWeight'],
+    routing: ({ name }) => ({ plugins: { 'argoproj-labs/openshift': { routes: [name] } } }),
+    bodies: ({ name, stable }) => [
+      [
+        'route.openshift.io/v1',
+        'Route',
+        name,
+        { to: { kind: 'Service', name: stable, weight: 100 }, port: { targetPort: 'http' } },
+      ],
+    ],
+  },
 } satisfies Record<string, Shape>;
 
 export type RouterName = keyof typeof SHAPES;
 
 export const ROUTER_NAMES = Object.keys(SHAPES) as RouterName[];
+
+/** What a simulator seed picks from. A change to this list changes the history of every seed. */
+export const DRAWN_ROUTERS = ROUTER_NAMES.filter((router) => !['traefik-2', 'openshift'].includes(router));
 
 export const routerCan = (router: RouterName, ability: Ability): boolean =>
   (SHAPES[router] as Shape).can.includes(ability);

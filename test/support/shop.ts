@@ -160,7 +160,9 @@ export abstract class Shop {
   }
 
   #idOf(kind: string, name: string) {
-    return `${kind.toLowerCase()}/${this.namespace}/${name}`;
+    const id = `${kind.toLowerCase()}/${this.namespace}/${name}`;
+    const ofTraefik2 = id.replace('traefikservice/', 'traefikservice.containo.us/');
+    return this.#applied.has(ofTraefik2) ? ofTraefik2 : id;
   }
 
   object(kind: string, name = this.name) {

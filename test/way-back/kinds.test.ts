@@ -36,6 +36,7 @@ const TABLE: Row[] = [
   ...both('tlsroutes', 'gateway-tls', 'traffic'),
   ...both('traefikservices', 'traefik', 'traffic'),
   ...both('trafficsplits', 'smi', 'traffic'),
+  ...both('routes', 'openshift', 'traffic'),
   ['reads', 'targetgroupbindings', 'verified balancer'],
   ...both('analysisruns', 'analyses'),
   ...both('jobs', 'analyses'),

@@ -103,7 +103,7 @@ export interface Pod extends KubeObject {
 }
 
 export interface Service extends KubeObject {
-  spec: { selector?: Labels; ports?: { name?: string; port: number }[] };
+  spec: { selector?: Labels; ports?: { name?: string; port: number; targetPort?: number | string }[] };
 }
 
 const ARGO = 'argoproj.io/v1alpha1';

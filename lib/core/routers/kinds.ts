@@ -14,6 +14,8 @@ export const ROUTE_KINDS = {
   tcpRoute: { apiVersion: `${GATEWAY}/v1alpha2`, kind: 'TCPRoute' },
   tlsRoute: { apiVersion: `${GATEWAY}/v1alpha2`, kind: 'TLSRoute' },
   traefikService: { apiVersion: 'traefik.io/v1alpha1', kind: 'TraefikService' },
+  traefik2Service: { apiVersion: 'traefik.containo.us/v1alpha1', kind: 'TraefikService' },
+  route: { apiVersion: 'route.openshift.io/v1', kind: 'Route' },
   trafficSplit: { apiVersion: 'split.smi-spec.io/v1alpha1', kind: 'TrafficSplit' },
 } as const satisfies Record<string, Kind>;
 

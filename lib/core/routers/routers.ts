@@ -14,6 +14,7 @@ import { istioRefs, istioRouter } from './istio/istio.ts';
 import { istioMatchRouter } from './istio/match.ts';
 import { subsetRouter } from './istio/subset.ts';
 import { nginxRefs, nginxRouter } from './nginx.ts';
+import { openShiftRefs, openShiftRouter } from './openshift.ts';
 import type { RouteRef, Router, RouterInput } from './router.ts';
 import { serviceRouteRef, serviceRouter } from './service.ts';
 import { smiRefs, smiRouter } from './smi.ts';
@@ -21,6 +22,7 @@ import type { Routing } from './split.ts';
 import { traefikRefs, traefikRouter } from './traefik.ts';
 
 export { searchesOf, searchProblem } from './gateway/refs.ts';
+export { traefikCandidatesOf as candidatesOf } from './traefik.ts';
 
 /** The keys are stored in every Rollout's state, so none may change. */
 const ROUTERS: Record<string, Router> = {
@@ -34,10 +36,12 @@ const ROUTERS: Record<string, Router> = {
   'gateway-match': gatewayMatchRouter,
   nginx: nginxRouter,
   traefik: traefikRouter,
+  'traefik-2': traefikRouter,
   smi: smiRouter,
+  openshift: openShiftRouter,
 };
 
-const FINDERS = [istioRefs, albRefs, gatewayRefs, nginxRefs, traefikRefs, smiRefs];
+const FINDERS = [istioRefs, albRefs, gatewayRefs, nginxRefs, traefikRefs, smiRefs, openShiftRefs];
 
 export function routerOf(routeRef: RouteRef): Router {
   const router = ROUTERS[routeRef.router];
@@ -80,13 +84,14 @@ function routingOf(rollout: Rollout, canary: Canary): Routing {
   const { pingPong, stableService, canaryService, trafficRouting, steps } = canary;
   const managed = trafficRouting?.managedRoutes?.map(({ name }) => name) ?? [];
   const total = trafficRouting?.maxTrafficWeight ?? 100;
+  const sides = [serviceRoute(stableService ?? ''), serviceRoute(canaryService ?? '')] as const;
+  const swapping =
+    pingPong && ([serviceRoute(pingPong.pingService), serviceRoute(pingPong.pongService)] as const);
   return {
     rollout: rollout.metadata.name,
     namespace: rollout.metadata.namespace,
-    legs: [
-      serviceRoute(pingPong?.pingService ?? stableService ?? ''),
-      serviceRoute(pingPong?.pongService ?? canaryService ?? ''),
-    ],
+    legs: stableService && canaryService ? sides : (swapping ?? sides),
+    swapping,
     total: total === 100 ? {} : { total },
     managed,
     headers: managed.filter((name) => !steps?.some(({ setMirrorRoute }) => setMirrorRoute?.name === name)),
@@ -95,7 +100,7 @@ function routingOf(rollout: Rollout, canary: Canary): Routing {
 
 /**
  * Every route that a valid spec names: Services first, and a split before the matches that copy it.
- * `found` is what the lists of `searchesOf` returned.
+ * `found` is what the lists of `searchesOf` returned, and those of `candidatesOf` that exist.
  */
 export function routeRefsOf(rollout: Rollout, found: readonly KubeObject[] = []): RouteRef[] {
   const { blueGreen, canary } = rollout.spec.strategy;

@@ -14,8 +14,10 @@ export interface Legged extends RouteRef {
 export interface Routing {
   rollout: string;
   namespace?: string;
-  /** The stable and canary Services, or ping and pong. */
+  /** The stable and canary Services, or ping and pong if the spec has only those. */
   legs: Legged['legs'];
+  /** Ping and pong. As in Argo, only an ALB takes these where a spec has both pairs. */
+  swapping?: Legged['legs'];
   /** To spread into a route ref. */
   total: Pick<RouteRef, 'total'>;
   /** The names in `managedRoutes`. */

@@ -1,5 +1,5 @@
-import type { TrafficRouting } from '../api/rollout.ts';
-import { type KubeObject, type ObjectRef, refOf } from '../kube/kube.ts';
+import type { Rollout, TrafficRouting } from '../api/rollout.ts';
+import { type KubeObject, keyOf, type ObjectRef, refOf } from '../kube/kube.ts';
 import { listOf, missing, titleOf } from '../kube/metadata.ts';
 import { type RouteId, type RouteValue, serviceRoute } from '../model/route.ts';
 import { heldBy, portFaultOf } from './faults.ts';
@@ -36,21 +36,40 @@ const dialect: Dialect<Backend> = {
   toward: (model: Backend, name: string): Backend => ({ ...model, name, weight: 0 }),
 };
 
-export function traefikRefs({ traefik }: TrafficRouting, { legs, total }: Routing): RouteRef[] {
+/** Traefik 3 reads only the first group, Traefik up to 2.9 only the second, and 2.10 and 2.11 both. */
+const GROUPS = [
+  { router: 'traefik', prefix: 'traefikservice', kind: ROUTE_KINDS.traefikService },
+  { router: 'traefik-2', prefix: 'traefikservice.containo.us', kind: ROUTE_KINDS.traefik2Service },
+] as const;
+
+/** The objects that the spec's one name may mean. */
+export function traefikCandidatesOf({ metadata: { namespace }, spec }: Rollout): ObjectRef[] {
+  const name = spec.strategy.canary?.trafficRouting?.traefik?.weightedTraefikServiceName;
+  return name ? GROUPS.map(({ kind }) => ({ ...kind, namespace, name })) : [];
+}
+
+/** Nothing in the cluster says which Traefik is running, so where both groups have the object, both are weighted. */
+export function traefikRefs(
+  { traefik }: TrafficRouting,
+  { namespace, legs, total }: Routing,
+  found: readonly KubeObject[],
+): RouteRef[] {
   if (!traefik) return [];
-  return [
-    {
-      id: `traefikservice/${traefik.weightedTraefikServiceName}`,
-      router: 'traefik',
-      kind: 'split',
-      legs,
-      ...total,
-    },
-  ];
+  const name = traefik.weightedTraefikServiceName;
+  const keys = found.map((object) => keyOf(refOf(object)));
+  const present = GROUPS.filter(({ kind }) => keys.includes(keyOf({ ...kind, namespace, name })));
+  return (present.length > 0 ? present : [GROUPS[0]]).map(({ router, prefix }) => ({
+    id: `${prefix}/${name}`,
+    router,
+    kind: 'split',
+    legs,
+    ...total,
+  }));
 }
 
 function refTo(routeRef: RouteRef, namespace: string | undefined): ObjectRef {
-  return { ...ROUTE_KINDS.traefikService, namespace, name: nameOf(routeRef.id) };
+  const { kind } = GROUPS.find(({ router }) => router === routeRef.router) ?? GROUPS[0];
+  return { ...kind, namespace, name: nameOf(routeRef.id) };
 }
 
 function find(
@@ -59,7 +78,8 @@ function find(
 ): { object: TraefikService; split: Split<Backend>; backends: readonly Backend[] } | { problem: string } {
   const ref = refTo(routeRef, input.rollout.metadata.namespace);
   const object = input.lookup(ref) as TraefikService | undefined;
-  if (!object) return missing(ref);
+  if (!object)
+    return { problem: `${missing(ref).problem}, and for traefik.containo.us that Sluice's role allows it` };
   const split = splitOn(object, routeRef, input, dialect);
   const backends = listOf(object.spec?.weighted?.services);
   const fault = faultOf(split, backends);

@@ -20,7 +20,7 @@ export interface Snapshot {
   pods: readonly Pod[];
   /** The objects of the routes, by `keyOf`. */
   objects: ReadonlyMap<string, KubeObject>;
-  /** The routes that the spec chooses by label. */
+  /** The routes that the spec chooses by label, or by a name that may be in several API groups. */
   found: readonly KubeObject[];
   /** What a load balancer has not taken up, and why. */
   unconfirmed: Record<RouteId, string>;

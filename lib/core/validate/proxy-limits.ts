@@ -2,9 +2,10 @@
 import { Fault, orFault } from '../analysis/fault.ts';
 import { patternOf } from '../analysis/pattern.ts';
 import type { Canary, CanaryStep, SetHeaderRoute, TrafficRouting } from '../api/rollout.ts';
-import { GATEWAY_PLUGIN } from '../api/schema/routing.ts';
+import { GATEWAY_PLUGIN, OPENSHIFT_PLUGIN } from '../api/schema/routing.ts';
 import { type FieldPath, type Problem, under, when } from '../kube/problem.ts';
 import { ALB_MOST } from '../routers/alb/limits.ts';
+import { OPENSHIFT_MOST } from '../routers/openshift.ts';
 
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]{1,256}$/;
 /** It names an Ingress backend, and follows `conditions.` in an annotation's name of at most 63 characters. */
@@ -66,11 +67,24 @@ function istioPatternProblems({ setHeaderRoute, setMirrorRoute }: CanaryStep): P
   ];
 }
 
-function stepProblems(step: CanaryStep, { alb, istio, plugins }: TrafficRouting): Problem[] {
+/** The limits on a split of the strictest router among those named. */
+function splitLimitsOf({ alb, plugins }: TrafficRouting): {
+  router: string;
+  backends: number;
+  weight: number;
+} {
+  if (plugins?.[OPENSHIFT_PLUGIN]) return { router: 'an OpenShift Route', ...OPENSHIFT_MOST };
+  if (alb) return { router: 'an ALB', backends: ALB_MOST.targetGroups, weight: ALB_MOST.weight };
+  if (plugins?.[GATEWAY_PLUGIN]) return { router: 'Gateway API', ...GATEWAY_MOST };
+  return { router: '', backends: Infinity, weight: Infinity };
+}
+
+function stepProblems(step: CanaryStep, routing: TrafficRouting): Problem[] {
+  const { alb, istio, plugins } = routing;
   const { setHeaderRoute, experiment } = step;
   const gateway = plugins?.[GATEWAY_PLUGIN];
   const weighted = experiment?.templates.filter(({ weight }) => weight !== undefined).length ?? 0;
-  const room = (alb ? ALB_MOST.targetGroups : gateway ? GATEWAY_MOST.backends : Infinity) - 2;
+  const room = splitLimitsOf(routing).backends - 2;
   return [
     ...(alb && setHeaderRoute ? under(['setHeaderRoute'], albHeaderProblems(setHeaderRoute)) : []),
     ...(istio ? istioPatternProblems(step) : []),
@@ -93,8 +107,8 @@ function stepProblems(step: CanaryStep, { alb, istio, plugins }: TrafficRouting)
 }
 
 function routingProblems(routing: TrafficRouting, { stableService }: Canary): Problem[] {
-  const { alb, istio, plugins, managedRoutes = [], maxTrafficWeight = 100 } = routing;
-  const most = alb ? ALB_MOST.weight : plugins?.[GATEWAY_PLUGIN] ? GATEWAY_MOST.weight : Infinity;
+  const { alb, istio, managedRoutes = [], maxTrafficWeight = 100 } = routing;
+  const { router, weight: most } = splitLimitsOf(routing);
   // Sluice removes a managed route by its name.
   const weighted = [
     ...[istio?.virtualService, ...(istio?.virtualServices ?? [])].flatMap((one) => one?.routes ?? []),
@@ -104,7 +118,7 @@ function routingProblems(routing: TrafficRouting, { stableService }: Canary): Pr
     ...when(
       maxTrafficWeight > most,
       ['maxTrafficWeight'],
-      `is more than ${alb ? 'an ALB' : 'Gateway API'} takes as a weight`,
+      `is more than ${router} takes as a weight`,
       `use at most ${most}`,
     ),
     ...managedRoutes.flatMap(({ name }, index) =>

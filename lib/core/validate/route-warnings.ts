@@ -1,5 +1,5 @@
 import type { Canary, Rollout } from '../api/rollout.ts';
-import { GATEWAY_PLUGIN } from '../api/schema/routing.ts';
+import { GATEWAY_PLUGIN, OPENSHIFT_PLUGIN } from '../api/schema/routing.ts';
 import { SETTLE_SECONDS } from '../kube/keys.ts';
 import { type Problem, under, when } from '../kube/problem.ts';
 import { routeRefsOf } from '../routers/routers.ts';
@@ -31,6 +31,17 @@ function gatewayWarnings({ metadata }: Rollout, { trafficRouting }: Canary): Pro
   return under(['trafficRouting', 'plugins', GATEWAY_PLUGIN], [...headerless, ...stored, ...relabelled]);
 }
 
+/** Argo's plugin has this key in its README, and does not read it. */
+function openShiftWarnings({ metadata }: Rollout, { trafficRouting }: Canary): Problem[] {
+  const namespace = trafficRouting?.plugins?.[OPENSHIFT_PLUGIN]?.namespace;
+  return when(
+    namespace && namespace !== metadata.namespace,
+    ['trafficRouting', 'plugins', OPENSHIFT_PLUGIN, 'namespace'],
+    "has no effect, as Routes are always those of the Rollout's namespace",
+    'remove it',
+  );
+}
+
 function idleMatchWarnings(rollout: Rollout, { steps = [] }: Canary): Problem[] {
   const routes = routeRefsOf(rollout).map(({ route }) => route);
   return steps.flatMap((step, index) =>
@@ -48,7 +59,11 @@ function idleMatchWarnings(rollout: Rollout, { steps = [] }: Canary): Problem[] 
 /** Where a valid Rollout can lose requests, or asks a router for nothing. */
 export function routeWarnings(rollout: Rollout): Problem[] {
   const { canary, blueGreen } = rollout.spec.strategy;
-  const ofCanary = canary ? [...gatewayWarnings(rollout, canary), ...idleMatchWarnings(rollout, canary)] : [];
+  const ofCanary = canary
+    ? [gatewayWarnings, openShiftWarnings, idleMatchWarnings].flatMap((warningsOf) =>
+        warningsOf(rollout, canary),
+      )
+    : [];
   return [
     ...when(
       (blueGreen || canary?.trafficRouting) && rollout.metadata.annotations?.[SETTLE_SECONDS] === '0',

@@ -1,22 +1,26 @@
 import type { Canary, CanaryStep, GatewayRouting, TrafficRouting } from '../api/rollout.ts';
-import { GATEWAY_PLUGIN } from '../api/schema/routing.ts';
+import { GATEWAY_PLUGIN, OPENSHIFT_PLUGIN } from '../api/schema/routing.ts';
 import { type FieldPath, type Problem, quoted, repeatedNames, under, when } from '../kube/problem.ts';
 import { proxyProblems } from './proxy-limits.ts';
 
-type RouterName = 'istio' | 'alb' | 'nginx' | 'smi' | 'traefik' | 'Gateway API';
+type RouterName = 'istio' | 'alb' | 'nginx' | 'smi' | 'traefik' | 'Gateway API' | 'OpenShift';
 
 /** Which routers can do each thing that not all of them can. */
 const ABLE = {
-  maxTrafficWeight: ['nginx', 'Gateway API'],
+  maxTrafficWeight: ['nginx', 'Gateway API', 'OpenShift'],
   pingPong: ['alb', 'istio', 'Gateway API'],
   setHeaderRoute: ['istio', 'alb', 'Gateway API'],
   setMirrorRoute: ['istio'],
-  experimentWeight: ['istio', 'alb', 'smi', 'Gateway API'],
+  experimentWeight: ['istio', 'alb', 'smi', 'Gateway API', 'OpenShift'],
 } as const satisfies Record<string, RouterName[]>;
 
 function routersOf(routing: TrafficRouting | undefined): RouterName[] {
   const builtIn = (['istio', 'alb', 'nginx', 'smi', 'traefik'] as const).filter((name) => routing?.[name]);
-  return routing?.plugins?.[GATEWAY_PLUGIN] ? [...builtIn, 'Gateway API'] : builtIn;
+  return [
+    ...builtIn,
+    ...(routing?.plugins?.[GATEWAY_PLUGIN] ? (['Gateway API'] as const) : []),
+    ...(routing?.plugins?.[OPENSHIFT_PLUGIN] ? (['OpenShift'] as const) : []),
+  ];
 }
 
 function needsRouter(
@@ -59,11 +63,26 @@ function namesRoute(gateway: GatewayRouting): boolean {
   );
 }
 
+function openShiftProblems({ routes = [] }: { routes?: string[] }): Problem[] {
+  return [
+    ...when(routes.length === 0, [], 'names no route', 'list its Routes under routes'),
+    ...routes.flatMap((reference, index) =>
+      when(
+        !/^([^/]+\/)?[^/]+$/.test(reference),
+        ['routes', index],
+        'is not the name of a Route',
+        'write NAME or NAMESPACE/NAME',
+      ),
+    ),
+  ];
+}
+
 function routerProblems(
   { istio, alb, nginx, plugins, managedRoutes }: TrafficRouting,
   { pingPong }: Canary,
 ): Problem[] {
   const gateway = plugins?.[GATEWAY_PLUGIN];
+  const openShift = plugins?.[OPENSHIFT_PLUGIN];
   const subsets = istio?.destinationRule;
   const sticky = alb?.stickinessConfig;
   return [
@@ -98,6 +117,7 @@ function routerProblems(
       'names no route',
       'set httpRoute, for example',
     ),
+    ...under(['plugins', OPENSHIFT_PLUGIN], openShift ? openShiftProblems(openShift) : []),
     ...repeatedNames(['managedRoutes'], managedRoutes),
   ];
 }

@@ -22,8 +22,11 @@ export type Backend = Omit<Leg, 'share'> & { weight: number };
 export const serviceId = (namespace: string | undefined, name: string): string =>
   `service/${namespace}/${name}`;
 
-export const idOf = ({ kind, metadata }: KubeObject): string =>
-  `${kind.toLowerCase()}/${metadata.namespace}/${metadata.name}`;
+/** Traefik's two groups may each have an object of one name, and either may be the one in use. */
+export function idOf({ apiVersion, kind, metadata }: KubeObject): string {
+  const group = apiVersion === 'traefik.containo.us/v1alpha1' ? '.containo.us' : '';
+  return `${kind.toLowerCase()}${group}/${metadata.namespace}/${metadata.name}`;
+}
 
 /** Every proxy here treats weights as parts of their sum, whatever that is. */
 export function entryPointOf(id: string, backends: readonly Backend[], byHeader = false): EntryPoint {
@@ -66,6 +69,26 @@ export function traefikEntryPoints(service: KubeObject): EntryPoint[] {
     weight: backend.weight ?? 1,
   }));
   return backends ? [entryPointOf(idOf(service), backends)] : [];
+}
+
+interface OpenShiftSpec {
+  to?: { name: string; weight?: number };
+  alternateBackends?: { name: string; weight?: number }[];
+  port?: { targetPort?: number | string };
+}
+
+/** A backend with no weight has 100. A Route is a split even while it has one backend: the others come and go. */
+export function openShiftEntryPoints(route: KubeObject): EntryPoint[] {
+  const { to, alternateBackends = [], port } = (route.spec ?? {}) as OpenShiftSpec;
+  // Knative has a kind of the same name.
+  if (!to) return [];
+  const backends = [to, ...alternateBackends].map(({ name, weight = 100 }) => ({
+    selector: serviceId(route.metadata.namespace, name),
+    // A number is the pods' port, not the Service's.
+    port: Number(port?.targetPort) ? undefined : port?.targetPort,
+    weight,
+  }));
+  return [{ ...entryPointOf(idOf(route), backends), kind: 'split' }];
 }
 
 /** The first version of the API has quantities, such as `500m`, for weights. */

@@ -4,6 +4,7 @@ import {
   entryPointOf,
   gatewayEntryPoints,
   idOf,
+  openShiftEntryPoints,
   traefikEntryPoints,
   trafficSplitEntryPoints,
 } from './entry-points.ts';
@@ -33,6 +34,7 @@ const ENTRY_POINT_READERS: Record<string, (object: KubeObject) => EntryPoint[]> 
   TCPRoute: gatewayEntryPoints,
   TLSRoute: gatewayEntryPoints,
   TraefikService: traefikEntryPoints,
+  Route: openShiftEntryPoints,
   TrafficSplit: trafficSplitEntryPoints,
 };
 

@@ -22,7 +22,7 @@ function holdsOf(live: Rollout, next: Rollout = live): Hold[] {
 }
 
 /** Istio and Gateway API routes may be held from another namespace. */
-const crossesNamespaces = (kind: string): boolean => kind === 'VirtualService' || kind.endsWith('Route');
+const crossesNamespaces = (kind: string): boolean => kind === 'VirtualService' || /.Route$/.test(kind);
 
 /** Finds who holds the routes in an object. One request lists Rollouts once, and only if it needs them. */
 export class Holders {

@@ -22,13 +22,14 @@ import { type State, storedIn } from '../../core/model/state.ts';
 import { balancersOf, type Leads } from '../../core/routers/alb/balancers.ts';
 import { isOpenTo } from '../../core/routers/boundary.ts';
 import type { RouteRef } from '../../core/routers/router.ts';
-import { routeRefsOf, routerOf, searchesOf } from '../../core/routers/routers.ts';
+import { candidatesOf, routeRefsOf, routerOf, searchesOf } from '../../core/routers/routers.ts';
 import { routeRefsMarkedOn } from '../../core/routes/marks.ts';
 import { routerInputOf, type Snapshot } from '../../core/snapshot/snapshot.ts';
 import { resolvedSpecOf, workloadOf } from '../../core/snapshot/spec.ts';
 import { isAtRest, readLeads } from '../alb/leads.ts';
 import type { Context, Verifier } from '../context.ts';
 import { timeLimit } from '../time-limit.ts';
+import { candidatesAmong, readCandidate } from './candidates.ts';
 import { observeCheckObjects } from './check-objects.ts';
 
 const distinct = <T extends KubeObject>(objects: readonly T[]): T[] => [
@@ -142,22 +143,25 @@ export async function observe(
   const { namespace = '' } = rollout.metadata;
   const { unread } = reading;
   const tolerantly = tolerantOf(context, rollout, reading);
-  const one = async (what: string, ref: ObjectRef): Promise<KubeObject | undefined> =>
-    (await tolerantly(what, async () => [await cluster.get(ref)]))[0];
 
   const ref = workloadOf(rollout);
-  const workload = ref && (await one('workload', ref));
+  const [workload] = ref ? await tolerantly('workload', async () => [await cluster.get(ref)]) : [];
   const resolved = resolvedSpecOf(rollout, workload);
   const { state } = storedIn(rollout);
   const objects = new Map<string, KubeObject>();
   const usable = routerInputOf({ rollout, resolved, objects }).rollout;
 
   const asked = new Set<string>();
-  async function readRoutes(routeRefs: readonly RouteRef[]): Promise<void> {
-    const refs = routeRefs.flatMap((routeRef) => routerOf(routeRef).refs(routeRef, namespace));
+  const refsOf = (routeRefs: readonly RouteRef[]): ObjectRef[] =>
+    routeRefs.flatMap((routeRef) => routerOf(routeRef).refs(routeRef, namespace));
+  async function readObjects(
+    refs: readonly ObjectRef[],
+    read = (each: ObjectRef): Promise<KubeObject | undefined> => cluster.get(each),
+  ): Promise<void> {
     const fresh = refs.filter((each) => !asked.has(keyOf(each)) && asked.add(keyOf(each)));
+    const results = fresh.map((each) => tolerantly(keyOf(each), async () => [await read(each)]));
     // A plan can write only what it has seen, so this keeps every write inside the team boundary.
-    for (const object of await Promise.all(fresh.map((each) => one(keyOf(each), each))))
+    for (const [object] of await Promise.all(results))
       if (object && isOpenTo(namespace, object)) objects.set(keyOf(refOf(object)), object);
   }
   async function routes(): Promise<KubeObject[]> {
@@ -165,8 +169,13 @@ export async function observe(
       (await Promise.all(searchesOf(usable).map((search) => cluster.list(search)))).flat(),
     );
     const found = listed.filter((object) => isOpenTo(namespace, object));
-    await readRoutes([...routeRefsOf(usable, found), ...(state?.routes ?? []).map(({ place }) => place)]);
-    return found;
+    const held = (state?.routes ?? []).map(({ place }) => place);
+    const candidates = candidatesOf(usable);
+    await Promise.all([
+      readObjects(refsOf([...routeRefsOf(usable, found), ...held])),
+      readObjects(candidates, (each) => readCandidate(cluster, each)),
+    ]);
+    return [...found, ...candidatesAmong(candidates, objects, unread, refsOf(held))];
   }
   /** For what the way back can do without, so that it does not wait long. */
   async function briefly<T>(read: (cluster: Cluster) => Promise<T>): Promise<T> {
@@ -191,7 +200,7 @@ export async function observe(
     briefly((brief) => observeCheckObjects(brief, usable, state?.trials, tolerantly)),
     leads(),
   ]);
-  await readRoutes(routeRefsMarkedOn(replicaSets, rollout).map(({ place }) => place));
+  await readObjects(refsOf(routeRefsMarkedOn(replicaSets, rollout).map(({ place }) => place)));
   const { settleSeconds, verify } = rulesOf(context, rollout);
   const snapshot: Snapshot = {
     rollout,

@@ -1,5 +1,6 @@
 import type { Rollout } from '../../core/api/rollout.ts';
 import { type Kind, type KubeObject, keyOf, type ObjectRef, refOf } from '../../core/kube/kube.ts';
+import { storedIn } from '../../core/model/state.ts';
 import { routeRefsOf, routerOf } from '../../core/routers/routers.ts';
 import { workloadOf } from '../../core/snapshot/spec.ts';
 import type { Subject } from '../context.ts';
@@ -64,7 +65,9 @@ export class Dependents {
 
 function refsOf(rollout: Rollout, attention: Attention): ObjectRef[] {
   try {
-    const held = attention.kind === 'resting' ? attention.routes.map(({ place }) => place) : [];
+    // Only the state knows a route that was found by its label or its group.
+    const stored = attention.kind === 'resting' ? attention.routes : storedIn(rollout).state?.routes;
+    const held = (stored ?? []).map(({ place }) => place);
     const { namespace = '' } = rollout.metadata;
     const routes = [...held, ...routeRefsOf(rollout)].flatMap((routeRef) =>
       routerOf(routeRef).refs(routeRef, namespace),

@@ -28,6 +28,7 @@ export class Bench {
   constructor(router, options = {}) {
     const { canary, objects } = routerFixture(router, options);
     this.rollout = rolloutWith({ canary });
+    this.found = objects.filter(({ kind }) => kind === 'TraefikService');
     for (const object of objects) this.put(object);
   }
 
@@ -41,7 +42,7 @@ export class Bench {
 
   /** Through JSON, as the state stores them. */
   routeRefs(kind) {
-    return JSON.parse(JSON.stringify(routeRefsOf(this.rollout))).filter(
+    return JSON.parse(JSON.stringify(routeRefsOf(this.rollout, this.found))).filter(
       (routeRef) => !kind || routeRef.kind === kind,
     );
   }

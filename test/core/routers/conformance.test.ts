@@ -82,7 +82,7 @@ describe.each(ROUTER_NAMES)('%s', (router) => {
   const variants = [
     {},
     can('pingPong') && { pingPong: true },
-    can('maxTrafficWeight') && { maxTrafficWeight: 1000 },
+    can('maxTrafficWeight') && { maxTrafficWeight: router === 'openshift' ? 250 : 1000 },
   ];
   test.each(variants.filter(Boolean))(
     'a split reads what was written, and a repeat changes nothing: %j',

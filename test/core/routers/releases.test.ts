@@ -65,6 +65,65 @@ test.each(able('pingPong'))('%s: pingPong changes sides with each release', asyn
   expect([sides[0] === sides[1], sides[0] === sides[2]]).toEqual([false, true]);
 });
 
+test.each(['istio', 'gateway-http', 'nginx'])(
+  'beside an ALB with pingPong, %s keeps to stable and canary',
+  async (router) => {
+    const balanced = routed('alb', { pingPong: true });
+    const { pingPong, trafficRouting } = balanced.pop().spec.strategy.canary;
+    balanced.find(({ kind }) => kind === 'Ingress').metadata.name = 'outer';
+    const manifests = routed(router, { steps: steps(25, 'pause') });
+    const { canary } = manifests.at(-1).spec.strategy;
+    canary.pingPong = pingPong;
+    canary.trafficRouting.alb = { ...trafficRouting.alb, ingress: 'outer' };
+    const world = await World.given([...balanced.slice(1), ...manifests]);
+    const serving = () =>
+      entryPointsOf(world, 'split')
+        .map(({ legs }) =>
+          legs
+            .find(({ share }) => share === 1)
+            .selector.split('-')
+            .at(-1),
+        )
+        .sort();
+    for (const [old, colour, command, survivor, side] of [
+      ['red', 'yellow', 'promote', 'yellow', 'pong'],
+      ['yellow', 'green', 'abort', 'yellow', 'pong'],
+      ['yellow', 'blue', 'promote', 'blue', 'ping'],
+    ]) {
+      await pausedOn(world, colour);
+      expectAtEverySplit(world, { [old]: 75, [colour]: 25 });
+      await world.command(command);
+      await world.advance(180);
+      await expectToRestOn(world, survivor);
+      expect(serving()).toEqual([side, 'stable']);
+    }
+  },
+);
+
+test.each([
+  { routes: ['primary'], tlsRoutes: [{ port: 443, sniHosts: ['shop.example.com'] }] },
+  { routes: ['primary', 'secondary'] },
+  { routes: ['primary'], tcpRoutes: [{ port: 9000 }] },
+])('a VirtualService that has only TLS is weighted, whatever else is listed: %j', async (lists) => {
+  const manifests = routed('istio-tls-tcp', { steps: steps(25, 'pause') }).filter(
+    ({ metadata }) => metadata.name !== 'web-tcp',
+  );
+  const { trafficRouting } = manifests.at(-1).spec.strategy.canary;
+  trafficRouting.istio = { virtualService: { name: 'web-tls', ...lists } };
+  const world = await World.given(manifests);
+  await pausedOn(world, 'yellow');
+  expectAtEverySplit(world, { red: 75, yellow: 25 });
+  await world.abort();
+  await expectToRestOn(world, 'red');
+
+  await pausedOn(world, 'blue');
+  await world.edit(({ spec }) => delete spec.strategy.canary.trafficRouting.istio.virtualService.routes);
+  await world.advance(60);
+  expectAtEverySplit(world, { red: 75, blue: 25 });
+  await world.promote();
+  await expectToRestOn(world, 'blue');
+});
+
 test.each(able('maxTrafficWeight'))('%s: maxTrafficWeight allows half a percent', async (router) => {
   const world = await World.given(routed(router, { maxTrafficWeight: 1000, steps: steps(5, 'pause') }));
   await pausedOn(world, 'yellow');
@@ -100,23 +159,26 @@ test.each([
   },
 );
 
-test.each(able('experiment'))('%s: an experiment gets its weight, and gives it back', async (router) => {
-  const experiment = { duration: '60s', templates: [{ name: 'trial', specRef: 'canary', weight: 10 }] };
-  const manifests = routed(router, { steps: steps({ experiment }, 'pause') });
-  // The Services map 80 to this, and the route names 80.
-  manifests.at(-1).spec.template.spec.containers[0].ports = [{ containerPort: 8080 }];
-  const world = await World.given(manifests);
-  // The experiment's own Service is made before its pods, when nobody knows its name.
-  world.tolerate.gaps = true;
-  world.always(() => expect(world.traffic().nothing).toBeUndefined());
-  await world.release('yellow');
-  await world.until(() => world.traffic().yellow);
-  expectAtEverySplit(world, { red: 90, yellow: 10 });
-  await world.untilPhase('Paused');
-  await world.advance(120);
-  expectAtEverySplit(world, { red: 100 });
-  expect(entryPointsOf(world, 'split')[0].legs).toHaveLength(2);
-});
+test.each([...able('experiment'), 'openshift'])(
+  '%s: an experiment gets its weight, and gives it back',
+  async (router) => {
+    const experiment = { duration: '60s', templates: [{ name: 'trial', specRef: 'canary', weight: 10 }] };
+    const manifests = routed(router, { steps: steps({ experiment }, 'pause') });
+    // The Services map 80 to this, and the route names 80.
+    manifests.at(-1).spec.template.spec.containers[0].ports = [{ containerPort: 8080 }];
+    const world = await World.given(manifests);
+    // The experiment's own Service is made before its pods, when nobody knows its name.
+    world.tolerate.gaps = true;
+    world.always(() => expect(world.traffic().nothing).toBeUndefined());
+    await world.release('yellow');
+    await world.until(() => world.traffic().yellow);
+    expectAtEverySplit(world, { red: 90, yellow: 10 });
+    await world.untilPhase('Paused');
+    await world.advance(120);
+    expectAtEverySplit(world, { red: 100 });
+    expect(entryPointsOf(world, 'split')[0].legs).toHaveLength(router === 'openshift' ? 1 : 2);
+  },
+);
 
 const HTTP = { name: 'http', port: 80, targetPort: 8080 };
 
@@ -323,6 +385,8 @@ describe('bad input', () => {
     ['istio', 'networking.istio.io'],
     ['gateway-http', 'gateway.networking.k8s.io'],
     ['traefik', 'traefik.io'],
+    ['traefik-2', 'traefik.containo.us'],
+    ['openshift', 'route.openshift.io'],
     ['smi', 'split.smi-spec.io'],
   ])('%s: a missing CRD is named and moves no traffic', async (router, group) => {
     const world = await World.given(routed(router, { steps: steps(25, 'pause') }));

@@ -29,7 +29,7 @@ async function releasing({ cluster, namespace, send, get, ref }, router, header)
   const steps = [...(header ? [HEADER] : []), { setWeight: 25 }, { pause: {} }];
   await send([...objects, rollout('canary', { ...canary, steps })]);
   const live = await get('rollout');
-  const routeRefs = routeRefsOf(live);
+  const routeRefs = routeRefsOf(live, objects);
   const routerInputOf = async (place) => {
     const found = await Promise.all(
       routerOf(place)

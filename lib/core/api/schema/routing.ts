@@ -9,8 +9,9 @@ import {
   unsupported,
 } from './fields.ts';
 
-/** Gateway API is built in, under the key that its Argo plugin uses. */
+/** Gateway API and OpenShift are built in, under the keys that their Argo plugins use. */
 export const GATEWAY_PLUGIN = 'argoproj-labs/gatewayAPI';
+export const OPENSHIFT_PLUGIN = 'argoproj-labs/openshift';
 
 const names = z.lazy(() => z.array(nonEmpty)).optional();
 
@@ -86,8 +87,12 @@ const gatewayApi = z.lazy(() => {
   });
 });
 
+const openShift = z.lazy(() => z.strictObject({ routes: names, namespace: optionalText }));
+
 export const trafficRouting = z.lazy(() => {
-  const refused = unsupported(`use istio, alb, nginx, traefik, smi or plugins["${GATEWAY_PLUGIN}"]`);
+  const refused = unsupported(
+    `use istio, alb, nginx, traefik, smi, or the plugin ${GATEWAY_PLUGIN} or ${OPENSHIFT_PLUGIN}`,
+  );
   return z.strictObject({
     istio: istio.optional(),
     alb: alb.optional(),
@@ -95,7 +100,7 @@ export const trafficRouting = z.lazy(() => {
     smi: smi.optional(),
     traefik: traefik.optional(),
     plugins: z
-      .object({ [GATEWAY_PLUGIN]: gatewayApi.optional() })
+      .object({ [GATEWAY_PLUGIN]: gatewayApi.optional(), [OPENSHIFT_PLUGIN]: openShift.optional() })
       .catchall(refused)
       .optional(),
     managedRoutes: z.array(z.strictObject({ name: nonEmpty })).optional(),

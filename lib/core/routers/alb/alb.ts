@@ -33,13 +33,14 @@ import {
 
 export function albRefs({ alb }: TrafficRouting, routing: Routing): RouteRef[] {
   if (!alb) return [];
-  const action = alb.rootService || nameOf(routing.legs[0]);
+  const legs = routing.swapping ?? routing.legs;
+  const action = alb.rootService || nameOf(legs[0]);
   return namesIn(alb.ingress, alb.ingresses).flatMap((ingress) => {
     const split: AlbRef = {
       id: `alb/${ingress}/${action}`,
       router: 'alb',
       kind: 'split',
-      legs: routing.legs,
+      legs,
       ...routing.total,
       ingress,
       action,

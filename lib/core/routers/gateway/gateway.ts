@@ -3,7 +3,7 @@ import { listOf } from '../../kube/metadata.ts';
 import { exceeds, type RouteValue } from '../../model/route.ts';
 import { notesOn } from '../boundary.ts';
 import type { Edit, Reading, Router, RouterInput } from '../router.ts';
-import { readingOf, reweighed, weightsIn, withAdded } from '../split.ts';
+import { nameOf, readingOf, reweighed, weightsIn, withAdded } from '../split.ts';
 import type { GatewayRef } from './refs.ts';
 import { confirming, find, HEADER_ROUTES, labelled, refTo, routeOf } from './route.ts';
 
@@ -35,7 +35,8 @@ export const gatewayRouter: Router<GatewayRef> = {
     );
     const weighted = withAdded({ ...route, spec: { ...route.spec, rules } }, routeRef, input, weights);
     // With `pingPong`, all on the second leg is as much at rest as all on the first.
-    const resting = input.rollout.spec.strategy.canary?.pingPong ? routeRef.legs : [routeRef.legs[0]];
+    const swaps = input.rollout.spec.strategy.canary?.pingPong?.pingService === nameOf(routeRef.legs[0]);
+    const resting = swaps ? routeRef.legs : [routeRef.legs[0]];
     const shared = resting.every((leg) => exceeds(1, weights[leg] ?? 0));
     const hasHeaders = notesOn(route, HEADER_ROUTES, input.rollout).length > 0;
     return [{ put: labelled(weighted, routeRef, input, shared || hasHeaders) }];

@@ -40,7 +40,11 @@ function namedRules({ routes, tlsRoutes, tcpRoutes }: Reference): [string, Parti
   ];
 }
 
-function routeRefsOn(reference: Reference, legs: Legged['legs'], { total, managed }: Routing): RouteRef[] {
+function routeRefsOn(
+  reference: Reference,
+  legs: Legged['legs'],
+  { total, managed }: Pick<Routing, 'total' | 'managed'>,
+): IstioRef[] {
   const address = addressOf(reference.name);
   const id = `virtualservice/${Object.values(address).join('.')}`;
   const base = { router: 'istio', kind: 'split', legs, ...total, ...address } as const;
@@ -58,9 +62,9 @@ function routeRefsOn(reference: Reference, legs: Legged['legs'], { total, manage
   const servesHttp = first.http !== undefined || suffix === '';
   return [
     first,
-    ...rest.map(([suffix, rule]): RouteRef => ({ id: `${id}${suffix}`, ...base, ...rule })),
+    ...rest.map(([suffix, rule]): IstioRef => ({ id: `${id}${suffix}`, ...base, ...rule })),
     ...(servesHttp ? managed : []).map(
-      (route): RouteRef => ({
+      (route): IstioRef => ({
         ...first,
         ...(others.length > 0 && { others }),
         id: `${id}/match:${route}`,
@@ -72,18 +76,19 @@ function routeRefsOn(reference: Reference, legs: Legged['legs'], { total, manage
   ];
 }
 
+function referencesOf(istio: TrafficRouting['istio']): Reference[] {
+  return istio?.virtualServices?.length ? istio.virtualServices : [istio?.virtualService ?? []].flat();
+}
+
 export function istioRefs({ istio }: TrafficRouting, routing: Routing): RouteRef[] {
   if (!istio) return [];
   const rule = istio.destinationRule;
   const subsets =
     rule &&
     ([subsetRoute(rule.name, rule.stableSubsetName), subsetRoute(rule.name, rule.canarySubsetName)] as const);
-  const references = istio.virtualServices?.length ? istio.virtualServices : [istio.virtualService];
   return [
     ...(subsets ?? []).map(subsetRef),
-    ...references.flatMap((reference) =>
-      reference ? routeRefsOn(reference, subsets ?? routing.legs, routing) : [],
-    ),
+    ...referencesOf(istio).flatMap((reference) => routeRefsOn(reference, subsets ?? routing.legs, routing)),
   ];
 }
 
@@ -95,12 +100,39 @@ function weightedRules(routeRef: IstioRef, { object, split, rules }: Found): Rul
   return [...rules, ...mirrors];
 }
 
+/** The splits that the spec now names on a route ref's VirtualService. */
+function namedBeside({ name, namespace, legs }: IstioRef, { rollout }: RouterInput): IstioRef[] {
+  const { managedRoutes = [], istio } = rollout.spec.strategy.canary?.trafficRouting ?? {};
+  const routing = { total: {}, managed: managedRoutes.map((route) => route.name) };
+  return referencesOf(istio)
+    .flatMap((reference) => routeRefsOn(reference, legs, routing))
+    .filter((one) => one.kind === 'split' && one.name === name && one.namespace === namespace);
+}
+
+/** The rules that need no name go with the first that is named, so one that the spec has dropped gives them up. */
+function findOwn(routeRef: IstioRef, input: RouterInput): ReturnType<typeof find> {
+  const named = namedBeside(routeRef, input);
+  const dropped = named.length > 0 && !named.some(({ id }) => id === routeRef.id);
+  return find(dropped ? { ...routeRef, sole: [] } : routeRef, input);
+}
+
+/**
+ * As in Argo, a list for a protocol that the VirtualService lacks, such as `routes` where it has only TLS, is passed
+ * over. Its route ref has no rule to write, and reads as the first beside it that has one.
+ */
+function findToRead(routeRef: IstioRef, input: RouterInput): ReturnType<typeof find> {
+  const own = findOwn(routeRef, input);
+  const named = 'idle' in own ? namedBeside(routeRef, input) : [];
+  if (!named.some(({ id }) => id === routeRef.id)) return own;
+  return named.map((one) => find(one, input)).find((found) => !('idle' in found)) ?? own;
+}
+
 export const istioRouter: Router<IstioRef> = {
   refs: (routeRef: IstioRef, namespace: string): ObjectRef[] => [refTo(routeRef, namespace)],
 
   read(routeRef: IstioRef, input: RouterInput): Reading {
-    const found = find(routeRef, input);
-    if ('problem' in found) return found;
+    const found = findToRead(routeRef, input);
+    if ('problem' in found) return { problem: found.problem };
     const rules = weightedRules(routeRef, found).map(({ route }) => listOf(route));
     const faults = rules
       .flat()
@@ -109,7 +141,7 @@ export const istioRouter: Router<IstioRef> = {
   },
 
   write(routeRef: IstioRef, value: RouteValue, input: RouterInput): Edit[] {
-    const found = find(routeRef, input);
+    const found = findOwn(routeRef, input);
     if ('problem' in found) return [];
     const weights = weightsIn(value);
     const held = weightedRules(routeRef, found);

@@ -148,9 +148,17 @@ function soleCandidates(
   return plain.length > 0 ? plain : rules;
 }
 
+/** The route ref names a rule of a protocol for which the VirtualService has no rule at all. */
+function namesAbsentProtocol({ spec }: VirtualService, routeRef: IstioRef): boolean {
+  return PROTOCOLS.some(
+    (protocol) => routeRef[protocol] !== undefined && listOf(spec?.[protocol]).length === 0,
+  );
+}
+
 const LISTS = { http: 'routes', tls: 'tlsRoutes', tcp: 'tcpRoutes' } as const;
 
-export function find(routeRef: IstioRef, input: RouterInput): Found | { problem: string } {
+/** `idle` if all that is wrong is that the route ref names a protocol which the VirtualService lacks. */
+export function find(routeRef: IstioRef, input: RouterInput): Found | { problem: string; idle?: true } {
   const ref = refTo(routeRef, input.rollout.metadata.namespace);
   const object = input.lookup(ref) as VirtualService | undefined;
   if (!object) return missing(ref);
@@ -159,8 +167,8 @@ export function find(routeRef: IstioRef, input: RouterInput): Found | { problem:
   // Two teams' rules may have one name.
   const within = alike.filter(({ route }) => !split.isBeyond?.(listOf(route)));
   const rules = within.length > 0 ? within : alike;
-  if (label && rules.length === 0)
-    return { problem: `${titleOf(ref)} has no ${label}; add it or fix the Rollout` };
+  const lack = label && rules.length === 0 && `${titleOf(ref)} has no ${label}; add it or fix the Rollout`;
+  if (lack && !namesAbsentProtocol(object, routeRef)) return { problem: lack };
 
   for (const protocol of routeRef.sole ?? []) {
     const candidates = soleCandidates(object, routeRef, split, protocol);
@@ -176,7 +184,11 @@ export function find(routeRef: IstioRef, input: RouterInput): Found | { problem:
 
   const all = PROTOCOLS.flatMap((protocol) => ownRules(object, routeRef, protocol));
   const nearest = all.find(({ route }) => !split.isBeyond?.(listOf(route))) ?? all[0];
+  if (lack && rules.length === 0) return { problem: lack, idle: true };
+
   const suspects = rules.length > 0 ? rules : [nearest];
   const fault = suspects.map((rule) => faultOf(split, listOf(rule?.route))).find(Boolean);
-  return fault ? { problem: `${titleOf(ref)}: ${label ?? 'its route'} ${fault}` } : { object, split, rules };
+  return fault
+    ? { problem: `${titleOf(ref)}: ${(!lack && label) || 'its route'} ${fault}` }
+    : { object, split, rules };
 }
