@@ -1,5 +1,6 @@
 import { Refusal } from '../core/kube/refusal.ts';
 import type { Command } from '../core/model/command.ts';
+import { storedIn } from '../core/model/state.ts';
 import type { RolloutView } from '../core/model/view.ts';
 import { viewIn } from '../core/view/view.ts';
 import type { Context, Outcome } from '../reconcile/context.ts';
@@ -17,12 +18,14 @@ const mayBeEarly = (command: Command, error: unknown): boolean =>
 export async function submit(
   context: Context,
   named: Named,
-  command: Command,
+  sent: Command,
   { until }: { until: number },
 ): Promise<{ outcome: Outcome; view: RolloutView }> {
   const { namespace, name } = named;
   const stepper = new Stepper(context, { kind: 'Rollout', namespace, name }, until);
-  if (!(await stepper.read())) throw notFound(context, named);
+  const rollout = await stepper.read();
+  if (!rollout) throw notFound(context, named);
+  const command = { ...sent, beforeAbort: !storedIn(rollout).state?.abort && !rollout.status?.abort };
   try {
     const recorded = await stepper.run(command).catch(async (error) => {
       if (!mayBeEarly(command, error)) throw error;

@@ -5,7 +5,7 @@ import { Actors } from './actors.ts';
 import { SERVERS_WORDS } from './admission.ts';
 import { deletionBreaches, endingBreaches } from './ending.ts';
 import type { History } from './history.ts';
-import { Simulation } from './simulation.ts';
+import { NAMESPACE, Simulation } from './simulation.ts';
 
 /** Once faults stop, in the time of the virtual clock. */
 const BOUND_MS = 20 * 60_000;
@@ -56,6 +56,11 @@ export async function quieten(sim: Simulation, began = sim.clock.now()) {
 async function takeWayBack(sim: Simulation, actors: Actors, verb: string) {
   const { admission, breaches } = sim;
   let reply: { statusCode: number; body: string } | undefined;
+  // Law 5: invocations "overlap". A command that is still on its way may be applied after this one, and lift it.
+  const raced = sim.laws
+    .courseOf(NAMESPACE, 'web')
+    .pending(sim.clock.now() + 1)
+    .some(({ verb, full }) => verb === 'retry' || full);
   actors.act({ verb, by: 'api' }).then((answer) => {
     reply = answer;
   });
@@ -66,7 +71,7 @@ async function takeWayBack(sim: Simulation, actors: Actors, verb: string) {
   if (verb === 'rollback' && !admission.reads('replicaset')) return;
   if (reply?.statusCode === 200) {
     if (admission.isHostile) sim.reach('the way back is taken under a lasting fault');
-    if (!abort && stableRS !== currentPodHash)
+    if (!abort && stableRS !== currentPodHash && !raced)
       breaches.push(`law 8: ${verb} is taken, and status says ${phase}`);
   } else if (reply?.statusCode !== 409) breaches.push(`law 8: ${verb} is answered ${reply?.body}`);
 }

@@ -64,7 +64,9 @@ export class Shortage {
     const surgeless = ({ strategy: { canary } }) => canary?.maxSurge === 0 && !canary.trafficRouting;
     if (replicas === 1 && specs.some(surgeless)) return 0;
     // "one is also enough for a preview, header or mirror route"
-    const main = door.startsWith('to-') ? service === 'web-active' : !byHeader;
+    // With no router, "`maxSurge` and `maxUnavailable` take this law's place" behind a former router's Ingress too.
+    const routed = specs.every(({ strategy }) => strategy.canary?.trafficRouting);
+    const main = door.startsWith('to-') ? service === 'web-active' : routed && !byHeader;
     // Law 1 itself judges the number of pods, of which `setCanaryScale` may ask for fewer.
     const selector = this.#balancer.controller.service(service);
     const pods = this.#sim.embedded.list({ apiVersion: 'v1', kind: 'Pod' }, rollout.metadata.namespace);

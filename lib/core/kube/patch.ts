@@ -16,3 +16,8 @@ export function patchOf(object: KubeObject, changes: readonly PatchOp[], reason:
 }
 
 export const setting = (path: string, value: unknown): PatchOp => ({ op: 'add', path, value });
+
+export function testedGenerationOf(write: Write): number | undefined {
+  const test = write.op === 'patch' && write.ops.find(({ path }) => path === '/metadata/generation');
+  return test && test.op === 'test' ? Number(test.value) : undefined;
+}

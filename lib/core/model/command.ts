@@ -8,6 +8,8 @@ export type Command = {
   key: string;
   sender: string;
   reason?: string;
+  /** The Rollout was not aborted when this arrived, so its sender cannot have meant to lift an abort. */
+  beforeAbort?: boolean;
 } & (
   | { verb: 'promote'; full?: boolean /** As in `status.currentStepIndex`. */; step?: number }
   | { verb: 'undo' | 'rollback'; toRevision?: number }

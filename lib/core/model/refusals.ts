@@ -1,13 +1,16 @@
 /** A write that the server turns down is remembered, so that it backs off and everyone can see why. */
 import * as z from 'zod';
 import { digestOf } from '../kube/digest.ts';
-import { type Instant, keyOf } from '../kube/kube.ts';
+import { type Instant, type KubeObject, keyOf, refOf } from '../kube/kube.ts';
+import { testedGenerationOf } from '../kube/patch.ts';
 import type { Write } from '../kube/write.ts';
 
 export const refusal = z.object({
   key: z.string(),
   /** A digest, to tell which object is stuck. */
   object: z.string(),
+  /** The object's, if the write tested it. Once its spec has changed, it is not stuck. */
+  generation: z.number().optional(),
   message: z.string(),
   /** How often, and when last. */
   count: z.int().min(1),
@@ -70,6 +73,7 @@ export function remembered(
 const entryOf = ({ write, message, at, aside }: Failure, count: number): StoredRefusal => ({
   key: aside ? ASIDE : refusalKeyOf(write),
   object: digestOf(keyOf(write.ref)),
+  generation: testedGenerationOf(write),
   message: message.slice(0, MESSAGE_LENGTH),
   count,
   at,
@@ -135,9 +139,13 @@ export class Refusals {
     return this.#stored.some(({ key, count }) => count >= STUCK_COUNT && key === digestOf(['Pod', 'patch']));
   }
 
-  isStuck(ref: Write['ref']): boolean {
+  isStuck(object: KubeObject): boolean {
     return this.#stored.some(
-      (one) => one.count >= STUCK_COUNT && retryAtOf(one) > this.#now && one.object === digestOf(keyOf(ref)),
+      (one) =>
+        one.count >= STUCK_COUNT &&
+        retryAtOf(one) > this.#now &&
+        one.object === digestOf(keyOf(refOf(object))) &&
+        (one.generation === undefined || one.generation === object.metadata.generation),
     );
   }
 }

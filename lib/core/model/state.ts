@@ -124,6 +124,8 @@ const state = z.object({
   /** The `restartAt` that a new template made needless. */
   restarted: z.string().optional(),
   routes: z.array(held),
+  /** The Rollout is being deleted, and its routes have been stamped, so they can be let go. */
+  leaving: z.literal(true).optional(),
   refusals: z.array(refusal).optional(),
   /** The installation's settings, for a guest that steps beside it. */
   rules: z.object({ settleSeconds: count, verify: z.boolean() }).optional(),

@@ -6,10 +6,12 @@
 import { FINALIZER, HASH_LABEL } from '../kube/keys.ts';
 import { controllerOf, instantOf } from '../kube/kube.ts';
 import { update, type Write } from '../kube/write.ts';
+import { Refusals } from '../model/refusals.ts';
 import { type RouteValue, sameValue } from '../model/route.ts';
 import type { Held, State } from '../model/state.ts';
 import type { Wait } from '../model/wait.ts';
 import { readRoutes } from '../routes/read.ts';
+import { routeStamps } from '../routes/stamps.ts';
 import { routeWrites } from '../routes/writes.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { type Deployment, replacedBy, resizing, sizeOf } from '../workload/workload-ref.ts';
@@ -69,6 +71,18 @@ function unwinding(
   };
 }
 
+/**
+ * Law 5. A route that was about to be taken hold of has nothing to let go of, so no write would overtake one that has
+ * stalled: 40 s later it would pin a Service to pods that have gone. So every route is stamped first, once.
+ */
+function fenced(facts: Facts, stored: State | undefined, known: State): Deletion {
+  const refusals = new Refusals(known.refusals, [], facts.now);
+  const stamps = routeStamps({ ...facts, routeRefs: [] }, known).filter(({ ref }) => !refusals.concern(ref));
+  if (stamps.length > 0) return { state: known, writes: stamps, waits: [] };
+  const state = numbered(stored, { ...known, leaving: true }, facts.now);
+  return { state, writes: recordOf(facts, stored, state), waits: [] };
+}
+
 export function deletionOf(facts: Facts, stored: State | undefined): Deletion {
   const { rollout } = facts;
   if (!rollout.metadata.finalizers?.includes(FINALIZER)) return { writes: [], waits: [] };
@@ -82,6 +96,7 @@ export function deletionOf(facts: Facts, stored: State | undefined): Deletion {
   const waiting = deployment && restoreDeployment(facts, deployment, known);
   if (waiting) return { ...waiting, state: known };
 
+  if (!known.leaving && known.routes.length > 0) return fenced(facts, stored, known);
   // Only the routes that it holds are released, not any that its spec has only just named.
   const { routes, held } = readRoutes({ ...facts, spec: undefined, routeRefs: [] }, known);
   const { selectors, weights, rest } = unwinding(facts, { ...known, routes: held });

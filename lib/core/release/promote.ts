@@ -37,13 +37,14 @@ export function openedTo({ resolved: { spec }, now }: Facts, state: State, wante
 export function promotedBy(
   facts: Facts,
   state: State,
-  { full, step }: { full?: boolean; step?: number },
+  { full, step, beforeAbort }: { full?: boolean; step?: number; beforeAbort?: boolean },
 ): State | string {
   const { resolved, rollout, now } = facts;
   if (!resolved.spec) return `has an invalid spec (${resolved.problems[0]})`;
   const index = stepIndexOf(state, resolved.spec);
   if (step !== undefined && step !== index)
     return `is ${index === undefined ? 'not at any step' : `at step ${index}`}, not at step ${step}`;
+  if (beforeAbort && state.abort) return 'was aborted while this promote was on its way; look at it again';
   if (full && !isSettled(state)) return fullyPromoted(facts, state);
   if (rollout.spec.paused === true) return state;
   if (isSettled(state)) return 'is already fully promoted';

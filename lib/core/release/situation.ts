@@ -1,13 +1,13 @@
 import { POD_LABELS, warmOf } from '../governor/balanced.ts';
 import { type Governed, govern } from '../governor/govern.ts';
 import type { Observed } from '../governor/observed.ts';
-import { type KubeObject, refOf } from '../kube/kube.ts';
+import type { KubeObject } from '../kube/kube.ts';
 import type { Write } from '../kube/write.ts';
 import type { Intent } from '../model/intent.ts';
 import { projectionIn } from '../model/projection.ts';
 import { isOfState, Refusals } from '../model/refusals.ts';
 import { withHash } from '../model/revision.ts';
-import { type Route, type RouteId, sameValue, selecting, weightsOf } from '../model/route.ts';
+import { type Route, type RouteId, sameValue, selectedBy, selecting, weightsOf } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
 import { objectAt } from '../routes/marks.ts';
 import { leadingToServing, orphansIn, releasedOf } from '../routes/orphans.ts';
@@ -86,7 +86,12 @@ function intentOf(
     };
   }
   if (!facts.spec?.paused || stage.gate.kind !== 'ready') return { intent: stage.intent, leads: true };
-  const routes = state.withdrawn ? strategy.aborted.routes : {};
+  // `spec.paused` holds the candidate where it is. A revision that it has replaced, or a rejected one, keeps no traffic.
+  const replaced = [...observed.routes.values()].some(
+    ({ named, value }) =>
+      named && selectedBy(value).some((hash) => !['all', state.stable, state.candidate].includes(hash)),
+  );
+  const routes = state.withdrawn || (replaced && strategy.kind === 'canary') ? strategy.aborted.routes : {};
   if (strategy.kind === 'canary')
     return { intent: { ...pausedIntent(observed, stage.intent, state.candidate), routes }, leads: false };
   const switching = state.stage === BLUE_GREEN_STAGE.switch;
@@ -108,7 +113,7 @@ function stuckOf(
 ): Set<string> {
   if (!isSettled(state) && !state.abort) return new Set();
   const isStuck = (object: KubeObject | undefined): boolean =>
-    object !== undefined && refusals.isStuck(refOf(object));
+    object !== undefined && refusals.isStuck(object);
   const back = state.abort || state.skip === 'rollback';
   return new Set([
     ...(back && (refusals.arePodsStuck || podsLost) ? [POD_LABELS] : []),

@@ -25,7 +25,7 @@ export function pausedIntent(observed: Observed, intent: Intent, candidate: Hash
   const size = ownSize(candidate, sizes[candidate]);
   const rest = pace.kind === 'surge' ? replicas - size : (sizes[stable] ?? 0);
   const stableSize = Math.max(ownSize(stable), rest);
-  // A revision that the candidate replaces keeps its traffic too, as no route moves.
+  // A revision that the candidate replaces keeps its pods for as long as it has traffic.
   const serving = observed.revisions.filter(({ hash }) => mainShareOf(observed, hash, LIVE) > 0);
   const held = Object.fromEntries(serving.map(({ hash }) => [hash, ownSize(hash)]));
   return { ...intent, routes: {}, sizes: { ...held, [candidate]: size, [stable]: stableSize } };

@@ -54,8 +54,9 @@ export interface Reading {
   hurried?: boolean;
   /** A command is to be recorded, which may move a selector of a Rollout at rest. */
   commanded?: boolean;
-  /** What leads to load balancers, once it has been listed. */
+  /** What leads to load balancers, once it has been listed, and when that was asked for. */
   leads?: Leads;
+  leadsAt?: number;
 }
 
 /** A stepper that may not list bindings must not forget a balancer that only they show. */
@@ -185,8 +186,11 @@ export async function observe(
   }
   async function leads(): Promise<Leads | undefined> {
     const selecting = routeRefsIn(rollout, usable).some(({ router }) => router === 'service');
+    // After a read that took 15 s, the spec may name a new Service, and an old list would show it with no balancer.
+    if (clock.now() - (reading.leadsAt ?? 0) > FRESH_MS) reading.leads = undefined;
     if (reading.leads || !selecting || (!reading.commanded && isAtRest(rollout, workload)))
       return reading.leads;
+    reading.leadsAt = clock.now();
     [reading.leads] = await tolerantly('balancers', async () => [
       await briefly((brief) => readLeads(brief, namespace)),
     ]);

@@ -41,7 +41,7 @@ export class Course {
   /** The version of each hash that there has been. */
   readonly versions = new Map<string, string>();
   /** The status that Sluice last wrote. */
-  shown: { stableRS?: string; currentPodHash?: string; abort?: boolean } = {};
+  shown: { stableRS?: string; currentPodHash?: string; abort?: boolean; canary? } = {};
   /** False once a command may have gone unheard. Laws 3, 4, 6 and 7 cannot be judged then. */
   known = true;
   deleted = false;

@@ -108,7 +108,8 @@ export class Memory {
       // Law 1: "A candidate with no available pod gives its share back".
       if (!this.#isKept(release, set) || release.leftOf(set) === 0 || release.selectorsOn(set).length > 0)
         continue;
-      const id = release.selectorsOn(set, before).find((one) => release.isCheckSelector(one));
+      // Law 4: "reachable through the canary or preview Service".
+      const id = release.selectorsOn(set, before).find((one) => release.isCanarySelector(one));
       if (id && release.replicas > 0 && !release.givesWayToQuota(set))
         yield `law 4: kept ${hashOf(set)} can no longer be reached through ${id}`;
     }

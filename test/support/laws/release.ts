@@ -123,6 +123,14 @@ export class Release {
     return names.some((name) => this.#isService(id, name)) || (subset && id.endsWith(`/${subset}`));
   }
 
+  /** With `pingPong`, the one of the two that status does not call stable. */
+  isCanarySelector(id: string) {
+    const { stablePingPong } = this.facts.course.shown.canary ?? {};
+    return (
+      this.isCheckSelector(id) && !this.#isService(id, this.canary?.pingPong?.[`${stablePingPong}Service`])
+    );
+  }
+
   pins(selector: Selector | undefined, set) {
     return !!hashOf(set) && selector?.labels[HASH] === hashOf(set) && this.#reaches(selector, set);
   }
