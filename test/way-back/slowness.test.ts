@@ -115,3 +115,21 @@ test('a promote from far away is recorded while 2 s analyses keep the release mo
   await world.advance(40);
   expect(world.traffic()).toEqual({ yellow: 100 });
 });
+
+test('a full promote that an abort overtakes does not lift it', async () => {
+  const world = await World.given(istioHosts(GATED));
+  await pausedOn(world, 'yellow');
+  let stalled = false;
+  slow(world, ({ resource }) => {
+    if (resource !== 'virtualservices' || stalled) return 0;
+    stalled = true;
+    world.clock.after(500, () =>
+      world.runner.request({ method: 'POST', path: '/clusters/default/namespaces/shop/rollouts/web/abort' }),
+    );
+    return 1500;
+  });
+  const reply = await send(world, 'promote', { full: true });
+  expect([reply.status, reply.detail]).toEqual([409, expect.stringContaining('was aborted while')]);
+  await world.advance(60);
+  expect([world.traffic(), world.status.abort]).toEqual([{ red: 100 }, true]);
+});

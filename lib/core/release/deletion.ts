@@ -11,7 +11,7 @@ import { type RouteValue, sameValue } from '../model/route.ts';
 import type { Held, State } from '../model/state.ts';
 import type { Wait } from '../model/wait.ts';
 import { readRoutes } from '../routes/read.ts';
-import { routeStamps } from '../routes/stamps.ts';
+import { firstStamps } from '../routes/stamps.ts';
 import { routeWrites } from '../routes/writes.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { type Deployment, replacedBy, resizing, sizeOf } from '../workload/workload-ref.ts';
@@ -73,11 +73,11 @@ function unwinding(
 
 /**
  * Law 5. A route that was about to be taken hold of has nothing to let go of, so no write would overtake one that has
- * stalled: 40 s later it would pin a Service to pods that have gone. So every route is stamped first, once.
+ * stalled: 40 s later it would pin a Service to pods that have gone. So it is stamped first, and then has.
  */
 function fenced(facts: Facts, stored: State | undefined, known: State): Deletion {
   const refusals = new Refusals(known.refusals, [], facts.now);
-  const stamps = routeStamps({ ...facts, routeRefs: [] }, known).filter(({ ref }) => !refusals.concern(ref));
+  const stamps = firstStamps(facts, known).filter(({ ref }) => !refusals.concern(ref));
   if (stamps.length > 0) return { state: known, writes: stamps, waits: [] };
   const state = numbered(stored, { ...known, leaving: true }, facts.now);
   return { state, writes: recordOf(facts, stored, state), waits: [] };

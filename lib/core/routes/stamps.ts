@@ -35,3 +35,11 @@ export function routeStamps(facts: Facts, state: State): Write[] {
     return body === object ? [] : [{ ...update(body, `epoch ${state.epoch}`), together: true }];
   });
 }
+
+/** For the held routes that bear no stamp at all. */
+export function firstStamps(facts: Facts, state: State): Write[] {
+  const key = stampKeyOf(facts.rollout);
+  return objectsOf({ ...facts, routeRefs: [] }, state)
+    .filter((object) => numberIn(object, key) === undefined)
+    .map((object) => update(stamped(object, facts.rollout, state.epoch), `epoch ${state.epoch}`));
+}
