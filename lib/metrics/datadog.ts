@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { Fault } from '../core/analysis/fault.ts';
+import type { Profile } from '../core/analysis/provider-needs.ts';
 import type { DatadogMetric } from '../core/api/analysis.ts';
 import { secondsOf } from '../core/kube/duration.ts';
 import type { HttpRequest } from './exchange.ts';
@@ -7,7 +8,6 @@ import { bodyOf, headersOf, send, urlUnder } from './http.ts';
 import type { Answer, Inquiry } from './inquiry.ts';
 
 const DEFAULT_ADDRESS = 'https://api.datadoghq.com';
-const DEFAULT_SECRET = 'datadog';
 const NO_DATA: Answer = { result: null, text: '[]' };
 
 const point = z.tuple([z.number(), z.number().nullable()]);
@@ -72,14 +72,14 @@ async function askV2(metric: DatadogMetric, query: Query, inquiry: Inquiry): Pro
 }
 
 /** The keys always come from the run's own namespace, whatever `secretRef.namespaced` says. */
-export async function askDatadog(metric: DatadogMetric, inquiry: Inquiry): Promise<Answer> {
+export async function askDatadog(metric: DatadogMetric, profile: Profile, inquiry: Inquiry): Promise<Answer> {
   const { secrets, now } = inquiry;
-  const secret = metric.secretRef?.name || DEFAULT_SECRET;
+  const { name: secret, addressKey } = profile;
   const headers = headersOf([
     { key: 'DD-API-KEY', value: await secrets.value(secret, 'api-key') },
     { key: 'DD-APPLICATION-KEY', value: await secrets.value(secret, 'app-key') },
   ]);
-  const address = (await secrets.setting(secret, 'address'))?.trim() || DEFAULT_ADDRESS;
+  const address = (await secrets.setting(secret, addressKey))?.trim() || DEFAULT_ADDRESS;
   const to = Math.floor(now / 1000);
   const from = to - Math.ceil(secondsOf(metric.interval || '5m') ?? 0);
   return (metric.apiVersion === 'v2' ? askV2 : askV1)(metric, { address, headers, from, to }, inquiry);

@@ -3,6 +3,9 @@ import { type IncomingMessage, request as plainRequest } from 'node:http';
 import { request as secureRequest } from 'node:https';
 import { isIP, type LookupFunction } from 'node:net';
 
+/** AWS WAF's common rules block a request that has none. */
+export const USER_AGENT = { 'user-agent': 'sluice' };
+
 export const MAX_REPLY_BYTES = 2 ** 20;
 export const TOO_LARGE = 'the reply is larger than 1 MiB; narrow the query';
 

@@ -1,7 +1,7 @@
 import type * as z from 'zod';
 import { codeOf, messageOf } from '../cluster/failures.ts';
 import { Fault } from '../core/analysis/fault.ts';
-import type { HttpReply, HttpRequest } from './exchange.ts';
+import { type HttpReply, type HttpRequest, USER_AGENT } from './exchange.ts';
 import { addressesOf, checkHost } from './guard.ts';
 import type { Inquiry } from './inquiry.ts';
 import { serviceOf, viaProxy } from './service-proxy.ts';
@@ -62,7 +62,7 @@ function redirected(request: HttpRequest, status: number, location: string): Htt
 export async function send(first: HttpRequest, inquiry: Inquiry): Promise<HttpReply> {
   let request = first;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const reply = await hop(request, inquiry);
+    const reply = await hop({ ...request, headers: { ...USER_AGENT, ...request.headers } }, inquiry);
     const location = reply.headers?.location;
     if (!location || !REDIRECTS.includes(reply.status)) return reply;
     request = redirected(request, reply.status, location);
@@ -75,7 +75,7 @@ export function isOk({ status }: HttpReply): boolean {
 }
 
 /** Undefined if the body is not JSON. */
-export function jsonOf({ body }: HttpReply): unknown {
+export function jsonOf({ body }: Pick<HttpReply, 'body'>): unknown {
   try {
     return JSON.parse(body);
   } catch {
@@ -83,10 +83,15 @@ export function jsonOf({ body }: HttpReply): unknown {
   }
 }
 
+/** The body of a reply that is no refusal. */
+export function textOf(reply: HttpReply, source: string): string {
+  if (!isOk(reply)) throw new Fault(`${source} answered ${reply.status}: ${reply.body.trim()}`);
+  return reply.body;
+}
+
 /** The body of a reply from an API whose shape is known. */
 export function bodyOf<T>(reply: HttpReply, shape: z.ZodType<T>, source: string): T {
-  if (!isOk(reply)) throw new Fault(`${source} answered ${reply.status}: ${reply.body.trim()}`);
-  const json = jsonOf(reply);
+  const json = jsonOf({ body: textOf(reply, source) });
   if (json === undefined) throw new Fault(`the reply from ${source} is malformed: it is not JSON`);
   const { data, error } = shape.safeParse(json);
   if (!error) return data;

@@ -23,4 +23,6 @@ export interface Answer {
   /** How a measurement shows it, if not as Go would print the result. */
   text?: string;
   metadata?: Labels;
+  /** The provider was reached, but the measurement is an Error whatever its conditions say. */
+  error?: string;
 }

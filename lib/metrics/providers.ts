@@ -4,15 +4,19 @@ import { argumentLookup, resolveMetric, secretsUsedBy } from '../core/analysis/a
 import { formatValue } from '../core/analysis/expression/value.ts';
 import { Fault } from '../core/analysis/fault.ts';
 import { judge } from '../core/analysis/judge.ts';
+import { profileOf } from '../core/analysis/provider-needs.ts';
 import { providerProblems } from '../core/analysis/provider-problems.ts';
 import type { Chore, Reading } from '../core/analysis/run/schedule.ts';
 import type { AnalysisRun, Argument, JobMetric, Metric } from '../core/api/analysis.ts';
 import { describeProblem } from '../core/kube/problem.ts';
 import { askDatadog } from './datadog.ts';
+import { askGraphite } from './graphite.ts';
 import { addressesOf, checkHost } from './guard.ts';
 import { urlOf } from './http.ts';
+import { askInfluxdb } from './influxdb.ts';
 import type { Answer, Inquiry } from './inquiry.ts';
 import { followJob } from './job.ts';
+import { askNewRelic } from './new-relic.ts';
 import { askPrometheus } from './prometheus.ts';
 import { Secrets } from './secrets.ts';
 import { serviceOf } from './service-proxy.ts';
@@ -35,7 +39,11 @@ async function withSecrets(source: Metric, args: Argument[] | undefined, inquiry
 async function answerOf({ provider }: Metric, inquiry: Inquiry): Promise<Answer> {
   if (provider.prometheus) return askPrometheus(provider.prometheus, inquiry);
   if (provider.web) return askWeb(provider.web, inquiry);
-  if (provider.datadog) return askDatadog(provider.datadog, inquiry);
+  if (provider.graphite) return askGraphite(provider.graphite, inquiry);
+  const profile = profileOf(provider);
+  if (profile && provider.datadog) return askDatadog(provider.datadog, profile, inquiry);
+  if (profile && provider.newRelic) return askNewRelic(provider.newRelic, profile, inquiry);
+  if (profile && provider.influxdb) return askInfluxdb(provider.influxdb, profile, inquiry);
   if (!provider.cloudWatch) throw new Fault('the metric has no provider that answers a query');
   return (await import('./cloudwatch.ts')).askCloudWatch(provider.cloudWatch, inquiry);
 }
@@ -93,7 +101,8 @@ export function measure(chore: Chore, run: AnalysisRun, setting: Setting): Promi
   }
   return readingOf(setting, async (inquiry) => {
     const metric = await withSecrets(source, args, inquiry);
-    const { result, samples, text = formatValue(result), metadata } = await answerOf(metric, inquiry);
+    const { result, samples, text = formatValue(result), metadata, error } = await answerOf(metric, inquiry);
+    if (error) throw new Fault(error);
     return { ...judge(metric, result, inquiry.now, samples), value: text, metadata };
   });
 }

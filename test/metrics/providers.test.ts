@@ -43,6 +43,16 @@ describe('web, on a loopback server', () => {
     expect(measurement).toMatchObject({ phase: 'Error', message: expect.stringMatching(message) });
   });
 
+  test('each request has a User-Agent, for a token and after a redirect too, unless the metric sets its own', async () => {
+    const target = await serve(() => json({ access_token: 'token' }));
+    const front = await serve(() => ({ status: 302, headers: { location: target.url } }));
+    const oauth2 = { tokenUrl: target.url, clientId: 'id', clientSecret: 'secret' };
+    await Rig.live().measure(check({}, { url: front.url, authentication: { oauth2 } }));
+    await Rig.live().measure(check({}, { url: target.url, headers: [{ key: 'User-Agent', value: 'mine' }] }));
+    const agents = [...front.requests, ...target.requests].map(({ headers }) => headers['user-agent']);
+    expect(agents).toEqual(['sluice', 'sluice', 'sluice', 'mine']);
+  });
+
   test('a reply that never ends is cut off', async () => {
     const { url } = await serve((_, response) => void response.write('tru'));
     const { message } = await Rig.live().measure(check({}, { url, timeoutSeconds: 1 }));
@@ -190,7 +200,11 @@ describe('Prometheus, answered in process', () => {
       '[1,+Inf]',
     );
     expect(rig.hops[1].url.href).toBe('http://default.example.com/prom/api/v1/query?query=up');
-    expect(rig.hops[1].headers).toEqual({ 'x-scope-orgid': 'shop', authorization: `Basic ${btoa('u:p')}` });
+    expect(rig.hops[1].headers).toEqual({
+      'user-agent': 'sluice',
+      'x-scope-orgid': 'shop',
+      authorization: `Basic ${btoa('u:p')}`,
+    });
   });
 
   test.each([

@@ -27,8 +27,13 @@ function bodyEncodingOf({ headers = [], body = '' }: WebMetric): Encoding | unde
 function encodingAt(path: string, { provider }: Metric): Encoding | undefined {
   if (/^\.(?:success|failure)Condition$|^\.provider\.prometheus\.rangeQuery\.(?:start|end)$/.test(path))
     return inCondition;
-  if (/^\.provider\.(?:web|prometheus)\.(?:url|address|authentication\.oauth2\.tokenUrl)$/.test(path))
+  if (
+    /^\.provider\.(?:web|prometheus|graphite)\.(?:url|address|authentication\.oauth2\.tokenUrl)$/.test(path)
+  )
     return inUrl;
+  // This query is a form, from which all white space is dropped.
+  if (path === '.provider.graphite.query')
+    return (value, before) => (before.trim() ? inForm(value.replace(/\s+/g, '')) : value);
   return path === '.provider.web.body' && provider.web ? bodyEncodingOf(provider.web) : undefined;
 }
 

@@ -32,8 +32,12 @@ export function limitsOf(metric: Metric): Limits {
 }
 
 /** How long a provider has to answer. */
-export function timeoutSecondsOf({ provider: { prometheus, web, datadog } }: Metric): number {
+export function timeoutSecondsOf({ provider }: Metric): number {
+  const { prometheus, web, datadog, newRelic, graphite } = provider;
   if (web) return web.timeoutSeconds || 10;
   if (datadog) return secondsOf(datadog.requestTimeout ?? '') || 10;
+  if (graphite) return 10;
+  // New Relic keeps the query's own timeout, and needs a moment more to say so.
+  if (newRelic) return Math.max(30, (newRelic.timeout ?? 0) + 5);
   return prometheus?.timeout || 30;
 }

@@ -2,6 +2,7 @@ import type {
   Authentication,
   CloudWatchMetric,
   DatadogMetric,
+  GraphiteMetric,
   MetricProvider,
   PrometheusMetric,
   WebMetric,
@@ -126,6 +127,20 @@ function datadogProblems(metric: DatadogMetric): Problem[] {
   ];
 }
 
+function graphiteProblems(metric: GraphiteMetric): Problem[] {
+  const { address, query } = metric;
+  return [
+    ...missing(metric, ['address', 'query']),
+    ...urlProblems(address, ['address']),
+    ...when(
+      isKnown(query) && !/(^|&)\s*target(\[\]|%5B%5D)?\s*=/i.test(query),
+      ['query'],
+      'names no target',
+      'write it as target=…, with any other parameter after an &',
+    ),
+  ];
+}
+
 function cloudWatchProblems({ interval, metricDataQueries = [] }: CloudWatchMetric): Problem[] {
   const isBad = (period?: string | number): boolean =>
     !hasPlaceholder(period) && !(wholeNumberOf(period, 1) > 0);
@@ -148,11 +163,14 @@ export function providerProblems(provider: MetricProvider): Problem[] {
   const other = named.find((name) => !PROVIDERS.some((each) => each === name));
   if (other) return when(true, [other], 'is not supported', `use one of ${PROVIDERS.join(', ')}`);
   if (named.length !== 1) return when(true, [], `must have exactly one of ${PROVIDERS.join(', ')}`);
-  const { prometheus, web, datadog, cloudWatch } = provider;
+  const { prometheus, web, datadog, newRelic, influxdb, graphite, cloudWatch } = provider;
   return [
     ...under(['prometheus'], prometheus ? prometheusProblems(prometheus) : []),
     ...under(['web'], web ? webProblems(web) : []),
     ...under(['datadog'], datadog ? datadogProblems(datadog) : []),
+    ...under(['newRelic'], newRelic ? missing(newRelic, ['query']) : []),
+    ...under(['influxdb'], influxdb ? missing(influxdb, ['query']) : []),
+    ...under(['graphite'], graphite ? graphiteProblems(graphite) : []),
     ...under(['cloudWatch'], cloudWatch ? cloudWatchProblems(cloudWatch) : []),
   ];
 }

@@ -14,8 +14,11 @@ export type {
   Authentication,
   CloudWatchMetric,
   DatadogMetric,
+  GraphiteMetric,
+  InfluxdbMetric,
   JobMetric,
   MetricProvider,
+  NewRelicMetric,
   PrometheusMetric,
   WebMetric,
 } from './schema/providers.ts';

@@ -5,7 +5,7 @@ const MAX_SERIES = 8;
 /** The numbers in `0.99` or in a vector such as `[0.99,0.97]`. NaN stands for whatever is not a finite number. */
 export function numbersIn(value = ''): number[] {
   const text = value.trim();
-  const items = /^\[.*\]$/.test(text) ? text.slice(1, -1).split(',', MAX_SERIES) : [text];
+  const items = /^\[.*\]$/.test(text) ? text.slice(1, -1).split(/, ?| /, MAX_SERIES) : [text];
   return items.map((item) => (item.trim() && Number.isFinite(Number(item)) ? Number(item) : Number.NaN));
 }
 

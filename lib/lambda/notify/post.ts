@@ -1,4 +1,5 @@
 import { codeOf, messageOf } from '../../cluster/failures.ts';
+import { USER_AGENT } from '../../metrics/exchange.ts';
 
 export interface Post {
   url: string;
@@ -23,7 +24,12 @@ export async function post({ url, headers, body }: Post, signal: AbortSignal): P
   const reply = await fetch(url, {
     method: 'POST',
     // A connection that was kept while Lambda was frozen is dead by the next use.
-    headers: { 'content-type': 'application/json; charset=utf-8', connection: 'close', ...headers },
+    headers: {
+      'content-type': 'application/json; charset=utf-8',
+      connection: 'close',
+      ...USER_AGENT,
+      ...headers,
+    },
     body,
     // A redirect would carry the token or the signature to a host that the settings do not name.
     redirect: 'manual',

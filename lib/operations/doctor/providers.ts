@@ -4,14 +4,9 @@ import { argumentLookup, resolveMetric } from '../../core/analysis/arguments.ts'
 import { checksOf, templateRefsOf } from '../../core/analysis/check/check.ts';
 import { ordersOf } from '../../core/analysis/check/problems.ts';
 import { Fault, orFault } from '../../core/analysis/fault.ts';
+import { harmless } from '../../core/analysis/provider-needs.ts';
 import { runSpecOf } from '../../core/analysis/templates.ts';
-import type {
-  AnalysisRunSpec,
-  AnalysisTemplate,
-  Argument,
-  Metric,
-  MetricProvider,
-} from '../../core/api/analysis.ts';
+import type { AnalysisRunSpec, AnalysisTemplate, Argument, Metric } from '../../core/api/analysis.ts';
 import type { Rollout } from '../../core/api/rollout.ts';
 import { KINDS } from '../../core/kube/kube.ts';
 import { problemsOf } from '../../core/validate/validate.ts';
@@ -28,16 +23,6 @@ interface Probe {
   metric: Metric;
   args?: Argument[];
   users: Set<string>;
-}
-
-/** The same address and credentials, with a query that needs no argument. */
-function harmless({ prometheus, datadog, cloudWatch, web, job }: MetricProvider): MetricProvider {
-  if (prometheus) return { prometheus: { ...prometheus, query: 'vector(1)', rangeQuery: undefined } };
-  if (datadog) return { datadog: { secretRef: datadog.secretRef, query: 'avg:system.cpu.idle{*}' } };
-  if (web) return { web: { url: web.url, headers: web.headers, authentication: web.authentication } };
-  if (!cloudWatch) return { job };
-  const metricStat = { metric: { namespace: 'Sluice', metricName: 'Doctor' }, period: 60, stat: 'Sum' };
-  return { cloudWatch: { metricDataQueries: [{ id: 'doctor', metricStat }] } };
 }
 
 /** The runs that the namespace's Rollouts would start, and its other templates with their defaults. */

@@ -18,8 +18,7 @@ test.each(filesIn(fileURLToPath(new URL('../../../examples', import.meta.url))))
 
 // The examples/ folder of a checkout of Argo Rollouts.
 const { ARGO_EXAMPLES } = process.env;
-const UNSUPPORTED =
-  /^\s+(ambassador|apisix|appMesh|graphite|influxdb|kayenta|newRelic|plugin|skywalking|wavefront):/m;
+const UNSUPPORTED = /^\s+(ambassador|apisix|appMesh|kayenta|plugin|skywalking|wavefront):/m;
 
 describe.skipIf(!ARGO_EXAMPLES)("Argo's examples", () => {
   // A Helm chart holds no manifest until it is rendered.

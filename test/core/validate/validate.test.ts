@@ -93,7 +93,7 @@ test.each([
   ...['ambassador', 'apisix', 'appMesh'].map((name) => [`trafficRouting.${name}`, routed({ [name]: {} })]),
   ['plugins["argoproj-labs/contour"]', routed({ plugins: { 'argoproj-labs/contour': {} } })],
   ['steps[0].plugin', canary({ steps: [{ plugin: { name: 'x' } }] })],
-  ...['graphite', 'influxdb', 'kayenta', 'newRelic', 'plugin', 'skywalking', 'wavefront'].map((name) => [
+  ...['kayenta', 'plugin', 'skywalking', 'wavefront'].map((name) => [
     `provider.${name}`,
     measuring({ [name]: {} }),
   ]),

@@ -19,7 +19,7 @@ test("the specification's library verifies a webhook, and not one that was chang
     },
   });
   expect(() => new Webhook(SECRET).verify(body.replace('aborted', 'promoted'), headers)).toThrow();
-  expect(headers.connection).toBe('close');
+  expect(headers).toMatchObject({ connection: 'close', 'user-agent': 'sluice' });
 });
 
 test.each([

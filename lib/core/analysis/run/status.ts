@@ -22,8 +22,11 @@ interface Standing extends Assessment {
 }
 
 function firstResultOf({ metric, dryRun }: Track): MetricResult {
-  const query = metric.provider.prometheus?.query?.slice(0, MAX_QUERY_LENGTH);
-  const metadata = query ? { ResolvedPrometheusQuery: query } : undefined;
+  const { prometheus, newRelic } = metric.provider;
+  const query = (prometheus ?? newRelic)?.query?.slice(0, MAX_QUERY_LENGTH);
+  const metadata = query
+    ? { [prometheus ? 'ResolvedPrometheusQuery' : 'ResolvedNewRelicQuery']: query }
+    : undefined;
   return { name: metric.name, phase: 'Running', dryRun: dryRun || undefined, metadata };
 }
 

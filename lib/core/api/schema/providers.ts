@@ -68,6 +68,12 @@ const datadog = z.lazy(() =>
   }),
 );
 
+const newRelic = z.lazy(() =>
+  z.strictObject({ profile: optionalText, query: optionalText, timeout: optionalCount }),
+);
+const influxdb = z.lazy(() => z.strictObject({ profile: optionalText, query: optionalText }));
+const graphite = z.lazy(() => z.strictObject({ address: optionalText, query: optionalText }));
+
 const metricStat = z.lazy(() =>
   z.strictObject({
     metric: z
@@ -108,7 +114,16 @@ const job = z.lazy(() =>
   }),
 );
 
-export const PROVIDERS = ['prometheus', 'cloudWatch', 'datadog', 'web', 'job'] as const;
+export const PROVIDERS = [
+  'prometheus',
+  'cloudWatch',
+  'datadog',
+  'newRelic',
+  'influxdb',
+  'graphite',
+  'web',
+  'job',
+] as const;
 
 export const provider = z.lazy(() => {
   const refused = unsupported(`use one of ${PROVIDERS.join(', ')}; web can query most HTTP APIs`);
@@ -116,12 +131,12 @@ export const provider = z.lazy(() => {
     prometheus: prometheus.optional(),
     cloudWatch: cloudWatch.optional(),
     datadog: datadog.optional(),
+    newRelic: newRelic.optional(),
+    influxdb: influxdb.optional(),
+    graphite: graphite.optional(),
     web: web.optional(),
     job: job.optional(),
-    graphite: refused,
-    influxdb: refused,
     kayenta: refused,
-    newRelic: refused,
     plugin: refused,
     skywalking: refused,
     wavefront: refused,
@@ -132,6 +147,9 @@ export type Authentication = z.infer<typeof authentication>;
 export type PrometheusMetric = z.infer<typeof prometheus>;
 export type WebMetric = z.infer<typeof web>;
 export type DatadogMetric = z.infer<typeof datadog>;
+export type NewRelicMetric = z.infer<typeof newRelic>;
+export type InfluxdbMetric = z.infer<typeof influxdb>;
+export type GraphiteMetric = z.infer<typeof graphite>;
 export type CloudWatchMetric = z.infer<typeof cloudWatch>;
 export type JobMetric = z.infer<typeof job>;
 export type MetricProvider = z.infer<typeof provider>;
