@@ -30,7 +30,7 @@ function withRevertCounts(facts: Facts, stored: State | undefined, state: State)
   const situation = situationOf(facts, state);
   const steady = stored?.epoch === state.epoch && stored.stage === state.stage && situation.stamped;
   const routes = steady
-    ? withReverts(stored.routes, situation.state.routes, situation.governed, facts.now)
+    ? withReverts(stored.routes, situation.state.routes, situation.governed, facts)
     : undefined;
   return routes ? situationOf(facts, { ...situation.state, routes }, situation) : situation;
 }

@@ -72,28 +72,18 @@ describe.runIf(stage).concurrent('on a real control plane', () => {
     expect(world.traffic()).toEqual({ red: 75, yellow: 25 });
   });
 
-  test('server-side apply conflicts only over what a release is using', async () => {
+  test('server-side apply meets no conflict in mid-release, and the routes are restored', async () => {
     const apply = 'apply --server-side';
     const { world, rollout, routes } = await pausedBy(apply);
-    const [stable, , virtualService] = routes;
+    const [, , virtualService] = routes;
     world.begin();
-    await kubectl(world, `${apply} -f -`, [rollout]);
-    await expect(kubectl(world, `${apply} -f -`, [virtualService])).rejects.toThrow(
-      /conflict with "sluice".*\.spec\.http/,
-    );
-    await expect(kubectl(world, `${apply} -f -`, [stable])).rejects.toThrow(
-      /conflict with "sluice".*\.spec\.selector/,
-    );
-    await kubectl(world, `${apply} -f -`, [{ ...stable, spec: { ports: stable.spec.ports } }]);
-    await world.advance(1);
-    expect([world.journal, world.sizes, world.behind('web-stable')]).toEqual([
-      [],
+    await kubectl(world, `${apply} -f -`, [rollout, ...routes]);
+    await world.until(() => world.journal.some(({ line }) => line.includes('web-canary 25')));
+    expect([world.sizes, world.traffic()]).toEqual([
       { red: 3, yellow: 1 },
-      'red/3',
+      { red: 75, yellow: 25 },
     ]);
 
-    await kubectl(world, `${apply} --force-conflicts -f -`, [stable]);
-    await world.until(() => world.journal.some(({ line }) => line === 'route web-stable all -> red'));
     await world.promote();
     await world.until(() => world.sizes.red === 0);
     await world.untilPhase('Healthy');
@@ -102,7 +92,7 @@ describe.runIf(stage).concurrent('on a real control plane', () => {
       async () => !(await ownersOf(world, 'virtualservice')).includes('sluice'),
     );
     virtualService.spec.http[0].timeout = '5s';
-    await kubectl(world, `${apply} --force-conflicts -f -`, [virtualService]);
+    await kubectl(world, `${apply} -f -`, [virtualService]);
     await world.advance(1);
     expect([world.object('VirtualService').spec, world.traffic()]).toEqual([
       virtualService.spec,

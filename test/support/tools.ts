@@ -23,6 +23,7 @@ const KUBERNETES = 'kubernetes-server=1.34';
 export const TOOLS = {
   controlPlane: { etcd: 'etcd', 'kube-apiserver': KUBERNETES, 'kube-controller-manager': KUBERNETES },
   kubectl: { kubectl: 'kubernetes-client=1.34' },
+  helm: { helm: 'kubernetes-helm=4' },
   traefik: { traefik: 'traefik' },
   prometheus: { prometheus: 'prometheus' },
 } as const;

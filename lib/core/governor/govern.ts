@@ -23,6 +23,7 @@ import { availableOf, type Demand, type Hold, nameOf, type Observed, type Sizing
 import { loadOf } from './shares.ts';
 import { steer } from './steer.ts';
 import { surged } from './surge.ts';
+import { leakOf } from './unpinned.ts';
 
 export interface Move {
   value: RouteValue;
@@ -89,18 +90,17 @@ const isToGate = (
   targetOf(goals[id]) === candidate &&
   !selectedBy(value).includes(candidate);
 
-/** A pod gets a readiness gate only if the Service selects it when it is made. */
-function afterSelection({ intent }: Demand, sizing: Sizing, gating: Route | undefined): Sizing {
-  if (!gating || sizing.revision.hash !== intent.candidate || sizing.revision.size > 0) return sizing;
-  return {
-    ...sizing,
-    size: 0,
-    hold: {
-      kind: 'settle',
-      message: `${gating.id} selects the candidate before its pods are made`,
-      blocking: true,
-    },
-  };
+/** A pod gets a readiness gate only if the Service selects it when it is made. Nor may the wrong one select it. */
+function afterSelection(demand: Demand, sizing: Sizing, gating: Route | undefined): Sizing {
+  if (sizing.revision.hash !== demand.intent.candidate || sizing.revision.size > 0) return sizing;
+  const hold: Hold | undefined = gating
+    ? {
+        kind: 'settle',
+        message: `${gating.id} selects the candidate before its pods are made`,
+        blocking: true,
+      }
+    : leakOf(demand);
+  return hold ? { ...sizing, size: 0, hold } : sizing;
 }
 
 /** Growing while pods are being removed would make those pods look as if they were staying. */

@@ -17,6 +17,7 @@ import { coldnessOf, isUnreached, labellingOf, stepTo } from './balanced.ts';
 import { type Gain, gainsOf, objectionTo, podsNeededFor } from './capacity.ts';
 import { availableOf, type Demand, type Hold, isDead } from './observed.ts';
 import { closureOf, disturbanceOf } from './quiet.ts';
+import { isIdleRepin, leakOf, reapplyingOf } from './unpinned.ts';
 
 /** The value that a route may have after this step, if any is safe, and what keeps it from its goal. */
 export interface Steering {
@@ -96,7 +97,7 @@ function entryHoldOf(
   leg: RouteId,
 ): Hold | undefined {
   const { intent, routes, goals } = demand;
-  const closure = closureOf(demand, leg);
+  const closure = closureOf(demand, leg) ?? (leg === legs?.stableLeg ? undefined : leakOf(demand));
   // A proxy that has not taken up a split, or rejects a backend of it, is given no more for a candidate.
   if (!closure && unconfirmed && intent.candidate !== undefined && leg !== legs?.stableLeg)
     return { kind: 'route', message: unconfirmed, blocking: true };
@@ -124,7 +125,7 @@ function shortfallOf(demand: Demand, route: Route, value: RouteValue, gain: Gain
     entry === route &&
     route.role !== 'main' &&
     (isUnreached(demand, route) || (selectedBy(value)[1] === hash && route.role !== 'stable'));
-  if (harmless) return undefined;
+  if (harmless || isIdleRepin(demand, route, value)) return undefined;
   const fed = value.kind === 'match' ? [demand.routes.get(value.to ?? '') ?? []].flat() : [];
   const others = demand.revisions.some(
     (one) =>
@@ -180,6 +181,7 @@ export function steer(demand: Demand, route: Route, goal: RouteValue): Steering 
     const gains = gainsOf(demand, route, value);
     const objection =
       disturbanceOf(demand, route, value) ??
+      reapplyingOf(demand, route, value) ??
       gains.map((gain) => shortfallOf(demand, route, value, gain)).find(Boolean);
     const labelling = !objection && labellingOf(demand, route, value);
     if (labelling) return { hold: labelling, overlap: value };

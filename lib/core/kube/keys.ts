@@ -24,6 +24,8 @@ export const OUTCOME = 'sluice/outcome';
 export const STABLE_AT = 'sluice/stable-at';
 /** On a Service that selects two revisions: the one that it is leaving. */
 export const LEAVING = 'sluice/leaving';
+/** On a Service: an apply that only drops the hash from its selector is to leave it there. */
+export const KEEP_PIN = 'sluice/keep-pin';
 export const STANDBY_REPLICAS = 'sluice/standby-replicas';
 export const SETTLE_SECONDS = 'sluice/settle-seconds';
 export const STOP_DELAY_SECONDS = 'sluice/stop-delay-seconds';

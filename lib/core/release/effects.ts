@@ -8,7 +8,8 @@ import type { Write } from '../kube/write.ts';
 import { keptSize, withHash } from '../model/revision.ts';
 import type { RouteId } from '../model/route.ts';
 import { isSettled } from '../model/state.ts';
-import { ownershipWrites, routeWrites } from '../routes/writes.ts';
+import { handBacksOf, ownershipWrites } from '../routes/ownership.ts';
+import { routeWrites } from '../routes/writes.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { pairingWrites, strandedEvictions } from '../workload/balanced-pods.ts';
 import { pruningOf } from '../workload/history.ts';
@@ -131,6 +132,7 @@ function roundsOf(facts: Facts, situation: Situation): Write[][] {
     ...strandedEvictions(revisions, routes, situation.intent),
     ...pruningOf(facts, state, routes, goodOf(revisions, state)),
     ...(spec && isSettled(state) && reached ? ownershipWrites(routerInput, state) : []),
+    ...handBacksOf(facts, state),
   ];
   return [[...forward, ...candidateCreation(facts, state)], pressing, following, tidying];
 }

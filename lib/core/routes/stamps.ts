@@ -1,6 +1,6 @@
 /** Law 5: a stamp changes an object, so that a write planned before a change of direction fails on it. */
 import { digestOf } from '../kube/digest.ts';
-import { EPOCH } from '../kube/keys.ts';
+import { EPOCH, KEEP_PIN } from '../kube/keys.ts';
 import { type KubeObject, keyOf, refOf } from '../kube/kube.ts';
 import { marked } from '../kube/metadata.ts';
 import { update, type Write } from '../kube/write.ts';
@@ -13,8 +13,12 @@ import { objectAt } from './marks.ts';
 const stampKeyOf = ({ metadata }: KubeObject): string =>
   `${EPOCH}.${digestOf(`${metadata.namespace}/${metadata.name}`)}`;
 
+/** With no epoch, Sluice is letting go of the object. */
 export const stamped = (object: KubeObject, rollout: KubeObject, epoch: number | undefined): KubeObject =>
-  marked(object, 'annotations', { [stampKeyOf(rollout)]: epoch?.toString() });
+  marked(object, 'annotations', {
+    [stampKeyOf(rollout)]: epoch?.toString(),
+    ...(epoch === undefined && { [KEEP_PIN]: undefined }),
+  });
 
 function objectsOf({ routeRefs, routerInput }: Facts, state: State): KubeObject[] {
   const objects = [...routeRefs, ...state.routes.map(({ place }) => place)].flatMap(

@@ -1,8 +1,7 @@
 /** Turns moves into one write for each object that they change. */
 import type { Move } from '../governor/govern.ts';
 import { sameData } from '../kube/digest.ts';
-import { FIELD_MANAGER } from '../kube/keys.ts';
-import { controllerOf, type KubeObject, keyOf, type ObjectRef, refOf } from '../kube/kube.ts';
+import { type KubeObject, keyOf, type ObjectRef, refOf } from '../kube/kube.ts';
 import { creation, type ReleaseEvent, removal, update, type Write } from '../kube/write.ts';
 import {
   type RouteId,
@@ -17,6 +16,7 @@ import type { Held, State } from '../model/state.ts';
 import type { Edit, MatchRule, RouterInput } from '../routers/router.ts';
 import { routerOf } from '../routers/routers.ts';
 import { objectAt } from './marks.ts';
+import { pinMarkOf } from './pins.ts';
 import { stamped } from './stamps.ts';
 
 export interface Routing {
@@ -169,7 +169,10 @@ export function routeWrites(
   for (const held of state.routes) {
     const wanted = moves.get(held.place.id);
     if (released.has(held.place.id)) release(drafts, held, kept);
-    else if (wanted) move(drafts, held, state, wanted, rules);
+    else if (wanted) {
+      move(drafts, held, state, wanted, rules);
+      drafts.edit(pinMarkOf(held, drafts), `mark ${held.place.id}`);
+    }
   }
   return drafts.writes((body) =>
     stamp !== false && kept.has(keyOf(refOf(body))) ? stamped(body, routerInput.rollout, state.epoch) : body,
@@ -186,27 +189,4 @@ export function isReleased(
   const drafts = new Drafts(routerInput);
   release(drafts, held, keptBy(routerInput, state.routes, released));
   return !drafts.changed;
-}
-
-/**
- * A list of rules is owned whole, and Argo CD can be told to leave alone what Sluice owns. So between releases
- * Sluice gives up its ownership, and edits from Git apply. Selectors stay owned: they are in force at rest too.
- */
-export function ownershipWrites(routerInput: RouterInput, state: State): Write[] {
-  const objectsOf = (selectors: boolean): KubeObject[] =>
-    state.routes.flatMap(({ place }) =>
-      (place.kind === 'selector') === selectors ? (objectAt(place, routerInput) ?? []) : [],
-    );
-  const pinned = objectsOf(true);
-  return [...new Set(objectsOf(false))].flatMap((object) => {
-    const { managedFields = [] } = object.metadata;
-    const others = managedFields.filter(
-      ({ manager, operation, fieldsV1 }) =>
-        manager !== FIELD_MANAGER || operation !== 'Update' || !fieldsV1?.['f:spec'],
-    );
-    if (others.length === managedFields.length || pinned.includes(object) || controllerOf(object)) return [];
-    // An empty list would leave them as they are.
-    const metadata = { ...object.metadata, managedFields: others.length > 0 ? others : [{}] };
-    return [update({ ...object, metadata }, 'the release is over, so its rules are no longer owned')];
-  });
 }

@@ -2,7 +2,7 @@
 import type { KubeObject } from '../kube/kube.ts';
 import { patchOf, setting } from '../kube/patch.ts';
 import type { Write } from '../kube/write.ts';
-import type { Route, RouteId } from '../model/route.ts';
+import { podsToReturn, type Route, type RouteId, targetOf } from '../model/route.ts';
 import type { State } from '../model/state.ts';
 import { isSettled } from '../model/state.ts';
 import type { Facts } from '../snapshot/facts.ts';
@@ -43,6 +43,18 @@ interface Progress {
   reached: boolean;
 }
 
+/** A chart puts the Deployment's `replicas` back with each new image, and those pods would pass no gate. */
+function hasTakenOver({ revisions }: Facts, state: State, routes: Progress['routes']): boolean {
+  const served = state.verdicts?.some(
+    ({ hash, stableAt }) => hash === state.stable && stableAt !== undefined,
+  );
+  const available = revisions.reduce((sum, revision) => sum + revision.available, 0);
+  const pinned = [...routes.values()].every(
+    ({ role, value }) => role === 'canary' || role === 'preview' || targetOf(value) !== 'all',
+  );
+  return served === true && pinned && available >= podsToReturn(state.replicas);
+}
+
 export function workloadWrites(facts: Facts, { state, routes, reached }: Progress): Write[] {
   const deployment = replacedBy(facts);
   // Until proxies know that a Service has left the Deployment's pods, they may be all that it has.
@@ -51,6 +63,6 @@ export function workloadWrites(facts: Facts, { state, routes, reached }: Progres
   const available = Math.max(0, ...facts.revisions.map((revision) => revision.available));
   const progressive = facts.spec.workloadRef?.scaleDown === 'progressively' && available > 0;
   const partway = progressive ? Math.max(1, state.replicas - available) : Infinity;
-  const size = isSettled(state) && reached ? 0 : partway;
+  const size = (isSettled(state) ? reached : hasTakenOver(facts, state, routes)) ? 0 : partway;
   return size < sizeOf(deployment) ? [resizing(deployment, size, "the Rollout's pods have taken over")] : [];
 }

@@ -2,6 +2,7 @@ import { ApiError, type Cluster } from '../../cluster/cluster.ts';
 import { messageOf } from '../../cluster/failures.ts';
 import { STATE } from '../../core/kube/keys.ts';
 import type { KubeObject, Labels } from '../../core/kube/kube.ts';
+import { handBackOf } from '../../core/kube/ownership.ts';
 import type { ReleaseEvent, Write } from '../../core/kube/write.ts';
 import type { Context, LogFields } from '../context.ts';
 
@@ -63,6 +64,12 @@ async function send(cluster: Cluster, write: Write): Promise<KubeObject | undefi
   return undefined;
 }
 
+/** At once, for until then an apply of the object conflicts. If this fails, a later round plans it and tells of it. */
+async function handedBack(cluster: Cluster, object: KubeObject): Promise<KubeObject> {
+  const write = handBackOf(object);
+  return (write && (await send(cluster, write).catch(() => undefined))) ?? object;
+}
+
 const MAX_TOGETHER = 8;
 
 function batchesOf(writes: readonly Write[]): Write[][] {
@@ -95,7 +102,7 @@ export async function applyWrites(
         return send(cluster, write.fallback);
       });
       if (object && wasUndone(write, object)) throw new ApiError(noEffectOf(write), 422);
-      if (object) applied.written.push(object);
+      if (object) applied.written.push(await handedBack(cluster, object));
       applied.landed.push(write);
       applied.events.push(...(write.events ?? []));
       log.info('wrote', {

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Rollout } from '../../core/api/rollout.ts';
 import { type Kind, type KubeObject, keyOf, type ObjectRef, refOf } from '../../core/kube/kube.ts';
+import { handBackOf } from '../../core/kube/ownership.ts';
 import { sameValue } from '../../core/model/route.ts';
 import type { Held } from '../../core/model/state.ts';
 import type { RouterInput } from '../../core/routers/router.ts';
@@ -38,6 +39,7 @@ export class DriftChecks {
 
   expect(rollout: Rollout, routes: readonly Held[]): void {
     const owner = { subject: subjectOf('Rollout', rollout), rollout: trimmed(rollout) };
+    if (handBackOf(rollout)) this.#drifted(owner.subject);
     for (const route of routes) {
       this.#await(owner, route, routerOf(route.place).refs(route.place, owner.subject.namespace));
     }
@@ -82,6 +84,7 @@ export class DriftChecks {
 }
 
 function holds({ owner, claim, found }: Expectation): boolean {
+  if (found.some(handBackOf)) return false;
   if ('workloadGeneration' in claim) {
     return found[0] !== undefined && String(found[0].metadata.generation ?? 0) === claim.workloadGeneration;
   }
