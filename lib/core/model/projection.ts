@@ -13,7 +13,9 @@ import {
   controls,
   decoderOf,
   isPaused,
+  isPauseOver,
   isSettled,
+  openStageOf,
   pauseReason,
   proofHold,
   type State,
@@ -73,7 +75,7 @@ export function stepIndexOf(state: State, { strategy }: RolloutSpec): number | u
   const count = strategy.canary?.steps?.length;
   if (!count) return undefined;
   if (isSettled(state)) return count;
-  return state.abort ? 0 : Math.min(state.stage, count);
+  return state.abort ? 0 : Math.min(openStageOf(state), count);
 }
 
 /** All of a state that a status tells its readers. When this changes, so does the turn. */
@@ -95,7 +97,7 @@ export function positionOf(
     steps,
     stage,
     attempts,
-    pause: state.pause?.reason,
+    pause: isPauseOver(state) ? undefined : state.pause?.reason,
     skip,
     proof,
   };

@@ -99,7 +99,8 @@ const state = z.object({
   since: instant,
   /** Of the gate's analysis or experiment, and of the background analysis. */
   attempts: z.tuple([count, count]),
-  pause: z.object({ reason: pauseReason, at: instant }).optional(),
+  /** `over` is set on a timed pause that has run out while a doubt holds the release. */
+  pause: z.object({ reason: pauseReason, at: instant, over: z.literal(true).optional() }).optional(),
   /** Since when an inconclusive background analysis has held the release. */
   doubtAt: instant.optional(),
   /** The last step's gate has opened, and the background analysis has shown nothing yet; or a person let that pass. */
@@ -171,5 +172,12 @@ export function encodeState(next: State): string {
 }
 
 export const isSettled = ({ stable, candidate }: State): boolean => stable === candidate;
+
+/** As in Argo, such a pause reads as a completed step. The step after it begins only once the doubt is lifted. */
+export const isPauseOver = ({ pause, doubtAt }: State): boolean =>
+  pause?.over === true && doubtAt !== undefined;
+
+/** The first stage whose gate has not opened. */
+export const openStageOf = (state: State): number => state.stage + Number(isPauseOver(state));
 
 export const isPaused = ({ pause, doubtAt }: State): boolean => pause !== undefined || doubtAt !== undefined;

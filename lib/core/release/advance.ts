@@ -19,6 +19,7 @@ import { isStableLost } from './promote.ts';
 import { type Situation, situationOf } from './situation.ts';
 import { atStage, promoted, proven, regained, withNewEpoch } from './transitions.ts';
 import { revisionVerdictOf } from './verdicts.ts';
+import { pauseEndOf } from './waits.ts';
 
 /** The next state, and the verdict that led to it, if one did. */
 interface Step {
@@ -52,7 +53,7 @@ function throughGate(facts: Facts, situation: Situation, { gate }: Stage): Step 
   if (gate.kind === 'pause') {
     if (!state.pause)
       return reached ? { state: { ...state, pause: { reason: gate.reason, at: now } } } : undefined;
-    return opened(state.pause.at + (gate.seconds ?? Infinity) * 1000 <= now);
+    return opened(pauseEndOf(situation) <= now);
   }
   const phase = checks.gate?.verdict.phase;
   if (phase !== 'Inconclusive' || state.pause) return opened(phase === 'Successful', checks.gate);
@@ -147,7 +148,12 @@ function nextStep(facts: Facts, situation: Situation): Step | undefined {
   if (checks.background?.verdict.phase === 'Inconclusive' && state.doubtAt === undefined) {
     return { state: { ...state, doubtAt: now }, judged: checks.background };
   }
-  if (spec?.paused || state.doubtAt !== undefined || !stamped) return undefined;
+  if (spec?.paused || !stamped) return undefined;
+  if (state.doubtAt !== undefined) {
+    const { pause } = state;
+    const ends = pause && !pause.over && pauseEndOf(situation) <= now;
+    return ends ? { state: { ...state, pause: { ...pause, over: true } } } : undefined;
+  }
   if (state.withdrawn)
     return reached && !limited ? { state: regained(state, now, hasBegun(checks.gate)) } : undefined;
   const held = limited || (isStableLost(facts, state) && !state.skip);

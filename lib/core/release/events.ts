@@ -2,7 +2,7 @@
 import { isFailure } from '../analysis/phase.ts';
 import type { ReleaseEvent } from '../kube/write.ts';
 import type { Command } from '../model/command.ts';
-import { isPaused, isSettled, type State } from '../model/state.ts';
+import { isPaused, isSettled, openStageOf, type State } from '../model/state.ts';
 import type { Strategy } from '../strategy/strategy.ts';
 import type { Judged } from './checks.ts';
 
@@ -35,8 +35,8 @@ function stepsCompleted(before: State, after: State, strategy: Strategy | undefi
   )
     return [];
   const steps = strategy.stages.slice(0, -1);
-  const from = before.revision === after.revision ? before.stage : 0;
-  return steps.slice(from, isSettled(after) ? undefined : after.stage).map(({ text }, index) => ({
+  const from = before.revision === after.revision ? openStageOf(before) : 0;
+  return steps.slice(from, isSettled(after) ? undefined : openStageOf(after)).map(({ text }, index) => ({
     reason: 'RolloutStepCompleted',
     message: `Rollout step ${from + index + 1}/${steps.length} completed (${text})`,
   }));

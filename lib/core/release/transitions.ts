@@ -135,7 +135,7 @@ export function regained(state: State, now: Instant, measuring: boolean): State 
     ...state,
     withdrawn: undefined,
     since: now,
-    pause: pause && { ...pause, at: now },
+    pause: pause && { reason: pause.reason, at: now },
     attempts: [attempts[0] + Number(measuring && !pause), attempts[1]],
   };
 }

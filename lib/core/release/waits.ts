@@ -2,6 +2,7 @@
 
 import { unsettled } from '../analysis/check/check.ts';
 import { hasEnded } from '../analysis/phase.ts';
+import type { Instant } from '../kube/kube.ts';
 import { isSettled } from '../model/state.ts';
 import type { Wait } from '../model/wait.ts';
 import type { Facts } from '../snapshot/facts.ts';
@@ -9,6 +10,12 @@ import { hasWorkloadToDrain } from '../workload/workload-ref.ts';
 import { awaitsProof, hasBegun } from './checks.ts';
 import { damageOf } from './hindrances.ts';
 import type { Situation } from './situation.ts';
+
+/** When the clock ends the pause at which the release stands, if it ever does. */
+export function pauseEndOf({ state: { pause }, stage }: Situation): Instant {
+  const seconds = stage?.gate.kind === 'pause' ? stage.gate.seconds : undefined;
+  return pause && seconds !== undefined ? pause.at + seconds * 1000 : Infinity;
+}
 
 function pauseWaits(
   { spec }: Facts,
@@ -38,7 +45,7 @@ function pauseWaits(
     since: pause.at,
     until: pause.at + seconds * 1000,
   };
-  return waits.length > 0 ? waits : [timer];
+  return spec?.paused || pause.over ? waits : [...waits, timer];
 }
 
 function checkWaits({ state, stage, strategy, checks }: Situation): Wait[] {

@@ -1,7 +1,7 @@
 /** The phase, message and conditions that Argo's clients read. */
 
 import type { RolloutStatus } from '../api/rollout.ts';
-import { WRITE_REFUSED } from '../model/projection.ts';
+import { positionOf, WRITE_REFUSED } from '../model/projection.ts';
 import { type Revision, withHash } from '../model/revision.ts';
 import { targetOf } from '../model/route.ts';
 import { isPaused, isSettled } from '../model/state.ts';
@@ -132,7 +132,7 @@ export function phaseOf(facts: Facts, situation: Situation, waiting: Waiting): P
   if (setback) return { phase: 'Degraded', message: saying(degradedBy(setback).message) };
   if (facts.spec?.paused) return { phase: 'Paused', message: saying('manually paused') };
   if (isPaused(state) && !state.withdrawn)
-    return { phase: 'Paused', message: saying(state.pause?.reason ?? 'InconclusiveAnalysisRun') };
+    return { phase: 'Paused', message: saying(positionOf(state).pause ?? 'InconclusiveAnalysisRun') };
   const unfinished = unfinishedOf(facts, situation);
   return { phase: unfinished ? 'Progressing' : 'Healthy', message: saying(unfinished) };
 }

@@ -12,7 +12,7 @@ import {
   stepIndexOf,
 } from '../model/projection.ts';
 import { type Revision, withHash } from '../model/revision.ts';
-import { isPaused, type State } from '../model/state.ts';
+import { isPaused, isPauseOver, type State } from '../model/state.ts';
 import { isSettling } from '../release/rollback.ts';
 import type { Situation } from '../release/situation.ts';
 import { albStatusOf } from '../routers/alb/status.ts';
@@ -51,9 +51,10 @@ function countsOf(
   };
 }
 
-function pausesOf({ pause, doubtAt }: State): PauseCondition[] | undefined {
+function pausesOf(state: State): PauseCondition[] | undefined {
+  const { pause, doubtAt } = state;
   const pauses = [
-    pause,
+    isPauseOver(state) ? undefined : pause,
     doubtAt === undefined ? undefined : ({ reason: 'InconclusiveAnalysisRun', at: doubtAt } as const),
   ];
   const conditions = pauses.flatMap((one) =>
@@ -98,7 +99,6 @@ export function statusOf(
   const strategies = strategyStatusOf(facts, situation);
   const counts = countsOf(facts, state, strategies);
   const course = {
-    begun: rollout.status?.currentPodHash !== state.candidate || (last?.abort === true && !state.abort),
     manual: waiting.waits.some(({ kind }) => kind === 'promote' || kind === 'unpause'),
     healthy: phase.phase === 'Healthy',
   };
@@ -119,7 +119,7 @@ export function statusOf(
     restartedAt: restart.restartedAt,
     ...strategies,
     ...albStatusOf(facts, state),
-    duration: durationOf(rollout.status?.duration, state, course, now),
+    duration: durationOf(facts, state, course),
     conditions: conditionsOf(
       conditionsIn(rollout),
       [

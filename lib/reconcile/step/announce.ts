@@ -1,3 +1,4 @@
+import type { Cluster } from '../../cluster/cluster.ts';
 import { messageOf } from '../../cluster/failures.ts';
 import { digestOf } from '../../core/kube/digest.ts';
 import { FIELD_MANAGER, REVISION } from '../../core/kube/keys.ts';
@@ -7,7 +8,7 @@ import type { Failure } from '../../core/model/refusals.ts';
 import { numberIn } from '../../core/model/revision.ts';
 import type { Context, Subject } from '../context.ts';
 import { subjectOf } from '../subjects.ts';
-import { isConflict } from './apply.ts';
+import { type Failed, isConflict } from './apply.ts';
 
 /** The API server's limit. */
 const MESSAGE_LENGTH = 1024;
@@ -29,6 +30,19 @@ function eventOf(object: KubeObject, event: ReleaseEvent, index: number, at: Ins
     count: 1,
   };
   return kubeEvent;
+}
+
+/** One at a time, because a watcher sees them in the order in which they land. The first failure ends it. */
+async function recordInOrder(cluster: Cluster, bodies: readonly KubeObject[]): Promise<Failed | undefined> {
+  for (const body of bodies) {
+    try {
+      await cluster.create(body);
+    } catch (error) {
+      // Two equal Events in one instant have one name.
+      if (!isConflict(error)) return { write: creation(body, 'an event'), error };
+    }
+  }
+  return undefined;
 }
 
 /** Records Kubernetes Events and tells receivers outside the cluster. A failure is logged, and an Event's is returned. */
@@ -55,15 +69,13 @@ export async function announce(
   const bodies = events
     .filter(({ outside }) => !outside)
     .map((event, index) => eventOf(object, event, index, at));
-  const results = await Promise.allSettled([
-    ...bodies.map((body) => cluster.create(body)),
-    context.announce(events.map((event) => ({ ...event, ...about }))),
+  const warn = (error: unknown): void =>
+    log.warn(`could not record an event: ${messageOf(error)}`, { ...subject });
+  const [failed] = await Promise.all([
+    recordInOrder(cluster, bodies),
+    context.announce(events.map((event) => ({ ...event, ...about }))).catch(warn),
   ]);
-  const failed = results.find((result) => result.status === 'rejected');
   if (!failed) return undefined;
-  const message = messageOf(failed.reason);
-  log.warn(`could not record an event: ${message}`, { ...subject });
-  const body = bodies[results.indexOf(failed)];
-  // Two equal Events in one instant have one name.
-  return body && !isConflict(failed.reason) ? { write: creation(body, 'an event'), message, at } : undefined;
+  warn(failed.error);
+  return { write: failed.write, message: messageOf(failed.error), at };
 }

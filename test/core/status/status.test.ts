@@ -1,0 +1,67 @@
+import { describe, expect, test } from 'vitest';
+import { istioHosts, steps } from '../../support/builders.ts';
+import { World } from '../../support/world.ts';
+import { inBackground, measured, pausedOn, promoted, watching } from '../../way-back/moves.ts';
+
+describe('an inconclusive background analysis in a timed pause', () => {
+  async function inDoubt() {
+    const template = watching({ failureCondition: 'result[0] < 0.5' });
+    const manifests = istioHosts({ steps: steps(25, '5m', 50, 'pause'), ...inBackground });
+    const { world, metric } = await measured([template, ...manifests]);
+    await pausedOn(world, 'yellow');
+    metric.value = 0.7;
+    await world.advance(60);
+    metric.value = 0.99;
+    return world;
+  }
+  const shownBy = ({ status }) => [status.message, status.currentStepIndex, status.pauseConditions.length];
+
+  test('is named once the pause has run out, and still holds the traffic', async () => {
+    const world = await inDoubt();
+    expect(shownBy(world)).toEqual(['CanaryPauseStep', 1, 2]);
+    await world.advance(600);
+    expect(shownBy(world)).toEqual(['InconclusiveAnalysisRun', 2, 1]);
+    expect(world.traffic().yellow).toBe(25);
+  });
+
+  test('is lifted by one promote, and the pause is not served again', async () => {
+    const world = await inDoubt();
+    await world.advance(600);
+    await world.patchStatus({ pauseConditions: null });
+    await world.advance(60);
+    expect([...shownBy(world), world.traffic().yellow]).toEqual(['CanaryPauseStep', 3, 1, 50]);
+    expect(world.story.match(/step 2\/4 completed/g)).toHaveLength(1);
+  });
+});
+
+describe('completionStatus', () => {
+  async function inThirdRelease() {
+    const world = await World.given(istioHosts({ steps: steps(25, 'pause') }));
+    await promoted(world, 'yellow');
+    await pausedOn(world, 'blue');
+    return { world, started: world.status.duration.rolloutStartedAt };
+  }
+
+  test('is RolledBack when a release turns to an old revision, through the steps', async () => {
+    const { world, started } = await inThirdRelease();
+    await promoted(world, 'red');
+    expect(world.status.duration).toMatchObject({
+      completionStatus: 'RolledBack',
+      rolloutStartedAt: started,
+    });
+  });
+
+  test('is FastRolledBack when a release turns to stable', async () => {
+    const { world } = await inThirdRelease();
+    await world.release('yellow');
+    await world.untilPhase('Healthy');
+    expect(world.status.duration.completionStatus).toBe('FastRolledBack');
+  });
+
+  test('is Promoted for a new revision that supersedes another, which is timed afresh', async () => {
+    const { world, started } = await inThirdRelease();
+    await promoted(world, 'green');
+    expect(world.status.duration.completionStatus).toBe('Promoted');
+    expect(world.status.duration.rolloutStartedAt > started).toBe(true);
+  });
+});
