@@ -29,16 +29,21 @@ export async function useArgoCrds({ cluster }: ControlPlane) {
   }
 }
 
-/** With no instance id, and holding its lease. */
-export async function startController({ cluster, kubeconfig, dir }: ControlPlane) {
+/** Once it holds its lease. */
+export async function startController(
+  { cluster, kubeconfig, dir }: ControlPlane,
+  instanceId?: string,
+  more: string[] = [],
+) {
   requireIsolation();
   const namespace = 'argo-rollouts';
   await cluster.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
   const [metrics, health] = await freePorts(2);
   const flags = ['--kubeconfig', kubeconfig, `--metricsPort=${metrics}`, `--healthzPort=${health}`];
+  if (instanceId) flags.push(`--instance-id=${instanceId}`);
   // A short resync makes it look at every Service and Ingress again and again, as it would over hours.
   const patient = ['--leader-election-lease-duration=120s', '--leader-election-renew-deadline=100s'];
-  const running = launch(ARGO_CONTROLLER, [...flags, ...patient, '--rollout-resync=3'], {
+  const running = launch(ARGO_CONTROLLER, [...flags, ...patient, '--rollout-resync=3', ...more], {
     env: { POD_NAMESPACE: namespace, KUBECONFIG: kubeconfig },
     logFile: join(dir, 'argo.log'),
   });
@@ -46,7 +51,7 @@ export async function startController({ cluster, kubeconfig, dir }: ControlPlane
     apiVersion: 'coordination.k8s.io/v1',
     kind: 'Lease',
     namespace,
-    name: 'argo-rollouts-controller-lock',
+    name: `argo-rollouts-controller-lock${instanceId ? `-${instanceId}` : ''}`,
   };
   await waitFor("Argo's lease", () => running.check() ?? cluster.get(lease));
   return running;

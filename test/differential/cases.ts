@@ -1,0 +1,8 @@
+import { ANALYSIS } from './cases/analysis.ts';
+import { BLUE_GREEN } from './cases/blue-green.ts';
+import { CANARY } from './cases/canary.ts';
+import { EXPERIMENTS } from './cases/experiments.ts';
+import { ROUTING } from './cases/routers.ts';
+import { WORKLOAD } from './cases/workload.ts';
+
+export const CASES = [...BLUE_GREEN, ...CANARY, ...ROUTING, ...WORKLOAD, ...ANALYSIS, ...EXPERIMENTS];
