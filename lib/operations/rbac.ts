@@ -57,11 +57,39 @@ export const CONTROLLER_RULES: readonly Rule[] = [
   ...rules(['list'], [{ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' }, core('Namespace')]),
 ];
 
-function clusterRole(name: string, rules: readonly Rule[]): KubeObject & { rules: readonly Rule[] } {
-  return { apiVersion: `${RBAC}/v1`, kind: 'ClusterRole', metadata: { name }, rules };
+const { rollout, clusterAnalysisTemplate } = KINDS;
+const TEAM_KINDS = [rollout, KINDS.experiment, KINDS.analysisRun, KINDS.analysisTemplate];
+
+const VIEW_RULES = [
+  ...rules(READ, [...TEAM_KINDS, clusterAnalysisTemplate]),
+  ...rules(['get'], [rollout], 'status'),
+  ...rules(['get'], [rollout], 'scale'),
+];
+
+/** No ClusterAnalysisTemplate: its Job would run in every namespace that uses it. */
+const EDIT_RULES = [
+  ...rules([...WRITE, 'delete', 'deletecollection'], TEAM_KINDS),
+  // Argo's kubectl plugin promotes and aborts through status.
+  ...rules(['update', 'patch'], [rollout], 'status'),
+  ...rules(['update', 'patch'], [rollout], 'scale'),
+];
+
+/** `into` names those of Kubernetes' own roles that are to include it. */
+function clusterRole(
+  name: string,
+  rules: readonly Rule[],
+  into?: readonly string[],
+): KubeObject & { rules: readonly Rule[] } {
+  const labels = into && Object.fromEntries(into.map((role) => [`${RBAC}/aggregate-to-${role}`, 'true']));
+  return {
+    apiVersion: `${RBAC}/v1`,
+    kind: 'ClusterRole',
+    metadata: { name, ...(labels && { labels }) },
+    rules,
+  };
 }
 
-/** What `sluice install` applies. Only `sluice` is bound; an operator binds the others, namespace by namespace. */
+/** What `sluice install` applies. Only `sluice` is bound; an operator binds the next two, namespace by namespace. */
 export function rbacObjects(): KubeObject[] {
   const binding = {
     apiVersion: `${RBAC}/v1`,
@@ -74,6 +102,8 @@ export function rbacObjects(): KubeObject[] {
     clusterRole('sluice', CONTROLLER_RULES),
     clusterRole('sluice-secrets', rules(['get'], [KINDS.secret])),
     clusterRole('sluice-proxy', rules(['get', 'create', 'update'], [KINDS.service], 'proxy')),
+    clusterRole('sluice-view', VIEW_RULES, ['view', 'edit', 'admin']),
+    clusterRole('sluice-edit', EDIT_RULES, ['edit', 'admin']),
     binding,
   ];
 }

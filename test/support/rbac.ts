@@ -2,8 +2,8 @@ import type { ApiRequest } from '../../lib/cluster/transport.ts';
 import { targetOf } from '../../lib/local/embedded/target.ts';
 import { rbacObjects } from '../../lib/operations/rbac.ts';
 
-/** With the roles that an operator binds namespace by namespace. */
-const RULES = rbacObjects().flatMap(({ rules = [] }) => rules);
+/** With the roles that an operator binds namespace by namespace, and without those for people. */
+const RULES = rbacObjects().flatMap(({ metadata, rules = [] }) => (metadata.labels ? [] : rules));
 const VERBS = { POST: 'create', PUT: 'update', PATCH: 'patch', DELETE: 'delete' };
 
 /** The right that a request needs and the shipped RBAC does not give, if there is one. */
