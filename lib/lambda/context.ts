@@ -5,7 +5,7 @@ import type { Deps } from './deps.ts';
 import { logWith } from './log.ts';
 
 export function contextOf(deps: Deps, cluster: Cluster): Context {
-  const { clock, instanceId, settleSeconds, metrics } = deps;
+  const { clock, instanceId, settleSeconds, metrics, stepped } = deps;
   const log = logWith(deps.log, { cluster: cluster.name });
   return {
     cluster,
@@ -14,6 +14,7 @@ export function contextOf(deps: Deps, cluster: Cluster): Context {
     instanceId,
     settleSeconds,
     metrics,
+    stepped,
     verify: deps.verify?.(cluster),
     announce: (announcements: readonly Announcement[]): Promise<void> =>
       announce({ ...deps, log }, announcements),

@@ -20,7 +20,8 @@ import { metricAccess } from '../metrics/access.ts';
 
 type Settable = 'instanceId' | 'settleSeconds' | 'metrics' | 'verify' | 'sinks';
 
-export interface RunnerOptions extends Partial<Pick<Deps, Settable | 'clock' | 'random' | 'log'>> {
+export interface RunnerOptions
+  extends Partial<Pick<Deps, Settable | 'clock' | 'random' | 'log' | 'stepped'>> {
   clusters: readonly Cluster[];
   tickSeconds?: number;
   watch?: boolean;
@@ -93,6 +94,7 @@ function depsOf(options: RunnerOptions, tickSeconds: number, queue: Queue, signa
     sinks: options.sinks ?? [],
     queue: options.queue === false ? undefined : queue,
     meter: (cluster, { Sweeps }): void => void (Sweeps && sweptAt.set(cluster, clock.now())),
+    stepped: options.stepped,
     lastSweep: async (cluster): Promise<number | undefined> => sweptAt.get(cluster),
     signal,
   };

@@ -77,9 +77,11 @@ export interface Context {
   verify?: Verifier;
   /**
    * It steps beside an installation, as the CLI does on a kubeconfig. So it goes by the rules that the state records,
-   * if any: their settle time, and this verifier if they ask balancers.
+   * if any: their settle time, and this verifier if they ask balancers. With `standsIn`, the installation is down.
    */
-  guest?: { verify?: Verifier };
+  guest?: { verify?: Verifier; standsIn?: boolean };
+  /** Hears of every step that `reconcile` takes. */
+  stepped?(subject: Subject, seconds: number, failed: boolean): void;
   /** Called once an invocation's writes are done. It must bound its own time; a failure is logged and dropped. */
   announce(announcements: readonly Announcement[]): Promise<void>;
 }

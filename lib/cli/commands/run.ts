@@ -1,5 +1,6 @@
 import { clusterFromKubeconfig } from '../../cluster/kubeconfig/kubeconfig.ts';
 import { jsonLog } from '../../lambda/log.ts';
+import { exporterOf } from '../../local/exporter/exporter.ts';
 import { createRunner, localSettings } from '../../local/runner.ts';
 import { serve } from '../../local/server.ts';
 import { EXIT } from '../exit.ts';
@@ -16,15 +17,17 @@ interface RunOptions extends Kubeconfig {
 export async function run({ clock, env, terminal }: Shell, options: RunOptions): Promise<number> {
   const cluster = await clusterFromKubeconfig({ path: options.kubeconfig, context: options.context }, clock);
   const settings = localSettings(env);
+  const shared = { clock, log: jsonLog(clock), instanceId: options.instanceId ?? settings.instanceId };
+  const exporter = exporterOf(cluster, shared);
   const runner = createRunner({
     ...settings,
-    instanceId: options.instanceId ?? settings.instanceId,
-    clusters: [cluster],
-    clock,
-    log: jsonLog(clock),
+    ...shared,
+    clusters: [exporter.cluster],
+    sinks: [...settings.sinks, exporter.sink],
+    stepped: exporter.stepped,
     tickSeconds: options.tick,
   });
-  const server = await serve(runner, { port: options.port });
+  const server = await serve(runner, { port: options.port, extra: exporter.serve });
   const stopped = interrupted();
   terminal.print([`listening on ${server.url}`]);
   runner.start();

@@ -13,8 +13,7 @@ export interface StepOptions {
   known?: KubeObject;
 }
 
-/** Steps a Rollout, an AnalysisRun or an Experiment until it has to wait. */
-export async function reconcile(context: Context, subject: Subject, options: StepOptions): Promise<Outcome> {
+async function take(context: Context, subject: Subject, options: StepOptions): Promise<Outcome> {
   if (subject.kind === 'AnalysisRun') return reconcileRun(context, subject, options);
   if (subject.kind === 'Experiment') return reconcileExperiment(context, subject, options);
   const stepper = new Stepper(context, subject, options.until);
@@ -27,4 +26,17 @@ export async function reconcile(context: Context, subject: Subject, options: Ste
     await stepper.announce();
   }
   return stepper.outcome;
+}
+
+/** Steps a Rollout, an AnalysisRun or an Experiment until it has to wait. */
+export async function reconcile(context: Context, subject: Subject, options: StepOptions): Promise<Outcome> {
+  const { clock, stepped } = context;
+  const startedAt = clock.now();
+  let outcome: Outcome | undefined;
+  try {
+    outcome = await take(context, subject, options);
+    return outcome;
+  } finally {
+    stepped?.(subject, (clock.now() - startedAt) / 1000, !outcome || outcome.faulted === true);
+  }
 }
