@@ -10,7 +10,7 @@ import { viewIn } from '../core/view/view.ts';
 import { recalledPlan } from '../reconcile/alb/questions.ts';
 import type { Context } from '../reconcile/context.ts';
 import { observe } from '../reconcile/step/observe.ts';
-import { queriesOf } from '../reconcile/subjects.ts';
+import { rolloutsOf } from './instance.ts';
 
 export interface Named {
   namespace: string;
@@ -45,6 +45,6 @@ export async function viewOf(context: Context, named: Named): Promise<RolloutVie
 
 /** Those of this instance, in one namespace or in all. */
 export async function viewsOf(context: Context, namespace?: string): Promise<RolloutView[]> {
-  const rollouts = await context.cluster.list<Rollout>(queriesOf(context.instanceId, namespace).rollouts);
+  const rollouts = await rolloutsOf(context, namespace);
   return pMap(rollouts, (rollout) => viewFrom(context, rollout), { concurrency: AT_ONCE });
 }

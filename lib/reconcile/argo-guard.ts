@@ -75,6 +75,10 @@ export async function liveArgoLease({ cluster, log }: Access, argoId?: string): 
   }
 }
 
+/** For what can do without the answer: undefined, and no warning, if it cannot be told. */
+export const knownArgoLease = (access: Access, argoId?: string): Promise<Lease | undefined> =>
+  liveArgoLease({ ...access, log: { ...access.log, warn: (): void => {} } }, argoId).catch(() => undefined);
+
 function isLive({ spec = {} }: Lease, now: Instant): boolean {
   const renewedAt = instantOf(spec.renewTime);
   if (!spec.holderIdentity || renewedAt === undefined) return false;

@@ -6,6 +6,7 @@ import { checksOf } from '../../operations/doctor/checkup.ts';
 import type { Diagnosis } from '../../operations/doctor/diagnosis.ts';
 import { snapshotFor } from '../../operations/export.ts';
 import { setImages } from '../../operations/image.ts';
+import { contextFor, contextIn } from '../../operations/instance.ts';
 import { applyManifests } from '../../operations/manifests/manifests.ts';
 import { type Edit, recordReason } from '../../operations/reason.ts';
 import { submit } from '../../operations/submit.ts';
@@ -34,6 +35,7 @@ export function directClient(context: Context, namespace: string, options: Direc
   } = options;
   const limit = (): { until: number } => ({ until: context.clock.now() + STEP_MS });
   const [stepRollout, stepRuns] = [rolloutStandIn(), runsStandIn()];
+  const guardedFor = async (name: Name): Promise<Context> => guardedFromArgo(await contextFor(context, name));
   let measuring = false;
 
   async function stepEdited(
@@ -57,11 +59,12 @@ export function directClient(context: Context, namespace: string, options: Direc
     view: (name: Name): Promise<RolloutView> => viewOf(context, name),
     snapshot: (namespace: string, manifests: Uint8Array): Promise<KubeObject[]> =>
       snapshotFor(context, namespace, manifests),
-    checks: (namespace: string): Promise<Diagnosis[]> => checksOf(context, namespace),
+    checks: async (namespace: string): Promise<Diagnosis[]> =>
+      checksOf(await contextIn(context, namespace), namespace),
 
     async send(name: Name, request: Request): Promise<RolloutView> {
       const command = { ...request, key: randomUUID(), sender: await sender() };
-      return (await submit(guardedFromArgo(context), name, command, limit())).view;
+      return (await submit(await guardedFor(name), name, command, limit())).view;
     },
 
     async apply(
@@ -69,21 +72,21 @@ export function directClient(context: Context, namespace: string, options: Direc
       manifests: Uint8Array,
       { dryRun, reason }: ApplyOptions,
     ): Promise<Applied> {
-      const guarded = guardedFromArgo(context);
+      const guarded = guardedFromArgo(await contextIn(context, namespace));
       const { applied, warnings, subjects } = await applyManifests(guarded, namespace, manifests, { dryRun });
       if (!dryRun) await stepEdited(guarded, subjects, 'apply', reason);
       return { applied, warnings };
     },
 
     async setImages(name: Name, images: Record<string, string>, reason?: string): Promise<RolloutView> {
-      const guarded = guardedFromArgo(context);
+      const guarded = await guardedFor(name);
       await setImages(guarded, name, images);
       await stepEdited(guarded, [{ kind: 'Rollout', ...name }], 'image', reason);
       return viewOf(context, name);
     },
 
     async step(name: Name): Promise<boolean> {
-      const guarded = guardedFromArgo(context);
+      const guarded = await guardedFor(name);
       // The Rollout goes first, so that an abort never waits for a metric provider.
       const left = await stepRollout(guarded, name, measuring);
       measuring = await stepRuns(guarded, name);

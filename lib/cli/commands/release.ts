@@ -1,5 +1,6 @@
 import { targetText } from '../../core/view/address.ts';
 import { type HandoverOptions, release as releaseOne } from '../../operations/handover.ts';
+import { contextFor } from '../../operations/instance.ts';
 import { openContext } from '../client/open.ts';
 import { EXIT } from '../exit.ts';
 import type { Connection } from '../options.ts';
@@ -15,7 +16,7 @@ export async function release(
   const { context, namespace, address } = await openContext(options, shell);
   const target = targetText(address);
   const handover = await releaseOne(
-    context,
+    await contextFor(context, { namespace, name }),
     { namespace, name },
     { dryRun: options.dryRun, argoId: options.to },
   );
