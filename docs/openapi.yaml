@@ -1014,6 +1014,7 @@ components:
                   - unpause
                   - spec
                   - contested
+                  - grant
                   - pause
                   - settle
                   - drain

@@ -15,6 +15,7 @@ import { hasApplied, withCommand, withEdits } from './release/commands.ts';
 import { type Effects, effectsOf } from './release/effects.ts';
 import { commandEvent, eventsOf } from './release/events.ts';
 import { followed } from './release/follow.ts';
+import { isOpening, withLacks } from './release/lacks.ts';
 import { numbered, recordOf, withRules } from './release/record.ts';
 import { isTrusted, recovered } from './release/recover.ts';
 import { type Situation, situationOf } from './release/situation.ts';
@@ -57,7 +58,9 @@ function stepped(facts: Facts, stored: State | undefined, orphans: readonly Writ
   const before = { ...known, refusals: withFailures(known.refusals, failures, now) };
   const edited = withEdits(facts, followed(facts, before));
   const command = sent && !hasApplied(edited, sent) ? sent : undefined;
-  const asked = command ? withCommand(facts, edited, command) : edited;
+  const ordered = command ? withCommand(facts, edited, command) : edited;
+  const opening = isOpening(facts, stored, before, ordered);
+  const asked = withLacks(facts, ordered, opening);
   const edit = command && specEditOf(facts, asked, command);
   const current = stale
     ? { ...situationOf(facts, asked), state: asked }
@@ -82,6 +85,7 @@ function stepped(facts: Facts, stored: State | undefined, orphans: readonly Writ
     : effectsOf(facts, final);
   return {
     ...concluded(facts, final, record, { ...effects, wanted: [...orphans, ...effects.wanted] }),
+    opening,
     commanded: command !== undefined,
     commandWrite: edit?.write,
   };

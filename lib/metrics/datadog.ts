@@ -71,7 +71,6 @@ async function askV2(metric: DatadogMetric, query: Query, inquiry: Inquiry): Pro
   return { result: groups.map(({ value }) => value), metadata: { groups: JSON.stringify(groups) } };
 }
 
-/** The keys always come from the run's own namespace, whatever `secretRef.namespaced` says. */
 export async function askDatadog(metric: DatadogMetric, profile: Profile, inquiry: Inquiry): Promise<Answer> {
   const { secrets, now } = inquiry;
   const { name: secret, addressKey } = profile;

@@ -6,6 +6,11 @@ export interface AwsGrant {
   role: string;
 }
 
+export interface SharedSecret {
+  namespace: string;
+  name: string;
+}
+
 export const OWN_IDENTITY = 'self';
 
 /** All that a template's author may use. Secrets, Jobs and the service proxy are granted by RBAC instead. */
@@ -17,6 +22,8 @@ export interface MetricPolicy {
   prometheusAddress?: string;
   awsRegion?: string;
   awsGrants: readonly AwsGrant[];
+  /** Providers' Secrets that every namespace may use, and none may read. */
+  sharedSecrets?: readonly SharedSecret[];
   resolve(host: string): Promise<string[]>;
   /** One request to addresses that the guard has checked. It follows no redirect. */
   exchange(hop: Hop): Promise<HttpReply>;

@@ -17,10 +17,13 @@ import { askInfluxdb } from './influxdb.ts';
 import type { Answer, Inquiry } from './inquiry.ts';
 import { followJob } from './job.ts';
 import { askNewRelic } from './new-relic.ts';
+import { atProfile } from './profile.ts';
 import { askPrometheus } from './prometheus.ts';
 import { Secrets } from './secrets.ts';
 import { serviceOf } from './service-proxy.ts';
 import { askWeb } from './web.ts';
+
+export { lacksOf } from './lacks.ts';
 
 export type Setting = Omit<Inquiry, 'secrets'>;
 
@@ -36,7 +39,8 @@ async function withSecrets(source: Metric, args: Argument[] | undefined, inquiry
   return metric;
 }
 
-async function answerOf({ provider }: Metric, inquiry: Inquiry): Promise<Answer> {
+async function answerOf({ provider }: Metric, asked: Inquiry): Promise<Answer> {
+  const inquiry = await atProfile(provider, asked);
   if (provider.prometheus) return askPrometheus(provider.prometheus, inquiry);
   if (provider.web) return askWeb(provider.web, inquiry);
   if (provider.graphite) return askGraphite(provider.graphite, inquiry);

@@ -2,6 +2,7 @@ import { ApiError, type Cluster } from '../cluster/cluster.ts';
 import { Fault } from '../core/analysis/fault.ts';
 import { inCondition, inForm } from '../core/analysis/placeholders.ts';
 import { KINDS, type KubeObject, type Labels } from '../core/kube/kube.ts';
+import { secretGrantOf } from './grants.ts';
 
 type Secret = KubeObject & { data?: Labels };
 
@@ -27,18 +28,29 @@ export class Secrets {
   readonly #cluster: Cluster;
   readonly #namespace: string;
   readonly #read = new Map<string, Promise<Labels>>();
-  readonly #spellings = new Set<string>();
+  readonly #spellings: Set<string>;
 
-  constructor(cluster: Cluster, namespace: string) {
+  constructor(cluster: Cluster, namespace: string, spellings = new Set<string>()) {
     this.#cluster = cluster;
     this.#namespace = namespace;
+    this.#spellings = spellings;
+  }
+
+  /** Those of another namespace, whose values this one hides too. */
+  in(namespace: string): Secrets {
+    return new Secrets(this.#cluster, namespace, this.#spellings);
+  }
+
+  /** Throws a `Fault` if the Secret is missing, or may not be read. */
+  dataOf(name: string): Promise<Labels> {
+    const reading = this.#read.get(name) ?? this.#fetched(name);
+    this.#read.set(name, reading);
+    return reading;
   }
 
   /** For a key that may be absent, and whose value is no secret. */
   async setting(name: string, key: string): Promise<string | undefined> {
-    const reading = this.#read.get(name) ?? this.#dataOf(name);
-    this.#read.set(name, reading);
-    const data = await reading;
+    const data = await this.dataOf(name);
     return Object.hasOwn(data, key) ? Buffer.from(data[key] ?? '', 'base64').toString() : undefined;
   }
 
@@ -61,15 +73,13 @@ export class Secrets {
     return longestFirst.reduce((rest, spelling) => rest.replaceAll(spelling, HIDDEN), text);
   }
 
-  async #dataOf(name: string): Promise<Labels> {
+  async #fetched(name: string): Promise<Labels> {
     const namespace = this.#namespace;
     const secret = await this.#cluster.get<Secret>({ ...KINDS.secret, namespace, name }).catch((error) => {
       if (!(error instanceof ApiError) || error.status !== 403) throw error;
-      throw new Fault(
-        `Sluice may not read Secret ${namespace}/${name}; bind the ClusterRole sluice-secrets in that namespace`,
-      );
+      throw new Fault(secretGrantOf(namespace, name));
     });
-    if (!secret) throw new Fault(`Secret ${namespace}/${name} not found; it must be in the run's namespace`);
+    if (!secret) throw new Fault(`Secret ${namespace}/${name} not found; create it`);
     return secret.data ?? {};
   }
 }

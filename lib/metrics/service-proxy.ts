@@ -1,10 +1,12 @@
 import { ApiError } from '../cluster/cluster.ts';
 import { codeOf } from '../cluster/failures.ts';
 import { pathOf } from '../cluster/paths.ts';
+import type { Right } from '../cluster/rights.ts';
 import type { ApiReply } from '../cluster/transport.ts';
 import { Fault } from '../core/analysis/fault.ts';
 import { KINDS, type ObjectRef } from '../core/kube/kube.ts';
 import { type HttpReply, type HttpRequest, MAX_REPLY_BYTES, TOO_LARGE } from './exchange.ts';
+import { proxyGrantOf } from './grants.ts';
 import { hostOf, portOf } from './guard.ts';
 import type { Inquiry } from './inquiry.ts';
 
@@ -26,14 +28,20 @@ export async function serviceOf(url: URL, inquiry: Inquiry): Promise<ObjectRef |
 }
 
 /** The API server's own refusals come as a Status. Any other reply is the Service's. */
-function refusalIn({ status, body }: ApiReply, { namespace, name }: ObjectRef): Fault | undefined {
+function refusalIn({ status, body }: ApiReply, { namespace = '', name }: ObjectRef): Fault | undefined {
   if (status < 400 || !/^\s*\{\s*"kind":\s*"Status"/.test(body)) return undefined;
   const [, message = '""'] = /"message":\s*("(?:[^"\\]|\\[\\"/bfnrt]|\\u[\da-f]{4})*")/.exec(body) ?? [];
-  const cause =
-    status === 403
-      ? `Sluice may not use the proxy; bind the ClusterRole sluice-proxy in namespace ${namespace}`
-      : message.slice(1, -1).replaceAll('\\"', '"');
+  if (status === 403) return new Fault(proxyGrantOf(namespace, name));
+  const cause = message.slice(1, -1).replaceAll('\\"', '"');
   return new Fault(`cannot reach Service ${namespace}/${name} through the API server: ${cause}`);
+}
+
+const targetOf = ({ name }: ObjectRef, url: URL): string => `${url.protocol}${name}:${portOf(url)}`;
+
+export function proxyRightOf(service: ObjectRef, url: URL, method: string): Right {
+  const verb = { POST: 'create', PUT: 'update' }[method] ?? 'get';
+  const { namespace } = service;
+  return { verb, resource: 'services', subresource: 'proxy', namespace, name: targetOf(service, url) };
 }
 
 export async function viaProxy(
@@ -49,8 +57,7 @@ export async function viaProxy(
   // The URL has lost its plain dot segments, but the API server decodes the path once more.
   if (/(?:\/|%2f|%5c)(?:\.|%2e){2}(?:\/|%2f|%5c|$)/i.test(url.pathname))
     throw new Fault(`the path would lead out of Service ${service.namespace}/${service.name}`);
-  const target = `${url.protocol}${service.name}:${portOf(url)}`;
-  const prefix = `${pathOf({ ...service, name: undefined })}/${target}/proxy`;
+  const prefix = `${pathOf({ ...service, name: undefined })}/${targetOf(service, url)}/proxy`;
   const path = prefix + url.pathname + url.search;
   const reply = await cluster
     .send({ method, path, headers, body, signal, maxBytes: MAX_REPLY_BYTES })

@@ -13,16 +13,18 @@ import {
   tidyingWrites,
 } from '../core/handover/writes.ts';
 import { STATE } from '../core/kube/keys.ts';
-import { KINDS } from '../core/kube/kube.ts';
+import { KINDS, type KubeObject } from '../core/kube/kube.ts';
 import { Refusal } from '../core/kube/refusal.ts';
 import type { Write } from '../core/kube/write.ts';
 import { plan } from '../core/plan.ts';
 import type { Plan } from '../core/plans/plan.ts';
-import { liveArgoLease, refuseBesideArgo } from '../reconcile/argo-guard.ts';
+import { knownArgoLease, liveArgoLease, refuseBesideArgo } from '../reconcile/argo-guard.ts';
 import type { Context } from '../reconcile/context.ts';
 import { applyWrites, isConflict } from '../reconcile/step/apply.ts';
+import { lacksIn } from '../reconcile/step/lacks.ts';
 import { observe } from '../reconcile/step/observe.ts';
 import { reconcile } from '../reconcile/step/reconcile.ts';
+import { RBAC_GROUP } from './rbac.ts';
 import { type Named, readRollout } from './view.ts';
 
 export interface Handover extends Named {
@@ -30,6 +32,8 @@ export interface Handover extends Named {
   outcome: 'moved' | 'movable' | 'there' | 'refused';
   obstacles: string[];
   cautions: string[];
+  /** The grants and Secrets that its next release will wait for. They do not stop the move. */
+  needs: string[];
 }
 
 export interface HandoverOptions {
@@ -55,7 +59,14 @@ function handoverOf(
   obstacles: string[] = [],
   cautions: string[] = [],
 ): Handover {
-  return { namespace, name, outcome: obstacles.length > 0 ? 'refused' : outcome, obstacles, cautions };
+  return {
+    namespace,
+    name,
+    outcome: obstacles.length > 0 ? 'refused' : outcome,
+    obstacles,
+    cautions,
+    needs: [],
+  };
 }
 
 /** False if something changed since it was read. */
@@ -80,6 +91,17 @@ async function persisting<T>(
   throw new Refusal(503, `${named.namespace}/${named.name} kept changing; run the command again to finish`);
 }
 
+/** By the rights of the functions' group, which the person who asks usually exceeds. */
+async function withNeeds(
+  context: Context,
+  handover: Handover,
+  { facts }: Plan,
+  argo?: KubeObject,
+): Promise<Handover> {
+  const found = await lacksIn(context, facts, { group: RBAC_GROUP, sharedFrom: argo?.metadata.namespace });
+  return { ...handover, needs: found?.lacks ?? [] };
+}
+
 function adoptionOf({ instanceId }: Context, planned: Plan): Handover {
   const { rollout } = planned.facts;
   const labelled = instanceOf(rollout) === (instanceId || undefined);
@@ -91,12 +113,12 @@ function adoptionOf({ instanceId }: Context, planned: Plan): Handover {
 /** Whether each Rollout of a namespace, or of the cluster, could be adopted. It writes nothing. */
 export async function adoptable(context: Context, namespace?: string): Promise<Handover[]> {
   const rollouts = await context.cluster.list<Rollout>({ ...KINDS.rollout, namespace });
+  const argo = await knownArgoLease(context);
   async function answer(rollout: Rollout): Promise<Handover> {
     // One that cannot be read must not hide the rest.
-    return planOf(context, rollout).then(
-      (planned) => adoptionOf(context, planned),
-      (error: Error) => handoverOf(rollout, 'refused', [error.message]),
-    );
+    return planOf(context, rollout)
+      .then((planned) => withNeeds(context, adoptionOf(context, planned), planned, argo))
+      .catch((error: Error) => handoverOf(rollout, 'refused', [error.message]));
   }
   return pMap(rollouts, answer, { concurrency: AT_ONCE });
 }
@@ -108,8 +130,9 @@ export async function adopt(
 ): Promise<Handover> {
   const instanceId = context.instanceId || undefined;
   if (!dryRun) await refuseBesideArgo(context);
+  const argo = await knownArgoLease(context);
   const handover = await persisting(context, named, async (planned) => {
-    const found = adoptionOf(context, planned);
+    const found = await withNeeds(context, adoptionOf(context, planned), planned, argo);
     if (dryRun || found.outcome === 'refused') return found;
     if (!(await wrote(context, adoptionWrites(planned, instanceId)))) return undefined;
     return found.outcome === 'there' ? found : { ...found, outcome: 'moved' as const };

@@ -249,7 +249,7 @@ describe('doctor', () => {
       'ok prometheus, for errors, latency: answers',
       'failed prometheus, for broken: Prometheus answered 502: "down"',
       'ok web, for hook: its address is allowed and resolves; it was not called',
-      "failed datadog, for keyless: Secret shop/datadog not found; it must be in the run's namespace",
+      'failed datadog, for keyless: Secret shop/datadog not found; create it',
       'unknown not checked, because an argument is known only in a release: later',
     ]);
     expect(rig.hops.map(({ url }) => url.host).sort()).toEqual(['down.example.com', 'up.example.com']);

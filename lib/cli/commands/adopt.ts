@@ -1,6 +1,8 @@
 import { messageOf } from '../../cluster/failures.ts';
 import { targetText } from '../../core/view/address.ts';
+import { metricAccess } from '../../metrics/access.ts';
 import { adoptable, adopt as adoptOne, type HandoverOptions } from '../../operations/handover.ts';
+import { contextFor, contextIn } from '../../operations/instance.ts';
 import { refuseBesideArgo } from '../../reconcile/argo-guard.ts';
 import { openContext } from '../client/open.ts';
 import { EXIT } from '../exit.ts';
@@ -20,7 +22,11 @@ export async function adopt(
     terminal.note(failureOf('name the Rollout to adopt, or add --dry-run to list those that can move', env));
     return EXIT.usage;
   }
-  const { context, namespace, address } = await openContext(options, shell);
+  const { context: opened, namespace, address } = await openContext(options, shell);
+  // A move goes only to an id that the person gave, and never to one that another team's Rollout bears.
+  const known = await (name && !options.dryRun ? contextFor(opened, { namespace, name }) : contextIn(opened));
+  // What a release will need is judged as on Lambda, which has none of this machine's credentials.
+  const context = { ...known, metrics: metricAccess(env, 'lambda') };
   const target = targetText(address);
   if (options.dryRun)
     await refuseBesideArgo(context).catch((error) => terminal.note([warningOf(messageOf(error))]));

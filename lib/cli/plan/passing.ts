@@ -5,8 +5,17 @@ import { inProcessAccess } from '../../metrics/in-process.ts';
 
 const PASSING_URL = 'http://assumed.plan.invalid/';
 
+const answering = inProcessAccess(() => ({ status: 200, body: 'true' }));
+
 /** Answers every measurement in this process, so that a plan never queries a real provider. */
-export const passingAccess: MetricAccess = inProcessAccess(() => ({ status: 200, body: 'true' }));
+export const passingAccess: MetricAccess = {
+  ...answering,
+  // The copy of the cluster has no Secret and no grant.
+  providers: async () => ({
+    ...(await answering.providers()),
+    lacksOf: async () => ({ lacks: [], usesGrants: false }),
+  }),
+};
 
 export function isPassing({ spec }: AnalysisRun): boolean {
   return spec.metrics.every(({ provider }) => provider.web?.url === PASSING_URL);

@@ -8,10 +8,13 @@ function verdictOf({ outcome }: Handover, to: string): Span {
   return toned('green', `${outcome === 'moved' ? 'moved' : 'can move'} to ${to}`);
 }
 
-/** A row for each Rollout, and one more for each further obstacle. */
+/** A row for each Rollout, and one more for each further obstacle and each need. */
 export function handoverLines(handovers: readonly Handover[], to: string, target: string): Line[] {
   const rows = handovers.flatMap((handover) => {
-    const [first = '', ...others] = handover.obstacles;
+    const [first = '', ...others] = [
+      ...handover.obstacles,
+      ...handover.needs.map((need) => `its next release will wait: ${need}`),
+    ];
     return [
       [`${handover.namespace}/${handover.name}`, verdictOf(handover, to), first],
       ...others.map((obstacle) => ['', '', obstacle]),

@@ -105,6 +105,8 @@ const state = z.object({
   doubtAt: instant.optional(),
   /** The last step's gate has opened, and the background analysis has shown nothing yet; or a person let that pass. */
   proof: proofHold.optional(),
+  /** Why its analyses could not be measured. The attempt has not begun, and waits until they can. */
+  lacks: z.array(z.string()).optional(),
   /** The candidate lost all its pods, and has yet to regain its share (law 1). */
   withdrawn: z.literal(true).optional(),
   /** The stage is reached and held, so the progress deadline starts afresh if it stops being reached. */

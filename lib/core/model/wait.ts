@@ -6,6 +6,7 @@ export const WAIT_KINDS = [
   'unpause',
   'spec',
   'contested',
+  'grant',
   // For the clock.
   'pause',
   'settle',

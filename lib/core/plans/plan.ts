@@ -14,6 +14,8 @@ export interface Plan {
   state?: State;
   /** Applied in order, stopping at the first failure. */
   writes: readonly Write[];
+  /** An attempt begins, so it matters what its analyses lack. */
+  opening?: boolean;
   /** The first write records the command. */
   commanded?: boolean;
   /** The write that carries it out, if that is to another object. */

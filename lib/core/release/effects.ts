@@ -96,7 +96,7 @@ function routeEffects(facts: Facts, situation: Situation): Write[] {
 
 function checkEffects(facts: Facts, { state, stage, checks, routes, reached }: Situation): Write[] {
   // A release that is frozen keeps its analyses, for when the spec is mended.
-  if (!stage && !state.abort && !isSettled(state)) return [];
+  if (!stage && !state.abort && !state.lacks && !isSettled(state)) return [];
   const started = stage && withHash(facts.revisions, state.candidate);
   const gate = hasBegun(checks.gate) || (reached && !facts.spec?.paused) ? checks.gate : undefined;
   const active = started ? [gate, checks.background].flatMap((judged) => judged?.check ?? []) : [];

@@ -16,7 +16,7 @@ export function progressDeadlineOf(
   { state, governed, checks, reached, limited }: Situation,
 ): Instant | undefined {
   const { rollout, revisions, problems, spec, now, progressSeconds } = facts;
-  const atGate = !state.withdrawn && (isPaused(state) || hasBegun(checks.gate) || state.idle);
+  const atGate = !state.withdrawn && (isPaused(state) || state.lacks || hasBegun(checks.gate) || state.idle);
   if (problems.length > 0 || spec?.paused || state.abort || atGate || limited) return undefined;
   const refused =
     state.refusals?.some(({ key, at }) => key !== ASIDE && at >= Math.max(state.since, now - RETRIED_MS)) &&

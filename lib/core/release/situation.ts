@@ -56,7 +56,7 @@ function intentOf(
   stage?: Stage,
 ): { intent: Intent; leads: boolean } {
   if (strategy && isSettled(state)) return { intent: strategy.settled, leads: true };
-  if (strategy && state.abort) return { intent: strategy.aborted, leads: true };
+  if (strategy && (state.abort || state.lacks)) return { intent: strategy.aborted, leads: true };
   if (!strategy || !stage) {
     // The strategy is sound if only the template's lender could not be read, and its budget still holds.
     const lent = facts.unread.has('workload') ? facts.rollout.spec.strategy.canary : undefined;
@@ -151,7 +151,7 @@ export function situationOf(facts: Facts, stored: State, last?: Situation): Situ
   const stuck = stuckOf(facts, stored, routes, refusals);
   const observed: Observed = { revisions, routes, stuck, now, settleSeconds, patienceSeconds };
   const strategy = strategyFor(facts, stored, last);
-  const underWay = !isSettled(stored) && !stored.abort && facts.problems.length === 0;
+  const underWay = !isSettled(stored) && !stored.abort && !stored.lacks && facts.problems.length === 0;
   const stage = underWay ? strategy?.stages[Math.min(stored.stage, strategy.stages.length - 1)] : undefined;
   const checks = checksAt(facts, stored, strategy);
 

@@ -9,6 +9,7 @@ import type { Facts } from '../snapshot/facts.ts';
 import { hasWorkloadToDrain } from '../workload/workload-ref.ts';
 import { awaitsProof, hasBegun } from './checks.ts';
 import { damageOf } from './hindrances.ts';
+import { lackWaits } from './lacks.ts';
 import type { Situation } from './situation.ts';
 
 /** When the clock ends the pause at which the release stands, if it ever does. */
@@ -102,6 +103,7 @@ export function waitsOf(facts: Facts, situation: Situation, hindrances: readonly
     ...facts.problems.map((message): Wait => ({ kind: 'spec', message })),
     ...(damage ? [{ kind: damage.kind, message: damage.message, remedy: damage.remedy }] : []),
     ...hindrances,
+    ...lackWaits(state),
     ...pauseWaits(facts, situation),
     ...checkWaits(situation),
     ...holds,

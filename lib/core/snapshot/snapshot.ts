@@ -29,6 +29,8 @@ export interface Snapshot {
   /** What ELB has said of the Ingresses of an ALB split. Status has what it said before. */
   albs?: readonly AlbGroups[];
   checkObjects: CheckObjects;
+  /** What the analyses lack, if that has been asked. It is only for a plan that is `opening`. */
+  lacks?: readonly string[];
   /**
    * Why each read that failed did: `runs`, `experiments`, `templates`, `pods`, `replicaSets`, `workload`, `search`, or a route's object by
    * `keyOf`. What it would have given is empty.

@@ -98,6 +98,7 @@ function obstaclesOf(
   const [stable, candidate] = [state.stable, state.candidate].map((hash) => withHash(facts.revisions, hash));
   const isObstacle = ({ kind, remedy }: Wait): boolean =>
     kind === 'quota' ||
+    kind === 'grant' ||
     kind === 'refused' ||
     (kind === 'route' && state.abort !== undefined) ||
     (kind === 'analysis' && remedy !== undefined);

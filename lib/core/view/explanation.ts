@@ -36,6 +36,7 @@ const SUBJECTS: Record<WaitView['kind'], string> = {
   unpause: 'a resume',
   spec: 'a valid spec',
   contested: 'another writer to leave a route alone',
+  grant: 'a grant or a Secret',
   pause: 'a timer',
   settle: 'proxies',
   drain: 'a drain',
@@ -50,6 +51,7 @@ const SUBJECTS: Record<WaitView['kind'], string> = {
 
 const REMEDIES: Partial<Record<WaitView['kind'], string>> = {
   spec: 'Mend the manifest and apply it again; `sluice lint FILE` checks it first.',
+  grant: 'It goes on within a minute of that. A full promotion goes without its analyses.',
   route: "Look at the load balancer's controller, and at the health of its targets.",
 };
 

@@ -2,6 +2,7 @@ import pMap from 'p-map';
 import type { Cluster } from '../../cluster/cluster.ts';
 import { refusalOf } from '../../cluster/failures.ts';
 import { pluralOf } from '../../cluster/paths.ts';
+import { isGranted } from '../../cluster/rights.ts';
 import type { ApiRequest } from '../../cluster/transport.ts';
 import { API_VERSION, SCHEMAS } from '../../core/api/schema.ts';
 import { CONTROLLER_RULES, RBAC_GROUP } from '../rbac.ts';
@@ -93,15 +94,8 @@ export async function rbacOf(cluster: Cluster, namespace: string): Promise<Resul
 /** One review for each right: a review of all the rules leaves out those that EKS's access policies grant. */
 async function refused(cluster: Cluster, rights: readonly Right[], namespace?: string): Promise<Right[]> {
   async function isAllowed({ group, resource: path, verb }: Right): Promise<boolean> {
-    const [resource, subresource] = path.split('/');
-    const spec = { resourceAttributes: { namespace, group, resource, subresource, verb } };
-    const review = await ask<{ status?: { allowed?: boolean } }>(cluster, {
-      method: 'POST',
-      path: '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',
-      headers: { 'content-type': 'application/json' },
-      body: JSON.stringify({ apiVersion: 'authorization.k8s.io/v1', kind: 'SelfSubjectAccessReview', spec }),
-    });
-    return review?.status?.allowed === true;
+    const [resource = '', subresource] = path.split('/');
+    return (await isGranted(cluster, { namespace, group, resource, subresource, verb })) === true;
   }
   const allowed = await pMap(rights, isAllowed, { concurrency: AT_ONCE });
   return rights.filter((_, index) => !allowed[index]);

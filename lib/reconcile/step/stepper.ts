@@ -19,6 +19,7 @@ import { subjectKey, subjectOf } from '../subjects.ts';
 import { announce } from './announce.ts';
 import { type Applied, applyWrites } from './apply.ts';
 import { Failures } from './failures.ts';
+import { lacksFor } from './lacks.ts';
 import { FRESH_MS, folded, observe, type Reading } from './observe.ts';
 import { Verifying } from './verifying.ts';
 
@@ -49,6 +50,8 @@ export class Stepper {
   #snapshot?: Snapshot;
   /** The Rollout is known to have been unchanged after everything else was read. */
   #confirmed = false;
+  /** Asked once in an invocation, for one spec. */
+  #lacks?: { generation?: number; found?: readonly string[] };
   #writes = 0;
   #won = false;
   #unfinished = false;
@@ -94,8 +97,12 @@ export class Stepper {
       const observed = await this.#observed();
       if (!observed) break;
       const planOf = (seen: Snapshot): Plan =>
-        plan({ ...seen, failures: this.#failures.all }, cluster.serverTime(), this.#command);
-      const hoped = planOf(this.#verifying.informed(observed));
+        plan(
+          { ...seen, failures: this.#failures.all, lacks: this.#lacks?.found },
+          cluster.serverTime(),
+          this.#command,
+        );
+      const hoped = await this.#opened(() => planOf(this.#verifying.informed(observed)));
       const verified = await this.#verifying.verified(observed, hoped);
       const snapshot = verified ? { ...observed, pods: verified.pods } : observed;
       this.plan = verified ? planOf(verified) : hoped;
@@ -122,6 +129,16 @@ export class Stepper {
       await this.#absorb(snapshot, applied, clock.now() - startedAt);
       projected = applied.landed.some(isOfStatus);
     }
+  }
+
+  /** The plan, made again if an attempt begins with it whose analyses lack something. */
+  async #opened(planned: () => Plan): Promise<Plan> {
+    const first = planned();
+    const { generation } = first.facts.rollout.metadata;
+    if (!first.opening || (this.#lacks && this.#lacks.generation === generation)) return first;
+    const found = await lacksFor(this.#context, first.facts);
+    this.#lacks = { generation, found };
+    return sameData(found ?? [], []) && !first.state?.lacks ? first : planned();
   }
 
   async #observed(): Promise<Snapshot | undefined> {

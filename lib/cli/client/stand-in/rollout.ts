@@ -1,5 +1,6 @@
 import { storedIn } from '../../../core/model/state.ts';
 import { plan } from '../../../core/plan.ts';
+import { UNCHECKED } from '../../../core/release/lacks.ts';
 import { lagsIn } from '../../../core/status/lags.ts';
 import { wasDueAt } from '../../../operations/doctor/sweeps.ts';
 import { readRollout } from '../../../operations/view.ts';
@@ -37,7 +38,7 @@ export function rolloutStandIn(): (context: Context, name: Name, measuring: bool
     if (state?.rules && state.seq !== own) {
       const snapshot = await observe(context, rollout);
       const next = plan(snapshot, cluster.serverTime());
-      if (next.writes.length === 0) {
+      if (next.writes.length === 0 && !state.lacks?.includes(UNCHECKED)) {
         due = undefined;
         return false;
       }
@@ -51,7 +52,8 @@ export function rolloutStandIn(): (context: Context, name: Name, measuring: bool
       const glance = behind ? ASK_AGAIN_MS : GLANCE_MS;
       if (clock.now() - due.since < (pressing ? glance : NEGLECT_MS)) return !behind;
     }
-    const outcome = await reconcile(context, { kind: 'Rollout', ...name }, { until: clock.now() + STEP_MS });
+    const standing = { ...context, guest: context.guest && { ...context.guest, standsIn: true } };
+    const outcome = await reconcile(standing, { kind: 'Rollout', ...name }, { until: clock.now() + STEP_MS });
     if (behind && !outcome.won) {
       // The functions could not have gone on either, so this does not show that they are down.
       heldAt = clock.now();
