@@ -1,82 +1,105 @@
 import type { KubeObject } from '../core/kube/kube.ts';
-import { type Finding, ManifestRefusal } from '../core/manifest/finding.ts';
-import { readManifests } from '../core/manifest/read.ts';
+import { type Finding, ManifestRefusal, pathOfField } from '../core/manifest/finding.ts';
+import { admissionProblems } from '../core/manifest/kinds.ts';
+import type { Manifest } from '../core/manifest/manifest.ts';
+import { type ManifestFile, readManifests } from '../core/manifest/read.ts';
+import { soleNamespaceOf, withoutOtherKinds } from '../core/manifest/together.ts';
+import type { Client } from './client/client.ts';
 import { type File, readFiles } from './files.ts';
 import type { Shell } from './shell.ts';
 
 /** The valid objects of one or more files. They travel as one request, so that all are applied or none. */
 export interface Manifests {
+  items: readonly Manifest[];
   objects: KubeObject[];
   bytes: Uint8Array;
-  /** A finding about `bytes`, placed in the file that it came from. */
-  describe(finding: Finding): string;
+  /** What the files alone give cause for. */
+  warnings: Finding[];
+  /** A finding about any of the objects, at its line of the file that it came from. */
+  place(finding: Finding): Placed;
 }
 
+type Placed = Finding & { file?: string };
+
 /** `file:line:` comes first, where editors and CI logs look for it. */
-export function findingText(place: string, { object, field, message, remedy }: Finding): string {
+export function findingText({ file, line, object, field, message, remedy }: Placed): string {
   const subject = [object, field].filter(Boolean).join(' ');
-  return `${place}: ${subject && `${subject}: `}${message}${remedy ? `; ${remedy}` : ''}`;
+  return `${file ? `${file}:${line}: ` : ''}${subject && `${subject}: `}${message}${remedy ? `; ${remedy}` : ''}`;
+}
+
+function read({ name: file, bytes }: File, namespace: string | undefined): ManifestFile {
+  const inFile = (finding: Finding): Placed => ({ ...finding, file });
+  try {
+    const { manifests, problems, warnings } = readManifests(bytes, namespace);
+    return {
+      manifests: manifests.map((each) => ({ ...each, locate: (problem) => inFile(each.locate(problem)) })),
+      problems: problems.map(inFile),
+      warnings: warnings.map(inFile),
+    };
+  } catch (error) {
+    if (!(error instanceof ManifestRefusal)) throw error;
+    return { manifests: [], problems: error.problems.map(inFile), warnings: [] };
+  }
 }
 
 export async function loadManifests(
   shell: Pick<Shell, 'stdin'>,
   paths: readonly string[],
+  { namespace, skipOtherKinds }: { namespace?: string; skipOtherKinds?: boolean },
 ): Promise<Manifests> {
   const files = await readFiles(shell, paths);
-  const read = files.map(objectsOf);
-  const problems = read.flatMap(({ problems }) => problems);
-  if (problems.length > 0) throw invalid(problems);
-  const objects = read.flatMap(({ objects }) => objects);
-
-  const [only] = files;
-  if (only && files.length === 1) {
-    return {
-      objects,
-      bytes: only.bytes,
-      describe: (finding) => findingText(`${only.name}:${finding.line}`, finding),
-    };
-  }
-  const describe = (finding: Finding): string => {
-    const at = read.findIndex(({ objects }) =>
-      objects.some(({ kind, metadata }) => `${kind}/${metadata.name}` === finding.object),
-    );
-    return findingText(files[at]?.name ?? paths.join(', '), finding);
+  const parts = files.map((file) => read(file, namespace));
+  const whole: ManifestFile = {
+    manifests: parts.flatMap(({ manifests }) => manifests),
+    problems: parts.flatMap(({ problems }) => problems),
+    warnings: parts.flatMap(({ warnings }) => warnings),
   };
-  return { objects, bytes: bytesOf(objects), describe };
+  if (whole.problems.length > 0) throw invalid(whole.problems);
+  const { manifests: items, warnings } = skipOtherKinds ? withoutOtherKinds(whole) : whole;
+  const objects = items.map(({ object }) => object);
+  const titles = items.map(({ locate }) => locate({ path: [], message: '' }).object);
+  const [only] = files.length === 1 && items.length === whole.manifests.length ? files : [];
+  function place(finding: Placed): Placed {
+    if (finding.file) return finding;
+    const item = finding.object ? items[titles.lastIndexOf(finding.object)] : undefined;
+    const { document, line, file }: Placed = item?.locate({
+      path: pathOfField(finding.field),
+      message: '',
+    }) ?? {
+      ...finding,
+      file: only?.name,
+    };
+    return { ...finding, document, line, file };
+  }
+  return { items, objects, bytes: only?.bytes ?? bytesOf(objects), warnings, place };
 }
 
 export function bytesOf(items: readonly KubeObject[]): Uint8Array {
   return Buffer.from(JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
 }
 
-function objectsOf({ name, bytes }: File): { objects: KubeObject[]; problems: string[] } {
-  const placed = (problems: readonly Finding[]): string[] =>
-    problems.map((each) => findingText(`${name}:${each.line}`, each));
-  try {
-    const { manifests, problems } = readManifests(bytes);
-    return { objects: manifests.map(({ object }) => object), problems: placed(problems) };
-  } catch (error) {
-    if (!(error instanceof ManifestRefusal)) throw error;
-    return { objects: [], problems: placed(error.problems) };
-  }
+export function invalid(problems: readonly Placed[], cause?: unknown): Error {
+  const lines = ['the manifests were refused, and nothing was applied', ...problems.map(findingText)];
+  return new Error(lines.join('\n'), { cause });
 }
 
-export function invalid(problems: readonly string[], cause?: unknown): Error {
-  return new Error(['the manifests were refused, and nothing was applied', ...problems].join('\n'), {
-    cause,
-  });
+/** What the API would refuse, as it applies with Sluice's rights. Nothing on a kubeconfig. */
+export function apiProblems({ items }: Manifests, { address }: Client, namespace: string): Finding[] {
+  if (address.api === undefined) return [];
+  return items.flatMap(({ object, locate }) => admissionProblems(object, namespace).map(locate));
 }
+
+/** For `catch`: a refusal is told in the terms of the files. */
+export const refusedIn =
+  ({ place }: Manifests) =>
+  (error: unknown): never => {
+    throw error instanceof ManifestRefusal ? invalid(error.problems.map(place), error) : error;
+  };
 
 /** As in kubectl, `-n` comes first, and then what the manifests say. */
 export function namespaceOf(
   { objects }: Manifests,
   { namespace }: { namespace?: string },
 ): string | undefined {
-  const named = [...new Set(objects.flatMap(({ metadata }) => metadata?.namespace || []))];
-  if (named.length > 1) {
-    throw new Error(
-      `the manifests name several namespaces (${named.join(', ')}); give one namespace's at a time`,
-    );
-  }
-  return namespace ?? named[0];
+  return namespace ?? soleNamespaceOf(objects);
 }

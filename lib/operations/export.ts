@@ -5,7 +5,7 @@ import { LAST_APPLIED } from '../core/kube/keys.ts';
 import { controllerOf, KINDS, type KubeObject, keyOf, type ObjectRef, refOf } from '../core/kube/kube.ts';
 import { marked } from '../core/kube/metadata.ts';
 import { ManifestRefusal } from '../core/manifest/finding.ts';
-import { admissionProblems } from '../core/manifest/kinds.ts';
+import { boundaryProblems } from '../core/manifest/kinds.ts';
 import { readManifests } from '../core/manifest/read.ts';
 import { isOpenTo } from '../core/routers/boundary.ts';
 import { candidatesOf, routeRefsOf, routerOf } from '../core/routers/routers.ts';
@@ -59,9 +59,9 @@ function withoutTlsKey(object: KubeObject): KubeObject {
 }
 
 function objectsOf(bytes: Uint8Array, namespace: string): KubeObject[] {
-  const { manifests, problems } = readManifests(bytes);
+  const { manifests, problems } = readManifests(bytes, namespace);
   // What may not be applied may not be read either: that keeps Secrets and other namespaces out.
-  const refused = manifests.flatMap(({ object, locate }) => admissionProblems(object, namespace).map(locate));
+  const refused = manifests.flatMap(({ object, locate }) => boundaryProblems(object, namespace).map(locate));
   if (problems.length + refused.length > 0) throw new ManifestRefusal(422, [...problems, ...refused]);
   return manifests
     .map(({ object }) => ({ ...object, metadata: { ...object.metadata, namespace } }))

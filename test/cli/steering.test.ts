@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { basicCanary, blueGreen, istioHosts, steps } from '../support/builders.ts';
+import { basicCanary, blueGreen, istioHosts, service, steps } from '../support/builders.ts';
 import { bySuccessRate, prometheus, successRate } from '../support/measurements.ts';
 import { World } from '../support/world.ts';
 import { clientOf, QUEUELESS, sluice, WAYS } from './rig.ts';
@@ -32,10 +32,10 @@ describe.each(WAYS)('$way', ({ cli }) => {
 
   test('apply names the line of a manifest that may not be applied, and applies none', async () => {
     const world = new World();
-    const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'key' } };
-    const { code, err } = await cli(world, 'apply -f -', { stdin: [secret, ...blueGreen()] });
+    const stray = { ...service('far'), metadata: { name: 'far', namespace: 'bank' } };
+    const { code, err } = await cli(world, 'apply -f - -n shop', { stdin: [stray, ...blueGreen()] });
     expect(code).toBe(1);
-    expect(err).toMatch(/nothing was applied\n {2}stdin:\d+: Secret\/key/);
+    expect(err).toMatch(/nothing was applied\n {2}stdin:\d+: Service\/far metadata.namespace/);
     expect(world.all('Service')).toEqual([]);
   });
 

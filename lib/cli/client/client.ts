@@ -17,6 +17,8 @@ export type Request = Unsigned<Command>;
 
 export interface ApplyOptions {
   dryRun?: boolean;
+  /** On a kubeconfig, an object that names another namespace goes there. */
+  anyNamespace?: boolean;
   reason?: string;
 }
 

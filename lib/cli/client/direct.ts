@@ -70,10 +70,14 @@ export function directClient(context: Context, namespace: string, options: Direc
     async apply(
       namespace: string,
       manifests: Uint8Array,
-      { dryRun, reason }: ApplyOptions,
+      { dryRun, anyNamespace, reason }: ApplyOptions,
     ): Promise<Applied> {
       const guarded = guardedFromArgo(await contextIn(context, namespace));
-      const { applied, warnings, subjects } = await applyManifests(guarded, namespace, manifests, { dryRun });
+      const { applied, warnings, subjects } = await applyManifests(guarded, namespace, manifests, {
+        dryRun,
+        anyNamespace,
+        ownRights: true,
+      });
       if (!dryRun) await stepEdited(guarded, subjects, 'apply', reason);
       return { applied, warnings };
     },

@@ -16,10 +16,8 @@ export async function lint(shell: Shell, paths: string[], options: Output): Prom
         ? `${countText(checked, 'object')} of the Rollout API`
         : 'but it has no object of the Rollout API';
     return [
-      ...problems.map((each) =>
-        hanging([toned('red', 'error: ')], findingText(`${name}:${each.line}`, each)),
-      ),
-      ...warnings.map((each) => warningOf(findingText(`${name}:${each.line}`, each))),
+      ...problems.map((each) => hanging([toned('red', 'error: ')], findingText({ ...each, file: name }))),
+      ...warnings.map((each) => warningOf(findingText({ ...each, file: name }))),
       ...(problems.length > 0 ? [] : [hanging([toned('green', 'valid: ')], `${name} (${tally})`)]),
     ];
   });

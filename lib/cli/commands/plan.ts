@@ -1,9 +1,21 @@
+import { KINDS, type KubeObject } from '../../core/kube/kube.ts';
+import type { Finding } from '../../core/manifest/finding.ts';
+import { namespaceProblems, rankOf } from '../../core/manifest/kinds.ts';
 import { durationText } from '../../core/view/time.ts';
 import { localSettings } from '../../local/runner.ts';
 import { EXIT } from '../exit.ts';
-import { loadManifests, type Manifests, namespaceOf } from '../manifests.ts';
+import { warningOf } from '../failure.ts';
+import {
+  apiProblems,
+  findingText,
+  invalid,
+  loadManifests,
+  type Manifests,
+  namespaceOf,
+  refusedIn,
+} from '../manifests.ts';
 import type { Connection } from '../options.ts';
-import { forecastsOf, releasedOf, type Start } from '../plan/forecast.ts';
+import { type Forecast, forecastsOf, releasedOf, type Start } from '../plan/forecast.ts';
 import { reportLines, reportMarkdown } from '../plan/report.ts';
 import type { Shell } from '../shell.ts';
 import { show } from '../terminal/data.ts';
@@ -20,17 +32,22 @@ export async function plan(shell: Shell, options: PlanOptions): Promise<number> 
   const { output, podStart: podStartMs } = options;
   if (options.from?.includes('-') && options.filename.includes('-'))
     throw new Error('only one file can be standard input');
-  const change = await loadManifests(shell, options.filename);
-  const { namespace, start } = await startOf(shell, change, options);
+  const change = await loadManifests(shell, options.filename, options);
+  const { namespace, startIn, cautions } = await sourceOf(shell, change, options);
+  const strays = change.items.flatMap(({ object, locate }) =>
+    options.namespace && rankOf(object) >= 0 ? namespaceProblems(object, namespace).map(locate) : [],
+  );
+  if (strays.length > 0) throw invalid(strays);
   const { settleSeconds } = localSettings(env);
-  const rollouts = await forecastsOf(start, change.objects, {
-    namespace,
-    now: clock.now(),
-    podStartMs,
-    settleSeconds,
-  });
-  if (rollouts.length === 0)
-    throw new Error('there is nothing to plan: the manifests hold no Rollout, and none refers to them');
+  const setting = { now: clock.now(), podStartMs, settleSeconds };
+  const rollouts: Forecast[] = [];
+  for (const [home, objects] of byNamespace(change.objects, namespace)) {
+    const forecasts = startIn(home, objects).then((start) =>
+      forecastsOf(start, objects, { ...setting, namespace: home }),
+    );
+    rollouts.push(...(await forecasts.catch(refusedIn(change))));
+  }
+  terminal.note([...change.warnings, ...cautions].map(findingText).map(warningOf));
 
   const pods = podStartMs > 0 ? `in ${durationText(podStartMs)}` : 'at once (see --pod-start)';
   const assumptions = [
@@ -43,19 +60,37 @@ export async function plan(shell: Shell, options: PlanOptions): Promise<number> 
   return rollouts.some(({ stuck }) => stuck) ? EXIT.degraded : EXIT.ok;
 }
 
-async function startOf(
-  shell: Shell,
-  change: Manifests,
-  options: PlanOptions,
-): Promise<{ namespace: string; start: Start }> {
+/** The objects that play a part in each namespace's releases. Those that name none are in `home`. */
+function byNamespace(objects: readonly KubeObject[], home: string): Map<string, KubeObject[]> {
+  const shared = objects.filter(({ kind }) => kind === KINDS.clusterAnalysisTemplate.kind);
+  const groups = new Map<string, KubeObject[]>();
+  for (const object of objects.filter((each) => rankOf(each) >= 0)) {
+    const namespace = object.metadata.namespace || home;
+    groups.set(namespace, [...(groups.get(namespace) ?? shared), object]);
+  }
+  return groups;
+}
+
+interface Source {
+  namespace: string;
+  /** What is in a namespace before these objects are applied to it. */
+  startIn(namespace: string, objects: readonly KubeObject[]): Promise<Start>;
+  /** What `apply` would refuse on this connection. The same files may be meant for kubectl or Argo CD. */
+  cautions: Finding[];
+}
+
+async function sourceOf(shell: Shell, change: Manifests, options: PlanOptions): Promise<Source> {
   if (options.from) {
-    const manifests = await loadManifests(shell, options.from);
-    return {
-      namespace: namespaceOf(change, options) ?? namespaceOf(manifests, options) ?? 'default',
-      start: { manifests: manifests.objects },
-    };
+    const before = await loadManifests(shell, options.from, options);
+    const namespace = namespaceOf(change, options) ?? namespaceOf(before, options) ?? 'default';
+    const groups = byNamespace(before.objects, namespace);
+    return { namespace, startIn: async (home) => ({ manifests: groups.get(home) ?? [] }), cautions: [] };
   }
   const client = await shell.open(options);
   const namespace = namespaceOf(change, options) ?? client.namespace;
-  return { namespace, start: { live: await client.snapshot(namespace, releasedOf(change.objects)) } };
+  return {
+    namespace,
+    startIn: async (home, objects) => ({ live: await client.snapshot(home, releasedOf(objects)) }),
+    cautions: apiProblems(change, client, namespace),
+  };
 }

@@ -88,9 +88,13 @@ export function addSteering(program: Command, lazy: Lazy): void {
 function addChanges(program: Command, lazy: Lazy): void {
   withConnection(program.command('apply'))
     .summary('validate manifests, apply them and start the release')
-    .description('Validate manifests, apply them and start the release. If any is invalid, none is applied.')
+    .description(
+      'Validate manifests, apply them and start the release. If any is invalid, none is applied. ' +
+        'On a kubeconfig it applies any kind, with your own rights. The API takes only the kinds that a release uses.',
+    )
     .requiredOption('-f, --filename <file>', 'the manifests: a file, a folder or -; repeatable', repeated)
     .option('--dry-run', 'validate against the cluster, and change nothing')
+    .option('--skip-other-kinds', 'leave out the kinds that no release uses, such as ConfigMaps')
     .addOption(reasonOption())
     .addOption(outputOption())
     .addHelpText(

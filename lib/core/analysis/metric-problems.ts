@@ -46,7 +46,10 @@ export function metricProblems(metric: Metric): Problem[] {
     ...limitProblems(metric),
     ...durationProblems(metric.interval, ['interval']),
     ...durationProblems(metric.initialDelay, ['initialDelay']),
-    ...CONDITIONS.flatMap((field) => expressionProblems(metric[field], [field], ['result'])),
+    // A Job is judged by how it ends, so its conditions are never read.
+    ...(metric.provider?.job ? [] : CONDITIONS).flatMap((field) =>
+      expressionProblems(metric[field], [field], ['result']),
+    ),
     ...under(['provider'], providerProblems(metric.provider ?? {})),
   ];
 }

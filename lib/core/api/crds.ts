@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Fields } from '../kube/fields.ts';
 import type { Condition, KubeObject } from '../kube/kube.ts';
-import { innerOf } from './schema/problems.ts';
+import { innerOf } from './schema/unknown.ts';
 import { API_VERSION, type OwnKind, SCHEMAS } from './schema.ts';
 
 /** Marks a CRD as Sluice's. Raise the number with every change to the schema, so that `install` upgrades it. */

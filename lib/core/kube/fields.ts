@@ -27,3 +27,12 @@ export function parsed(text: string | undefined): unknown {
     return undefined;
   }
 }
+
+/** Undefined if anything on the way is absent. */
+export function valueAt(root: unknown, path: readonly (string | number)[]): unknown {
+  return path.reduce(
+    (value, key) =>
+      value instanceof Object && Object.hasOwn(value, key) ? (value as Fields)[key] : undefined,
+    root,
+  );
+}

@@ -81,11 +81,15 @@ export function entriesOf(bytes: Uint8Array): { entries: Entry[]; warnings: Find
     }
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error;
-    const { offset, message, remedy, status } = error;
+    const { offset, field, message, remedy, status } = error;
     const document = fault ? documentAt(text, offset) : next;
-    throw new ManifestRefusal(status, [{ document, line: lineAt(offset), message, remedy }], {
-      cause: error,
-    });
+    throw new ManifestRefusal(
+      status,
+      [{ document, line: lineAt(offset), ...(field && { field }), message, remedy }],
+      {
+        cause: error,
+      },
+    );
   }
   return { entries, warnings };
 }

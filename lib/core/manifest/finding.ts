@@ -1,3 +1,5 @@
+import { canonical } from '../kube/digest.ts';
+import type { FieldPath } from '../kube/problem.ts';
 import { Refusal } from '../kube/refusal.ts';
 
 /** A problem or a warning, placed in the file that it came from. */
@@ -18,6 +20,18 @@ export function describeFinding({ document, line, object, field, message, remedy
   return `${place}: ${field ? `${field}: ` : ''}${message}${remedy ? `; ${remedy}` : ''}`;
 }
 
+/** The reverse of `fieldOf`. A key that it had to shorten or escape ends the way there. */
+export function pathOfField(field = ''): FieldPath {
+  return [...field.matchAll(/\["(.*?)"\]|\[(\d+)\]|([\w-]+)/g)].map(
+    ([, key, index, word]) => key ?? word ?? Number(index),
+  );
+}
+
+/** Each once, though two checks may have found it. */
+export function distinct<T extends Finding>(findings: readonly T[]): T[] {
+  return [...new Map(findings.map((finding) => [canonical(finding), finding])).values()];
+}
+
 const IN_MESSAGE = 5;
 export const MOST_FINDINGS = 100;
 
@@ -36,6 +50,8 @@ export class Unreadable extends Error {
   readonly offset: number;
   readonly remedy: string;
   readonly status: number;
+  /** Where in its document, if that much could be read. */
+  field?: string;
 
   constructor(offset: number, message: string, remedy: string, status = 400) {
     super(message);

@@ -1,3 +1,4 @@
+import type { Rollout } from '../api/rollout.ts';
 import { isFields } from '../kube/fields.ts';
 import { KINDS, type Kind, type KubeObject } from '../kube/kube.ts';
 import { type Problem, quoted, when } from '../kube/problem.ts';
@@ -30,25 +31,44 @@ export function rankOf(object: Kind): number {
   return RELEASE_KINDS.findIndex((known) => known.kind === object.kind && groupOf(known) === groupOf(object));
 }
 
-/** Why a caller who may release in one namespace may not have this object applied. */
+export const isRollout = (object: KubeObject): object is Rollout =>
+  object.kind === KINDS.rollout.kind && object.apiVersion === KINDS.rollout.apiVersion;
+
+export function namespaceProblems({ metadata }: KubeObject, namespace: string): Problem[] {
+  return when(
+    metadata.namespace && metadata.namespace !== namespace,
+    ['metadata', 'namespace'],
+    `is ${quoted(metadata.namespace ?? '')}, but the request is for ${quoted(namespace)}`,
+    'remove it, or send the object to its own namespace',
+  );
+}
+
+/** Why a caller who may release in one namespace may not have Sluice read or write this object. */
+export function boundaryProblems(object: KubeObject, namespace: string): Problem[] {
+  if (rankOf(object) >= 0) return namespaceProblems(object, namespace);
+  const message = `${quoted(object.kind)} of ${quoted(object.apiVersion)} is not a kind that a release uses`;
+  const remedy =
+    'apply it with your own rights (kubectl, or sluice apply --context), and leave it out here: --skip-other-kinds, or ?skipOtherKinds=true';
+  return [{ path: ['kind'], message, remedy }];
+}
+
+/** Why such a caller may not have this object applied with Sluice's rights. */
 export function admissionProblems(object: KubeObject, namespace: string): Problem[] {
-  const { kind, apiVersion, metadata, spec } = object;
-  if (rankOf(object) < 0) {
-    const message = `${quoted(kind)} of ${quoted(apiVersion)} is not a kind that a release uses`;
-    return [{ path: ['kind'], message, remedy: 'apply it with kubectl' }];
-  }
+  const { kind, metadata, spec } = object;
+  if (rankOf(object) < 0) return boundaryProblems(object, namespace);
   return [
+    ...boundaryProblems(object, namespace),
     ...when(
-      metadata.namespace && metadata.namespace !== namespace,
-      ['metadata', 'namespace'],
-      `is ${quoted(metadata.namespace ?? '')}, but the request is for ${quoted(namespace)}`,
-      'remove it, or send the object to its own namespace',
+      !metadata.name,
+      ['metadata', 'name'],
+      'is required',
+      'name it: with generateName a request that is sent again would make a second',
     ),
     ...when(
       kind === 'Service' && isFields(spec) && Array.isArray(spec.externalIPs) && spec.externalIPs.length > 0,
       ['spec', 'externalIPs'],
       'could take traffic from other namespaces',
-      'apply this Service with kubectl',
+      'apply this Service with your own rights (kubectl, or sluice apply --context)',
     ),
   ];
 }

@@ -9,17 +9,13 @@ import { nearestOf } from '../kube/spelling.ts';
 import { OWN_ANNOTATIONS } from '../validate/annotations.ts';
 import { labelProblems } from '../validate/pods.ts';
 import { problemsOf, warningsOf } from '../validate/validate.ts';
+import { containerProblems } from './containers.ts';
 import { type Entry, entriesOf } from './documents.ts';
 import { declaredOf, isRouteMark } from './exported.ts';
 import { type Finding, MOST_FINDINGS } from './finding.ts';
 import { groupOf, RELEASE_KINDS, rankOf } from './kinds.ts';
-
-/** One object of a file, as its author declared it. */
-export interface Manifest {
-  object: KubeObject;
-  /** Places a problem with the object in the file. */
-  locate(problem: Problem): Finding;
-}
+import type { Manifest } from './manifest.ts';
+import { referenceFindings, soleNamespaceOf, withoutRepeats } from './together.ts';
 
 export interface ManifestFile {
   /** Those of every kind. A document that is not a Kubernetes object gives only a problem. */
@@ -52,6 +48,7 @@ const objectMeta = z.lazy(() => {
 });
 
 const NAME = /^[a-z\d]([a-z\d.-]{0,251}[a-z\d])?$/;
+const NAMESPACE = /^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/;
 
 /** A slip in the kind or the version would otherwise pass as some unrelated object, and go unchecked. */
 function kindProblems(object: KubeObject): Problem[] {
@@ -80,7 +77,7 @@ function kindProblems(object: KubeObject): Problem[] {
 function metadataProblems({ metadata }: KubeObject): Problem[] {
   const shape = shapeProblems(objectMeta, metadata);
   if (shape.length > 0) return shape;
-  const { name, labels } = metadata;
+  const { name, namespace, labels } = metadata;
   return [
     ...when(!name && !('generateName' in metadata), ['name'], 'is required', 'name the object'),
     ...when(
@@ -88,6 +85,12 @@ function metadataProblems({ metadata }: KubeObject): Problem[] {
       ['name'],
       'is not a valid name',
       'use lower-case letters, digits, "-" and "."',
+    ),
+    ...when(
+      namespace && !NAMESPACE.test(namespace),
+      ['namespace'],
+      'is not a valid namespace',
+      'use up to 63 lower-case letters, digits and "-"; if it is a variable, fill it in first',
     ),
     ...labelProblems(['labels'], labels),
   ];
@@ -125,37 +128,59 @@ function locatorOf({ value, document, lineOf }: Entry): Manifest['locate'] {
   });
 }
 
-/** Reads and checks YAML or JSON. Throws `ManifestRefusal` (400, 413) if it cannot be read at all. */
-export function readManifests(bytes: Uint8Array): ManifestFile {
+function declaredIn(written: KubeObject): KubeObject {
+  const given = withoutNulls(written);
+  if (isChecked(given))
+    return declaredOf(
+      given,
+      schemaOf(given) ? (key: string): boolean => OWN_ANNOTATIONS.includes(key) : isRouteMark,
+    );
+  // In a ConfigMap, a key with no value is a key all the same.
+  return isFields(given.metadata) ? declaredOf({ ...written, metadata: given.metadata }, () => false) : given;
+}
+
+/**
+ * Reads and checks YAML or JSON. `namespace` is that of the objects that name none, if it is known. Throws
+ * `ManifestRefusal` (400, 413) if the input cannot be read at all.
+ */
+export function readManifests(bytes: Uint8Array, namespace?: string): ManifestFile {
   const { entries, warnings } = entriesOf(bytes);
-  const file: ManifestFile = { manifests: [], problems: [], warnings: warnings.slice(0, MOST_FINDINGS) };
+  const problems: Finding[] = [];
   if (entries.length === 0) {
-    file.problems.push({
+    problems.push({
       document: 1,
       line: 1,
       message: 'there is no object here',
       remedy: 'give at least one manifest',
     });
   }
-  const valid: Manifest[] = [];
+  const all: Manifest[] = [];
+  const invalid = new Set<Manifest>();
   for (const entry of entries) {
-    if (file.problems.length >= MOST_FINDINGS) break;
+    if (problems.length >= MOST_FINDINGS) break;
     const locate = locatorOf(entry);
-    const value = withoutNulls(entry.value);
-    let problems = envelopeProblems(value);
-    if (problems.length === 0) {
-      const given = value as KubeObject;
-      const isOwn = schemaOf(given) ? (key: string): boolean => OWN_ANNOTATIONS.includes(key) : isRouteMark;
-      const object = isChecked(given) ? declaredOf(given, isOwn) : given;
-      file.manifests.push({ object, locate });
-      problems = problemsOf(object);
-      if (problems.length === 0) valid.push({ object, locate });
+    let found = envelopeProblems(withoutNulls(entry.value));
+    if (found.length === 0) {
+      const written = entry.value as KubeObject;
+      const manifest = { object: declaredIn(written), owned: !!written.metadata?.ownerReferences, locate };
+      all.push(manifest);
+      found = problemsOf(manifest.object);
+      if (found.length === 0) found = containerProblems(manifest.object);
+      if (found.length > 0) invalid.add(manifest);
     }
-    file.problems.push(...problems.slice(0, MOST_FINDINGS).map(locate));
+    problems.push(...found.slice(0, MOST_FINDINGS).map(locate));
   }
+  const home = namespace ?? soleNamespaceOf(all.map(({ object }) => object));
+  const repeats = withoutRepeats(all, home);
+  const valid = repeats.manifests.filter((manifest) => !invalid.has(manifest) && isChecked(manifest.object));
+  const references = referenceFindings(valid, home);
   for (const { object, locate } of valid) {
-    if (file.warnings.length < MOST_FINDINGS)
-      file.warnings.push(...warningsOf(object).slice(0, MOST_FINDINGS).map(locate));
+    if (warnings.length < MOST_FINDINGS)
+      warnings.push(...warningsOf(object).slice(0, MOST_FINDINGS).map(locate));
   }
-  return file;
+  return {
+    manifests: repeats.manifests,
+    problems: [...problems, ...repeats.problems, ...references.problems],
+    warnings: [...warnings, ...repeats.warnings, ...references.warnings].slice(0, MOST_FINDINGS),
+  };
 }

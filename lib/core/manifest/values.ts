@@ -7,8 +7,9 @@ import {
   type YAMLMap,
   type YAMLSeq,
 } from 'yaml';
+import { sameData } from '../kube/digest.ts';
 import { type Fields, isFields } from '../kube/fields.ts';
-import { type FieldPath, quoted } from '../kube/problem.ts';
+import { type FieldPath, fieldOf, quoted } from '../kube/problem.ts';
 import { overLimit, Unreadable } from './finding.ts';
 import { MAX_DEPTH, MAX_EXPANDED_TEXT, MAX_NODES } from './limits.ts';
 import { plainValueOf, type Scalar } from './scalars.ts';
@@ -21,6 +22,7 @@ const TAGGED_TYPES: Record<string, string> = {
   bool: 'boolean',
   null: 'object',
 };
+const BOOKKEEPING = /^(spec\.revisionHistoryLimit$|metadata\.labels(?!\["argo-rollouts\.)[.[])/;
 const FEWER_ALIASES = 'use fewer aliases, or split it into smaller files';
 
 /** Python writes bytes this way, and kubectl reads them as text. */
@@ -65,6 +67,12 @@ function placeholderIn(node: ParsedNode): string | undefined {
   return isScalar(name) && /^args\.[\w.-]{1,253}$/.test(name.source ?? '') ? `{{${name.source}}}` : undefined;
 }
 
+/** Two objects in one document: kubectl would apply only the second. */
+function runTogether(key: string, offset: number): Unreadable {
+  const remedy = 'remove one; if a new object starts here, put a line of --- above it';
+  return new Unreadable(offset, `the key ${quoted(key)} appears twice in the same map`, remedy);
+}
+
 /** What a value would cost with its aliases written out. */
 interface Weight {
   nodes: number;
@@ -82,10 +90,13 @@ interface Weight {
  */
 export class Values {
   /** What was read one way and may have been meant another. */
-  readonly warnings: { offset: number; message: string; remedy: string }[] = [];
+  readonly warnings: { offset: number; field?: string; message: string; remedy: string }[] = [];
   readonly #offsets = new WeakMap<object, Map<string | number, number>>();
   readonly #anchors = new Map<string, Weight & { value: unknown }>();
   readonly #spent: Weight = { nodes: 0, text: 0, depth: 0 };
+
+  /** Of the value that is being read. */
+  readonly #path: FieldPath = [];
 
   ofDocument(contents: ParsedNode | null): unknown {
     this.#anchors.clear();
@@ -158,8 +169,33 @@ export class Values {
     return value;
   }
 
+  #valueUnder(key: string | number, node: ParsedNode | null, depth: number): unknown {
+    this.#path.push(key);
+    const value = this.#valueOf(node, depth + 1);
+    this.#path.pop();
+    return value;
+  }
+
+  /** kubectl takes the later value without a word. That is harmless if nothing that runs depends on which it is. */
+  #noteRepeat(key: string, offset: number, same: boolean): void {
+    const field = fieldOf([...this.#path, key]);
+    if (same || BOOKKEEPING.test(field)) {
+      const message = same
+        ? 'appears twice, with the same value'
+        : 'appears twice, and the later value is used';
+      this.warnings.push({ offset, field, message, remedy: 'remove one' });
+      return;
+    }
+    const fault = new Unreadable(
+      offset,
+      'appears twice, with different values',
+      'keep the one that is meant',
+    );
+    throw Object.assign(fault, { field });
+  }
+
   #listOf({ items }: YAMLSeq.Parsed, depth: number): unknown[] {
-    const list = items.map((item) => this.#valueOf(item, depth + 1));
+    const list = items.map((item, index) => this.#valueUnder(index, item, depth));
     this.#offsets.set(list, new Map(items.map((item, index) => [index, item.range[0]])));
     return list;
   }
@@ -168,10 +204,11 @@ export class Values {
     const fields = new Map<string, unknown>();
     const offsets = new Map<string, number>();
     const written = new Set<string>();
+    let firstRepeat: [string, number] | undefined;
     for (const pair of items) {
       const [offset] = pair.key.range;
       const key = this.#keyOf(pair.key, depth + 1);
-      const value = this.#valueOf(pair.value, depth + 1);
+      const value = this.#valueUnder(key, pair.value, depth);
       if (key === '<<' && isScalar(pair.key) && pair.key.type === 'PLAIN') {
         for (const [name, field, at] of this.#merged(value, offset)) {
           // kubectl lets a merge overwrite the keys above it, though YAML says otherwise.
@@ -189,8 +226,11 @@ export class Values {
         continue;
       }
       if (written.has(key)) {
-        const remedy = 'remove one; if a new object starts here, put a line of --- above it';
-        throw new Unreadable(offset, `the key ${quoted(key)} appears twice in the same map`, remedy);
+        const same = sameData(fields.get(key), value);
+        firstRepeat ??= [key, offset];
+        if (!same && depth === 0 && /^(apiVersion|kind|metadata)$/.test(key))
+          throw runTogether(...firstRepeat);
+        this.#noteRepeat(key, offset, same);
       }
       written.add(key);
       fields.set(key, value);

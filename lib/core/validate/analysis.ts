@@ -1,3 +1,4 @@
+import { CONDITIONS } from '../analysis/judge.ts';
 import { metricProblems } from '../analysis/metric-problems.ts';
 import type { AnalysisTemplateSpec } from '../api/analysis.ts';
 import type { ExperimentSpec } from '../api/experiment.ts';
@@ -28,6 +29,19 @@ export function analysisProblems({
       ),
     ),
   ];
+}
+
+export function analysisWarnings({ metrics = [] }: AnalysisTemplateSpec): Problem[] {
+  return metrics.flatMap((metric, index) =>
+    CONDITIONS.flatMap((field) =>
+      when(
+        metric.provider.job && metric[field],
+        ['metrics', index, field],
+        'has no effect, as a Job is judged by how it ends',
+        'remove it',
+      ),
+    ),
+  );
 }
 
 export function experimentProblems({

@@ -1,12 +1,12 @@
 import type { AnalysisTemplate } from '../api/analysis.ts';
 import type { Experiment } from '../api/experiment.ts';
 import type { Rollout } from '../api/rollout.ts';
-import { shapeProblems } from '../api/schema/problems.ts';
+import { shapeProblems, shapeWarnings } from '../api/schema/problems.ts';
 import { schemaOf } from '../api/schema.ts';
 import { withoutNulls } from '../kube/fields.ts';
 import type { KubeObject } from '../kube/kube.ts';
 import { type Problem, under } from '../kube/problem.ts';
-import { analysisProblems, experimentProblems } from './analysis.ts';
+import { analysisProblems, analysisWarnings, experimentProblems } from './analysis.ts';
 import { rolloutProblems, rolloutWarnings } from './rollout.ts';
 import { routeWarnings } from './route-warnings.ts';
 
@@ -35,7 +35,11 @@ export function problemsOf(object: KubeObject): Problem[] {
 
 /** What will run, but probably not as its author hopes. */
 export function warningsOf(object: KubeObject): Problem[] {
-  if (object.kind !== 'Rollout' || !schemaOf(object) || problemsOf(object).length > 0) return [];
-  const rollout = declaredPartOf(object) as Rollout;
-  return [...rolloutWarnings(rollout), ...routeWarnings(rollout)];
+  const schema = schemaOf(object);
+  if (!schema || object.kind === 'Experiment' || problemsOf(object).length > 0) return [];
+  const declared = declaredPartOf(object);
+  if (object.kind !== 'Rollout')
+    return under(['spec'], analysisWarnings((declared as AnalysisTemplate).spec));
+  const rollout = declared as Rollout;
+  return [...shapeWarnings(schema.object, rollout), ...rolloutWarnings(rollout), ...routeWarnings(rollout)];
 }

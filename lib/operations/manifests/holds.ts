@@ -31,9 +31,9 @@ export class Holders {
   /** What the request itself applies, by key. */
   readonly #sent: ReadonlyMap<string, KubeObject>;
 
-  constructor(cluster: Cluster, namespace: string, sent: readonly KubeObject[]) {
+  constructor(cluster: Cluster, sent: readonly KubeObject[]) {
     this.#cluster = cluster;
-    this.#sent = new Map(sent.map((object) => [keyOf({ ...refOf(object), namespace }), object]));
+    this.#sent = new Map(sent.map((object) => [keyOf(refOf(object)), object]));
   }
 
   /** The body, with the routes that are held in `live` at their live values. */

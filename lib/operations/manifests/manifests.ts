@@ -1,17 +1,21 @@
 import pMap from 'p-map';
 import { ApiError } from '../../cluster/cluster.ts';
-import { INSTANCE_LABEL } from '../../core/kube/keys.ts';
-import { when } from '../../core/kube/problem.ts';
-import { type Finding, ManifestRefusal } from '../../core/manifest/finding.ts';
-import { admissionProblems, rankOf } from '../../core/manifest/kinds.ts';
-import { type Manifest, readManifests } from '../../core/manifest/read.ts';
+import { schemaOf } from '../../core/api/schema.ts';
+import { type KubeObject, refOf } from '../../core/kube/kube.ts';
+import { distinct, type Finding, ManifestRefusal } from '../../core/manifest/finding.ts';
+import { rankOf } from '../../core/manifest/kinds.ts';
+import type { Manifest } from '../../core/manifest/manifest.ts';
 import type { Source } from '../../core/model/source.ts';
 import type { Context, Subject } from '../../reconcile/context.ts';
+import { subjectOf } from '../../reconcile/subjects.ts';
+import { admitted, type Rights } from './admission.ts';
+import { instanceWarnings, referenceWarnings } from './cautions.ts';
 import { Holders } from './holds.ts';
-import { type ApplyScope, commit, type Prepared, prepare } from './object.ts';
-import { blamed, checkPods } from './server.ts';
+import { LiveObjects } from './live.ts';
+import { type ApplyScope, AT_ONCE, commit, type Prepared, prepare } from './object.ts';
+import { awaitedBy, blamed, checkElsewhere, checkPods, isNamespace } from './server.ts';
 
-export interface ApplyOptions {
+export interface ApplyOptions extends Rights {
   /** Check everything, with the server too, and write nothing. */
   dryRun?: boolean;
   /** Refuse (409) if a manifest later than this version of a file has been applied to any of the objects. */
@@ -25,41 +29,36 @@ export interface Applied {
   warnings: Finding[];
 }
 
-const AT_ONCE = 8;
+/** The place of an object in the order of applying. Objects of one wave are written side by side. */
+type Queued = Prepared & { wave: number };
 
-function isSubjectKind(kind: string): kind is Subject['kind'] {
-  return kind === 'Rollout' || kind === 'AnalysisRun' || kind === 'Experiment';
-}
+const LAST = Number.MAX_SAFE_INTEGER;
 
-function namingProblems(manifests: readonly Manifest[]): Finding[] {
-  const seen = new Set<string>();
-  return manifests.flatMap(({ object: { kind, metadata }, locate }) => {
-    const repeated = metadata.name && seen.has(`${kind}/${metadata.name}`);
-    seen.add(`${kind}/${metadata.name}`);
-    return [
-      ...when(
-        !metadata.name,
-        ['metadata', 'name'],
-        'is required',
-        'name it: with generateName a retry would make a second',
-      ),
-      ...when(repeated, ['metadata', 'name'], `names the same ${kind} as an earlier document`, 'remove one'),
-    ].map(locate);
+/** Namespaces come first, then what pods may need, such as ConfigMaps, and then the kinds of a release. */
+const waveOf = (object: KubeObject): number => (isNamespace(object) ? -2 : rankOf(object));
+
+const isSubject = (object: KubeObject): boolean => !!schemaOf(object) && !object.kind.endsWith('Template');
+
+async function rehearseOne(
+  target: ApplyScope,
+  manifest: Manifest,
+  siblings: readonly Manifest[],
+  warnings: Finding[],
+): Promise<Queued> {
+  const { cluster } = target;
+  const { object } = manifest;
+  let [podsTried, wave] = [object, waveOf(object)];
+  const prepared = await prepare(target, manifest).catch(async (error): Promise<Prepared> => {
+    // A dry run stores nothing, so the server has yet to hear of the objects beside this one.
+    const awaited = awaitedBy(error, manifest, siblings);
+    if (!awaited) throw error;
+    if (isNamespace(awaited)) podsTried = await checkElsewhere(cluster, object);
+    else wave = LAST;
+    return { manifest, action: 'created', untried: true, body: object, result: object };
   });
-}
-
-/** The file's objects in the order of applying, if all of them may be applied. */
-function admitted(bytes: Uint8Array, namespace: string): { manifests: Manifest[]; warnings: Finding[] } {
-  const { manifests, problems, warnings } = readManifests(bytes);
-  const refused = manifests.flatMap(({ object, locate }) => admissionProblems(object, namespace).map(locate));
-  const misnamed = namingProblems(manifests.filter(({ object }) => rankOf(object) >= 0));
-  const all = [...problems, ...refused, ...misnamed];
-  if (all.length > 0)
-    throw new ManifestRefusal(
-      422,
-      all.sort((a, b) => a.document - b.document),
-    );
-  return { manifests: manifests.toSorted((a, b) => rankOf(a.object) - rankOf(b.object)), warnings };
+  if (prepared.op || prepared.untried)
+    warnings.push(...(await checkPods(cluster, { ...manifest, object: podsTried })).map(manifest.locate));
+  return { ...prepared, wave };
 }
 
 /** Gathers the server's objections to every object, so that one reply names them all. */
@@ -67,17 +66,14 @@ async function rehearse(
   target: ApplyScope,
   manifests: readonly Manifest[],
   warnings: Finding[],
-): Promise<Prepared[]> {
-  async function verdictOn(manifest: Manifest): Promise<Prepared | ManifestRefusal> {
-    try {
-      warnings.push(...(await checkPods(target.cluster, manifest, target.namespace)).map(manifest.locate));
-      return await prepare(target, manifest);
-    } catch (error) {
+): Promise<Queued[]> {
+  const verdictOn = (manifest: Manifest): Promise<Queued | ManifestRefusal> =>
+    rehearseOne(target, manifest, manifests, warnings).catch((error) => {
       const fault = blamed(error, manifest);
       if (fault instanceof ManifestRefusal) return fault;
       throw fault;
-    }
-  }
+    });
+  target.live.expect(manifests.map(({ object }) => refOf(object)));
   const verdicts = await pMap(manifests, verdictOn, { concurrency: AT_ONCE });
   const refusals = verdicts.filter((verdict) => verdict instanceof ManifestRefusal);
   const [first] = refusals;
@@ -87,40 +83,49 @@ async function rehearse(
       refusals.flatMap(({ problems }) => problems),
       { cause: first },
     );
-  return verdicts as Prepared[];
+  return (verdicts as Queued[]).sort((a, b) => a.wave - b.wave);
+}
+
+const NAMED_IN_ERROR = 20;
+
+function unfinished(error: unknown, { manifest }: Prepared, done: readonly Prepared[]): unknown {
+  if (done.length === 0) return blamed(error, manifest);
+  if (!(error instanceof ApiError)) return error;
+  const names = done.slice(0, NAMED_IN_ERROR).map(({ body }) => `${body.kind}/${body.metadata.name}`);
+  const more = done.length > names.length ? ` and ${done.length - names.length} more` : '';
+  const message = `${error.message}. Already applied: ${names.join(', ')}${more}. Send the same manifests again to finish`;
+  return new ApiError(message, error.status, error.conflict, { cause: error });
 }
 
 /** Kubernetes has no transactions. A failure after the dry runs says what was written, and is worth a retry. */
 async function commitAll(
   target: ApplyScope,
-  prepared: readonly Prepared[],
+  queue: readonly Queued[],
   log: Context['log'],
 ): Promise<Prepared[]> {
-  const done: Prepared[] = [];
-  for (const each of prepared) {
+  const done = new Map<Prepared, Prepared>();
+  const inOrder = (): Prepared[] => queue.flatMap((each) => done.get(each) ?? []);
+  let failure: [unknown, Prepared] | undefined;
+  async function write(each: Prepared): Promise<void> {
+    if (failure) return;
     try {
       const written = await commit(target, each);
-      done.push(written);
+      done.set(each, written);
       const { kind, metadata } = written.body;
       if (written.action !== 'unchanged')
-        log.info(`${written.action} ${kind} ${target.namespace}/${metadata.name}`);
+        log.info(
+          `${written.action} ${kind} ${[metadata.namespace, metadata.name].filter(Boolean).join('/')}`,
+        );
     } catch (error) {
-      if (!(error instanceof ApiError) || done.length === 0) throw blamed(error, each.manifest);
-      const names = done.map(({ body }) => `${body.kind}/${body.metadata.name}`).join(', ');
-      const message = `${error.message}. Already applied: ${names}. Send the same manifests again to finish`;
-      throw new ApiError(message, error.status, error.conflict, { cause: error });
+      failure ??= [error, each];
     }
   }
-  return done;
-}
-
-function instanceWarnings({ manifest, result }: Prepared, instanceId: string | undefined): Finding[] {
-  return when(
-    isSubjectKind(result.kind) && (result.metadata.labels?.[INSTANCE_LABEL] ?? '') !== (instanceId ?? ''),
-    ['metadata', 'labels', INSTANCE_LABEL],
-    'is not the instance id of this Sluice, which will leave the object alone',
-    instanceId ? `set it to "${instanceId}"` : 'remove it',
-  ).map(manifest.locate);
+  for (const wave of new Set(queue.map((each) => each.wave))) {
+    const members = queue.filter((each) => each.wave === wave);
+    await pMap(members, write, { concurrency: AT_ONCE });
+    if (failure) throw unfinished(...failure, inOrder());
+  }
+  return inOrder();
 }
 
 /**
@@ -131,19 +136,19 @@ export async function applyManifests(
   { cluster, log, instanceId }: Pick<Context, 'cluster' | 'log' | 'instanceId'>,
   namespace: string,
   bytes: Uint8Array,
-  { dryRun, source }: ApplyOptions = {},
+  { dryRun, source, ...rights }: ApplyOptions = {},
 ): Promise<Applied> {
-  const { manifests, warnings } = admitted(bytes, namespace);
+  const { manifests, warnings } = await admitted(cluster, namespace, bytes, rights);
   const sent = manifests.map(({ object }) => object);
-  const target = { cluster, namespace, source, holders: new Holders(cluster, namespace, sent) };
-  const prepared = await rehearse(target, manifests, warnings);
-  const done = dryRun ? prepared : await commitAll(target, prepared, log);
-  const applied = done.map(({ body, action }) => ({ kind: body.kind, name: body.metadata.name, action }));
+  const target = { cluster, source, live: new LiveObjects(cluster), holders: new Holders(cluster, sent) };
+  const queue = await rehearse(target, manifests, warnings);
+  warnings.push(...(await referenceWarnings(queue, target.live)));
+  const done = dryRun ? queue : await commitAll(target, queue, log);
+  const stepped = done.filter(({ body }) => isSubject(body));
+  warnings.push(...stepped.flatMap((each) => instanceWarnings(each, instanceId)));
   return {
-    applied,
-    subjects: applied.flatMap(({ kind, name }) =>
-      isSubjectKind(kind) && !dryRun ? [{ kind, namespace, name }] : [],
-    ),
-    warnings: [...warnings, ...done.flatMap((each) => instanceWarnings(each, instanceId))],
+    applied: done.map(({ body, action }) => ({ kind: body.kind, name: body.metadata.name, action })),
+    subjects: dryRun ? [] : stepped.map(({ body }) => subjectOf(body.kind as Subject['kind'], body)),
+    warnings: distinct(warnings).sort((a, b) => a.line - b.line),
   };
 }

@@ -7,12 +7,15 @@ import { marked } from '../../core/kube/metadata.ts';
 import { quoted } from '../../core/kube/problem.ts';
 import { withReplicas } from '../../core/manifest/carry.ts';
 import { ManifestRefusal } from '../../core/manifest/finding.ts';
-import type { Manifest } from '../../core/manifest/read.ts';
+import type { Manifest } from '../../core/manifest/manifest.ts';
 import { keptStampOf, SOURCE, type Source, stampOf, standingOf } from '../../core/model/source.ts';
 import type { Holders } from './holds.ts';
+import type { LiveObjects } from './live.ts';
 
 /** Not `sluice`, so that what a manifest declares is told apart from what a release holds. */
 const fieldManager = 'sluice-manifests';
+/** 500 objects take up to 1,500 requests, and API Gateway waits 30 s for the reply: at this many, each may take 0.5 s. */
+export const AT_ONCE = 32;
 const ATTEMPTS = 8;
 /** No object has this version. The server ignores it when it creates, and refuses it if one appeared meanwhile. */
 const IF_ABSENT = '1';
@@ -21,7 +24,7 @@ const COMMANDED = ['paused', 'restartAt', 'terminate'];
 
 export interface ApplyScope {
   cluster: Cluster;
-  namespace: string;
+  live: LiveObjects;
   holders: Holders;
   source?: Source;
 }
@@ -32,6 +35,8 @@ export interface Prepared {
   action: 'created' | 'configured' | 'unchanged';
   /** Absent if there is nothing to write. */
   op?: 'apply' | 'update';
+  /** The server could not try it, as it needs another object of the file. It is prepared when its turn comes. */
+  untried?: boolean;
   body: KubeObject;
   /** The object as it will be. */
   result: KubeObject;
@@ -42,9 +47,9 @@ async function bodyOf(
   { object, locate }: Manifest,
   live: KubeObject | undefined,
 ): Promise<KubeObject> {
-  const { namespace, source, holders } = target;
+  const { source, holders } = target;
   const resourceVersion = live ? live.metadata.resourceVersion : IF_ABSENT;
-  const placed = { ...object, metadata: { ...object.metadata, namespace, resourceVersion } };
+  const placed = { ...object, metadata: { ...object.metadata, resourceVersion } };
   const body = marked(placed, 'annotations', {
     [SOURCE]: source ? stampOf(source) : live && keptStampOf(live),
   });
@@ -58,10 +63,17 @@ function contentOf({ metadata, ...rest }: KubeObject): unknown {
   return { ...rest, metadata: without({ ...metadata }, ['managedFields', 'resourceVersion', 'generation']) };
 }
 
-async function prepareOnce(target: ApplyScope, manifest: Manifest): Promise<Prepared> {
-  const { cluster, namespace, source } = target;
+/** An unchanged object is still sent if that would change who owns a field, so that the next apply can remove it. */
+function isSettledAs(result: KubeObject, live: KubeObject): boolean {
+  const { managedFields } = live.metadata;
+  const declared = managedFields?.some(({ manager }) => manager === fieldManager);
+  return !!declared && isDeepStrictEqual(result.metadata.managedFields, managedFields);
+}
+
+async function prepareOnce(target: ApplyScope, manifest: Manifest, afresh: boolean): Promise<Prepared> {
+  const { cluster, source } = target;
   const dryRun = { fieldManager, dryRun: true };
-  const live = await cluster.get({ ...refOf(manifest.object), namespace });
+  const live = await (afresh ? cluster : target.live).get(refOf(manifest.object));
   if (source && live) {
     const standing = standingOf(source, live, fieldManager);
     if (standing === 'applied') return { manifest, action: 'unchanged', body: live, result: live };
@@ -90,6 +102,7 @@ async function prepareOnce(target: ApplyScope, manifest: Manifest): Promise<Prep
     }
   }
   const action = isDeepStrictEqual(contentOf(result), contentOf(live)) ? 'unchanged' : 'configured';
+  if (action === 'unchanged' && isSettledAs(result, live)) op = undefined;
   return { manifest, action, op, body, result };
 }
 
@@ -108,15 +121,14 @@ async function despiteConflicts<T>(
 }
 
 export function prepare(target: ApplyScope, manifest: Manifest): Promise<Prepared> {
-  return despiteConflicts(target, () => prepareOnce(target, manifest));
+  return despiteConflicts(target, (count) => prepareOnce(target, manifest, count > 1));
 }
 
 /** If the object has changed since the dry run, it is read and prepared again. */
 export function commit(target: ApplyScope, first: Prepared): Promise<Prepared> {
   return despiteConflicts(target, async (count) => {
-    const prepared = count === 1 ? first : await prepareOnce(target, first.manifest);
+    const prepared = count === 1 && !first.untried ? first : await prepareOnce(target, first.manifest, true);
     if (!prepared.op) return prepared;
-    // Even an unchanged object is sent, so that the next apply can remove the fields that this one declares.
     return { ...prepared, result: await target.cluster[prepared.op](prepared.body, { fieldManager }) };
   });
 }

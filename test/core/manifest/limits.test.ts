@@ -34,7 +34,9 @@ test.each(['one byte too many', 'too many objects', 'nested brackets', 'aliases 
 
 test('a file at the limits of size and objects is read whole', () => {
   const one = stringify(rollout('canary', { steps: steps(10, '1m', 50, 'pause') }));
-  const text = Array.from({ length: MAX_OBJECTS }, () => one).join('---\n');
+  const text = Array.from({ length: MAX_OBJECTS }, (_, index) => one.replace('web', `web-${index}`)).join(
+    '---\n',
+  );
   expect(lint(Buffer.from(text.padEnd(MAX_BYTES, '#')))).toEqual({
     problems: [],
     warnings: [],

@@ -67,7 +67,7 @@ export function applyPromises(promise) {
     ['a kind with no namespace', { apiVersion: 'v1', kind: 'Namespace' }, 'kind'],
     ['another namespace', inside('elsewhere', service('far')), 'metadata.namespace'],
     ['external addresses', external, 'spec.externalIPs'],
-    ['the same object again', service('web'), 'metadata.name'],
+    ['another object of the same name', { ...service('web'), spec: {} }, 'metadata.name'],
     ['a generated name', { ...service(''), metadata: { generateName: 'web-' } }, 'metadata.name'],
     ['a name that only the server refuses', service('1st'), 'metadata.name'],
     ['a pod template that only the server refuses', badPods, expect.stringMatching(/^spec\.template/)],
@@ -180,7 +180,9 @@ export function applyPromises(promise) {
           spec: { selector: { 'rollouts-pod-template-hash': 'new' } },
         }),
       );
-      await senderOf(switched, namespace).send(blueGreen());
+      const changed = blueGreen();
+      changed[0].spec.ports[0].port = 8080;
+      await senderOf(switched, namespace).send(changed);
       expect((await get('service', 'web-active')).spec.selector).toEqual({
         app: 'web',
         'rollouts-pod-template-hash': 'new',

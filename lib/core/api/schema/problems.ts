@@ -1,47 +1,8 @@
-import * as z from 'zod';
+import type * as z from 'zod';
 import { isFields } from '../../kube/fields.ts';
-import { type FieldPath, fieldOf, type Problem, quoted } from '../../kube/problem.ts';
+import { type FieldPath, type Problem, quoted } from '../../kube/problem.ts';
 import { nearestOf } from '../../kube/spelling.ts';
-
-type Schema = z.core.$ZodType;
-
-/** The schema inside any `lazy` and `optional`. */
-export function innerOf(schema: Schema): Schema {
-  return schema instanceof z.ZodLazy || schema instanceof z.ZodOptional ? innerOf(schema.unwrap()) : schema;
-}
-
-function childOf(schema: Schema | undefined, key: string | number): Schema | undefined {
-  const inner = schema && innerOf(schema);
-  if (inner instanceof z.ZodArray) return inner.element;
-  if (inner instanceof z.ZodRecord) return inner.valueType;
-  return inner instanceof z.ZodObject ? inner.shape[key] : undefined;
-}
-
-function fieldsAt(root: Schema, path: FieldPath): string[] {
-  const schema = path.reduce(childOf, root);
-  const inner = schema && innerOf(schema);
-  return inner instanceof z.ZodObject ? Object.keys(inner.shape) : [];
-}
-
-/** A wrong indent puts a field one or two levels from its home. */
-function homeOf(root: Schema, path: FieldPath, key: string): FieldPath | undefined {
-  const children = fieldsAt(root, path).map((field) => [...path, field]);
-  const grandchildren = children.flatMap((child) => fieldsAt(root, child).map((field) => [...child, field]));
-  const ancestors = path.map((_, index) => path.slice(0, -index - 1));
-  const homes = (places: FieldPath[]): FieldPath[] => places.filter((at) => fieldsAt(root, at).includes(key));
-  const below = homes([...children, ...grandchildren]);
-  return homes(ancestors)[0] ?? (below.length === 1 ? below[0] : undefined);
-}
-
-function unknownField(root: Schema, path: FieldPath, key: string): Problem {
-  const known = fieldsAt(root, path);
-  const nearest = nearestOf(key, known);
-  const home = nearest ? undefined : homeOf(root, path, key);
-  let remedy = known.length > 0 ? `remove it, or use one of ${known.join(', ')}` : 'remove it';
-  if (nearest) remedy = `did you mean "${nearest}"?`;
-  if (home) remedy = `move it ${home.length > 0 ? `under ${fieldOf(home)}` : 'to the top level'}`;
-  return { path: [...path, key], message: 'is not a known field', remedy };
-}
+import { type Checked, spellingOf, unknownField } from './unknown.ts';
 
 const TYPE_WORDS: Record<string, string> = {
   int: 'a whole number',
@@ -101,15 +62,43 @@ function complaintOf(issue: z.core.$ZodIssue): Omit<Problem, 'path'> {
 /** Suggestions cost a search each, and nobody reads more than this many. */
 const MOST_PROBLEMS = 50;
 
+type Key = [FieldPath, string];
+
+function unknownKeysOf(issues: readonly z.core.$ZodIssue[]): Key[] {
+  return issues.flatMap((issue) =>
+    issue.code === 'unrecognized_keys' ? issue.keys.map((key): Key => [issue.path as FieldPath, key]) : [],
+  );
+}
+
+/**
+ * Argo's CRD does not look into a plugin's settings, and a plugin passes over the keys that it does not know. A
+ * misspelling is not harmless even so: with `httpRoutse` beside a `grpcRoute`, HTTP requests would get no canary.
+ */
+const isLoose = (checked: Checked, [path, key]: Key): boolean =>
+  path.includes('plugins') && !spellingOf(checked, path, key);
+
 /** Where a value departs from its schema, misspelt fields first: they are often the cause of the rest. */
 export function shapeProblems(schema: z.ZodType, value: unknown): Problem[] {
-  const issues = schema.safeParse(value, { reportInput: true }).error?.issues.slice(0, MOST_PROBLEMS) ?? [];
-  const unknown: Problem[] = [];
-  const others: Problem[] = [];
-  for (const issue of issues) {
-    const path = issue.path as FieldPath;
-    if (issue.code !== 'unrecognized_keys') others.push({ path, ...complaintOf(issue) });
-    else unknown.push(...issue.keys.slice(0, MOST_PROBLEMS).map((key) => unknownField(schema, path, key)));
-  }
-  return [...unknown, ...others];
+  const issues = schema.safeParse(value, { reportInput: true }).error?.issues ?? [];
+  const checked = { schema, value };
+  const unknown = unknownKeysOf(issues).filter((key) => !isLoose(checked, key));
+  const others = issues.filter(({ code }) => code !== 'unrecognized_keys');
+  return [
+    ...unknown.slice(0, MOST_PROBLEMS).map(([path, key]) => unknownField(checked, path, key)),
+    ...others
+      .slice(0, MOST_PROBLEMS)
+      .map((issue) => ({ path: issue.path as FieldPath, ...complaintOf(issue) })),
+  ];
+}
+
+/** The unknown fields that `shapeProblems` lets pass. */
+export function shapeWarnings(schema: z.ZodType, value: unknown): Problem[] {
+  const checked = { schema, value };
+  return unknownKeysOf(schema.safeParse(value).error?.issues ?? [])
+    .filter((key) => isLoose(checked, key))
+    .slice(0, MOST_PROBLEMS)
+    .map(([path, key]) => ({
+      ...unknownField(checked, path, key),
+      message: 'is not a known field, and has no effect',
+    }));
 }
