@@ -78,12 +78,73 @@ test('a plan plays an experiment and a background analysis that never ends', asy
   expect(Math.floor(leastSeconds / 60)).toBe(24 * 60 + 5);
 });
 
+describe('a check that ends as soon as it starts is shown all the same', () => {
+  const once = structuredClone(successRate);
+  Object.assign(once.spec.metrics[0], { interval: undefined, count: undefined });
+
+  test.each([
+    [
+      'the analysis of this step',
+      '1 analysis',
+      basicCanary,
+      { steps: steps(50, { analysis: bySuccessRate }) },
+    ],
+    ['the pre-promotion analysis', '1 analysis', blueGreen, { prePromotionAnalysis: bySuccessRate }],
+    ['the post-promotion analysis', '1 analysis', blueGreen, { postPromotionAnalysis: bySuccessRate }],
+    [
+      'the background analysis',
+      'a background analysis',
+      basicCanary,
+      { analysis: bySuccessRate, steps: steps(50) },
+    ],
+  ])('%s', async (check, gates, manifestsOf, options) => {
+    const world = await World.given([once, ...manifestsOf(options)]);
+    const { out } = await sluice(world, 'plan -f -', {
+      stdin: manifestsOf({ ...options, colour: 'yellow' }),
+    });
+    expect(out.split(check)).toHaveLength(2);
+    expect(out).toMatch(new RegExp(`^Gates +${gates}$`, 'm'));
+  });
+});
+
+test('the plan of a Rollout is the same alone and beside others', async () => {
+  async function timelinesOf(manifests: object[]) {
+    const change = JSON.parse(JSON.stringify(manifests).replaceAll(':red', ':yellow'));
+    const setting = { namespace: 'shop', now: 0, podStartMs: 0, settleSeconds: 10 };
+    const forecasts = await forecastsOf({ manifests }, change, setting);
+    return forecasts.map(({ timeline }) => timeline.map(({ seconds, kind, pods }) => [seconds, kind, pods]));
+  }
+  const canary = (index) => renamed(istioHosts({ steps: steps(25, '11s', 50) }), index);
+  const slow = renamed(basicCanary({ steps: steps(...Array(15).fill('1s')) }), 3);
+  const [alone] = await timelinesOf(canary(1));
+  expect((await timelinesOf([...canary(1), ...canary(2), ...slow])).slice(0, 2)).toEqual([alone, alone]);
+});
+
+test.each([
+  [2, 'Capacity falls from 10 pods to 2.'],
+  [10, undefined],
+])('a Rollout of %i that takes over from a Deployment of 10 warns: %s', async (replicas, warning) => {
+  const { selector, template } = basicCanary()[1].spec;
+  const deployment = {
+    apiVersion: 'apps/v1',
+    kind: 'Deployment',
+    metadata: { name: 'web' },
+    spec: { replicas: 10, selector, template },
+  };
+  const workloadRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web', scaleDown: 'onsuccess' };
+  const stdin = [deployment, ...basicCanary({ replicas, spec: { template: undefined, workloadRef } })];
+  const { code, out } = await sluice(new World(), 'plan -f -', { stdin });
+  expect([code, /Capacity.*?\./.exec(out)?.[0]]).toEqual([0, warning]);
+  expect(out).toContain('Deployment web shrinks from 10 to 0 pods');
+  expect((await run('lint -', { stdin })).out.includes('has 10 pods; set it to 10')).toBe(replicas < 10);
+});
+
 test('a plan leaves out other Rollouts, and kinds that no release uses', async () => {
   const world = await World.given([...blueGreen(), ...example('standby')]);
   const config = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'web' } };
   expect((await forecastOf(world, [config, ...blueGreen({ colour: 'yellow' })])).name).toBe('web');
-  const { code, err } = await sluice(world, 'plan -f -', { stdin: [service('spare')] });
-  expect([code, err]).toEqual([1, expect.stringContaining('nothing to plan')]);
+  const { code, out } = await sluice(world, 'plan -f -', { stdin: [service('spare')] });
+  expect([code, out]).toEqual([0, expect.stringContaining('start no release')]);
 });
 
 test('a release that would not finish exits 7, and says why', async () => {

@@ -1,11 +1,21 @@
 import { KINDS, type KubeObject } from '../../core/kube/kube.ts';
 import { rankOf } from '../../core/manifest/kinds.ts';
+import { placedIn } from '../../core/manifest/together.ts';
 import type { RolloutView } from '../../core/model/view.ts';
 import { type Explanation, explanationOf } from '../../core/view/explanation.ts';
 import { bytesOf } from '../manifests.ts';
 import { refuseOversized } from './limits.ts';
 import { Rehearsal, type Setting } from './rehearsal.ts';
-import { type Change, type Entry, entryOf, type Frame, gatesOf, movesBetween, podsOf } from './timeline.ts';
+import {
+  type Change,
+  checksBetween,
+  type Entry,
+  entryOf,
+  type Frame,
+  gatesOf,
+  movesBetween,
+  podsOf,
+} from './timeline.ts';
 
 export interface Version {
   revision: number;
@@ -26,6 +36,8 @@ export interface Forecast {
   leastSeconds?: number;
   /** The most pods at once, less `replicas`. */
   peakExtraPods: number;
+  /** The pods that serve beforehand and at the end, if the end has fewer. */
+  capacityLoss?: { from: number; to: number };
   /** Why it never becomes Healthy. */
   stuck?: Explanation;
 }
@@ -36,6 +48,8 @@ interface Story {
   first?: Frame;
   last?: Frame;
   gates: ReadonlyMap<string, Change>;
+  /** The pods of a workload that it refers to, before any change. */
+  inherited?: number;
   timeline: Entry[];
   /** It has been seen in another phase than Healthy, since it last became Healthy. */
   unsettled: boolean;
@@ -70,15 +84,13 @@ export async function forecastsOf(
 
 /** A chart's output also holds ConfigMaps and the like, which play no part in a release. */
 export function releasedOf(objects: readonly KubeObject[]): Uint8Array {
-  const released = objects.filter((object) => rankOf(object) >= 0);
-  if (released.length === 0)
-    throw new Error('there is nothing to plan: the manifests hold no kind that a release uses');
-  return bytesOf(released);
+  return bytesOf(objects.filter((object) => rankOf(object) >= 0));
 }
 
 async function applyTo(rehearsal: Rehearsal, objects: readonly KubeObject[]): Promise<void> {
+  if (objects.length === 0) return;
   for (const object of objects)
-    if (object.kind === KINDS.clusterAnalysisTemplate.kind) rehearsal.embedded.put(object);
+    if (object.kind === KINDS.clusterAnalysisTemplate.kind) rehearsal.embedded.put(placedIn('', object));
   const context = rehearsal.contextFor(objects.find(({ kind }) => kind === 'Rollout'));
   await rehearsal.apply(context, releasedOf(objects));
 }
@@ -87,6 +99,7 @@ async function applyTo(rehearsal: Rehearsal, objects: readonly KubeObject[]): Pr
 async function record(rehearsal: Rehearsal): Promise<Map<string, Story>> {
   const stories = new Map<string, Story>();
   const startedAt = rehearsal.clock.now();
+  const sizes = rehearsal.workloadSizes();
   for (const rollout of rehearsal.rollouts()) {
     const first = await rehearsal.frameOf(rollout);
     stories.set(rollout.metadata.name, {
@@ -99,26 +112,32 @@ async function record(rehearsal: Rehearsal): Promise<Map<string, Story>> {
   }
   rehearsal.onChange = async (still: boolean, rollouts: readonly KubeObject[]): Promise<void> => {
     for (const rollout of rollouts) {
-      const story = stories.get(rollout.metadata.name) ?? { gates: new Map(), timeline: [], unsettled: true };
+      const story: Story = stories.get(rollout.metadata.name) ?? {
+        gates: new Map(),
+        timeline: [],
+        unsettled: true,
+      };
       stories.set(rollout.metadata.name, story);
-      extend(
-        story,
-        await rehearsal.frameOf(rollout),
-        Math.round((rehearsal.clock.now() - startedAt) / 1000),
-        still,
-      );
+      const frame = await rehearsal.frameOf(rollout);
+      story.inherited ??=
+        frame.workload && Math.max(frame.workload.size, sizes.get(frame.workload.title) ?? 0);
+      extend(story, frame, Math.round((rehearsal.clock.now() - startedAt) / 1000), still);
     }
   };
   return stories;
 }
 
 function extend(story: Story, frame: Frame, seconds: number, still: boolean): void {
-  const changes = movesBetween(story.last, frame);
+  const changes = [...movesBetween(story.last, frame), ...checksBetween(story.last, frame)];
   const healthy = frame.view.phase === 'Healthy';
   story.unsettled ||= !healthy;
   if (still) {
     const gates = gatesOf(frame.view);
-    for (const [key, gate] of gates) if (!story.gates.has(key)) changes.push(gate);
+    const latest = [...story.timeline, ...changes].findLast((change) => change.kind === 'gate')?.gate;
+    // A check that began before the plan did is known only by its wait.
+    const isTold = (change: Change): boolean =>
+      change.kind === 'gate' && change.gate === latest && (latest === 'analysis' || latest === 'experiment');
+    for (const [key, gate] of gates) if (!story.gates.has(key) && !isTold(gate)) changes.push(gate);
     story.gates = gates;
     if (healthy && story.unsettled) changes.push({ kind: 'healthy', text: 'the Rollout is Healthy' });
     story.unsettled = !healthy;
@@ -127,7 +146,19 @@ function extend(story: Story, frame: Frame, seconds: number, still: boolean): vo
   story.last = frame;
 }
 
-function forecastOf({ first, last, timeline }: Story): Forecast[] {
+/** A workload's pods go on serving beside the Rollout's, unless a Service is pinned to a revision. */
+function servingIn({ view, workload }: Frame): number {
+  return view.replicas + (view.routes.length === 0 ? (workload?.size ?? 0) : 0);
+}
+
+function capacityLossOf({ first, inherited = 0 }: Story, last: Frame): Forecast['capacityLoss'] {
+  const hasServed = first?.view.revisions.some(({ role }) => role === 'stable');
+  const from = first && hasServed ? servingIn(first) : inherited;
+  return from > servingIn(last) ? { from, to: servingIn(last) } : undefined;
+}
+
+function forecastOf(story: Story): Forecast[] {
+  const { first, last, timeline } = story;
   if (!last) return [];
   const { namespace, name, strategy, replicas, revisions, revision, phase } = last.view;
   const healthy = phase === 'Healthy';
@@ -143,6 +174,7 @@ function forecastOf({ first, last, timeline }: Story): Forecast[] {
       timeline,
       leastSeconds: healthy ? (timeline.findLast(({ kind }) => kind === 'healthy')?.seconds ?? 0) : undefined,
       peakExtraPods: Math.max(0, peak - replicas),
+      capacityLoss: capacityLossOf(story, last),
       stuck: healthy ? undefined : explanationOf(last.view),
     },
   ];

@@ -1,10 +1,13 @@
 import { connect } from '../../cluster/client.ts';
 import type { ApiReply, ApiRequest } from '../../cluster/transport.ts';
 import { isDue } from '../../core/analysis/due.ts';
+import { SLOT_LABEL } from '../../core/analysis/marks.ts';
 import type { AnalysisRun } from '../../core/api/analysis.ts';
 import type { Experiment } from '../../core/api/experiment.ts';
+import type { Rollout } from '../../core/api/rollout.ts';
 import { INSTANCE_LABEL } from '../../core/kube/keys.ts';
 import { controllerOf, KINDS, type KubeObject, type ReplicaSet, refOf } from '../../core/kube/kube.ts';
+import { workloadOf } from '../../core/snapshot/spec.ts';
 import { silentLog } from '../../lambda/log.ts';
 import { EmbeddedCluster } from '../../local/embedded/cluster.ts';
 import { VirtualClock } from '../../local/virtual-clock.ts';
@@ -12,14 +15,12 @@ import { applyManifests } from '../../operations/manifests/manifests.ts';
 import { submit } from '../../operations/submit.ts';
 import { viewOf } from '../../operations/view.ts';
 import type { Context, Subject } from '../../reconcile/context.ts';
-import { reconcileExperiment } from '../../reconcile/step/experiment.ts';
 import { reconcile } from '../../reconcile/step/reconcile.ts';
-import { reconcileRun } from '../../reconcile/step/run.ts';
 import { subjectOf } from '../../reconcile/subjects.ts';
 import { awaitsPerson } from '../verdict.ts';
 import { MOST_BYTES_READ, tooLong } from './limits.ts';
 import { isPassing, makePassing, passingAccess } from './passing.ts';
-import type { Frame } from './timeline.ts';
+import { CHECKS, type Frame } from './timeline.ts';
 
 export interface Setting {
   namespace: string;
@@ -33,13 +34,26 @@ const MOST_ROUNDS = 20_000;
 /** A release that wakes this often with nothing to write is stuck, as when one of its writes is always refused. */
 const MOST_IDLE_WAKES = 10;
 const STEP_MS = 60_000;
-/** Loaded beforehand: the virtual clock would run on while `reconcile` reads one of them from disk. */
-const STEPS = { Rollout: reconcile, AnalysisRun: reconcileRun, Experiment: reconcileExperiment };
 
-/** Writes that move no pod and no route. */
-const BOOKKEEPING = /\/namespaces\/[^/]+\/(events|rollouts|analysisruns|experiments)\b/;
+/** Writes that move no pod and no route, and start no check. */
+const BOOKKEEPING = /\/namespaces\/[^/]+\/(events|rollouts|analysisruns\/|experiments\/)/;
 
-/** The real step on the embedded cluster and a virtual clock. It has no way to reach another cluster. */
+function sizeOf({ kind, metadata, spec }: KubeObject): NonNullable<Frame['workload']> {
+  return {
+    title: `${kind} ${metadata.name}`,
+    size: (spec as { replicas?: number } | undefined)?.replicas ?? 0,
+  };
+}
+
+function slotOf({ kind, metadata }: KubeObject): keyof typeof CHECKS {
+  const slot = kind === 'Experiment' ? kind : (metadata.labels?.[SLOT_LABEL] ?? '');
+  return Object.hasOwn(CHECKS, slot) ? (slot as keyof typeof CHECKS) : 'Step';
+}
+
+/**
+ * The real step on the embedded cluster and a virtual clock. It has no way to reach another cluster. The clock stands
+ * still during a step, so that no Rollout's steps take time from another's.
+ */
 export class Rehearsal {
   readonly clock: VirtualClock;
   readonly embedded: EmbeddedCluster;
@@ -47,6 +61,7 @@ export class Rehearsal {
   onChange: (still: boolean, rollouts: readonly KubeObject[]) => Promise<void> = async () => {};
   readonly #setting: Setting;
   readonly #context: Context;
+  readonly #wakes = new Map<string | undefined, { at: number; idle: number }>();
   #writes = 0;
   #bytesRead = 0;
   #applying = false;
@@ -88,13 +103,20 @@ export class Rehearsal {
   /** Counts as one change: half of a file, such as a new route under the old spec, says nothing of traffic. */
   async apply(context: Context, manifests: Uint8Array): Promise<void> {
     this.#applying = true;
-    await this.clock.run(applyManifests(context, this.#setting.namespace, manifests));
+    await applyManifests(context, this.#setting.namespace, manifests, { ownRights: true });
     this.#applying = false;
     await this.onChange(false, this.rollouts());
   }
 
   rollouts(): KubeObject[] {
     return this.embedded.list(KINDS.rollout, this.#setting.namespace);
+  }
+
+  workloadSizes(): Map<string, number> {
+    const workloads = [KINDS.deployment, KINDS.replicaSet].flatMap((kind) =>
+      this.embedded.list(kind, this.#setting.namespace),
+    );
+    return new Map(workloads.map(sizeOf).map(({ title, size }) => [title, size]));
   }
 
   async frameOf(rollout: KubeObject): Promise<Frame> {
@@ -108,8 +130,15 @@ export class Rehearsal {
     const replicaSets = this.embedded
       .list<ReplicaSet>(KINDS.replicaSet, namespace)
       .filter((each) => owners.includes(controllerOf(each)?.uid));
+    const runs = this.embedded
+      .list(KINDS.analysisRun, namespace)
+      .filter((each) => controllerOf(each)?.uid === uid);
+    const ref = workloadOf(rollout as Rollout);
+    const workload = ref && this.embedded.get(ref);
     return {
       view,
+      workload: workload && sizeOf(workload),
+      checks: new Map([...runs, ...experiments].map((each) => [each.metadata.name, slotOf(each)])),
       sizes: new Map(replicaSets.map(({ metadata, spec }) => [metadata.name, spec.replicas ?? 1])),
     };
   }
@@ -123,10 +152,10 @@ export class Rehearsal {
         if (this.#bytesRead > MOST_BYTES_READ) throw tooLong();
         this.#stepped = object.kind === 'Rollout' ? object : undefined;
         const subject = subjectOf(object.kind as Subject['kind'], object);
-        const { wakeInMs = Infinity } = await this.clock.run(
-          STEPS[subject.kind](this.contextFor(object), subject, this.#limit()),
-        );
-        wakeAt = Math.min(wakeAt, this.clock.now() + wakeInMs);
+        const before = this.#writes;
+        const { wakeInMs = Infinity } = await reconcile(this.contextFor(object), subject, this.#limit());
+        const at = this.clock.now() + wakeInMs;
+        if (!this.#isStuck(object, at, this.#writes !== before)) wakeAt = Math.min(wakeAt, at);
         this.clock.advanceSync(0);
       }
       if (this.#writes === writes) return Math.min(wakeAt, this.clock.nextAt() ?? Infinity);
@@ -138,16 +167,23 @@ export class Rehearsal {
 
   /** Plays on until every Rollout is at rest or stuck, giving each promote as soon as it is awaited. */
   async play(): Promise<void> {
-    for (let round = 0, idle = 0; round < MOST_ROUNDS; round++) {
-      const writes = this.#writes;
+    for (let round = 0; round < MOST_ROUNDS; round++) {
       const wakeAt = await this.settle();
       await this.onChange(true, this.rollouts());
       if (await this.#promote(round)) continue;
-      if (wakeAt === Infinity || idle === MOST_IDLE_WAKES) return;
+      if (wakeAt === Infinity) return;
       this.#pass(Math.max(1, wakeAt - this.clock.now()));
-      idle = this.#writes === writes ? idle + 1 : 0;
     }
     throw new Error(`the release has not ended after ${MOST_ROUNDS} waits, which is as far as a plan goes`);
+  }
+
+  /** Counts only the wakes that an object asked for itself, so that a busy neighbour cannot make it look stuck. */
+  #isStuck({ metadata: { uid } }: KubeObject, wakeAt: number, wrote: boolean): boolean {
+    const last = this.#wakes.get(uid);
+    const woken = last !== undefined && last.at <= this.clock.now();
+    const idle = wrote ? 0 : (last?.idle ?? 0) + Number(woken);
+    this.#wakes.set(uid, { at: wakeAt, idle });
+    return idle >= MOST_IDLE_WAKES;
   }
 
   /**
@@ -167,7 +203,7 @@ export class Rehearsal {
       if (!awaitsPerson(await viewOf(context, subject))) continue;
       this.#stepped = rollout;
       const key = `plan-${this.#writes}-${round}`;
-      await this.clock.run(submit(context, subject, { verb: 'promote', key, sender: 'plan' }, this.#limit()));
+      await submit(context, subject, { verb: 'promote', key, sender: 'plan' }, this.#limit());
       promoted = true;
     }
     return promoted;

@@ -2,6 +2,7 @@ import { countText, percentText } from '../../core/view/explanation.ts';
 import { strategyOf } from '../../core/view/labels.ts';
 import { durationText } from '../../core/view/time.ts';
 import { explanationLines } from '../commands/get.ts';
+import { warningOf } from '../failure.ts';
 import { hanging, headingsOf, type Line, plain, type Tone, tableOf, toned } from '../terminal/text.ts';
 import type { Forecast, Version } from './forecast.ts';
 import type { Entry } from './timeline.ts';
@@ -15,11 +16,15 @@ const TONES: Record<Entry['kind'], Tone | undefined> = {
   size: undefined,
   route: 'cyan',
   gate: 'yellow',
+  workload: undefined,
+  background: 'yellow',
   healthy: 'green',
 };
 const HEADINGS = ['Time', 'Traffic', 'Pods', 'What happens'];
 const UNCHANGED = 'No pod or route would change.';
 const STUCK = 'It would not finish.';
+const NO_RELEASE =
+  'The manifests hold no Rollout, nor a workload that one refers to, so they start no release.';
 const LEGEND = 'Traffic is the share of the revision being released; Pods counts every revision.';
 
 function titleOf(forecast: Forecast): string {
@@ -45,11 +50,18 @@ function totalsOf({ timeline, leastSeconds, peakExtraPods, replicas }: Forecast)
     const count = gates.filter((each) => each === gate).length;
     return gate === 'analysis' && count > 1 ? `${count} analyses` : countText(count, gate);
   });
+  if (timeline.some(({ kind }) => kind === 'background')) tally.push('a background analysis');
   return [
     ...(leastSeconds === undefined ? [] : [['Least duration', durationText(leastSeconds * 1000)]]),
     ['Peak extra pods', `${peakExtraPods}, beside the ${countText(replicas, 'replica')}`],
     ['Gates', tally.join(', ') || 'none'],
   ];
+}
+
+function warningsOf({ capacityLoss: loss }: Forecast): string[] {
+  return loss
+    ? [`Capacity falls from ${loss.from} pods to ${loss.to}. Raise spec.replicas, unless that is meant.`]
+    : [];
 }
 
 function cellsOf({ seconds, traffic, pods, text }: Entry): [string, string, string, string] {
@@ -70,12 +82,16 @@ export function reportLines({ rollouts, assumptions }: Report): Line[] {
       ...facts(versionsOf(forecast)),
       '',
       ...(rows.length > 0 ? [...table, '', ...facts(totalsOf(forecast))] : [UNCHANGED]),
+      ...warningsOf(forecast).flatMap((text) => ['', warningOf(text)]),
       ...(forecast.stuck ? ['', toned('red', STUCK), ...explanationLines(forecast.stuck)] : []),
       '',
     ];
   });
   const legend = rollouts.some(({ timeline }) => timeline.length > 0) ? [LEGEND] : [];
-  return [...sections, ...[...legend, ...assumptions].map((text) => toned('dim', text))];
+  return [
+    ...(rollouts.length > 0 ? sections : [NO_RELEASE, '']),
+    ...[...legend, ...assumptions].map((text) => toned('dim', text)),
+  ];
 }
 
 /** No markup, cell or mention can come out of it. */
@@ -97,9 +113,10 @@ export function reportMarkdown({ rollouts, assumptions }: Report): string {
     return [
       `### ${escaped(`${namespace}/${name}`)}: ${titleOf(forecast)}`,
       ...(causes ? [`> **${STUCK}** ${causes}`] : []),
+      ...warningsOf(forecast).map((text) => `> **Warning:** ${escaped(text)}`),
       facts.join('\n'),
       timeline.length > 0 ? table.join('\n') : UNCHANGED,
     ];
   });
-  return `${[...sections, `<sub>${[LEGEND, ...assumptions].map(escaped).join(' ')}</sub>`].filter(Boolean).join('\n\n')}\n`;
+  return `${[...(rollouts.length > 0 ? sections : [NO_RELEASE]), `<sub>${[LEGEND, ...assumptions].map(escaped).join(' ')}</sub>`].filter(Boolean).join('\n\n')}\n`;
 }

@@ -8,6 +8,8 @@ export type Change = { text: string } & (
   | { kind: 'size'; replicaSet: string; from: number; to: number }
   | { kind: 'route'; route: RouteView }
   | { kind: 'gate'; gate: (typeof GATES)[number] }
+  | { kind: 'workload'; from: number; to: number }
+  | { kind: 'background' }
   | { kind: 'healthy' }
 );
 
@@ -25,9 +27,22 @@ export interface Frame {
   view: RolloutView;
   /** By ReplicaSet, with those of its experiments. */
   sizes: ReadonlyMap<string, number>;
+  /** What `workloadRef` names, such as `Deployment web`. */
+  workload?: { title: string; size: number };
+  /** The AnalysisRuns and Experiments that it has made, by name. */
+  checks: ReadonlyMap<string, keyof typeof CHECKS>;
 }
 
 const GATES = ['promote', 'unpause', 'pause', 'analysis', 'experiment'] as const;
+
+/** By the slot that each has in a release. */
+export const CHECKS = {
+  Step: 'the analysis of this step',
+  PrePromotion: 'the pre-promotion analysis',
+  PostPromotion: 'the post-promotion analysis',
+  Background: 'the background analysis',
+  Experiment: 'the experiment',
+};
 
 export function podsOf(frame: Frame | undefined): number {
   return [...(frame?.sizes.values() ?? [])].reduce((sum, size) => sum + size, 0);
@@ -47,8 +62,7 @@ export function movesBetween(before: Frame | undefined, after: Frame): Change[] 
     if (from === to) return [];
     const revision = after.view.revisions.find((each) => each.replicaSet === replicaSet);
     const subject = revision ? `revision ${revision.revision}` : replicaSet;
-    const text = `${subject} ${to > from ? 'grows' : 'shrinks'} from ${from} to ${countText(to, 'pod')}`;
-    return [{ kind: 'size', replicaSet, from, to, text }];
+    return [{ kind: 'size', replicaSet, from, to, text: resizeText(subject, from, to) }];
   });
   const routes = after.view.routes.flatMap((route): Change[] => {
     const was = before?.view.routes.find(({ id }) => id === route.id);
@@ -60,7 +74,27 @@ export function movesBetween(before: Frame | undefined, after: Frame): Change[] 
     if (!target && was.kind !== 'match') return [];
     return [{ kind: 'route', route, text: `${route.id} ${target ? `→ ${target}` : 'is removed'}` }];
   });
-  return [...sizes, ...routes];
+  return [...sizes, ...routes, ...workloadMoves(before?.workload, after.workload)];
+}
+
+function workloadMoves(before: Frame['workload'], after: Frame['workload']): Change[] {
+  if (!before || before.title !== after?.title || before.size === after.size) return [];
+  const [from, to] = [before.size, after.size];
+  return [{ kind: 'workload', from, to, text: resizeText(after.title, from, to) }];
+}
+
+function resizeText(subject: string, from: number, to: number): string {
+  return `${subject} ${to > from ? 'grows' : 'shrinks'} from ${from} to ${countText(to, 'pod')}`;
+}
+
+/** Told from the runs that are made, not from waits: one with a single measurement passes before time moves on. */
+export function checksBetween(before: Frame | undefined, after: Frame): Change[] {
+  return [...after.checks].flatMap(([name, slot]): Change[] => {
+    if (before?.checks.has(name)) return [];
+    if (slot === 'Background') return [{ kind: 'background', text: `starts ${CHECKS[slot]}${ASSUMED_PASS}` }];
+    const gate = slot === 'Experiment' ? 'experiment' : 'analysis';
+    return [{ kind: 'gate', gate, text: `waits for ${CHECKS[slot]}${ASSUMED_PASS}` }];
+  });
 }
 
 /** The gates that a release stands at. Each has a key, which stays the same for as long as it stands there. */
