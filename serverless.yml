@@ -34,6 +34,8 @@ functions:
     handler: dist/functions/onManifestChange.handler
     package:
       patterns: ["dist/functions/onManifestChange.mjs{,.map}"]
+    # Past API Gateway's 30 s on purpose, though a deploy warns of it: a slow apply must finish, even with no reply.
+    timeout: 250
     events: ${file(infra/stack.cjs):routes.onManifestChange}
     destinations:
       onFailure:

@@ -29,6 +29,11 @@ paths:
           required: false
           schema:
             type: boolean
+        - name: skipOtherKinds
+          in: query
+          required: false
+          schema:
+            type: boolean
         - name: reason
           in: query
           required: false

@@ -34,7 +34,11 @@ function parametersOf(route: RouteName): object[] {
     parameter('namespace', 'path', namespace),
     ...(ROUTES[route].path.includes('{name}') ? [parameter('name', 'path', objectName)] : []),
     ...(route === 'manifests'
-      ? [parameter('dryRun', 'query', z.boolean()), parameter('reason', 'query', reason)]
+      ? [
+          parameter('dryRun', 'query', z.boolean()),
+          parameter('skipOtherKinds', 'query', z.boolean()),
+          parameter('reason', 'query', reason),
+        ]
       : []),
     ...(route in COMMAND_BODIES ? [parameter('Idempotency-Key', 'header', idempotencyKey)] : []),
   ];

@@ -9,6 +9,9 @@ export type Invocation = Partial<Pick<LambdaContext, 'awsRequestId' | 'getRemain
 /** Kept back from Lambda's own limit, to queue what is left and to reply. */
 const RESERVE_MS = 3000;
 
+/** An apply goes on after API Gateway has given up at 30 s, because to stop would leave a large file half applied. */
+export const MANIFESTS_MS = 240_000;
+
 /** When an invocation's requests to a cluster must have ended. */
 export function endOf(clock: Clock, invocation: Invocation, atMostMs: number): number {
   const remainingMs = invocation.getRemainingTimeInMillis?.() ?? Number.POSITIVE_INFINITY;

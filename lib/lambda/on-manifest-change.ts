@@ -1,6 +1,6 @@
 import { Refusal } from '../core/kube/refusal.ts';
 import { onObjectCreated } from './bucket.ts';
-import { endOf } from './deadline.ts';
+import { endOf, MANIFESTS_MS } from './deadline.ts';
 import type { Deps } from './deps.ts';
 import { type Handler, lambdaOf } from './handler.ts';
 import { answer } from './http/answer.ts';
@@ -14,14 +14,14 @@ import { guarded, step, visiting } from './visit.ts';
 
 const operations = { ...reads, ...changes };
 
-const EVENT_MS = 25_000;
+const NOTICE_MS = 25_000;
 
 /** Validates all, then applies, then steps. For a notice, it just steps. */
 export function onManifestChangeHandler(deps: Deps): Handler<HttpReply | undefined> {
   return lambdaOf(deps, async (event, deps, invocation) => {
     const type = event['detail-type'];
     if (isHttpEvent(event)) return answer(operations, event, deps, invocation);
-    const endAt = endOf(deps.clock, invocation, EVENT_MS);
+    const endAt = endOf(deps.clock, invocation, type === NOTICE_TYPE ? NOTICE_MS : MANIFESTS_MS);
     if (type === 'Object Created') await onObjectCreated(deps, event, endAt);
     else if (type === NOTICE_TYPE) await onNotice(deps, event, endAt);
     else {

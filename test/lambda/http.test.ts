@@ -2,11 +2,12 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { openApiText } from '../../infra/openapi/document.ts';
 import { OPERATIONS, REPLIES } from '../../infra/openapi/operations.ts';
+import { MAX_OBJECTS } from '../../lib/core/manifest/limits.ts';
 import { abortHandler } from '../../lib/lambda/abort.ts';
 import { ROUTES } from '../../lib/lambda/http/routes.ts';
 import { promoteHandler } from '../../lib/lambda/promote.ts';
 import { inProcessAccess } from '../../lib/metrics/in-process.ts';
-import { istioHosts, rollout, steps } from '../support/builders.ts';
+import { istioHosts, rollout, service, steps } from '../support/builders.ts';
 import { CALLER, httpEvent } from './events.ts';
 import { canary, Rig, SHOP, silence, yamlOf } from './rig.ts';
 
@@ -103,6 +104,41 @@ describe('manifests', () => {
     expect(body.applied).toContainEqual({ kind: 'Rollout', name: 'web', action: 'configured' });
     expect([rig.colour, rig.sent]).toEqual(['red', []]);
   });
+
+  test('of another kind are refused whole, unless they are to be skipped', async () => {
+    const rig = new Rig();
+    const account = { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'web' } };
+    const chart = yamlOf([rollout('canary'), account]);
+    expect((await rig.post('manifests', chart)).body).toMatchObject({
+      status: 422,
+      problems: [{ document: 2, field: 'kind', remedy: expect.stringContaining('skipOtherKinds=true') }],
+    });
+    expect(rig.rollout).toBeUndefined();
+    expect((await rig.post('manifests?skipOtherKinds=true', chart)).body).toMatchObject({
+      applied: [{ kind: 'Rollout', action: 'created' }],
+      warnings: [{ document: 2, object: 'ServiceAccount/web' }],
+    });
+    expect(rig.embedded.list(account)).toEqual([]);
+  });
+
+  test.each([
+    { latencyMs: 300, withinSeconds: 30 },
+    { latencyMs: 3000, withinSeconds: 250 },
+  ])(
+    'at the limit of objects are all applied within $withinSeconds s, if each request takes $latencyMs ms',
+    async ({ latencyMs, withinSeconds }) => {
+      const rig = new Rig();
+      rig.before = () => rig.clock.sleep(latencyMs);
+      const objects = Array.from({ length: MAX_OBJECTS }, (_, index) =>
+        index % 5 ? service(`web-${index}`) : { ...rollout('canary'), metadata: { name: `web-${index}` } },
+      );
+      const start = rig.clock.now();
+      const event = httpEvent('POST', `${SHOP}/manifests`, JSON.stringify(objects));
+      expect((await rig.invoke('onManifestChange', event, 250)).statusCode).toBe(200);
+      expect(rig.clock.now() - start).toBeLessThan(withinSeconds * 1000);
+      expect(objects.slice(0, 2).flatMap((kind) => rig.embedded.list(kind))).toHaveLength(MAX_OBJECTS);
+    },
+  );
 
   test('that take long to step are answered in time, and the queue gets the rest', async () => {
     const rig = new Rig();

@@ -24,6 +24,8 @@ export interface ApiOptions {
 const RETRY_DELAYS_MS = [250, 1000];
 /** A little past API Gateway's own limit, so that its answer is the one reported. */
 const TIMEOUT_MS = 35_000;
+/** `sluice run` has no gateway in front, and may take four minutes over manifests. */
+const MANIFESTS_TIMEOUT_MS = 290_000;
 
 const problemBody = z.object({
   detail: z.string().optional(),
@@ -109,9 +111,10 @@ function callOf(url: URL, body?: object, key?: string): Call {
 async function exchange<T>({ url, ...init }: Call): Promise<T> {
   let status: number;
   let text: string;
+  const signal = AbortSignal.timeout(url.pathname.endsWith('/manifests') ? MANIFESTS_TIMEOUT_MS : TIMEOUT_MS);
   try {
     // A redirect would carry the signature to a host that the user did not name.
-    const reply = await fetch(url, { ...init, redirect: 'manual', signal: AbortSignal.timeout(TIMEOUT_MS) });
+    const reply = await fetch(url, { ...init, redirect: 'manual', signal });
     [status, text] = [reply.status, await reply.text()];
   } catch (error) {
     const cause = messageOf(error instanceof Error && error.cause ? error.cause : error);

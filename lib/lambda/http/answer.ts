@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Refusal } from '../../core/kube/refusal.ts';
-import { endOf, type Invocation } from '../deadline.ts';
+import { endOf, type Invocation, MANIFESTS_MS } from '../deadline.ts';
 import type { Deps } from '../deps.ts';
 import { parsed } from '../names.ts';
 import { type Visit, visiting } from '../visit.ts';
@@ -12,6 +12,7 @@ import { type RequestTarget, ROUTES, type RouteName, targetOf } from './routes.t
 export interface Call extends RequestTarget {
   event: HttpEvent;
   dryRun: boolean;
+  skipOtherKinds: boolean;
   reason?: string;
 }
 
@@ -26,7 +27,8 @@ const REQUEST_MS = 24_000;
 const STEPPING_MS = 10_000;
 
 const noQuery = z.strictObject({});
-const manifestsQuery = z.strictObject({ dryRun: z.enum(['true', 'false']).optional(), reason });
+const flag = z.enum(['true', 'false']).optional();
+const manifestsQuery = z.strictObject({ dryRun: flag, skipOtherKinds: flag, reason });
 
 export async function answer(
   operations: Operations,
@@ -46,12 +48,14 @@ export async function answer(
   if (!operation)
     throw new Refusal(404, `this route belongs to the function ${ROUTES[target.route].function}`);
   // Strict, because a `?dryRun=true` that a command ignored would promote for real.
-  const schema: z.ZodType<{ dryRun?: string; reason?: string }> =
+  const schema: z.ZodType<{ dryRun?: string; skipOtherKinds?: string; reason?: string }> =
     target.route === 'manifests' ? manifestsQuery : noQuery;
   const query = parsed(schema, queryOf(event), 'the query');
-  const work = operation({ ...target, event, dryRun: query.dryRun === 'true', reason: query.reason }, deps);
+  const flags = { dryRun: query.dryRun === 'true', skipOtherKinds: query.skipOtherKinds === 'true' };
+  const work = operation({ ...target, event, ...flags, reason: query.reason }, deps);
+  const endAt = endOf(deps.clock, invocation, target.route === 'manifests' ? MANIFESTS_MS : REQUEST_MS);
   const until = deps.clock.now() + STEPPING_MS;
-  const result = await visiting(deps, target.cluster, endOf(deps.clock, invocation, REQUEST_MS), (visit) =>
+  const result = await visiting(deps, target.cluster, endAt, (visit) =>
     work({ ...visit, until: Math.min(until, visit.until) }),
   );
   return jsonReply(result);

@@ -28,12 +28,13 @@ async function stepEdited(
 
 /** The routes that only `onManifestChange` answers. */
 export const changes: Operations = {
-  manifests: ({ event, namespace, dryRun, reason }) => {
+  manifests: ({ event, namespace, dryRun, skipOtherKinds, reason }) => {
     const bytes = bytesOf(event);
     return async (unguarded) => {
       const visit = guarded(unguarded);
       const { applied, subjects, warnings } = await applyManifests(visit.context, namespace, bytes, {
         dryRun,
+        skipOtherKinds,
       });
       if (!dryRun) {
         visit.context.log.info('applied manifests', { namespace, applied });
