@@ -4,6 +4,7 @@ import { pathOf } from '../cluster/paths.ts';
 import type { Right } from '../cluster/rights.ts';
 import type { ApiReply } from '../cluster/transport.ts';
 import { Fault } from '../core/analysis/fault.ts';
+import { OPEN_TO } from '../core/kube/keys.ts';
 import { KINDS, type ObjectRef } from '../core/kube/kube.ts';
 import { type HttpReply, type HttpRequest, MAX_REPLY_BYTES, TOO_LARGE } from './exchange.ts';
 import { proxyGrantOf } from './grants.ts';
@@ -13,6 +14,8 @@ import type { Inquiry } from './inquiry.ts';
 const SERVICE_HOST = /^([a-z][a-z0-9-]*)(?:\.([a-z0-9][a-z0-9-]*)(\.svc(?:\..+)?)?)?$/;
 /** The API server would take these as said by Sluice, and passes none of them on. */
 const API_HEADERS = /^(?:authorization$|impersonate-|x-remote-)/;
+/** The query APIs of Prometheus, Datadog, InfluxDB and Graphite, below any plain prefix, such as Mimir's `/prometheus`. */
+const QUERY_PATH = /^(?:\/[\w:.-]+)*\/(?:api\/v[12]\/query(?:_range|\/scalar)?|render)$/;
 
 /** The Service that a host names. As in a pod, a Service wins over a public name that is spelt the same. */
 export async function serviceOf(url: URL, inquiry: Inquiry): Promise<ObjectRef | undefined> {
@@ -44,19 +47,46 @@ export function proxyRightOf(service: ObjectRef, url: URL, method: string): Righ
   return { verb, resource: 'services', subresource: 'proxy', namespace, name: targetOf(service, url) };
 }
 
-export async function viaProxy(
-  { url, method, headers, body }: HttpRequest,
+/**
+ * The team boundary. A namespace grants its proxy to Sluice, and so to every team's templates, past any NetworkPolicy.
+ * They may query a metric store there. For any other request, the Service itself must name their namespace.
+ */
+async function isOpen(service: ObjectRef, url: URL, { cluster, namespace }: Inquiry): Promise<boolean> {
+  if (service.namespace === namespace || QUERY_PATH.test(url.pathname)) return true;
+  const callers = (await cluster.get(service))?.metadata.annotations?.[OPEN_TO] ?? '';
+  return callers.split(',').some((caller) => ['*', namespace].includes(caller.trim()));
+}
+
+/** Throws a `Fault` for a request that the proxy is not to be given, whatever RBAC allows. */
+export async function checkProxied(
+  url: URL,
+  headers: readonly string[],
   service: ObjectRef,
-  { cluster, signal }: Inquiry,
-): Promise<HttpReply> {
-  const header = Object.keys(headers).find((name) => API_HEADERS.test(name));
+  inquiry: Inquiry,
+): Promise<void> {
+  const { namespace, name } = service;
+  const header = headers.find((each) => API_HEADERS.test(each));
   if (header)
     throw new Fault(
       `the API server's proxy cannot pass the ${header} header to ${url.host}; use an address that Sluice reaches directly`,
     );
   // The URL has lost its plain dot segments, but the API server decodes the path once more.
   if (/(?:\/|%2f|%5c)(?:\.|%2e){2}(?:\/|%2f|%5c|$)/i.test(url.pathname))
-    throw new Fault(`the path would lead out of Service ${service.namespace}/${service.name}`);
+    throw new Fault(`the path would lead out of Service ${namespace}/${name}`);
+  if (!(await isOpen(service, url, inquiry)))
+    throw new Fault(
+      `Service ${namespace}/${name} is not open to namespace ${inquiry.namespace}; its owner can add ` +
+        `${inquiry.namespace} to its annotation ${OPEN_TO}`,
+    );
+}
+
+export async function viaProxy(
+  { url, method, headers, body }: HttpRequest,
+  service: ObjectRef,
+  inquiry: Inquiry,
+): Promise<HttpReply> {
+  const { cluster, signal } = inquiry;
+  await checkProxied(url, Object.keys(headers), service, inquiry);
   const prefix = `${pathOf({ ...service, name: undefined })}/${targetOf(service, url)}/proxy`;
   const path = prefix + url.pathname + url.search;
   const reply = await cluster

@@ -1,5 +1,6 @@
 // Nothing here opens a socket: names are resolved, and requests answered, by stand-ins.
 import { describe, expect, test } from 'vitest';
+import { OPEN_TO } from '../../lib/core/kube/keys.ts';
 import { KINDS } from '../../lib/core/kube/kube.ts';
 import { metricAccess } from '../../lib/metrics/access.ts';
 import { check, json, Rig, secretArg } from '../support/analysis-rig.ts';
@@ -93,6 +94,17 @@ describe('the service proxy', () => {
     const rig = new Rig();
     const paths = [];
     rig.put(KINDS.service, 'checks', { spec: { ports: [{ port: 80 }] } });
+    const owned = (namespace, name, openTo?) =>
+      rig.put(
+        KINDS.service,
+        name,
+        { spec: { ports: [{ port: 80 }] } },
+        { namespace, annotations: { [OPEN_TO]: openTo } },
+      );
+    owned('monitoring', 'p', '*');
+    owned('bank', 'pay');
+    owned('bank', 'rates', 'cart, shop');
+    owned('bank', 'ledger', 'shopping');
     rig.embedded.intercept = (request) => {
       if (!request.path.includes('/proxy')) return undefined;
       paths.push(request.path.replace('/api/v1/namespaces/', ''));
@@ -106,8 +118,10 @@ describe('the service proxy', () => {
     ['https://p.monitoring.svc.cluster.local./', 'monitoring/services/https:p:443/proxy/'],
     ['http://checks.shop/a', 'shop/services/http:checks:80/proxy/a'],
     ['http://checks/a', 'shop/services/http:checks:80/proxy/a'],
+    ['http://rates.bank/a', 'bank/services/http:rates:80/proxy/a'],
+    ['http://pay.bank/api/v1/query?query=up', 'bank/services/http:pay:80/proxy/api/v1/query?query=up'],
     ['http://example.com/a', undefined],
-    ['http://p.monitoring.svc.example.com/a', undefined],
+    ['http://q.monitoring.svc.example.com/a', undefined],
   ])('%s goes to %s', async (url, path) => {
     const { rig, paths } = proxied();
     expect((await rig.measure(at(url))).phase).toBe('Successful');
@@ -119,10 +133,19 @@ describe('the service proxy', () => {
     [at('http://checks/%2e%2e%2Fb'), /lead out of Service/],
     [at('http://checks/', { headers: [{ key: 'Impersonate-User', value: 'a' }] }), /cannot pass/],
     [at('http://checks/', { headers: [{ key: 'Authorization', value: 'a' }] }), /cannot pass/],
+    [at('http://pay.bank.svc/refund', { method: 'POST' }), /Service bank\/pay is not open to namespace shop/],
+    [at('http://pay.bank/refund%3F/api/v1/query'), /not open to/],
+    [at('http://ledger.bank/'), /not open to/],
   ])("gives a template none of Sluice's rights: case %#", async (metric, message) => {
     const { rig, paths } = proxied();
     expect((await rig.measure(metric)).message).toMatch(message);
     expect(paths).toEqual([]);
+  });
+
+  test("follows no redirect to another team's Service", async () => {
+    const { rig, paths } = proxied(() => redirect('http://pay.bank.svc/refund'));
+    expect((await rig.measure(at('http://checks/a'))).message).toMatch(/not open to/);
+    expect(paths).toHaveLength(1);
   });
 
   test('follows a redirect that the API server rewrote', async () => {

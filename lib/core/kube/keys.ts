@@ -26,6 +26,8 @@ export const STABLE_AT = 'sluice/stable-at';
 export const LEAVING = 'sluice/leaving';
 /** On a Service: an apply that only drops the hash from its selector is to leave it there. */
 export const KEEP_PIN = 'sluice/keep-pin';
+/** On a Service: the other namespaces whose templates may call it. */
+export const OPEN_TO = 'sluice/open-to';
 export const STANDBY_REPLICAS = 'sluice/standby-replicas';
 export const SETTLE_SECONDS = 'sluice/settle-seconds';
 export const STOP_DELAY_SECONDS = 'sluice/stop-delay-seconds';
