@@ -11,6 +11,9 @@ export const secretGrantOf = (namespace: string, name: string): string =>
 export const proxyGrantOf = (namespace: string, name: string): string =>
   `Sluice may not use the proxy to Service ${namespace}/${name}; ${binding('sluice-proxy', namespace)}`;
 
+export const sharingOf = (namespace: string, name: string): string =>
+  `Or share one with every namespace: set SLUICE_SHARED_SECRETS=${namespace}/${name}, and bind sluice-secrets in ${namespace}`;
+
 /** The role that the template names, or else the namespace's first. Its own grants come before `*`. */
 export function roleOf(
   { access, namespace }: { access: MetricPolicy; namespace: string },

@@ -7,12 +7,13 @@ import { Fault } from '../core/analysis/fault.ts';
 import { profileOf } from '../core/analysis/provider-needs.ts';
 import { isSet } from '../core/analysis/provider-problems.ts';
 import type { Argument, Metric, MetricProvider } from '../core/api/analysis.ts';
-import { proxyGrantOf, roleOf, secretGrantOf } from './grants.ts';
+import { type Call, callsOf, profileCallOf } from './calls.ts';
+import { proxyGrantOf, roleOf, secretGrantOf, sharingOf } from './grants.ts';
 import { addressesOf, checkHost, hostOf } from './guard.ts';
 import type { Inquiry } from './inquiry.ts';
 import { atProfile, isShareable } from './profile.ts';
 import { Secrets } from './secrets.ts';
-import { proxyRightOf, serviceOf } from './service-proxy.ts';
+import { checkProxied, proxyRightOf, serviceOf } from './service-proxy.ts';
 
 export interface Foresight extends Omit<Inquiry, 'secrets'> {
   /** Whose rights count, if not the caller's own. */
@@ -21,43 +22,25 @@ export interface Foresight extends Omit<Inquiry, 'secrets'> {
   sharedFrom?: string;
 }
 
-export interface Lacks {
-  /** Each with its remedy. */
-  lacks: string[];
-  /** The answer depends on who asks. */
-  usesGrants: boolean;
-}
-
 /** In fixed words. The server's may differ each time, and each would be stored, and prompt another step. */
 const UNANSWERED = 'the API server did not answer when its grants were checked';
+
+/** An argument that is known only in the release stands in the scheme or the host. */
+const UNKNOWN_HOST = /^[^/]*(\/\/)?[^/]*\{\{/;
 
 /** Any other refusal, such as that of a server with no access reviews, would hold the release for good. */
 const isPassing = ({ status }: ApiError): boolean => status < 400 || status === 429 || status >= 500;
 
-interface Call {
-  address?: string;
-  method: string;
-}
-
-function callsOf({ prometheus, web, graphite }: MetricProvider, { access }: Inquiry): Call[] {
-  const { oauth2 } = (prometheus ?? web)?.authentication ?? {};
-  return [
-    prometheus && { address: prometheus.address || access.prometheusAddress, method: 'POST' },
-    web && { address: web.url, method: web.method || 'GET' },
-    graphite && { address: graphite.address, method: 'GET' },
-    oauth2 && { address: oauth2.tokenUrl, method: 'POST' },
-  ].flatMap((call) => call ?? []);
-}
-
-class Survey implements Lacks {
+class Survey {
+  /** Each with its remedy. */
   readonly lacks: string[] = [];
-  usesGrants = false;
   readonly #foresight: Foresight;
 
   constructor(foresight: Foresight) {
     this.#foresight = foresight;
   }
 
+  /** A `Fault` is noted as a lack, with `more` after it. */
   async noting<T>(look: () => T | Promise<T>, more = ''): Promise<T | undefined> {
     try {
       return await look();
@@ -78,17 +61,15 @@ class Survey implements Lacks {
     if (granted === false) throw new Fault(grant);
   }
 
-  /** The values of the keys, if they can be read. */
-  async secret(
-    { secrets, namespace }: Inquiry,
+  /** What `read` gives, if the Secret can be read. */
+  async secret<T>(
+    namespace: string,
     name: string,
-    keys: readonly string[],
+    read: () => Promise<T>,
     more = '',
-  ): Promise<string[] | undefined> {
-    this.usesGrants = true;
-    const grant = secretGrantOf(namespace, name);
-    const read = (): Promise<string[]> => Promise.all(keys.map((key) => secrets.value(name, key)));
+  ): Promise<T | undefined> {
     if (!this.#foresight.group) return this.noting(read, more);
+    const grant = secretGrantOf(namespace, name);
     await this.noting(() => this.#require({ verb: 'get', resource: 'secrets', namespace, name }, grant));
     // That the caller may not read it says nothing of the group.
     return this.noting(
@@ -98,36 +79,41 @@ class Survey implements Lacks {
   }
 
   /** A name is not looked up: one that does not resolve now may in a minute. */
-  async call(inquiry: Inquiry, { address = '', method }: Call): Promise<void> {
-    const unknown = /^[^/]*(\/\/)?[^/]*\{\{/.test(address);
-    if (unknown || !URL.canParse(address)) return;
+  async call(inquiry: Inquiry, { address = '', path = '', method, headers }: Call): Promise<void> {
+    if (UNKNOWN_HOST.test(address) || !URL.canParse(address)) return;
     const url = new URL(address);
-    await this.noting(async () => {
+    url.pathname = url.pathname.replace(/\/$/, '') + path;
+    const service = await this.noting(async () => {
       checkHost(inquiry.access, url);
       const host = hostOf(url).replace(/^\[|\]$/g, '');
       if (isIP(host) || host === 'localhost') await addressesOf(inquiry.access, url);
-      const service = await serviceOf(url, inquiry);
-      if (!service) return;
-      this.usesGrants = true;
-      await this.#require(
-        proxyRightOf(service, url, method),
-        proxyGrantOf(service.namespace ?? '', service.name),
-      );
+      return serviceOf(url, inquiry);
+    });
+    if (!service) return;
+    const { namespace = '', name } = service;
+    await this.noting(() => this.#require(proxyRightOf(service, url, method), proxyGrantOf(namespace, name)));
+    await this.noting(async () => {
+      await checkProxied(url, headers, service, inquiry);
+      // One of the Rollout's own namespace may be an experiment's, which the release is yet to make.
+      if (namespace !== this.#foresight.namespace && !(await inquiry.cluster.get(service)))
+        throw new Fault(`Service ${namespace}/${name} not found; create it, or mend the metric's address`);
     });
   }
 
   async profile(provider: MetricProvider, own: Inquiry): Promise<void> {
-    const { name, keys = [], addressKey = '' } = profileOf(provider) ?? {};
-    const inquiry = name && !name.includes('{{') && (await this.noting(() => atProfile(provider, own)));
+    const profile = profileOf(provider);
+    if (!profile || profile.name.includes('{{')) return;
+    const { name, keys, addressKey } = profile;
+    const inquiry = await this.noting(() => atProfile(provider, own));
     if (!inquiry) return;
+    const { secrets, namespace } = inquiry;
     const { sharedFrom = 'NAMESPACE' } = this.#foresight;
-    const sharing =
-      inquiry === own && isShareable(provider)
-        ? `. Or share one with every namespace: SLUICE_SHARED_SECRETS=${sharedFrom}/${name}`
-        : '';
-    if (!(await this.secret(inquiry, name, keys, sharing))) return;
-    const address = await inquiry.secrets.setting(name, addressKey);
-    await this.call(inquiry, { address: address?.trim(), method: 'POST' });
+    const sharing = inquiry === own && isShareable(provider) ? `. ${sharingOf(sharedFrom, name)}` : '';
+    const data = await this.secret(namespace, name, () => secrets.dataOf(name), sharing);
+    if (!data) return;
+    for (const key of keys.filter((each) => !data[each]))
+      this.lacks.push(`Secret ${namespace}/${name} has no key "${key}"`);
+    await this.call(inquiry, profileCallOf(provider, (await secrets.setting(name, addressKey))?.trim()));
   }
 }
 
@@ -135,26 +121,25 @@ export async function lacksOf(
   source: Metric,
   args: Argument[] | undefined,
   foresight: Foresight,
-): Promise<Lacks> {
-  const secrets = new Secrets(foresight.cluster, foresight.namespace);
+): Promise<string[]> {
+  const { cluster, namespace, access } = foresight;
+  const secrets = new Secrets(cluster, namespace);
   const inquiry = { ...foresight, secrets };
   const survey = new Survey(foresight);
   const values = new Map<string, string>();
   for (const [argument, { name, key }] of secretsUsedBy(source, args)) {
-    const [value] = (await survey.secret(inquiry, name, [key])) ?? [];
+    const value = await survey.secret(namespace, name, () => secrets.value(name, key));
     if (value !== undefined) values.set(argument, value);
   }
   const { provider } =
     (await survey.noting(() => resolveMetric(source, argumentLookup(args, values)))) ?? source;
   await survey.profile(provider, inquiry);
-  for (const call of callsOf(provider, inquiry)) await survey.call(inquiry, call);
-  if (provider.prometheus && !provider.prometheus.address && !inquiry.access.prometheusAddress)
+  for (const call of callsOf(provider, access)) await survey.call(inquiry, call);
+  if (provider.prometheus && !provider.prometheus.address && !access.prometheusAddress)
     survey.lacks.push('the metric gives no address, and SLUICE_PROMETHEUS_ADDRESS is not set');
   const { sigv4 } = provider.prometheus?.authentication ?? {};
   const roleArn = isSet(sigv4) ? sigv4.roleArn : undefined;
-  if ((provider.cloudWatch || isSet(sigv4)) && !roleArn?.includes('{{')) {
-    survey.usesGrants = true;
+  if ((provider.cloudWatch || isSet(sigv4)) && !roleArn?.includes('{{'))
     await survey.noting(() => roleOf(inquiry, roleArn));
-  }
-  return { lacks: survey.lacks.map((lack) => secrets.redact(lack)), usesGrants: survey.usesGrants };
+  return survey.lacks.map((lack) => secrets.redact(lack));
 }

@@ -99,7 +99,7 @@ async function withNeeds(
   argo?: KubeObject,
 ): Promise<Handover> {
   const found = await lacksIn(context, facts, { group: RBAC_GROUP, sharedFrom: argo?.metadata.namespace });
-  return { ...handover, needs: found?.lacks ?? [] };
+  return { ...handover, needs: found ?? [] };
 }
 
 function adoptionOf({ instanceId }: Context, planned: Plan): Handover {

@@ -42,7 +42,7 @@ describe('a release that cannot measure', () => {
   test.each([
     ['a routed canary', istioHosts({ ...STEPS, spec })],
     ['a canary with no router', basicCanary({ steps: steps(50, '30s'), analysis, spec })],
-    ['blue-green', blueGreen({ postPromotionAnalysis: analysis, spec })],
+    ['blue-green', blueGreen({ postPromotionAnalysis: analysis, abortScaleDownDelaySeconds: 0, spec })],
   ])('waits with no pod and no deadline, and goes on once it can: %s', async (_, manifests) => {
     const { world } = await held([template(DATADOG), ...manifests]);
     expect([world.created, world.status.phase, world.status.abort]).toEqual([[], 'Progressing', undefined]);
@@ -52,6 +52,8 @@ describe('a release that cannot measure', () => {
     expect(world.writes).toBe(writes);
 
     await world.apply(datadogSecret('shop'));
+    await world.clock.run(world.runner.tick());
+    expect(world.created).toContain('yellow');
     await promoted(world);
   });
 
@@ -63,15 +65,37 @@ describe('a release that cannot measure', () => {
     ['has no key "app-key"', DATADOG],
     ['SLUICE_METRIC_ROLES', { cloudWatch: { metricDataQueries: [{ id: 'up', metricStat }] } }],
     ['SLUICE_PROMETHEUS_ADDRESS', { prometheus: { query: 'up' } }],
+    [
+      'Service graphs/graphite not found',
+      { graphite: { address: 'http://graphite.graphs.svc', query: 'target=up' } },
+    ],
+    ['not open to namespace shop', web('http://pay.bank.svc/health')],
+    ['Secret shop/newrelic not found', { newRelic: { query: 'SELECT 1' } }],
+    ['cannot pass the authorization header to web.shop.svc', { influxdb: { query: 'buckets()' } }],
+    [
+      'cannot pass the authorization header',
+      {
+        prometheus: {
+          address: 'http://web.shop.svc',
+          query: 'up',
+          authentication: { basicAuth: { username: 'a', password: 'b' } },
+        },
+      },
+    ],
   ])('says why: %s', async (cause, provider) => {
     const args = [{ name: 'hash', valueFrom: { podTemplateHashValue: 'Latest' } }];
     const { world, hops } = await held(
       [
         datadogSecret('shop', { 'app-key': undefined }),
+        {
+          ...datadogSecret('shop'),
+          metadata: { name: 'influxdb' },
+          stringData: { address: 'http://web.shop.svc', authToken: 'token-value', org: 'shop' },
+        },
         template(provider, { args: [{ name: 'hash' }] }),
         ...basicCanary({ steps: steps(50, { analysis: { ...analysis, args } }) }),
       ],
-      { allowedHosts: ['*.example.com'] },
+      { allowedHosts: ['*.example.com', '*.svc'] },
     );
 
     expect([world.created, hops]).toEqual([[], []]);
@@ -121,6 +145,39 @@ describe('a release that cannot measure', () => {
     expect(world.traffic()).toEqual({ red: 100 });
   });
 
+  test('scales and aborts at once though its grants cannot be checked', async () => {
+    const { world } = await held([template(DATADOG), ...istioHosts(STEPS)]);
+    const send = world.embedded.send.bind(world.embedded);
+    world.embedded.send = async (request) => {
+      if (request.path.includes('/secrets/')) await world.clock.sleep(60_000, request.signal);
+      request.signal?.throwIfAborted();
+      return send(request);
+    };
+    const scaledAt = world.clock.now();
+    let lateMs = 0;
+    world.always(() => (lateMs ||= world.sizes.red === 6 ? world.clock.now() - scaledAt + 1 : 0));
+    await world.scale(6);
+    expect([lateMs, world.status.message]).toEqual([1, expect.stringContaining('did not answer')]);
+
+    const sentAt = world.clock.now();
+    await world.abort();
+    expect([world.clock.now() - sentAt, world.status.abort]).toEqual([0, true]);
+  });
+
+  test('does not hold a rollback from the revision before it', async () => {
+    const { world } = await held([datadogSecret('shop'), template(DATADOG), ...istioHosts(STEPS)]);
+    await world.remove('Secret', 'datadog');
+    await world.release('blue');
+    expect([world.traffic(), world.status.message]).toEqual([
+      { yellow: 100 },
+      expect.stringContaining('not found'),
+    ]);
+
+    await world.command('rollback', { toRevision: 1 });
+    await world.advance(120);
+    expect(world.traffic()).toEqual({ red: 100 });
+  });
+
   test('does not leave the release that it replaces with traffic', async () => {
     const paused = { steps: steps(50, 'pause', { analysis }) };
     const { world } = await held([datadogSecret('shop'), template(DATADOG), ...istioHosts(paused)]);
@@ -142,6 +199,15 @@ test('the CLI leaves it to the functions to judge their grants, and does so itse
 
   expect((await sluice(world, 'wait web', down)).code).toBe(0);
   expect(world.traffic()).toEqual({ yellow: 100 });
+});
+
+test("a release that the CLI begins waits for a host that only the functions' settings forbid", async () => {
+  const manifests = [template({ web: { url: 'https://example.org' } }), ...basicCanary(STEPS)];
+  const { world } = await given(manifests, { allowedHosts: ['example.com'] }, QUEUELESS.runner);
+  await sluice(world, 'set image web web=shop/web:yellow', { functionsDown: true });
+  await world.step();
+
+  expect([world.created, world.status.message]).toEqual([[], expect.stringContaining('not an allowed host')]);
 });
 
 describe('a shared Secret', () => {

@@ -10,7 +10,7 @@ import { KINDS, refOf } from '../../lib/core/kube/kube.ts';
 import { routeRefsOf } from '../../lib/core/routers/routers.ts';
 import { RBAC_GROUP } from '../../lib/operations/rbac.ts';
 import { run } from '../cli/rig.ts';
-import { basicCanary, routedCanary, steps } from '../support/builders.ts';
+import { basicCanary, routedCanary, service, steps } from '../support/builders.ts';
 import { controlPlaneForFile } from '../support/control-plane-suite.ts';
 import { freePorts, launch, waitFor } from '../support/processes.ts';
 import { sluiceRun } from '../support/real-sluice.ts';
@@ -212,6 +212,10 @@ describe.runIf(plane).concurrent('on a real control plane', () => {
     const address = `http://127.0.0.1:${datadog.address().port}`;
     await cluster.create(datadogSecret('argo-rollouts', { address }));
     const [shop, monitoring] = [await team(), await plane.namespace('monitoring')];
+    await cluster.create({
+      ...service('prometheus'),
+      metadata: { name: 'prometheus', namespace: monitoring },
+    });
     const gate = template(DATADOG);
     const inCluster = { prometheus: { address: `http://prometheus.${monitoring}.svc:9090`, query: 'up' } };
     gate.spec.metrics.push({ name: 'up', provider: inCluster });
@@ -288,6 +292,7 @@ describe.runIf(plane).concurrent('on a real control plane', () => {
         `rollout_info_replicas_desired{${web}} == 1`,
         `rollout_events_total{${web},type="Warning",reason="RolloutAborted"} == 1`,
         `histogram_quantile(0.9, rollout_reconcile_bucket{${web}}) > 0`,
+        'time() - process_start_time_seconds < 3600',
         `rollout_reconcile_error{${web}}`,
         'rollout_duration_seconds_count{status="Aborted"} >= 1',
         `analysis_template_metric_info{type="Job",metric=${JSON.stringify(odd.spec.metrics[0].name)}}`,

@@ -13,7 +13,7 @@ export const passingAccess: MetricAccess = {
   // The copy of the cluster has no Secret and no grant.
   providers: async () => ({
     ...(await answering.providers()),
-    lacksOf: async () => ({ lacks: [], usesGrants: false }),
+    lacksOf: async () => [],
   }),
 };
 

@@ -1,5 +1,5 @@
 /** The counters and histograms that Argo's controller exports about its own work, since this process began. */
-import { Counter, Histogram, Registry } from 'prom-client';
+import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Rollout } from '../../core/api/rollout.ts';
 import { type Instant, instantOf, type KubeObject } from '../../core/kube/kube.ts';
 import type { Announcement, Subject } from '../../reconcile/context.ts';
@@ -48,6 +48,8 @@ export class Activity {
 
   constructor(since: Instant) {
     this.#since = since;
+    const help = 'When this process began, in seconds since 1970.';
+    new Gauge({ name: 'process_start_time_seconds', help, registers: [this.registry] }).set(since / 1000);
   }
 
   #histogram(name: string, help: string, buckets: number[], labelNames = ['status']): Histogram {

@@ -50,8 +50,8 @@ export class Stepper {
   #snapshot?: Snapshot;
   /** The Rollout is known to have been unchanged after everything else was read. */
   #confirmed = false;
-  /** Asked once in an invocation, for one spec. */
-  #lacks?: { generation?: number; found?: readonly string[] };
+  /** Asked once in an invocation, for each generation of the spec. */
+  readonly #lacks = new Map<number | undefined, readonly string[] | undefined>();
   #writes = 0;
   #won = false;
   #unfinished = false;
@@ -98,11 +98,13 @@ export class Stepper {
       if (!observed) break;
       const planOf = (seen: Snapshot): Plan =>
         plan(
-          { ...seen, failures: this.#failures.all, lacks: this.#lacks?.found },
+          { ...seen, failures: this.#failures.all, lacks: this.#lacks.get(seen.rollout.metadata.generation) },
           cluster.serverTime(),
           this.#command,
         );
-      const hoped = await this.#opened(() => planOf(this.#verifying.informed(observed)));
+      const hoped = planOf(this.#verifying.informed(observed));
+      // The answer may have taken 5 s, by when the pods need counting again.
+      if (await this.#surveyed(hoped)) continue;
       const verified = await this.#verifying.verified(observed, hoped);
       const snapshot = verified ? { ...observed, pods: verified.pods } : observed;
       this.plan = verified ? planOf(verified) : hoped;
@@ -131,14 +133,14 @@ export class Stepper {
     }
   }
 
-  /** The plan, made again if an attempt begins with it whose analyses lack something. */
-  async #opened(planned: () => Plan): Promise<Plan> {
-    const first = planned();
-    const { generation } = first.facts.rollout.metadata;
-    if (!first.opening || (this.#lacks && this.#lacks.generation === generation)) return first;
-    const found = await lacksFor(this.#context, first.facts);
-    this.#lacks = { generation, found };
-    return sameData(found ?? [], []) && !first.state?.lacks ? first : planned();
+  /** Whether it has just asked what the analyses lack, as an attempt begins or waits to. */
+  async #surveyed({ opening, facts, writes }: Plan): Promise<boolean> {
+    const { generation } = facts.rollout.metadata;
+    if (!opening || this.#lacks.has(generation)) return false;
+    // One that is held already has its writes first, so that stable's size never waits for the answer (law 8).
+    if (storedIn(facts.rollout).state?.lacks && !writes.every(isOfStatus)) return false;
+    this.#lacks.set(generation, await lacksFor(this.#context, facts));
+    return true;
   }
 
   async #observed(): Promise<Snapshot | undefined> {
