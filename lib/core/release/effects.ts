@@ -19,7 +19,7 @@ import { stopDelayWrites } from '../workload/stop-delay.ts';
 import { workloadWrites } from '../workload/workload-ref.ts';
 import { checkInputOf, hasBegun, routedLegsOf } from './checks.ts';
 import { moveFences, replicaSetKeys, sizingFences } from './fences.ts';
-import type { Situation } from './situation.ts';
+import { isReturning, type Situation } from './situation.ts';
 import { goodOf } from './verdicts.ts';
 
 export interface Effects {
@@ -70,7 +70,7 @@ function sizingEffects(facts: Facts, situation: Situation, sizing: Sizing): Writ
 function routeEffects(facts: Facts, situation: Situation): Write[] {
   const { state, governed, routes, stage, limited } = situation;
   const { unread } = facts;
-  const returning = isSettled(state) || state.abort !== undefined || state.withdrawn === true;
+  const returning = isSettled(state) || isReturning({ revisions: facts.revisions, routes }, state);
   const uncounted = unread.has('pods') && unread.has('replicaSets');
   const first: Write[] = [];
   const moves = new Map<RouteId, Move>();

@@ -1,12 +1,13 @@
 import { POD_LABELS, warmOf } from '../governor/balanced.ts';
 import { type Governed, govern } from '../governor/govern.ts';
 import type { Observed } from '../governor/observed.ts';
+import { LIVE, mainShareOf } from '../governor/shares.ts';
 import type { KubeObject } from '../kube/kube.ts';
 import type { Write } from '../kube/write.ts';
 import type { Intent } from '../model/intent.ts';
 import { projectionIn } from '../model/projection.ts';
 import { isOfState, Refusals } from '../model/refusals.ts';
-import { withHash } from '../model/revision.ts';
+import { type Revision, withHash } from '../model/revision.ts';
 import { type Route, type RouteId, sameValue, selectedBy, selecting, weightsOf } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
 import { objectAt } from '../routes/marks.ts';
@@ -47,6 +48,13 @@ export interface Situation {
   reached: boolean;
 }
 
+/** Traffic is due back at stable: the candidate is rejected or has no pod, or it is on a revision that a newer candidate has replaced. */
+export function isReturning(observed: Pick<Observed, 'revisions' | 'routes'>, state: State): boolean {
+  const isReplaced = ({ hash }: Revision): boolean =>
+    hash !== state.stable && hash !== state.candidate && mainShareOf(observed, hash, LIVE) > 0;
+  return Boolean(state.abort || state.withdrawn) || observed.revisions.some(isReplaced);
+}
+
 /** The intent, and whether routes that the spec no longer names follow it. */
 function intentOf(
   facts: Facts,
@@ -59,14 +67,14 @@ function intentOf(
   if (strategy && (state.abort || state.lacks)) return { intent: strategy.aborted, leads: true };
   if (!strategy || !stage) {
     // The strategy is sound if only the template's lender could not be read, and its budget still holds.
-    const lent = facts.unread.has('workload') ? facts.rollout.spec.strategy.canary : undefined;
+    const lent = facts.unread.has('workload') ? facts.rollout.spec.strategy : undefined;
     const intent = frozenIntent(
       observed,
       state,
-      facts.resolved.spec?.strategy.canary ?? lent,
-      lent !== undefined,
+      facts.resolved.spec?.strategy ?? lent,
+      lent?.canary !== undefined,
     );
-    if (!state.abort && !state.withdrawn) return { intent, leads: false };
+    if (!isReturning(observed, state)) return { intent, leads: false };
     // No pod goes, so those that are kept stay behind their Service (law 4).
     const routes = [...observed.routes.values()];
     const staying = routes.filter(

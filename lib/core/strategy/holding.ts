@@ -1,6 +1,6 @@
 /** Intents that keep a release where it is, while scaling goes on. */
 
-import type { Canary } from '../api/rollout.ts';
+import type { RolloutSpec } from '../api/rollout.ts';
 import type { Observed } from '../governor/observed.ts';
 import { LIVE, mainShareOf } from '../governor/shares.ts';
 import type { Hash } from '../kube/kube.ts';
@@ -35,10 +35,11 @@ export function pausedIntent(observed: Observed, intent: Intent, candidate: Hash
 export function frozenIntent(
   observed: Observed,
   state: State,
-  canary: Canary = { maxUnavailable: 0 },
+  strategy: RolloutSpec['strategy'] = {},
   sound = false,
 ): Intent {
   const { replicas, stable } = state;
+  const { blueGreen, canary = { maxUnavailable: 0 } } = strategy;
   const base = { replicas, stable, serving: stable, routes: {} };
   // With no route to move, pods are the traffic.
   if (
@@ -51,8 +52,9 @@ export function frozenIntent(
     observed.revisions.map(({ hash }) => [hash, heldSize(observed, hash, replicas)]),
   );
   const others = Object.entries(sizes).reduce((sum, [hash, size]) => (hash === stable ? sum : sum + size), 0);
+  const keptWhole = blueGreen || (canary.trafficRouting && !canary.dynamicStableScale);
   const stableSize =
-    isSettled(state) || state.abort
+    isSettled(state) || state.abort || keptWhole
       ? replicas
       : Math.min(replicas, Math.max(sizes[stable] ?? 0, replicas - others));
   return { ...base, sizes: { ...sizes, [stable]: stableSize }, pace: { kind: 'frozen' } };
