@@ -5,7 +5,7 @@ import { innerOf } from './schema/unknown.ts';
 import { API_VERSION, type OwnKind, SCHEMAS } from './schema.ts';
 
 /** Marks a CRD as Sluice's. Raise the number with every change to the schema, so that `install` upgrades it. */
-export const CRD_REVISION = { key: 'sluice/crd-revision', value: 1 };
+export const CRD_REVISION = { key: 'sluice/crd-revision', value: 2 };
 
 export interface Crd extends KubeObject {
   spec: Fields & {

@@ -68,8 +68,8 @@ describe.skipIf(!plane)('the CRDs', () => {
   test('change only with their revision, or an install would leave the old ones in place', () => {
     expect([CRD_REVISION.value, digestOf(crds().map(({ spec }) => spec))]).toMatchInlineSnapshot(`
       [
-        1,
-        "qmykg6",
+        2,
+        "1pkhcc2",
       ]
     `);
   });
