@@ -8,8 +8,10 @@ import type { KubeObject, ManagedFields } from './kube.ts';
 import { patchOf, setting } from './patch.ts';
 import type { Write } from './write.ts';
 
-/** Sluice, and those whose work it takes over: Argo's controller, its Gateway API plugin and its kubectl plugin. */
-const BORROWERS = new RegExp(`^(${FIELD_MANAGER}|rollouts-controller|gatewayAPI|kubectl-argo-rollouts.*)$`);
+/** Sluice, and those whose work it takes over: Argo's controller, its router plugins and its kubectl plugin. */
+const BORROWERS = new RegExp(
+  `^(${FIELD_MANAGER}|rollouts-controller|gatewayAPI|openshift|kubectl-argo-rollouts.*)$`,
+);
 /** These always force, and so meet no conflict. */
 const FORCING = /^(sluice|kustomize-controller$)/;
 /** It is told to leave alone what Sluice owns, so beside it Sluice must go on owning. */
@@ -55,12 +57,22 @@ const hasBorrowed = ({ manager = '', operation, subresource, fieldsV1 = {} }: Ma
   JSON.stringify(marksIn(fieldsV1)) !== JSON.stringify(fieldsV1);
 
 /** The entries of those who apply the object on the server, and may not force. */
-export function appliersOf({ metadata: { managedFields = [] } }: KubeObject): ManagedFields[] {
+function appliersOf({ metadata: { managedFields = [] } }: KubeObject): ManagedFields[] {
   if (managedFields.some(({ manager = '' }) => ARGO_CD.test(manager))) return [];
   return managedFields.filter(
     ({ manager = '', operation, subresource }) =>
       operation === 'Apply' && !subresource && !FORCING.test(manager),
   );
+}
+
+/**
+ * The server drops an applier's entry with its last field, and a TraefikService has only one. So an applier is also
+ * looked for in the object as it was before a write.
+ */
+function entriesOf(object: KubeObject, before: KubeObject): ManagedFields[] {
+  const { managedFields = [] } = object.metadata;
+  const staying = appliersOf(object).map(({ manager }) => manager);
+  return [...managedFields, ...appliersOf(before).filter(({ manager }) => !staying.includes(manager))];
 }
 
 /**
@@ -70,9 +82,10 @@ export function appliersOf({ metadata: { managedFields = [] } }: KubeObject): Ma
  * Most are left with no owner, so an apply that does not name one, such as `paused`, leaves it alone. A template goes
  * to its applier, whose next apply then also removes what an `undo` brought back and the manifest no longer has.
  */
-export function handBackOf(object: KubeObject): Write | undefined {
-  const { managedFields = [], deletionTimestamp } = object.metadata;
-  const appliers = appliersOf(object);
+export function handBackOf(object: KubeObject, before: KubeObject = object): Write | undefined {
+  const { deletionTimestamp } = object.metadata;
+  const managedFields = entriesOf(object, before);
+  const appliers = appliersOf({ ...object, metadata: { ...object.metadata, managedFields } });
   const borrowed = appliers.length > 0 && !deletionTimestamp ? managedFields.filter(hasBorrowed) : [];
   if (borrowed.length === 0) return undefined;
   const heir = appliers.find(({ fieldsV1 }) => !isEmpty(templateIn(fieldsV1))) ?? appliers[0];

@@ -65,8 +65,8 @@ async function send(cluster: Cluster, write: Write): Promise<KubeObject | undefi
 }
 
 /** At once, for until then an apply of the object conflicts. If this fails, a later round plans it and tells of it. */
-async function handedBack(cluster: Cluster, object: KubeObject): Promise<KubeObject> {
-  const write = handBackOf(object);
+async function handedBack(cluster: Cluster, object: KubeObject, cause: Write): Promise<KubeObject> {
+  const write = handBackOf(object, cause.op === 'update' ? cause.body : object);
   return (write && (await send(cluster, write).catch(() => undefined))) ?? object;
 }
 
@@ -102,7 +102,7 @@ export async function applyWrites(
         return send(cluster, write.fallback);
       });
       if (object && wasUndone(write, object)) throw new ApiError(noEffectOf(write), 422);
-      if (object) applied.written.push(await handedBack(cluster, object));
+      if (object) applied.written.push(await handedBack(cluster, object, write));
       applied.landed.push(write);
       applied.events.push(...(write.events ?? []));
       log.info('wrote', {

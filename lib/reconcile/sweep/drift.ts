@@ -84,7 +84,7 @@ export class DriftChecks {
 }
 
 function holds({ owner, claim, found }: Expectation): boolean {
-  if (found.some(handBackOf)) return false;
+  if (found.some((object) => handBackOf(object))) return false;
   if ('workloadGeneration' in claim) {
     return found[0] !== undefined && String(found[0].metadata.generation ?? 0) === claim.workloadGeneration;
   }

@@ -14,7 +14,7 @@ const HELM = entry('helm', 'Apply');
 const handedBack = (...managedFields: object[]) =>
   handBackOf({ ...service('web'), metadata: { name: 'web', managedFields } })?.ops.at(-1).value;
 
-test.each(['sluice', 'rollouts-controller', 'kubectl-argo-rollouts'])(
+test.each(['sluice', 'rollouts-controller', 'gatewayAPI', 'openshift', 'kubectl-argo-rollouts'])(
   '%s keeps only its marks',
   (manager) => {
     const after = handedBack(HELM, entry(manager, 'Update', { ...MARKS, ...SELECTOR }));
@@ -36,4 +36,14 @@ test.each([
 
 test("a person's own edit goes on conflicting", () => {
   expect(handedBack(HELM, entry('kubectl-edit', 'Update', SELECTOR))).toBeUndefined();
+});
+
+test('an applier whose only field was taken gets its entry back', () => {
+  const owned = (...managedFields: object[]) => ({
+    ...service('web'),
+    metadata: { name: 'web', managedFields },
+  });
+  const kubectl = entry('kubectl', 'Apply', SELECTOR);
+  const write = handBackOf(owned(entry('sluice', 'Update', SELECTOR)), owned(kubectl));
+  expect(write.ops.at(-1).value).toEqual([kubectl]);
 });
