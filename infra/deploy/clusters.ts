@@ -6,6 +6,7 @@ import type { EksAddress } from '../../lib/cluster/eks/address.ts';
 import { eksCluster } from '../../lib/cluster/eks/eks.ts';
 import { describeCluster } from '../../lib/cluster/eks/session.ts';
 import { install } from '../../lib/operations/install.ts';
+import { pinPolicyFor } from '../../lib/operations/pin-policy.ts';
 import { RBAC_GROUP, rbacObjects } from '../../lib/operations/rbac.ts';
 import type { Options } from '../stack/options.ts';
 
@@ -33,7 +34,8 @@ export async function checkCluster(address: EksAddress, { accessEntries, network
 }
 
 export async function installInto(address: EksAddress): Promise<void> {
-  await install(eksCluster(address, systemClock), systemClock, rbacObjects());
+  const cluster = eksCluster(address, systemClock);
+  await install(cluster, systemClock, [...rbacObjects(), ...(await pinPolicyFor(cluster))]);
 }
 
 /** For a cluster in another region, where the stack cannot make the entry. */
