@@ -7,6 +7,7 @@ import { basicCanary, blueGreen, istioHosts, steps } from '../support/builders.t
 import '../support/measurements.ts';
 import { USER } from '../support/shop.ts';
 import { World } from '../support/world.ts';
+import { refuse } from '../way-back/refusals.ts';
 import { analysis, DATADOG, DATADOG_REPLY, datadogSecret, TOKEN, template } from './analyses.ts';
 
 const STEPS = { steps: steps(50, { analysis }) };
@@ -112,7 +113,7 @@ describe('a release that cannot measure', () => {
   });
 
   test('is planned as if it could, since a plan copies no Secret', async () => {
-    const { world } = await given([datadogSecret('shop'), template(DATADOG), ...basicCanary(STEPS)]);
+    const { world } = await held([template(DATADOG), ...basicCanary(STEPS)]);
     const stdin = basicCanary({ ...STEPS, colour: 'yellow' });
     const { code, out } = await sluice(world, 'plan -f -', { stdin });
 
@@ -208,6 +209,16 @@ test("a release that the CLI begins waits for a host that only the functions' se
   await world.step();
 
   expect([world.created, world.status.message]).toEqual([[], expect.stringContaining('not an allowed host')]);
+});
+
+test('a release is checked though the person who begins it may not read its template', async () => {
+  const { world } = await given([template(DATADOG), ...basicCanary(STEPS)], {}, QUEUELESS.runner);
+  const refusal = refuse(world, { resource: 'analysistemplates', access: 'reads', status: 403 });
+  await sluice(world, 'set image web web=shop/web:yellow', { functionsDown: true });
+  await refusal.lift();
+  await world.step();
+
+  expect([world.created, world.status.message]).toEqual([[], expect.stringContaining('not found')]);
 });
 
 describe('a shared Secret', () => {

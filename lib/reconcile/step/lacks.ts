@@ -64,5 +64,6 @@ export async function lacksFor(context: Context, facts: Facts): Promise<string[]
   const asking = metricsOf(facts)?.some(
     ({ source, args }) => !source.provider.job || secretsUsedBy(source, args).size > 0,
   );
-  return asking ? [UNCHECKED] : [];
+  // A role in one namespace cannot read a ClusterAnalysisTemplate.
+  return asking || facts.unread.has('templates') ? [UNCHECKED] : [];
 }
