@@ -1,10 +1,8 @@
 import type { KubeObject } from '../core/kube/kube.ts';
 import { type Finding, ManifestRefusal, pathOfField } from '../core/manifest/finding.ts';
-import { admissionProblems } from '../core/manifest/kinds.ts';
 import type { Manifest } from '../core/manifest/manifest.ts';
 import { type ManifestFile, readManifests } from '../core/manifest/read.ts';
 import { soleNamespaceOf, withoutOtherKinds } from '../core/manifest/together.ts';
-import type { Client } from './client/client.ts';
 import { type File, readFiles } from './files.ts';
 import type { Shell } from './shell.ts';
 
@@ -81,12 +79,6 @@ export function bytesOf(items: readonly KubeObject[]): Uint8Array {
 export function invalid(problems: readonly Placed[], cause?: unknown): Error {
   const lines = ['the manifests were refused, and nothing was applied', ...problems.map(findingText)];
   return new Error(lines.join('\n'), { cause });
-}
-
-/** What the API would refuse, as it applies with Sluice's rights. Nothing on a kubeconfig. */
-export function apiProblems({ items }: Manifests, { address }: Client, namespace: string): Finding[] {
-  if (address.api === undefined) return [];
-  return items.flatMap(({ object, locate }) => admissionProblems(object, namespace).map(locate));
 }
 
 /** For `catch`: a refusal is told in the terms of the files. */

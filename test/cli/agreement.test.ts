@@ -79,8 +79,10 @@ test.each([
   ],
   [
     'an ALB rule that does not use its annotation',
-    yamlOf(alb()).replace('use-annotation', 'http'),
-    /Rollout\/web spec.strategy.canary.trafficRouting.alb.ingress: .*use-annotation/,
+    yamlOf(alb())
+      .replace('use-annotation', 'http')
+      .replace('- http:', '- host: shop.example.com\n      http:'),
+    /Rollout\/web spec.strategy.canary.trafficRouting.alb.ingress: .*give its backend `port: {name: use-annotation}`/,
   ],
   [
     'a route that the VirtualService beside it lacks',
@@ -106,6 +108,14 @@ test.each([
     'a mount with no volume',
     withContainer({ volumeMounts: [{ name: 'data', mountPath: '/data' }] }),
     /volumeMounts\[0\].name: names no volume of the pod/,
+  ],
+  [
+    'an API version that is gone',
+    [
+      ...basicCanary(),
+      { apiVersion: 'autoscaling/v2beta1', kind: 'HorizontalPodAutoscaler', metadata: { name: 'web' } },
+    ],
+    /apiVersion: .*no longer serves; rewrite the HorizontalPodAutoscaler for autoscaling\/v2$/,
   ],
   ['memory in GB', withContainer({ resources: { limits: { memory: '1GB' } } }), /memory: cannot be "1GB"/],
   [
@@ -147,6 +157,35 @@ test('what neither the file nor the cluster has is named by plan and by apply', 
     code: 0,
     err: expect.stringMatching(/activeService: .*web-active" not found, so the release will wait/),
   });
+});
+
+describe('a file whose routes name a namespace', () => {
+  const stdin = yamlOf(istioHosts()).replace(/host: web-\w+/g, '$&.bank.svc.cluster.local');
+
+  test('is valid there alone, and lint says so', async () => {
+    expect(await run('lint -', { stdin })).toMatchObject({
+      code: 0,
+      out: expect.stringContaining('if applied to namespace bank'),
+    });
+    const codeIn = async (namespace) =>
+      (await sluice(new World(), `apply -f - --dry-run -n ${namespace}`, { stdin })).code;
+    expect([await codeIn('bank'), await codeIn('shop')]).toEqual([0, 1]);
+  });
+
+  test('is still checked against them', async () => {
+    const { code, out } = await run('lint -', { stdin: stdin.replace('name: primary', 'name: main') });
+    expect([code, out]).toEqual([1, expect.stringContaining('has no HTTP route "primary"')]);
+  });
+});
+
+test("lint warns of a tool's settings among the manifests, which apply takes only to skip", async () => {
+  const stdin = [...basicCanary(), { apiVersion: 'kustomize.config.k8s.io/v1beta1', kind: 'Kustomization' }];
+  expect(await run('lint -', { stdin })).toMatchObject({
+    code: 0,
+    out: expect.stringMatching(/^warning: .*Kustomization metadata.name: .*--skip-other-kinds/),
+  });
+  const codeOf = async (flags) => (await sluice(new World(), `apply -f - ${flags}`, { stdin })).code;
+  expect([await codeOf(''), await codeOf('--skip-other-kinds')]).toEqual([1, 0]);
 });
 
 describe('a kind that no release uses', () => {

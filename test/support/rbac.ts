@@ -9,7 +9,7 @@ const VERBS = { POST: 'create', PUT: 'update', PATCH: 'patch', DELETE: 'delete' 
 /** The right that a request needs and the shipped RBAC does not give, if there is one. */
 export function missingRightOf({ method, path }: ApiRequest): string | undefined {
   // Every identity may use discovery, and ask about itself.
-  if (/^\/(version|api|apis\/[^/]+\/[^/]+(\/selfsubject\w+)?)$/.test(path)) return undefined;
+  if (/^\/(version|api(\/v1)?|apis\/[^/]+\/[^/]+(\/selfsubject\w+)?)$/.test(path)) return undefined;
   const { resource, name, subresource, query } = targetOf(path);
   const [group, plural] = resource.split('/');
   const verb = VERBS[method] ?? (name ? 'get' : query.has('watch') ? 'watch' : 'list');

@@ -6,6 +6,8 @@ import { messageOf } from '../../cluster/failures.ts';
 import type { KubeObject } from '../../core/kube/kube.ts';
 import { Refusal } from '../../core/kube/refusal.ts';
 import { type Finding, ManifestRefusal } from '../../core/manifest/finding.ts';
+import { admissionProblems } from '../../core/manifest/kinds.ts';
+import type { Manifest } from '../../core/manifest/manifest.ts';
 import type { RolloutView } from '../../core/model/view.ts';
 import { targetText } from '../../core/view/address.ts';
 import type { Diagnosis } from '../../operations/doctor/diagnosis.ts';
@@ -75,6 +77,8 @@ export function apiClient({
     view: (name: Name): Promise<RolloutView> => onRollout(name, ''),
     snapshot: async (namespace: string, manifests: Uint8Array): Promise<KubeObject[]> =>
       (await call<{ items: KubeObject[] }>(namespace, 'snapshot', manifests)).items,
+    objections: async (namespace: string, manifests: readonly Manifest[]): Promise<Finding[]> =>
+      manifests.flatMap(({ object, locate }) => admissionProblems(object, namespace).map(locate)),
     checks: async (namespace: string): Promise<Diagnosis[]> =>
       (await call<{ items: Diagnosis[] }>(namespace, 'checks')).items,
     send: (name: Name, { verb, ...body }: Request): Promise<RolloutView> => onRollout(name, `/${verb}`, body),

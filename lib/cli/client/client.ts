@@ -1,5 +1,6 @@
 import type { KubeObject } from '../../core/kube/kube.ts';
 import type { Finding } from '../../core/manifest/finding.ts';
+import type { Manifest } from '../../core/manifest/manifest.ts';
 import type { Command } from '../../core/model/command.ts';
 import type { RolloutView } from '../../core/model/view.ts';
 import type { Address } from '../../core/view/address.ts';
@@ -41,6 +42,8 @@ export interface Client {
   view(name: Name): Promise<RolloutView>;
   /** The live objects that a release of these manifests would read. */
   snapshot(namespace: string, manifests: Uint8Array): Promise<KubeObject[]>;
+  /** What `apply` would refuse these for on this connection, as far as can be told with no write, even a dry one. */
+  objections(namespace: string, manifests: readonly Manifest[]): Promise<Finding[]>;
   checks(namespace: string): Promise<Diagnosis[]>;
 
   send(name: Name, request: Request): Promise<RolloutView>;

@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { KubeObject } from '../../core/kube/kube.ts';
+import type { Finding } from '../../core/manifest/finding.ts';
+import type { Manifest } from '../../core/manifest/manifest.ts';
 import type { RolloutView } from '../../core/model/view.ts';
 import type { Address } from '../../core/view/address.ts';
 import { checksOf } from '../../operations/doctor/checkup.ts';
@@ -7,6 +9,7 @@ import type { Diagnosis } from '../../operations/doctor/diagnosis.ts';
 import { snapshotFor } from '../../operations/export.ts';
 import { setImages } from '../../operations/image.ts';
 import { contextFor, contextIn } from '../../operations/instance.ts';
+import { unservedIn } from '../../operations/manifests/discovery.ts';
 import { applyManifests } from '../../operations/manifests/manifests.ts';
 import { type Edit, recordReason } from '../../operations/reason.ts';
 import { submit } from '../../operations/submit.ts';
@@ -59,6 +62,8 @@ export function directClient(context: Context, namespace: string, options: Direc
     view: (name: Name): Promise<RolloutView> => viewOf(context, name),
     snapshot: (namespace: string, manifests: Uint8Array): Promise<KubeObject[]> =>
       snapshotFor(context, namespace, manifests),
+    objections: (_: string, manifests: readonly Manifest[]): Promise<Finding[]> =>
+      unservedIn(context.cluster, manifests),
     checks: async (namespace: string): Promise<Diagnosis[]> =>
       checksOf(await contextIn(context, namespace), namespace),
 

@@ -2,7 +2,7 @@ import type { Finding } from '../../core/manifest/finding.ts';
 import { rankOf } from '../../core/manifest/kinds.ts';
 import { EXIT } from '../exit.ts';
 import { warningOf } from '../failure.ts';
-import { apiProblems, findingText, invalid, loadManifests, namespaceOf, refusedIn } from '../manifests.ts';
+import { findingText, invalid, loadManifests, namespaceOf, refusedIn } from '../manifests.ts';
 import type { Connection } from '../options.ts';
 import type { Shell } from '../shell.ts';
 import { resultLine } from '../show/result.ts';
@@ -23,7 +23,7 @@ export async function apply(shell: Shell, options: ApplyOptions): Promise<number
   const client = await shell.open(options);
   const namespace = namespaceOf(manifests, options) ?? client.namespace;
   // Here, so that a Secret is not sent to an API that would only refuse it.
-  const refused = apiProblems(manifests, client, namespace);
+  const refused = client.address.api ? await client.objections(namespace, manifests.items) : [];
   if (refused.length > 0) throw invalid(refused);
   const request = { ...options, anyNamespace: options.namespace === undefined };
   const reply =

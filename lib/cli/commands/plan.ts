@@ -5,15 +5,7 @@ import { durationText } from '../../core/view/time.ts';
 import { localSettings } from '../../local/runner.ts';
 import { EXIT } from '../exit.ts';
 import { warningOf } from '../failure.ts';
-import {
-  apiProblems,
-  findingText,
-  invalid,
-  loadManifests,
-  type Manifests,
-  namespaceOf,
-  refusedIn,
-} from '../manifests.ts';
+import { findingText, invalid, loadManifests, type Manifests, namespaceOf, refusedIn } from '../manifests.ts';
 import type { Connection } from '../options.ts';
 import { type Forecast, forecastsOf, releasedOf, type Start } from '../plan/forecast.ts';
 import { reportLines, reportMarkdown } from '../plan/report.ts';
@@ -91,6 +83,6 @@ async function sourceOf(shell: Shell, change: Manifests, options: PlanOptions): 
   return {
     namespace,
     startIn: async (home, objects) => ({ live: await client.snapshot(home, releasedOf(objects)) }),
-    cautions: apiProblems(change, client, namespace),
+    cautions: await client.objections(namespace, change.items),
   };
 }

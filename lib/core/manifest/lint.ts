@@ -7,13 +7,15 @@ export interface Lint {
   warnings: Finding[];
   /** How many objects of the Rollout API the file holds. */
   checked: number;
+  /** The one namespace that its routes allow, if it names none. */
+  onlyIn?: string;
 }
 
 /** Everything that can be said of a file without a cluster. Objects of unrelated kinds pass. */
 export function lint(bytes: Uint8Array): Lint {
   try {
-    const { manifests, problems, warnings } = readManifests(bytes);
-    return { problems, warnings, checked: manifests.filter(({ object }) => schemaOf(object)).length };
+    const { manifests, problems, warnings, onlyIn } = readManifests(bytes);
+    return { problems, warnings, onlyIn, checked: manifests.filter(({ object }) => schemaOf(object)).length };
   } catch (error) {
     if (error instanceof ManifestRefusal) return { problems: error.problems, warnings: [], checked: 0 };
     throw error;

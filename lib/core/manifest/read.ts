@@ -15,6 +15,7 @@ import { declaredOf, isRouteMark } from './exported.ts';
 import { type Finding, MOST_FINDINGS } from './finding.ts';
 import { groupOf, RELEASE_KINDS, rankOf } from './kinds.ts';
 import type { Manifest } from './manifest.ts';
+import { retiredProblems } from './retired.ts';
 import { referenceFindings, soleNamespaceOf, withoutRepeats } from './together.ts';
 
 export interface ManifestFile {
@@ -22,6 +23,8 @@ export interface ManifestFile {
   manifests: Manifest[];
   problems: Finding[];
   warnings: Finding[];
+  /** The one namespace that its routes allow, if it names none. */
+  onlyIn?: string;
 }
 
 const typeMeta = z.lazy(() => z.object({ apiVersion: nonEmpty, kind: nonEmpty }));
@@ -115,6 +118,16 @@ function envelopeProblems(value: unknown): Problem[] {
   return isChecked(object) ? under(['metadata'], metadataProblems(object)) : kindProblems(object);
 }
 
+/** A folder of manifests often holds some tool's settings too, such as a Kustomization. */
+function namelessWarnings({ metadata }: KubeObject): Problem[] {
+  return when(
+    !isFields(metadata) || !(metadata.name || 'generateName' in metadata),
+    ['metadata', 'name'],
+    'is missing, so this cannot be applied',
+    "name it; or if it is a tool's settings, leave it out with --skip-other-kinds",
+  );
+}
+
 function locatorOf({ value, document, lineOf }: Entry): Manifest['locate'] {
   const { kind, metadata } = isFields(value) ? value : {};
   const parts = [kind, isFields(metadata) && metadata.name].filter((part) => typeof part === 'string');
@@ -164,7 +177,8 @@ export function readManifests(bytes: Uint8Array, namespace?: string): ManifestFi
       const written = entry.value as KubeObject;
       const manifest = { object: declaredIn(written), owned: !!written.metadata?.ownerReferences, locate };
       all.push(manifest);
-      found = problemsOf(manifest.object);
+      found = [...retiredProblems(manifest.object), ...problemsOf(manifest.object)];
+      warnings.push(...namelessWarnings(manifest.object).map(locate));
       if (found.length === 0) found = containerProblems(manifest.object);
       if (found.length > 0) invalid.add(manifest);
     }
@@ -180,6 +194,7 @@ export function readManifests(bytes: Uint8Array, namespace?: string): ManifestFi
   }
   return {
     manifests: repeats.manifests,
+    onlyIn: references.onlyIn,
     problems: [...problems, ...repeats.problems, ...references.problems],
     warnings: [...warnings, ...repeats.warnings, ...references.warnings].slice(0, MOST_FINDINGS),
   };

@@ -3,6 +3,7 @@ import type { Rollout } from '../api/rollout.ts';
 import { sameData } from '../kube/digest.ts';
 import { KINDS, type KubeObject, keyOf, type ObjectRef, refOf } from '../kube/kube.ts';
 import type { Problem } from '../kube/problem.ts';
+import { ROUTE_KINDS } from '../routers/kinds.ts';
 import type { Finding } from './finding.ts';
 import { isRollout, rankOf } from './kinds.ts';
 import type { Manifest } from './manifest.ts';
@@ -10,6 +11,7 @@ import { referencesOf, sharedServiceProblems } from './references.ts';
 
 /** Stands for the namespace that a file is yet to be given. No real one has this name. */
 const UNKNOWN = '?';
+const ROUTED = new Set<string>(Object.values(ROUTE_KINDS).map(({ kind }) => kind));
 
 /** The namespace of the objects that name none, if the kinds that a release uses name just one. */
 export function soleNamespaceOf(objects: readonly KubeObject[]): string | undefined {
@@ -62,21 +64,17 @@ export function withoutRepeats(
   return { manifests: kept, problems, warnings };
 }
 
-/** Whether a route that names a namespace, or a host in one, leads to the Rollout depends on where both are put. */
-const dependsOnPlace = ({ metadata, spec }: KubeObject): boolean =>
-  metadata.namespace === UNKNOWN && /"namespace":|"host":"[^"]*\./.test(JSON.stringify(spec ?? {}));
+export interface ReferenceFindings {
+  problems: Finding[];
+  warnings: Finding[];
+  /** The file names no namespace of its own, and its routes fit its Rollouts only in this one. */
+  onlyIn?: string;
+}
 
-/** Each Rollout against the objects beside it. What it names and the file lacks may be in the cluster. */
-export function referenceFindings(
-  valid: readonly Manifest[],
-  namespace = UNKNOWN,
-): { problems: Finding[]; warnings: Finding[] } {
+function findingsIn(namespace: string, valid: readonly Manifest[]): ReferenceFindings {
   const objects = valid.filter(({ owned }) => !owned).map(({ object }) => placedIn(namespace, object));
   const known = new Map(objects.map((object) => [keyOf(refOf(object)), object]));
-  const lookup = (ref: ObjectRef): KubeObject | undefined => {
-    const object = known.get(keyOf(ref));
-    return object && !dependsOnPlace(object) ? object : undefined;
-  };
+  const lookup = (ref: ObjectRef): KubeObject | undefined => known.get(keyOf(ref));
   const holders = new Map<string, string>();
   const [problems, warnings]: [Finding[], Finding[]] = [[], []];
   for (const { object, locate } of valid) {
@@ -89,4 +87,27 @@ export function referenceFindings(
     warnings.push(...found.warnings.map(place));
   }
   return { problems, warnings };
+}
+
+/** Each costs another pass over the file. */
+const MOST_NAMESPACES_TRIED = 5;
+
+/** The namespaces that routes name, as in `namespace: shop` or `host: web.shop.svc`. */
+function namespacesNamedIn(valid: readonly Manifest[]): string[] {
+  const routes = valid.filter(({ object }) => ROUTED.has(object.kind)).map(({ object }) => object.spec);
+  const named = JSON.stringify(routes).matchAll(/"(?:namespace":"|host":"[\w-]+\.)([a-z\d-]+)(?:"|\.svc)/g);
+  return [...new Set([...named].flatMap(([, namespace]) => namespace ?? []))].slice(0, MOST_NAMESPACES_TRIED);
+}
+
+/**
+ * Each Rollout against the objects beside it. What it names and the file lacks may be in the cluster. With no
+ * namespace given, the file is judged in the one that suits it best.
+ */
+export function referenceFindings(valid: readonly Manifest[], namespace?: string): ReferenceFindings {
+  let best = findingsIn(namespace ?? UNKNOWN, valid);
+  for (const onlyIn of namespace || best.problems.length === 0 ? [] : namespacesNamedIn(valid)) {
+    const found = findingsIn(onlyIn, valid);
+    if (found.problems.length < best.problems.length) best = { ...found, onlyIn };
+  }
+  return best;
 }

@@ -1,8 +1,7 @@
 /** Which objects of a file a caller may have applied, and where each goes. */
 import { randomUUID } from 'node:crypto';
 import type { Cluster } from '../../cluster/cluster.ts';
-import { pathOf, pluralOf } from '../../cluster/paths.ts';
-import { parsed } from '../../core/kube/fields.ts';
+import { pluralOf } from '../../cluster/paths.ts';
 import type { KubeObject } from '../../core/kube/kube.ts';
 import { type Problem, when } from '../../core/kube/problem.ts';
 import { type Finding, ManifestRefusal } from '../../core/manifest/finding.ts';
@@ -10,6 +9,7 @@ import { admissionProblems, namespaceProblems, rankOf } from '../../core/manifes
 import type { Manifest } from '../../core/manifest/manifest.ts';
 import { readManifests } from '../../core/manifest/read.ts';
 import { placedIn, withoutOtherKinds } from '../../core/manifest/together.ts';
+import { discoveryOn, type Resource } from './discovery.ts';
 
 export interface Rights {
   /** The cluster is reached with the caller's own credentials, so it is for the cluster to say what they may apply. */
@@ -18,24 +18,6 @@ export interface Rights {
   anyNamespace?: boolean;
   /** Leave out, with a warning, each kind that no release uses. */
   skipOtherKinds?: boolean;
-}
-
-interface Resource {
-  name: string;
-  kind: string;
-  namespaced: boolean;
-}
-
-/** What the server says of each kind, asked once for each API version. Undefined where it says nothing. */
-function discoveryOn(cluster: Cluster): (object: KubeObject) => Promise<Resource | undefined> {
-  const replies = new Map<string, ReturnType<Cluster['send']>>();
-  return async ({ apiVersion, kind }) => {
-    const path = pathOf({ apiVersion, kind }).replace(/\/[^/]+$/, '');
-    const reply = replies.get(path) ?? cluster.send({ method: 'GET', path });
-    replies.set(path, reply);
-    const { resources = [] } = (parsed((await reply).body) ?? {}) as { resources?: Resource[] };
-    return resources.find((resource) => resource.kind === kind && !resource.name.includes('/'));
-  };
 }
 
 /** As `kubectl create` does, so each apply makes another. */
@@ -71,7 +53,7 @@ export async function admitted(
   const manifests: Manifest[] = [];
   for (const manifest of given) {
     const placed = placedIn(namespace, manifest.object);
-    const resource = ownRights && rankOf(placed) < 0 ? await resourceOf(placed) : undefined;
+    const { resource } = ownRights && rankOf(placed) < 0 ? await resourceOf(placed) : {};
     if (resource?.namespaced === false) placed.metadata.namespace = undefined;
     const object = ownRights ? named(placed) : placed;
     const found = ownRights

@@ -6,6 +6,7 @@ import type { FieldPath, Problem } from '../../core/kube/problem.ts';
 import { ManifestRefusal } from '../../core/manifest/finding.ts';
 import { isRollout } from '../../core/manifest/kinds.ts';
 import type { Manifest } from '../../core/manifest/manifest.ts';
+import { unservedProblem } from './discovery.ts';
 
 function pathIn(message: string): FieldPath {
   const field = /\b(spec|metadata)(\.[\w-]+|\[\d+\])+/.exec(message)?.[0];
@@ -21,11 +22,7 @@ function absenceOf({ apiVersion, kind, metadata }: KubeObject, message: string):
       remedy: 'create it, or choose another',
     };
   if (message.includes('" not found')) return { path: [], message };
-  return {
-    path: ['apiVersion'],
-    message: `the cluster serves no ${kind} at ${apiVersion}`,
-    remedy: 'use the version that `kubectl api-resources` lists, or install its CRD first',
-  };
+  return unservedProblem({ apiVersion, kind });
 }
 
 /** A refusal if the object is at fault; any other failure as it is. */
@@ -42,11 +39,9 @@ export function blamed(error: unknown, { object, locate }: Manifest): unknown {
   // The server quotes the value that it could not read.
   const message =
     object.kind === 'Secret' && mistyped ? mistyped.replace(/, got .*/gs, '') : (mistyped ?? error.message);
-  const problem = {
-    path: pathIn(message),
-    message,
-    ...(invalid && { remedy: 'correct it, and apply again' }),
-  };
+  const problem = /^\S+: field not declared in schema$/.test(message)
+    ? { path: pathIn(message), message: 'is not a known field', remedy: 'check its spelling and indentation' }
+    : { path: pathIn(message), message, ...(invalid && { remedy: 'correct it, and apply again' }) };
   const status = invalid ? 422 : error.status;
   return new ManifestRefusal(status, [locate(problem)], { cause: error });
 }

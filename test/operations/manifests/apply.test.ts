@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { systemClock } from '../../../lib/cluster/clock.ts';
 import { EmbeddedCluster } from '../../../lib/local/embedded/cluster.ts';
+import { run } from '../../cli/rig.ts';
 import { blueGreen, rollout, service } from '../../support/builders.ts';
 import { controlPlaneForFile } from '../../support/control-plane-suite.ts';
 import { waitFor } from '../../support/processes.ts';
@@ -57,7 +58,7 @@ describe.skipIf(!plane)('on kube-apiserver', () => {
     await expect(send([service('web'), misspelt, outOfRange, neverPulled])).rejects.toMatchObject({
       status: 422,
       problems: [
-        { document: 2, line: 17, field: 'spec.portz' },
+        { document: 2, line: 17, field: 'spec.portz', message: 'is not a known field' },
         { document: 3, line: 25, field: 'spec.ports[0].port' },
         { document: 4, line: 44, field: 'spec.template.spec.containers[0].imagePullPolicy' },
       ],
@@ -155,6 +156,20 @@ describe.skipIf(!plane)('on kube-apiserver', () => {
       problems: [{ document: 2, field: 'apiVersion', remedy: expect.stringContaining('install its CRD') }],
     });
     expect(await stored()).toEqual([]);
+  });
+
+  promise('plan names a kind that the cluster lacks, in the words of apply', async ({ namespace }) => {
+    const stdin = [
+      rollout('canary'),
+      { ...service('web'), apiVersion: 'networking.istio.io/v2', kind: 'VirtualService' },
+    ];
+    const flags = `-f - -n ${namespace} --kubeconfig ${plane.kubeconfig}`;
+    const finding = /stdin:\d+: VirtualService\/web apiVersion: the cluster serves no VirtualService at/;
+    expect((await run(`plan ${flags}`, { stdin })).err).toMatch(finding);
+    expect(await run(`apply ${flags}`, { stdin })).toMatchObject({
+      code: 1,
+      err: expect.stringMatching(finding),
+    });
   });
 
   promise("a Secret's value is in no refusal", async ({ send }) => {

@@ -63,7 +63,10 @@ export function find(
   if (!ingress) return missing(ref);
   if (!isCalled(ingress, routeRef)) {
     const backend = `Service "${routeRef.action}" with the port name use-annotation`;
-    return { problem: `${titleOf(ref)} has no path to ${backend}; add one, or fix alb.rootService` };
+    const remedy = backendsOf(ingress).some((each) => each?.service?.name === routeRef.action)
+      ? 'give its backend `port: {name: use-annotation}`, or the load balancer ignores every weight'
+      : 'add one, or fix alb.rootService';
+    return { problem: `${titleOf(ref)} has no path to ${backend}; ${remedy}` };
   }
   const key = annotationOf(routeRef, 'actions', routeRef.action);
   if (ingress.metadata.annotations?.[key] === undefined) return { ingress };
