@@ -19,8 +19,9 @@ function benchWith(spec) {
 
 test('the canary joins the Route with its weight, and leaves it with an abort, so that no cookie leads there', async () => {
   const options = { abortScaleDownDelaySeconds: 0, steps: steps(25, 'pause') };
-  const world = await World.given(routed('openshift', options));
-  const declared = world.object('Route').spec;
+  const manifests = routed('openshift', options);
+  const declared = structuredClone(manifests.find(({ kind }) => kind === 'Route').spec);
+  const world = await World.given(manifests);
   await world.release('yellow');
   await world.untilPhase('Paused');
   expect(world.object('Route').spec).toEqual({
