@@ -11,6 +11,9 @@ const NAME = 'sluice-keep-pin';
 
 const CONDITIONS = {
   marked: `has(object.metadata.annotations) && '${KEEP_PIN}' in object.metadata.annotations`,
+  // A person's edit, or a controller that lets go of the Service, means to drop it.
+  'by-an-applier': `has(request.options.fieldManager) && has(object.metadata.managedFields)
+&& object.metadata.managedFields.exists(entry, entry.manager == request.options.fieldManager && entry.operation == 'Apply')`,
   // Any other change goes through as it is: with a new label, the pinned pods might match no longer.
   'only-the-pin-is-dropped': `has(object.spec.selector) && has(oldObject.spec.selector)
 && object.spec.selector.all(key, key in oldObject.spec.selector && oldObject.spec.selector[key] == object.spec.selector[key])
