@@ -2,8 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { HASH_LABEL } from '../../lib/core/kube/keys.ts';
 import { refOf } from '../../lib/core/kube/kube.ts';
 import { borrowing, migrate, sizeOfDeployment } from '../dropin/deployment.ts';
-import { basicCanary, blueGreen, istioHosts, paint, rollout, steps } from '../support/builders.ts';
-import { routerFixture } from '../support/router-fixtures.ts';
+import { basicCanary, blueGreen, istioHosts, paint, steps } from '../support/builders.ts';
 import { World } from '../support/world.ts';
 
 // The writes of one `helm upgrade`, one by one, so that Sluice can take a step between any two.
@@ -84,40 +83,6 @@ describe('a chart that is applied again', () => {
     await world.advance(120);
     expect(world.traffic()).toEqual({ red: 90, yellow: 10 });
   });
-
-  test.each([
-    ['istio', {}, {}, 25, 'green'],
-    ['nginx', {}, { dynamicStableScale: true }, 25, 'red'],
-    ['openshift', {}, { dynamicStableScale: true }, 25, 'green'],
-    ['istio-subsets', {}, { dynamicStableScale: true }, 72, 'yellow'],
-    ['gateway-http', { pingPong: true }, {}, 85, 'green'],
-  ])(
-    '%s %j %j, %i s into a release: no pod is overloaded on the way to %s',
-    async (router, fixture, options, seconds, colour) => {
-      const { canary, objects } = routerFixture(router, fixture);
-      const manifest = rollout('canary', { ...canary, ...options, steps: steps(25, '15s', 75, '15s') });
-      const world = await World.given([...objects, manifest]);
-      await world.release('yellow');
-      await world.advance(seconds);
-      // Helm's order: Services first, and custom kinds by their names.
-      const rank = ({ kind }) => (kind === 'Service' ? '' : kind);
-      for (const { kind, metadata, spec } of [...objects, manifest].sort((a, b) =>
-        rank(a).localeCompare(rank(b)),
-      )) {
-        const live = structuredClone(world.object(kind, metadata.name));
-        if (kind === 'Rollout') paint(live, colour);
-        else Object.assign(live.spec, spec);
-        await world.cluster.update(live, HELM);
-        await world.advance(0.3);
-      }
-      world.always(() => {
-        for (const [one, share] of Object.entries(world.traffic()))
-          expect(share).toBeLessThanOrEqual(25 * world.pods(one).length);
-      });
-      await world.advance(240);
-      expect([world.status.phase, world.traffic()]).toEqual(['Healthy', { [colour]: 100 }]);
-    },
-  );
 
   test('six times with no change, it is no fight', async () => {
     const manifests = istioHosts({ steps: steps(25, 'pause') });

@@ -81,8 +81,9 @@ export class RealWorld extends Witness {
           ? removed && path.replace(/(\/eviction)?(\?.*)?$/, '') === pathOf(refOf(object))
           : JSON.parse(reply.body).metadata.resourceVersion === object.metadata.resourceVersion);
       if (failed || made) this.#sent.delete(sent);
-      if (made)
-        return { at: sent.at, repliedAt, by: /fieldManager=([^&]+)/.exec(path)?.[1] ?? FIELD_MANAGER };
+      // What Sluice applies under Helm's name is its own write all the same.
+      const by = /fieldManager=(?!helm\b)([^&]+)/.exec(path)?.[1] ?? FIELD_MANAGER;
+      if (made) return { at: sent.at, repliedAt, by };
     }
     return undefined;
   }

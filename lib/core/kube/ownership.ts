@@ -57,7 +57,7 @@ const hasBorrowed = ({ manager = '', operation, subresource, fieldsV1 = {} }: Ma
   JSON.stringify(marksIn(fieldsV1)) !== JSON.stringify(fieldsV1);
 
 /** The entries of those who apply the object on the server, and may not force. */
-function appliersOf({ metadata: { managedFields = [] } }: KubeObject): ManagedFields[] {
+export function appliersOf({ metadata: { managedFields = [] } }: KubeObject): ManagedFields[] {
   if (managedFields.some(({ manager = '' }) => ARGO_CD.test(manager))) return [];
   return managedFields.filter(
     ({ manager = '', operation, subresource }) =>
@@ -65,21 +65,20 @@ function appliersOf({ metadata: { managedFields = [] } }: KubeObject): ManagedFi
   );
 }
 
-/**
- * The server drops an applier's entry with its last field, and a TraefikService has only one. So an applier is also
- * looked for in the object as it was before a write.
- */
+/** With the appliers' entries as they were before a write, which took fields from them, or even their last. */
 function entriesOf(object: KubeObject, before: KubeObject): ManagedFields[] {
   const { managedFields = [] } = object.metadata;
-  const staying = appliersOf(object).map(({ manager }) => manager);
-  return [...managedFields, ...appliersOf(before).filter(({ manager }) => !staying.includes(manager))];
+  const appliers = appliersOf(before);
+  const isReplaced = (entry: ManagedFields): boolean =>
+    appliersOf(object).includes(entry) && appliers.some(({ manager }) => manager === entry.manager);
+  return [...appliers, ...managedFields.filter((entry) => !isReplaced(entry))];
 }
 
 /**
  * The write that hands an object's fields back, if it needs one. It cannot be part of the write that changes them:
  * the server adds those to the writer's entry last.
  *
- * Most are left with no owner, so an apply that does not name one, such as `paused`, leaves it alone. A template goes
+ * One that no applier had is left with no owner, so an apply leaves `paused` alone. But a whole template goes
  * to its applier, whose next apply then also removes what an `undo` brought back and the manifest no longer has.
  */
 export function handBackOf(object: KubeObject, before: KubeObject = object): Write | undefined {

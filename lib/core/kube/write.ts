@@ -15,6 +15,12 @@ export interface ReleaseEvent {
   outside?: boolean;
 }
 
+/** A server-side apply that has the effect of an update. */
+export interface Applying {
+  fieldManager: string;
+  body: KubeObject;
+}
+
 /** Every write but a create is conditional on what it was planned from (law 5). */
 export type Write = {
   ref: ObjectRef;
@@ -29,7 +35,7 @@ export type Write = {
   fallback?: Write;
 } & (
   | { op: 'create'; body: KubeObject }
-  | { op: 'update'; body: KubeObject; ifVersion: string; subresource?: 'status' }
+  | { op: 'update'; body: KubeObject; ifVersion: string; subresource?: 'status'; applying?: Applying }
   /** A JSON Patch that carries its own `test`s, for objects whose status changes too often for `ifVersion`. */
   | { op: 'patch'; ops: readonly PatchOp[] }
   | { op: 'delete' | 'evict'; ifUid: string; ifVersion: string }

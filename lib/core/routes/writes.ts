@@ -1,5 +1,6 @@
 /** Turns moves into one write for each object that they change. */
 import type { Move } from '../governor/govern.ts';
+import { asHelm } from '../kube/as-helm.ts';
 import { sameData } from '../kube/digest.ts';
 import { type KubeObject, keyOf, type ObjectRef, refOf } from '../kube/kube.ts';
 import { creation, type ReleaseEvent, removal, update, type Write } from '../kube/write.ts';
@@ -108,7 +109,9 @@ class Drafts implements RouterInput {
       if (!body) return observed ? [removal(observed, reason)] : [];
       const next = finished(body);
       if (sameData(observed, next)) return [];
-      return [{ ...(observed ? update : creation)(next, reason), events }];
+      if (!observed) return [{ ...creation(next, reason), events }];
+      const applying = asHelm(observed, next);
+      return [{ ...update(next, reason), events, ...(applying && { applying }) }];
     });
   }
 }

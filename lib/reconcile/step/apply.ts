@@ -57,7 +57,8 @@ async function send(cluster: Cluster, write: Write): Promise<KubeObject | undefi
   if (write.op === 'create') return cluster.create(write.body);
   if (write.op === 'patch') return cluster.patch(write.ref, write.ops);
   if (write.op === 'update') {
-    const { body, ifVersion: resourceVersion, subresource } = write;
+    const { body, ifVersion: resourceVersion, subresource, applying } = write;
+    if (applying) return cluster.apply(applying.body, { fieldManager: applying.fieldManager });
     return cluster.update({ ...body, metadata: { ...body.metadata, resourceVersion } }, { subresource });
   }
   await cluster[write.op](write.ref, { uid: write.ifUid, resourceVersion: write.ifVersion });

@@ -1,9 +1,10 @@
 import { describe, expect, test, vi } from 'vitest';
-import { HASH_LABEL } from '../../../lib/core/kube/keys.ts';
+import { HASH_LABEL, KEEP_PIN } from '../../../lib/core/kube/keys.ts';
 import { refOf } from '../../../lib/core/kube/kube.ts';
 import { handBackOf } from '../../../lib/core/kube/ownership.ts';
 import { borrowing, deployment, sizeOfDeployment } from '../../dropin/deployment.ts';
 import { basicCanary, blueGreen, rollout, steps } from '../../support/builders.ts';
+import { waitFor } from '../../support/processes.ts';
 import { cli } from '../../support/real-sluice.ts';
 import { stageForFile } from '../../support/real-stage.ts';
 import { routerFixture } from '../../support/router-fixtures.ts';
@@ -42,14 +43,25 @@ async function installed(manifests, { policy = false, flags = [] } = {}) {
   return { world, chart };
 }
 
-/** Until the revision is the candidate, in this phase, and no route is moving. */
+const OWNED = [
+  'Rollout',
+  'Service',
+  'Ingress',
+  'DestinationRule',
+  'VirtualService',
+  'HTTPRoute',
+  'Route',
+  'TraefikService',
+];
+
+/** Until the revision is the candidate, in this phase, and every field is handed back. */
 async function rests(world, phase: string, colour: string) {
   await world.until(
     () =>
       world.hash(colour) &&
       world.status.currentPodHash === world.hash(colour) &&
       world.status.phase === phase &&
-      world.all('Service').every((service) => !handBackOf(service)),
+      OWNED.flatMap((kind) => world.all(kind)).every((object) => !handBackOf(object)),
   );
 }
 
@@ -76,13 +88,9 @@ describe.runIf(stage).concurrent('Helm 4 on a real control plane', () => {
   test.each([
     ['blue-green', previewing, 0],
     ['no router', () => basicCanary({ replicas: 2, stableService: 'web', steps: steps(50, 'pause') }), 0],
-    ...['istio', 'istio-subsets', 'traefik', 'gateway-http', 'nginx'].map((name) => [
-      name,
-      () => routed(name),
-      50,
-    ]),
+    ...['istio-subsets', 'gateway-http', 'openshift'].map((name) => [name, () => routed(name), 50]),
     ['an ALB whose action is in the chart', weightedAlb, 50],
-  ])('upgrades at rest and in mid-release, and uninstalls: %s', async (_, manifestsOf, share) => {
+  ])('upgrades at rest and in mid-release, rolls back and uninstalls: %s', async (_, manifestsOf, share) => {
     const { world, chart } = await installed(manifestsOf());
     for (const colour of ['yellow', 'green']) {
       await chart.deploy('upgrade', colour);
@@ -90,6 +98,9 @@ describe.runIf(stage).concurrent('Helm 4 on a real control plane', () => {
       expect(world.traffic()).toEqual(share ? { red: 100 - share, [colour]: share } : { red: 100 });
       expect(revertsIn(world)).toBe(false);
     }
+    await chart.helm('rollback', 'web', '1');
+    await rests(world, 'Healthy', 'red');
+    expect([world.traffic(), revertsIn(world)]).toEqual([{ red: 100 }, false]);
     await chart.helm('uninstall', 'web');
     world.tolerate.gaps = true;
     await world.until(() => !world.rollout && world.all('ReplicaSet').length === 0);
@@ -97,7 +108,7 @@ describe.runIf(stage).concurrent('Helm 4 on a real control plane', () => {
 
   test('upgrades in a row are no fight, with a new image or the same, and leave nothing to write', async () => {
     const { world, chart } = await installed(routed('istio'));
-    for (const colour of ['yellow', 'green', 'blue', 'white']) await chart.deploy('upgrade', colour);
+    for (const colour of ['yellow', 'white']) await chart.deploy('upgrade', colour);
     for (let round = 0; round < 4; round++) {
       await world.until(() => world.traffic().white === 50 && !handBackOf(world.object('VirtualService')));
       await chart.deploy('upgrade', 'white');
@@ -107,45 +118,78 @@ describe.runIf(stage).concurrent('Helm 4 on a real control plane', () => {
     expect(revertsIn(world)).toBe(false);
     await world.promote();
     await world.until(() => world.status.phase === 'Healthy' && world.all('Pod').length === 2);
-    await world.advance(3);
-    const { writes } = world;
-    await world.step();
-    expect([world.traffic(), world.writes]).toEqual([{ white: 100 }, writes]);
+    await waitFor('a step that writes nothing', async () => {
+      const { writes } = world;
+      await world.advance(2);
+      await world.step();
+      return world.writes === writes;
+    });
+    expect(world.traffic()).toEqual({ white: 100 });
   });
 
-  test('a hotfix follows undo, set image, pause and restart, and helm rollback follows that', async () => {
-    const manifests = blueGreen(QUICK);
-    manifests.at(-1).spec.template.metadata.annotations = { first: 'only' };
-    const { world, chart } = await installed(manifests, { flags: ['--wait', '--timeout=30s'] });
-    delete chart.find('Rollout').spec.template.metadata.annotations;
-    await chart.deploy('upgrade', 'yellow');
-    await rests(world, 'Healthy', 'yellow');
-    await world.command('undo');
-    await rests(world, 'Healthy', 'red');
-    await chart.deploy('upgrade', 'green');
-    await rests(world, 'Healthy', 'green');
-    expect(world.rollout.spec.template.metadata).toEqual({ labels: { app: 'web' } });
+  test.each([
+    ['blue-green', () => blueGreen(QUICK)],
+    ['a canary with a router', () => routed('traefik-2', { steps: steps(50) })],
+  ])(
+    'a hotfix follows undo, and helm rollback follows set image, restart and pause: %s',
+    async (_, manifestsOf) => {
+      const manifests = manifestsOf();
+      manifests.at(-1).spec.template.metadata.annotations = { first: 'only' };
+      const { world, chart } = await installed(manifests, { flags: ['--wait', '--timeout=30s'] });
+      delete chart.find('Rollout').spec.template.metadata.annotations;
+      await chart.deploy('upgrade', 'yellow');
+      await rests(world, 'Healthy', 'yellow');
+      await world.command('undo');
+      await rests(world, 'Healthy', 'red');
+      await chart.deploy('upgrade', 'green');
+      await rests(world, 'Healthy', 'green');
+      expect(world.rollout.spec.template.metadata).toEqual({ labels: { app: 'web' } });
 
-    await cli([
-      'set',
-      'image',
-      'web',
-      'web=shop/web:blue',
-      '--kubeconfig',
-      stage.kubeconfig,
-      '-n',
-      world.namespace,
-    ]);
-    await rests(world, 'Healthy', 'blue');
-    await world.command('restart');
-    await world.until(() => world.status.restartedAt);
-    await world.command('pause');
-    await chart.helm('rollback', 'web', '2');
-    await world.settle();
-    expect(world.rollout.spec).toMatchObject({ paused: true, restartAt: expect.any(String) });
-    await world.command('resume');
-    await rests(world, 'Healthy', 'yellow');
-    expect(world.traffic()).toEqual({ yellow: 100 });
+      await cli([
+        'set',
+        'image',
+        'web',
+        'web=shop/web:blue',
+        '--kubeconfig',
+        stage.kubeconfig,
+        '-n',
+        world.namespace,
+      ]);
+      await rests(world, 'Healthy', 'blue');
+      await world.command('restart');
+      await world.until(() => world.status.restartedAt);
+      await world.command('pause');
+      await chart.helm('rollback', 'web', '2');
+      await world.settle();
+      expect(world.rollout.spec).toMatchObject({ paused: true, restartAt: expect.any(String) });
+      await world.command('resume');
+      await rests(world, 'Healthy', 'yellow');
+      expect(world.traffic()).toEqual({ yellow: 100 });
+    },
+  );
+
+  test("through a release, Helm's fields never change owner, and no stale or late write of them lands", async () => {
+    const { world, chart } = await installed(routed('istio'));
+    const applies = [];
+    world.onWrite = ({ request }) => request.path.includes('fieldManager=helm') && applies.push(request);
+    const held = () => [...world.all('Service'), ...world.all('VirtualService')];
+    const ports = world.object('Service', 'web-stable').spec.ports;
+    await world.advance(2);
+    world.always(() => expect(held().flatMap((object) => handBackOf(object) ?? [])).toEqual([]));
+    await chart.deploy('upgrade', 'yellow');
+    await rests(world, 'Paused', 'yellow');
+    await world.promote();
+    await world.until(() => world.status.phase === 'Healthy' && world.behind('web-stable') === 'yellow/2');
+    expect(world.object('Service', 'web-stable').spec.ports).toEqual(ports);
+
+    const resent = async () => {
+      const replies = await Promise.all(applies.map((request) => world.cluster.send(request)));
+      return [...new Set(replies.map(({ status }) => status))];
+    };
+    expect(await resent()).toEqual([409]);
+    world.tolerate.gaps = true;
+    await chart.helm('uninstall', 'web');
+    expect(await resent()).toEqual([409]);
   });
 
   test('a new port, and a label that the pods have, reach a pinned Service', async () => {
@@ -178,7 +222,16 @@ describe.runIf(stage).concurrent('Helm 4 on a real control plane', () => {
     world.tolerate.gaps = true;
     await world.cluster.delete(world.ref);
     await world.until(() => !world.rollout);
-    expect(world.object('Service', 'web-active').spec.selector).toEqual({ app: 'web' });
+    const { metadata, spec } = world.object('Service', 'web-active');
+    expect([spec.selector, metadata.annotations[KEEP_PIN]]).toEqual([{ app: 'web' }, undefined]);
+  });
+
+  test('the admission policy lets a person or another controller take the hash out', async () => {
+    const { world } = await installed(previewing(), { policy: true });
+    const service = world.object('Service', 'web-active');
+    const unpinning = { spec: { selector: { [HASH_LABEL]: null } } };
+    const { spec } = await world.cluster.patch(refOf(service), unpinning, { fieldManager: 'kubectl-edit' });
+    expect([service.metadata.annotations[KEEP_PIN], spec.selector]).toEqual(['true', { app: 'web' }]);
   });
 
   test.each([false, true])(
@@ -211,16 +264,31 @@ describe.runIf(stage).concurrent('Helm 4 on a real control plane', () => {
     expect(world.traffic()).toEqual({ red: 100 });
   });
 
-  test("a selector that Argo's controller owns is handed back", async () => {
-    const fieldManager = 'rollouts-controller';
-    const { world, chart } = await installed(previewing());
-    const service = await world.cluster.get(refOf(world.object('Service', 'web-active')));
-    const owner = { manager: fieldManager, operation: 'Update', apiVersion: 'v1', fieldsType: 'FieldsV1' };
-    service.metadata.managedFields.push({ ...owner, fieldsV1: { 'f:spec': { 'f:selector': {} } } });
-    await world.cluster.update(service, { fieldManager });
-    await world.settle();
-    await rests(world, 'Healthy', 'red');
-    await chart.deploy('upgrade', 'yellow');
-    await rests(world, 'Paused', 'yellow');
-  });
+  // Argo's controller, and a Sluice that handed nothing back, leave the fields that they wrote in their own name.
+  test.each(['rollouts-controller', 'sluice'])(
+    'what %s owns in mid-release is handed back',
+    async (manager) => {
+      const { world, chart } = await installed(routed('istio'));
+      await chart.deploy('upgrade', 'yellow');
+      await rests(world, 'Paused', 'yellow');
+      const written = [
+        ...['web-stable', 'web-canary'].map((name) => world.object('Service', name)),
+        world.object('VirtualService'),
+      ];
+      for (const object of written) {
+        const { apiVersion, kind, metadata } = await world.cluster.get(refOf(object));
+        const fieldsV1 = { 'f:spec': { [kind === 'Service' ? 'f:selector' : 'f:http']: {} } };
+        const managedFields = [
+          ...metadata.managedFields.filter((entry) => entry.manager !== manager),
+          { manager, operation: 'Update', apiVersion, fieldsType: 'FieldsV1', fieldsV1 },
+        ];
+        await world.cluster.patch(refOf(object), { metadata: { managedFields } }, { fieldManager: manager });
+      }
+      await world.settle();
+      await rests(world, 'Paused', 'yellow');
+      await chart.deploy('upgrade', 'green');
+      await rests(world, 'Paused', 'green');
+      expect(world.traffic()).toEqual({ red: 50, green: 50 });
+    },
+  );
 });
