@@ -1020,6 +1020,7 @@ components:
                   - spec
                   - contested
                   - grant
+                  - gate
                   - pause
                   - settle
                   - drain
@@ -1030,6 +1031,12 @@ components:
                   - analysis
                   - experiment
                   - restart
+              gate:
+                description: "For the kind gate: its kind, and then its policy or alarm."
+                type: string
+              subject:
+                description: 'For the kind gate: words to complete "Waiting for".'
+                type: string
               message:
                 type: string
               remedy:

@@ -16,6 +16,7 @@ const CORE_PARTS = [
   'manifest/',
   'routes/',
   'workload/',
+  'gates/',
   'release/',
   'status/',
   'rest.ts',

@@ -1,6 +1,7 @@
 /** One step, with no I/O, clock or chance: recover state, read commands, advance, govern, project status. */
 
 import { checksOf, unsettled } from './analysis/check/check.ts';
+import { bakeSecondsOf } from './gates/bake.ts';
 import type { Instant } from './kube/kube.ts';
 import type { Write } from './kube/write.ts';
 import type { Command } from './model/command.ts';
@@ -11,6 +12,7 @@ import { concluded } from './plans/concluded.ts';
 import { adopting, allowedOf, blocked, leaving, unrecorded } from './plans/halted.ts';
 import type { Plan } from './plans/plan.ts';
 import { advance } from './release/advance.ts';
+import { believed } from './release/belief.ts';
 import { hasApplied, withCommand, withEdits } from './release/commands.ts';
 import { type Effects, effectsOf } from './release/effects.ts';
 import { commandEvent, eventsOf } from './release/events.ts';
@@ -48,13 +50,19 @@ function hasTrials(
   { checkObjects, unread, routerInput }: Facts,
   { state, stage }: Situation,
 ): true | undefined {
-  const named = stage !== undefined && checksOf(routerInput.rollout).length > 0;
+  const named = (stage !== undefined || state.bake !== undefined) && checksOf(routerInput.rollout).length > 0;
   return named || unsettled(checkObjects) || (unread.size > 0 && state.trials) || undefined;
+}
+
+/** An older Sluice would forget a guard or a bake. While policies cannot be read, that cannot be told. */
+function formatOf({ guards, policies, rollout }: Facts, { v }: State): State['v'] {
+  if (policies?.failure) return v;
+  return guards.length > 0 || bakeSecondsOf(rollout) > 0 ? STATE_VERSION : 1;
 }
 
 function stepped(facts: Facts, stored: State | undefined, orphans: readonly Write[], sent?: Command): Plan {
   const { now, failures = [], stale } = facts;
-  const known = recovered(facts, stored);
+  const known = believed(facts, recovered(facts, stored));
   const before = { ...known, refusals: withFailures(known.refusals, failures, now) };
   const edited = withEdits(facts, followed(facts, before));
   const command = sent && !hasApplied(edited, sent) ? sent : undefined;
@@ -69,7 +77,11 @@ function stepped(facts: Facts, stored: State | undefined, orphans: readonly Writ
   const recordOnly = edit !== undefined || stale;
   const { situation, events } = recordOnly ? { situation: current, events: [] } : advance(facts, current);
 
-  const next = { ...situation.state, trials: hasTrials(facts, situation) };
+  const next = {
+    ...situation.state,
+    v: formatOf(facts, situation.state),
+    trials: hasTrials(facts, situation),
+  };
   const state = withRules(facts, stored, numbered(stored, next, now));
   const told = [
     ...(command ? [commandEvent(command, asked)] : []),

@@ -16,6 +16,7 @@ export function contextOf(deps: Deps, cluster: Cluster): Context {
     metrics,
     stepped,
     verify: deps.verify?.(cluster),
+    alarms: deps.alarms?.(cluster),
     announce: (announcements: readonly Announcement[]): Promise<void> =>
       announce({ ...deps, log }, announcements),
   };

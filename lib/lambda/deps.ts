@@ -42,6 +42,7 @@ export interface Deps {
   watchSeconds: number;
   metrics: MetricAccess;
   verify?(cluster: Cluster): Verifier | undefined;
+  alarms?(cluster: Cluster): Context['alarms'];
   sinks: readonly Sink[];
   /** Without one, work is done inline and the schedule ends every wait. */
   queue?: Queue;

@@ -18,7 +18,7 @@ import { verifierOf } from '../lambda/verify.ts';
 import { type Delayed, sqsEventOf, type Wake } from '../lambda/wakes/wake.ts';
 import { metricAccess } from '../metrics/access.ts';
 
-type Settable = 'instanceId' | 'settleSeconds' | 'metrics' | 'verify' | 'sinks';
+type Settable = 'instanceId' | 'settleSeconds' | 'metrics' | 'verify' | 'alarms' | 'sinks';
 
 export interface RunnerOptions
   extends Partial<Pick<Deps, Settable | 'clock' | 'random' | 'log' | 'stepped'>> {
@@ -91,6 +91,7 @@ function depsOf(options: RunnerOptions, tickSeconds: number, queue: Queue, signa
     watchSeconds: options.watch === false ? 0 : tickSeconds,
     metrics: options.metrics ?? metricAccess({}, 'local'),
     verify: options.verify,
+    alarms: options.alarms,
     sinks: options.sinks ?? [],
     queue: options.queue === false ? undefined : queue,
     meter: (cluster, { Sweeps }): void => void (Sweeps && sweptAt.set(cluster, clock.now())),

@@ -1,4 +1,5 @@
 import { pluralOf } from '../cluster/paths.ts';
+import { APPROVAL, POLICY } from '../core/api/policy.ts';
 import { KINDS, type Kind, type KubeObject } from '../core/kube/kube.ts';
 import { groupOf, RELEASE_KINDS } from '../core/manifest/kinds.ts';
 import { BINDING_KINDS, ROUTE_KINDS } from '../core/routers/kinds.ts';
@@ -51,6 +52,7 @@ export const CONTROLLER_RULES: readonly Rule[] = [
   ...rules([...READ, 'patch'], [KINDS.pod, core('PodTemplate')]),
   ...rules(['create'], [KINDS.pod], 'eviction'),
   ...rules(['create'], [KINDS.event]),
+  ...rules(READ, [POLICY, APPROVAL]),
   // They lead from a Service to the balancers that follow it, and to their target groups.
   ...rules(['list'], BINDING_KINDS),
   // To see that Argo Rollouts is not running, and to share out a sweep that is too large.

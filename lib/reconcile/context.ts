@@ -2,6 +2,7 @@ import type { Clock } from '../cluster/clock.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Hash, Instant, Labels, Pod } from '../core/kube/kube.ts';
 import type { ReleaseEvent } from '../core/kube/write.ts';
+import type { Alarms } from '../core/model/guard.ts';
 import type { RouteId } from '../core/model/route.ts';
 import type { Leads } from '../core/routers/alb/balancers.ts';
 import type { AlbGroups } from '../core/routers/alb/status.ts';
@@ -75,6 +76,8 @@ export interface Context {
   settleSeconds: number;
   metrics: MetricAccess;
   verify?: Verifier;
+  /** Describes CloudWatch alarms in the cluster's own account and region. It must bound its own time. */
+  alarms?(names: readonly string[]): Promise<Alarms>;
   /**
    * It steps beside an installation, as the CLI does on a kubeconfig. So it goes by the rules that the state records,
    * if any: their settle time, and this verifier if they ask balancers. With `standsIn`, the installation is down.

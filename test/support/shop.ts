@@ -69,7 +69,7 @@ export abstract class Shop {
   async apply(...manifests: object[]) {
     for (const manifest of manifests.flat() as KubeObject[]) {
       const object = structuredClone(manifest);
-      if (!object.kind.startsWith('Cluster')) object.metadata.namespace ??= this.namespace;
+      if (!/^(Cluster|Release)/.test(object.kind)) object.metadata.namespace ??= this.namespace;
       if (object.kind === 'Rollout') this.name ??= object.metadata.name;
       const last = this.#applied.get(idOf(object));
       this.#applied.set(idOf(object), object);

@@ -48,11 +48,12 @@ const TABLE: Row[] = [
   ['reads', 'podtemplates', 'pod template'],
   ['writes', 'events', 'istio'],
   ['reads', 'leases', 'istio'],
+  ['reads', 'releasepolicies', 'istio'],
   ['writes', 'rollouts/status', 'istio'],
 ];
 
 /** An abort finishes without these, so status has nothing left undone to explain. */
-const NEEDLESS = ['secrets', 'leases', 'targetgroupbindings'];
+const NEEDLESS = ['secrets', 'leases', 'targetgroupbindings', 'releasepolicies'];
 
 /** Without these no abort can be recorded, so they have tests of their own. */
 const ROLLOUT = ['reads rollouts', 'writes rollouts'];

@@ -22,12 +22,17 @@ export const HELD_ROUTES = 'sluice/routes';
 /** On a ReplicaSet: its verdict. */
 export const OUTCOME = 'sluice/outcome';
 export const STABLE_AT = 'sluice/stable-at';
+/** On a ReplicaSet: it was a candidate under a guard, so it is good only if it says so itself. */
+export const GUARDED = 'sluice/guarded';
 /** On a Service that selects two revisions: the one that it is leaving. */
 export const LEAVING = 'sluice/leaving';
 /** On a Service: an apply that only drops the hash from its selector is to leave it there. */
 export const KEEP_PIN = 'sluice/keep-pin';
 /** On a Service: the other namespaces whose templates may call it. */
 export const OPEN_TO = 'sluice/open-to';
+export const ALARMS = 'sluice/alarms';
+export const BEFORE_RELEASE = 'sluice/before-release';
+export const BAKE = 'sluice/bake';
 export const STANDBY_REPLICAS = 'sluice/standby-replicas';
 export const SETTLE_SECONDS = 'sluice/settle-seconds';
 export const STOP_DELAY_SECONDS = 'sluice/stop-delay-seconds';

@@ -16,6 +16,9 @@ export function quoted(text: string): string {
   return json.replace(/[\p{C}\u00a0\u2028\u2029]/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
 }
 
+/** A user's text in full, with a space for whatever would break the line or steer a terminal. */
+export const oneLine = (text: string): string => text.replace(/[\p{C}\u2028\u2029]+/gu, ' ');
+
 /** Such as `spec.strategy.canary.steps[2]` or `metadata.annotations["sluice/settle-seconds"]`. */
 export function fieldOf(path: FieldPath): string {
   return path

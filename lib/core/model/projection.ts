@@ -36,6 +36,7 @@ const projectionSchema = controls.extend({
   pause: pauseReason.optional(),
   skip: skipReason.optional(),
   proof: proofHold.optional(),
+  bake: z.number().optional(),
   /** `spec.paused` was set. */
   held: z.literal(true).optional(),
   /** The candidate was promoted, and the release was not yet over. */
@@ -82,7 +83,7 @@ export function stepIndexOf(state: State, { strategy }: RolloutSpec): number | u
 export function positionOf(
   state: State,
 ): Omit<Projection, 'turn' | 'index' | 'epoch' | 'rest' | 'held' | 'settling'> {
-  const { revision, stable, candidate, standby, steps, stage, attempts, skip, proof } = state;
+  const { revision, stable, candidate, standby, steps, stage, attempts, skip, proof, bake } = state;
   const flags = {
     paused: isPaused(state),
     abort: state.abort !== undefined,
@@ -100,6 +101,7 @@ export function positionOf(
     pause: isPauseOver(state) ? undefined : state.pause?.reason,
     skip,
     proof,
+    bake,
   };
 }
 

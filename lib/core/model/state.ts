@@ -7,7 +7,8 @@ import { refusal } from './refusals.ts';
 import { ROLES } from './route.ts';
 import { verdict } from './verdict.ts';
 
-export const STATE_VERSION = 1;
+/** Format 2 is format 1 under a number that a Sluice with no guards refuses, for it would release past them. */
+export const STATE_VERSION = 2;
 
 const count = z.int().min(0);
 const instant = z.number();
@@ -63,7 +64,7 @@ export const proofHold = z.enum(['awaited', 'waived']);
 export const skipReason = z.enum(['full', 'rollback']);
 
 const state = z.object({
-  v: z.literal(STATE_VERSION),
+  v: z.literal([1, STATE_VERSION]),
   /** Rises with every write. A wake belongs to one. */
   seq: count,
   /** Rises with every change of direction (law 5). */
@@ -107,6 +108,14 @@ const state = z.object({
   proof: proofHold.optional(),
   /** Why its analyses could not be measured. The attempt has not begun, and waits until they can. */
   lacks: z.array(z.string()).optional(),
+  /** The closed guards that keep the candidate from what its stage asks for. */
+  barred: z.array(z.string()).optional(),
+  /** The uid of the hook's run that has aborted the release, so that a retry makes another. */
+  hookFailed: z.string().optional(),
+  /** When the promotion was, for as long as it is baking. */
+  bake: instant.optional(),
+  /** Who sent the candidate, if that is known. Their approval does not count. */
+  author: z.string().optional(),
   /** The candidate lost all its pods, and has yet to regain its share (law 1). */
   withdrawn: z.literal(true).optional(),
   /** The stage is reached and held, so the progress deadline starts afresh if it stops being reached. */

@@ -46,6 +46,8 @@ const routeView = z.object({
 
 const waitView = z.object({
   kind: z.enum(WAIT_KINDS),
+  gate: z.string().optional().describe('For the kind gate: its kind, and then its policy or alarm.'),
+  subject: z.string().optional().describe('For the kind gate: words to complete "Waiting for".'),
   message: z.string(),
   remedy: z.string().optional(),
   since: time.optional(),

@@ -7,6 +7,8 @@ export const WAIT_KINDS = [
   'spec',
   'contested',
   'grant',
+  // For a guard or a bake.
+  'gate',
   // For the clock.
   'pause',
   'settle',
@@ -25,6 +27,11 @@ export const WAIT_KINDS = [
 export interface Wait {
   kind: (typeof WAIT_KINDS)[number];
   message: string;
+  /** Of kind `gate`: which one, such as `freeze production`, and words to complete "Waiting for". */
+  gate?: string;
+  subject?: string;
+  /** The gate is doing the release's own work, so the release is not paused. */
+  working?: boolean;
   /** What a person can do about it. */
   remedy?: string;
   since?: Instant;

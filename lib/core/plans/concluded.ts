@@ -33,7 +33,11 @@ export function concluded(
     ...waits.map(({ until }) => until),
     ...revisions.map(({ availableAt }) => availableAt),
   ];
-  const resting = nextOf(times, now) === undefined && !unsettled(checkObjects) && waits.every(isForPerson);
+  const resting =
+    !situation.guarding.watchful &&
+    nextOf(times, now) === undefined &&
+    !unsettled(checkObjects) &&
+    waits.every(isForPerson);
   const rest = resting ? { mark: totalMarkOf(revisions), notes: notesOf(rollout) } : undefined;
   const status = (): RolloutStatus => statusOf(facts, situation, { waits, hindrances }, rest);
   // Status is last, unless requests are failing: writes that hang could use up every step, and it would never be told.

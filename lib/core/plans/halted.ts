@@ -1,10 +1,12 @@
 /** The plans of a step that cannot go on with a release. */
+
 import { Refusal } from '../kube/refusal.ts';
 import type { Write } from '../kube/write.ts';
 import type { Command } from '../model/command.ts';
 import { Refusals, withFailures } from '../model/refusals.ts';
 import type { State } from '../model/state.ts';
 import { isForCluster, type Wait } from '../model/wait.ts';
+import { believed } from '../release/belief.ts';
 import { refusalOf } from '../release/commands.ts';
 import { deletionOf } from '../release/deletion.ts';
 import { effectsOf } from '../release/effects.ts';
@@ -53,7 +55,7 @@ export function unrecorded(facts: Facts, stored: State | undefined, command: Com
   const usable =
     isTrusted(facts, stored) &&
     !rollout.metadata.deletionTimestamp &&
-    recovered(facts, stored).epoch === stored.epoch;
+    believed(facts, recovered(facts, stored)).epoch === stored.epoch;
   const situation = usable
     ? situationOf(facts, {
         ...stored,

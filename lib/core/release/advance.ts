@@ -1,7 +1,9 @@
 /** Walks the stages of any strategy, for as long as gates open. */
 
-import { lastAttempt, namesInStatus } from '../analysis/check/check.ts';
+import { type Judged, lastAttempt, namesInStatus, objectOf } from '../analysis/check/check.ts';
 import { isFailure } from '../analysis/phase.ts';
+import { bakeSecondsOf } from '../gates/bake.ts';
+import { answerOf } from '../gates/gate.ts';
 import { PRESENT, shareOf } from '../governor/shares.ts';
 import { sameData } from '../kube/digest.ts';
 import type { ReleaseEvent } from '../kube/write.ts';
@@ -11,15 +13,18 @@ import { targetOf } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import type { Stage } from '../strategy/strategy.ts';
-import { awaitsProof, checkInputOf, hasBegun, type Judged } from './checks.ts';
-import { abortOf } from './commands.ts';
+import { evidentStableOf } from './belief.ts';
+import { awaitsProof, checkInputOf, hasBegun } from './checks.ts';
+import { abortOf, rollbackOf } from './commands.ts';
 import { verdictEvent } from './events.ts';
 import { hasTimedOut, timeoutMessageOf } from './progress.ts';
 import { isStableLost } from './promote.ts';
 import { type Situation, situationOf } from './situation.ts';
-import { atStage, promoted, proven, regained, withNewEpoch } from './transitions.ts';
+import { atStage, promoted, proven, regained, settled, withNewEpoch } from './transitions.ts';
 import { revisionVerdictOf } from './verdicts.ts';
-import { pauseEndOf } from './waits.ts';
+import { stageAnswerOf } from './waits.ts';
+
+const BARS_KEPT = 5;
 
 /** The next state, and the verdict that led to it, if one did. */
 interface Step {
@@ -27,15 +32,21 @@ interface Step {
   judged?: Judged;
 }
 
-function passed({ spec, now }: Facts, { state, strategy, reached, checks }: Situation): State | undefined {
+function passed(facts: Facts, { state, strategy, reached, checks }: Situation): State | undefined {
+  const { spec, rollout, now } = facts;
   if (awaitsProof(checks, state, strategy))
     return state.proof ? undefined : { ...atStage(state, state.stage, now), proof: 'awaited' };
   const last = state.skip !== undefined || state.stage >= (strategy?.stages.length ?? 0) - 1;
   const has = {
     pingPong: spec?.strategy.canary?.pingPong !== undefined,
     standby: strategy?.kind === 'blueGreen',
+    bake: bakeSecondsOf(rollout) > 0,
   };
-  if (last) return reached ? promoted(state, now, has) : undefined;
+  if (last) {
+    const done = reached ? promoted(state, now, has) : undefined;
+    // The next step would disbelieve it.
+    return done && evidentStableOf(facts, done) === done.stable ? done : undefined;
+  }
   const next = atStage(state, state.stage + 1, now);
   // Writes for this stage may still be under way. An experiment's weight may be, even once nothing asks for it.
   return reached && checks.gate?.check.slot !== 'Experiment' ? next : withNewEpoch(next, now);
@@ -50,27 +61,44 @@ function throughGate(facts: Facts, situation: Situation, { gate }: Stage): Step 
   };
   if (state.proof === 'awaited') return opened(reached || gate.kind !== 'ready');
   if (gate.kind === 'open' || gate.kind === 'ready' || state.skip) return opened(reached);
-  if (gate.kind === 'pause') {
-    if (!state.pause)
-      return reached ? { state: { ...state, pause: { reason: gate.reason, at: now } } } : undefined;
-    return opened(pauseEndOf(situation) <= now);
-  }
-  const phase = checks.gate?.verdict.phase;
-  if (phase !== 'Inconclusive' || state.pause) return opened(phase === 'Successful', checks.gate);
+  if (gate.kind === 'pause' && !state.pause)
+    return reached ? { state: { ...state, pause: { reason: gate.reason, at: now } } } : undefined;
+  if (checks.gate?.verdict.phase !== 'Inconclusive' || state.pause)
+    return opened(stageAnswerOf(facts, situation).kind === 'open', checks.gate);
   const reason = gate.kind === 'analysis' ? 'InconclusiveAnalysisRun' : 'InconclusiveExperiment';
   const held = gate.kind === 'analysis' ? state : withNewEpoch(state, now);
   return { state: { ...held, pause: { reason, at: now } }, judged: checks.gate };
 }
 
-function causeOf({ check, verdict }: Judged): string {
-  const subject = {
-    Step: 'Step-based analysis phase',
-    Background: 'Background analysis phase',
-    PrePromotion: 'Blue/green pre-promotion analysis phase',
-    PostPromotion: 'Blue/green post-promotion analysis phase',
-    Experiment: 'Experiment analysis phase',
-  }[check.slot];
-  return `${subject} error/failed${verdict.message ? `: ${verdict.message}` : ''}`;
+/** The first gate to have failed: a guard, the background analysis, or that of the stage. */
+function failedGateOf(
+  facts: Facts,
+  { state, checks, guarding }: Situation,
+): { cause: string; judged?: Judged } | undefined {
+  if (guarding.failure) return { cause: guarding.failure };
+  for (const judged of [checks.background, checks.gate]) {
+    const answer = answerOf({ kind: 'background' }, { facts, state, exposed: guarding.exposed, judged });
+    if (answer.kind === 'fail') return { cause: answer.cause, judged };
+  }
+  return undefined;
+}
+
+/** A failure is a rollback. With no good revision to return to, the bake can only run out. */
+function baked(facts: Facts, situation: Situation): Step | undefined {
+  const { state, guarding } = situation;
+  const failed = failedGateOf(facts, situation);
+  const back = failed && rollbackOf(facts, state, undefined, `it failed while baking: ${failed.cause}`);
+  if (typeof back === 'object') return { state: back, judged: failed?.judged };
+  const over = guarding.waits.length === 0 && facts.unread.size === 0;
+  return over ? { state: { ...state, bake: undefined } } : undefined;
+}
+
+/** Time at a guard does not count against the progress deadline, and a write from before it may still be under way. */
+function withBars({ now }: Facts, { state, barred, guarding }: Situation): State | undefined {
+  const gates = barred ? guarding.waits.flatMap(({ gate }) => gate ?? []).slice(0, BARS_KEPT) : [];
+  if (sameData(gates, state.barred ?? [])) return undefined;
+  const turns = !state.abort && !isSettled(state) && (gates.length === 0 || !state.barred);
+  return { ...(turns ? withNewEpoch(state, now) : state), barred: gates.length > 0 ? gates : undefined };
 }
 
 /** The standby's turn ends when a later release has taken the preview Service. */
@@ -82,10 +110,14 @@ function isStandbyOver({ state, routes }: Situation): boolean {
 }
 
 /** A failed check aborts whatever else is wrong. With no spec to name the checks, the last status does. */
-function failureOf(facts: Facts, { state, strategy, checks }: Situation): Step | undefined {
+function failureOf(facts: Facts, situation: Situation): Step | undefined {
   const { rollout, checkObjects } = facts;
-  const judged = [checks.background, checks.gate].find((one) => isFailure(one?.verdict.phase));
-  if (judged) return { state: abortOf(facts, state, { cause: causeOf(judged) }), judged };
+  const { state, strategy, guarding } = situation;
+  const { cause, judged } = failedGateOf(facts, situation) ?? {};
+  if (cause) {
+    const hook = guarding.hook && objectOf(guarding.hook.check, checkInputOf(facts, state));
+    return { state: { ...abortOf(facts, state, { cause }), hookFailed: hook?.metadata.uid }, judged };
+  }
   const shown = projectionIn(rollout.status);
   const current =
     shown?.revision === state.revision &&
@@ -136,9 +168,17 @@ function nextStep(facts: Facts, situation: Situation): Step | undefined {
     revisionVerdictOf(facts.revisions, state, state.stable)?.outcome !== 'promoted'
   )
     return { state: proven(state) };
-  if (isSettled(state) || state.abort) return undefined;
-  const failure = failureOf(facts, situation);
-  if (failure || facts.blind) return failure;
+  const over = isSettled(state) || state.abort;
+  const failure = over ? undefined : failureOf(facts, situation);
+  if (failure || (facts.blind && !over)) return failure;
+  const bars = withBars(facts, situation);
+  if (bars) return { state: bars };
+  if (over) return state.bake === undefined ? undefined : baked(facts, situation);
+  // A first deploy under a guard is stable once it has been let in.
+  if (state.stable === '')
+    return !situation.barred && withHash(facts.revisions, state.candidate)
+      ? { state: settled(withNewEpoch(state, now), now) }
+      : undefined;
   if (!state.withdrawn && hasCollapsed(facts, situation))
     return { state: { ...withNewEpoch(state, now), withdrawn: true } };
   if (!stage) return undefined;
@@ -151,7 +191,8 @@ function nextStep(facts: Facts, situation: Situation): Step | undefined {
   if (spec?.paused || !stamped) return undefined;
   if (state.doubtAt !== undefined) {
     const { pause } = state;
-    const ends = pause && !pause.over && pauseEndOf(situation) <= now;
+    const ends =
+      pause && !pause.over && stage.gate.kind === 'pause' && stageAnswerOf(facts, situation).kind === 'open';
     return ends ? { state: { ...state, pause: { ...pause, over: true } } } : undefined;
   }
   if (state.withdrawn)

@@ -4,7 +4,7 @@ import {
   type Check,
   type CheckInput,
   experimentLegsOf,
-  type Verdict,
+  type Judged,
   verdictOf,
 } from '../analysis/check/check.ts';
 import { hasEnded } from '../analysis/phase.ts';
@@ -15,11 +15,6 @@ import { isSettled, type State } from '../model/state.ts';
 import { albStatusOf } from '../routers/alb/status.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import type { Strategy } from '../strategy/strategy.ts';
-
-export interface Judged {
-  check: Check;
-  verdict: Verdict;
-}
 
 export interface Checks {
   gate?: Judged;
@@ -55,16 +50,18 @@ export function checkAt(strategy: Strategy, stage: number, attempt: number): Che
 
 /** Those of an aborted release too, for status. */
 export function checksAt(facts: Facts, state: State, strategy: Strategy | undefined): Checks {
-  if (!strategy || isSettled(state) || state.skip) return {};
+  const baking = state.bake !== undefined;
+  if (!strategy || (!baking && (isSettled(state) || state.skip))) return {};
   const input = checkInputOf(facts, state);
   const judged = (check: Check | undefined): Judged | undefined =>
     check && { check, verdict: verdictOf(check, input) };
   const { analysis, from = 0 } = strategy.background ?? {};
   const background: Check | undefined =
-    analysis && state.stage >= from
+    analysis && (baking || state.stage >= from)
       ? { slot: 'Background', analysis, attempt: state.attempts[1] }
       : undefined;
-  const gate = state.proof === 'awaited' ? undefined : checkAt(strategy, state.stage, state.attempts[0]);
+  const gate =
+    baking || state.proof === 'awaited' ? undefined : checkAt(strategy, state.stage, state.attempts[0]);
   return { gate: judged(gate), background: judged(background) };
 }
 

@@ -22,17 +22,17 @@ export const abortOf = (
   why: { cause?: string; condemned?: boolean },
 ): State => aborted(state, now, { ...why, problem: withHash(revisions, state.candidate)?.problem });
 
-function rollbackOf(facts: Facts, state: State, toRevision?: number): State | string {
+export function rollbackOf(facts: Facts, state: State, toRevision?: number, why?: string): State | string {
   const to = rollbackTargetOf(facts, state, toRevision);
   if (typeof to === 'string') return to;
   if (to.hash === state.stable) return abortOf(facts, state, {});
-  return rolledBack(state, facts.now, to, facts.rollout.spec?.strategy?.canary?.pingPong !== undefined);
+  return rolledBack(state, facts.now, to, facts.rollout.spec?.strategy?.canary?.pingPong !== undefined, why);
 }
 
-/** An abort that comes while a promotion is settling is a rollback. */
+/** An abort that comes while a promotion is settling or baking is a rollback. */
 function abortedBy(facts: Facts, state: State): State | string {
   if (!isSettled(state)) return state.abort ? state : abortOf(facts, state, { condemned: true });
-  if (isSettling(facts, state)) return rollbackOf(facts, state);
+  if (isSettling(facts, state) || state.bake !== undefined) return rollbackOf(facts, state);
   if (isGoingBack(facts, state)) return 'is already going back to its stable revision';
   return 'is fully promoted, so there is no release to abort; use rollback to go back';
 }

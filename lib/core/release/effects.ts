@@ -1,10 +1,13 @@
 /** The writes that carry out a situation. Each waits for its own fences alone, so a refusal holds back little else. */
 
+import { type Check, unsettled } from '../analysis/check/check.ts';
 import { checkWrites } from '../analysis/check/writes.ts';
+import { runningHookOf } from '../gates/before-release.ts';
 import type { Move } from '../governor/govern.ts';
 import type { Sizing } from '../governor/observed.ts';
 import { keyOf, refOf } from '../kube/kube.ts';
 import type { Write } from '../kube/write.ts';
+import { showsRest } from '../model/projection.ts';
 import { keptSize, withHash } from '../model/revision.ts';
 import type { RouteId } from '../model/route.ts';
 import { isSettled } from '../model/state.ts';
@@ -94,12 +97,28 @@ function routeEffects(facts: Facts, situation: Situation): Write[] {
   return [...first, ...routeWrites(facts.routerInput, state, { moves, released, rules: stage?.rules })];
 }
 
-function checkEffects(facts: Facts, { state, stage, checks, routes, reached }: Situation): Write[] {
+/** The hook starts once it is all that the release waits for. */
+function dueHookOf(facts: Facts, { state, guarding: { hook, waits } }: Situation): Check[] {
+  const alone = waits.length === 1 && !state.lacks && !facts.spec?.paused && facts.problems.length === 0;
+  return hook && alone && facts.unread.size === 0 && !runningHookOf(facts) ? [hook.check] : [];
+}
+
+function checkEffects(facts: Facts, situation: Situation): Write[] {
+  const { state, stage, checks, routes, reached, barred, guarding } = situation;
   // A release that is frozen keeps its analyses, for when the spec is mended.
-  if (!stage && !state.abort && !state.lacks && !isSettled(state)) return [];
-  const started = stage && withHash(facts.revisions, state.candidate);
-  const gate = hasBegun(checks.gate) || (reached && !facts.spec?.paused) ? checks.gate : undefined;
-  const active = started ? [gate, checks.background].flatMap((judged) => judged?.check ?? []) : [];
+  if (!stage && !state.abort && !state.lacks && !barred && !isSettled(state)) return [];
+  const baking = state.bake !== undefined;
+  if (baking && !facts.spec) return [];
+  // A sweep does not see a run that has ended, so at rest its pruning can wait.
+  if (isSettled(state) && !baking && showsRest(facts.rollout) && !unsettled(facts.checkObjects)) return [];
+  const started = (stage || baking) && withHash(facts.revisions, state.candidate);
+  // An experiment's pods are the candidate's.
+  const may =
+    reached && !facts.spec?.paused && !(stage?.gate.kind === 'experiment' && guarding.waits.length > 0);
+  const gate = hasBegun(checks.gate) || may ? checks.gate : undefined;
+  const active = started
+    ? [gate, checks.background].flatMap((judged) => judged?.check ?? [])
+    : dueHookOf(facts, situation);
   return checkWrites(active, routedLegsOf(routes), checkInputOf(facts, state));
 }
 
@@ -134,7 +153,8 @@ function roundsOf(facts: Facts, situation: Situation): Write[][] {
     ...(spec && isSettled(state) && reached ? ownershipWrites(routerInput, state) : []),
     ...handBacksOf(facts, state),
   ];
-  return [[...forward, ...candidateCreation(facts, state)], pressing, following, tidying];
+  const creation = situation.barred ? [] : candidateCreation(facts, state);
+  return [[...forward, ...creation], pressing, following, tidying];
 }
 
 /** A second write to an object would be conditional on what the first replaces. Any write stamps it. */

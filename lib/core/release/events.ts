@@ -1,10 +1,11 @@
 /** What a change of state is called, in the words of Argo's Events. */
+
+import type { Judged } from '../analysis/check/check.ts';
 import { isFailure } from '../analysis/phase.ts';
 import type { ReleaseEvent } from '../kube/write.ts';
 import type { Command } from '../model/command.ts';
 import { isPaused, isSettled, openStageOf, type State } from '../model/state.ts';
 import type { Strategy } from '../strategy/strategy.ts';
-import type { Judged } from './checks.ts';
 
 export function verdictEvent({ check, verdict: { name, phase, message } }: Judged): ReleaseEvent {
   const kind = check.slot === 'Experiment' ? 'Experiment' : 'AnalysisRun';
@@ -48,6 +49,25 @@ function whyCompleted(before: State, { skip }: State, strategy: Strategy | undef
   return strategy?.kind === 'blueGreen' ? 'Completed blue-green update' : 'Completed all canary steps';
 }
 
+function gateEvents(before: State, after: State): ReleaseEvent[] {
+  const [was = [], is = []] = [before.revision === after.revision ? before.barred : undefined, after.barred];
+  const told = (reason: string, predicate: string): ReleaseEvent => ({
+    reason,
+    message: `Revision ${after.revision} ${predicate}`,
+  });
+  const opened = after.abort ? [] : was.filter((gate) => !is.includes(gate));
+  const baked =
+    before.bake !== undefined &&
+    after.bake === undefined &&
+    before.revision === after.revision &&
+    !after.abort;
+  return [
+    ...opened.map((gate) => told('GateOpened', `has passed ${gate}`)),
+    ...is.filter((gate) => !was.includes(gate)).map((gate) => told('GateClosed', `is held by ${gate}`)),
+    ...(baked ? [told('BakeCompleted', 'has finished baking')] : []),
+  ];
+}
+
 export function eventsOf(before: State, after: State, strategy: Strategy | undefined): ReleaseEvent[] {
   const { revision, candidate } = after;
   const updated = revision !== before.revision;
@@ -78,6 +98,7 @@ export function eventsOf(before: State, after: State, strategy: Strategy | undef
       `Retrying revision ${revision}`,
       { outside: true },
     ),
+    ...gateEvents(before, after),
     ...when(resumed, 'RolloutResumed', 'Rollout is resumed'),
     ...stepsCompleted(before, after, strategy),
     ...when(

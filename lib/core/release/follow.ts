@@ -116,7 +116,9 @@ function withCandidate(facts: Facts, spec: Spec, before: State, candidate: Hash)
     !pinned &&
     !revisionVerdictOf(revisions, state, state.stable) &&
     revisions.every(({ size }) => size === 0);
-  if (state.stable === '' || (unborn && !withHash(revisions, state.stable))) return settled(begun, now);
+  // Under a guard, a first deploy has no stable revision until it has been let in.
+  if (state.stable === '' || (unborn && !withHash(revisions, state.stable)))
+    return facts.guards.length > 0 ? { ...begun, stable: '' } : settled(begun, now);
   if (isFastRollback(spec, revisions, state, candidate)) {
     return skipping(begun, 'rollback', candidate === state.stable ? 0 : finalStageOf(spec), now);
   }
@@ -156,7 +158,7 @@ export function followed(facts: Facts, stored: State): State {
     selectors: selectorsOf(facts, spec, state),
   });
   // A takeover may find a release that never had a stable revision.
-  if (state.stable === '' && !isSettled(state) && !state.abort)
+  if (state.stable === '' && !isSettled(state) && !state.abort && facts.guards.length === 0)
     state = settled(withNewEpoch(state, now), now);
   // However many causes there were, it is one change of direction.
   return { ...state, epoch: Math.min(state.epoch, stored.epoch + 1) };

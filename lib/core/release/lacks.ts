@@ -13,7 +13,7 @@ const LACK_LENGTH = 400;
 
 /** It begins with this step, or has been held since it did. The way back and a full promotion measure nothing. */
 export function isOpening(facts: Facts, stored: State | undefined, before: State, state: State): boolean {
-  if (isSettled(state) || state.abort || state.skip) return false;
+  if (isSettled(state) || state.stable === '' || state.abort || state.skip) return false;
   // With no state to trust, a candidate that has pods may have traffic.
   const unborn = (!stored || stored.lacks !== undefined) && !withHash(facts.revisions, state.candidate)?.size;
   return unborn || before.candidate !== state.candidate || Boolean(before.abort ?? before.lacks);

@@ -13,11 +13,11 @@ const RETRIED_MS = 150_000;
 /** When a release that waits for the cluster times out. Waits for a person, a timer or a verdict never do. */
 export function progressDeadlineOf(
   facts: Facts,
-  { state, governed, checks, reached, limited }: Situation,
+  { state, governed, checks, reached, limited, barred }: Situation,
 ): Instant | undefined {
   const { rollout, revisions, problems, spec, now, progressSeconds } = facts;
   const atGate = !state.withdrawn && (isPaused(state) || state.lacks || hasBegun(checks.gate) || state.idle);
-  if (problems.length > 0 || spec?.paused || state.abort || atGate || limited) return undefined;
+  if (problems.length > 0 || spec?.paused || state.abort || atGate || barred || limited) return undefined;
   const refused =
     state.refusals?.some(({ key, at }) => key !== ASIDE && at >= Math.max(state.since, now - RETRIED_MS)) &&
     !(isSettled(state) && reached);

@@ -7,15 +7,19 @@ import { finalStageOf } from '../strategy/compile.ts';
 import { measuredAgain, skippedTo, skipping } from './transitions.ts';
 
 export const isStableLost = ({ revisions, unread }: Facts, state: State): boolean =>
-  !isSettled(state) && !withHash(revisions, state.stable) && !unread.has('replicaSets');
+  !isSettled(state) &&
+  state.stable !== '' &&
+  !withHash(revisions, state.stable) &&
+  !unread.has('replicaSets');
 
 export function fullyPromoted({ resolved: { spec }, now }: Facts, state: State): State {
   return spec && state.skip !== 'full' ? skipping(state, 'full', finalStageOf(spec), now) : state;
 }
 
-/** Why only a full promotion passes a gate now, if that is so. */
+/** Why a plain promote passes no gate now, if that is so. */
 export function barrierOf(facts: Facts, state: State): string | undefined {
   if (state.abort) return 'is aborted; retry it, or promote it in full';
+  if (state.barred) return `is held by ${state.barred.join(' and ')}, which no promote passes`;
   if (isStableLost(facts, state))
     return "has lost its stable revision's ReplicaSet; apply the stable template again, or promote it in full";
   return (

@@ -5,7 +5,7 @@ import { type Hash, instantOf } from '../kube/kube.ts';
 import { controlsIn, ownProjectionIn, type Projection } from '../model/projection.ts';
 import { withHash } from '../model/revision.ts';
 import { targetOf } from '../model/route.ts';
-import { isSettled, pauseReason, STATE_VERSION, type State } from '../model/state.ts';
+import { isSettled, pauseReason, type State } from '../model/state.ts';
 import { routeRefsMarkedOn } from '../routes/marks.ts';
 import { readRoutes, type Survey, unsureOf } from '../routes/read.ts';
 import type { Facts } from '../snapshot/facts.ts';
@@ -42,7 +42,7 @@ export function heldWithMarked({ replicaSets, rollout }: Facts, stored: State | 
 
 function blankOf(facts: Facts, stored: State | undefined, projection: Projection | undefined): State {
   return {
-    v: STATE_VERSION,
+    v: 1,
     seq: sequenceAfter(facts, stored),
     epoch: Math.max(stored?.epoch ?? 0, projection?.epoch ?? 0),
     turn: Math.max(stored?.turn ?? 0, projection?.turn ?? 0) + 1,
@@ -120,7 +120,7 @@ export function rebuilt(facts: Facts, stored: State | undefined, projection: Pro
     promoted: own?.settling,
     seen: own || !status.currentPodHash ? undefined : controlsIn(status, 0),
   };
-  if (isSettled(state)) return state;
+  if (isSettled(state)) return own?.bake === undefined ? state : { ...state, attempts: own.attempts };
 
   const pauses = status.pauseConditions ?? [];
   const reason = own ? own.pause : pauseReason.safeParse(pauses[0]?.reason).data;

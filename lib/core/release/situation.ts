@@ -17,12 +17,14 @@ import { routeStamps } from '../routes/stamps.ts';
 import { isReleased } from '../routes/writes.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { BLUE_GREEN_STAGE } from '../strategy/blue-green.ts';
+import { cappedIntent } from '../strategy/capping.ts';
 import { strategyOf } from '../strategy/compile.ts';
 import { frozenIntent, pausedIntent } from '../strategy/holding.ts';
 import type { Stage, Strategy } from '../strategy/strategy.ts';
 import { replicaSetStamps } from '../workload/replica-sets.ts';
 import { type Restart, restartOf } from '../workload/restart.ts';
 import { type Checks, checkInputOf, checksAt, withExperimentLegs } from './checks.ts';
+import { type Guarding, guardingOf } from './guarding.ts';
 
 /** What a state asks of the cluster now, and how far the governor can take it. */
 export interface Situation {
@@ -33,6 +35,9 @@ export interface Situation {
   /** Only while a release is under way, and nothing is wrong with its spec. */
   stage?: Stage;
   checks: Checks;
+  guarding: Guarding;
+  /** A closed guard keeps the candidate from its first pods, or from the more that its stage asks for. */
+  barred: boolean;
   intent: Intent;
   governed: Governed;
   restart: Restart;
@@ -62,9 +67,17 @@ function intentOf(
   observed: Observed,
   strategy?: Strategy,
   stage?: Stage,
+  outside?: boolean,
 ): { intent: Intent; leads: boolean } {
+  if (state.stable === '' && !isSettled(state) && !withHash(facts.revisions, state.candidate)?.size) {
+    const { replicas } = state;
+    return {
+      intent: { replicas, stable: '', serving: '', sizes: {}, routes: {}, pace: { kind: 'frozen' } },
+      leads: false,
+    };
+  }
   if (strategy && isSettled(state)) return { intent: strategy.settled, leads: true };
-  if (strategy && (state.abort || state.lacks)) return { intent: strategy.aborted, leads: true };
+  if (strategy && (state.abort || outside)) return { intent: strategy.aborted, leads: true };
   if (!strategy || !stage) {
     // The strategy is sound if only the template's lender could not be read, and its budget still holds.
     const lent = facts.unread.has('workload') ? facts.rollout.spec.strategy : undefined;
@@ -159,19 +172,25 @@ export function situationOf(facts: Facts, stored: State, last?: Situation): Situ
   const stuck = stuckOf(facts, stored, routes, refusals);
   const observed: Observed = { revisions, routes, stuck, now, settleSeconds, patienceSeconds };
   const strategy = strategyFor(facts, stored, last);
-  const underWay = !isSettled(stored) && !stored.abort && !stored.lacks && facts.problems.length === 0;
+  const guarding = guardingOf(facts, stored, observed);
+  const closed = !isSettled(stored) && (guarding.waits.length > 0 || guarding.failure !== undefined);
+  const shutOut = closed && !guarding.exposed && !withHash(revisions, stored.candidate)?.size;
+  const outside = shutOut || stored.lacks !== undefined;
+  const underWay =
+    !isSettled(stored) && stored.stable !== '' && !stored.abort && !outside && facts.problems.length === 0;
   const stage = underWay ? strategy?.stages[Math.min(stored.stage, strategy.stages.length - 1)] : undefined;
   const checks = checksAt(facts, stored, strategy);
 
-  const { intent: asked, leads } = intentOf(facts, stored, observed, strategy, stage);
+  const { intent: asked, leads } = intentOf(facts, stored, observed, strategy, stage, outside);
   const limited = facts.blind || (stage !== undefined && unread.size > 0) || failures.some(isOfState);
   const released = leads && !limited ? releasedOf(observed, asked) : new Set<RouteId>();
   const followers = leads ? orphansIn(observed).filter(({ id }) => !released.has(id)) : [];
   const hosting = withExperimentLegs(asked, routes, stage && checks.gate, checkInputOf(facts, stored));
+  const capped = closed && stage ? cappedIntent(observed, hosting, stored.candidate) : undefined;
   const restart = restartOf(
     { ...facts, revisions: warmOf(observed) },
     stored,
-    withStableHeld(leadingToServing(hosting, followers), stored),
+    withStableHeld(leadingToServing(capped ?? hosting, followers), stored),
   );
   const governed = govern(observed, { ...restart.intent, urgent: stored.abort !== undefined });
 
@@ -189,13 +208,16 @@ export function situationOf(facts: Facts, stored: State, last?: Situation): Situ
         ...routeStamps(facts, holding),
       ];
   const stamped = stamps.every((stamp) => refusals.of(stamp));
-  const reached = governed.reached && stamped && withHash(revisions, state.candidate) !== undefined;
+  const reached =
+    governed.reached && !capped && stamped && withHash(revisions, state.candidate) !== undefined;
   return {
     state,
     routes,
     strategy,
     stage,
     checks,
+    guarding,
+    barred: shutOut || capped !== undefined,
     intent: restart.intent,
     governed,
     restart,

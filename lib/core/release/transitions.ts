@@ -13,6 +13,7 @@ const NO_HOLDS = {
   proof: undefined,
   withdrawn: undefined,
   idle: undefined,
+  bake: undefined,
 } as const;
 
 const uncontested = ({ routes }: State): State['routes'] => routes.map(({ reverts: _, ...held }) => held);
@@ -79,9 +80,16 @@ export const proven = (state: State): State =>
 const swapped = ({ pong }: State, pingPong: boolean): State['pong'] => (pingPong && !pong ? true : undefined);
 
 /** The last gate has opened. */
-export function promoted(state: State, now: Instant, has: { pingPong: boolean; standby: boolean }): State {
+export function promoted(
+  state: State,
+  now: Instant,
+  has: { pingPong: boolean; standby: boolean; bake: boolean },
+): State {
+  const [gate, background] = state.attempts;
   return {
     ...proven(settled(state, now)),
+    // A release that skipped its background analysis bakes under a new one.
+    ...(has.bake && { bake: now, attempts: [gate, background + Number(state.skip !== undefined)] }),
     promoted: true,
     standby: has.standby ? state.stable : undefined,
     pong: swapped(state, has.pingPong),
@@ -95,14 +103,16 @@ export function rolledBack(
   now: Instant,
   to: { hash: Hash; number: number },
   pingPong: boolean,
+  why?: string,
 ): State {
+  const cause = `rolled back${to.number ? ` to revision ${to.number}` : ''}${why ? `, for ${why}` : ''}`;
   const { stable, candidate, standby } = state;
   const arrives = to.hash === candidate;
   const turned = arrives
     ? { ...settled(withNewEpoch(state, now), now), skip: 'rollback' as const }
     : {
         ...(state.abort ? withNewEpoch(state, now) : aborted(state, now, { condemned: true })),
-        abort: { at: now, cause: to.number ? `rolled back to revision ${to.number}` : 'rolled back' },
+        abort: { at: now, cause: cause.slice(0, CAUSE_LENGTH) },
       };
   const rejected = withVerdict(turned, { hash: stable, outcome: 'rolled-back' });
   return {

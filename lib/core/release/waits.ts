@@ -1,70 +1,47 @@
 /** Everything that a release waits for, the most pressing first. */
 
 import { unsettled } from '../analysis/check/check.ts';
-import { hasEnded } from '../analysis/phase.ts';
-import type { Instant } from '../kube/kube.ts';
+import { type Answer, waiting } from '../gates/answer.ts';
+import { inconclusiveWait } from '../gates/check.ts';
+import { answerOf } from '../gates/gate.ts';
 import { isSettled } from '../model/state.ts';
 import type { Wait } from '../model/wait.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { hasWorkloadToDrain } from '../workload/workload-ref.ts';
-import { awaitsProof, hasBegun } from './checks.ts';
+import { awaitsProof } from './checks.ts';
 import { damageOf } from './hindrances.ts';
 import { lackWaits } from './lacks.ts';
 import type { Situation } from './situation.ts';
 
-/** When the clock ends the pause at which the release stands, if it ever does. */
-export function pauseEndOf({ state: { pause }, stage }: Situation): Instant {
-  const seconds = stage?.gate.kind === 'pause' ? stage.gate.seconds : undefined;
-  return pause && seconds !== undefined ? pause.at + seconds * 1000 : Infinity;
-}
+/** What the gate at the end of the present stage says. */
+export const stageAnswerOf = (facts: Facts, { state, stage, checks, guarding }: Situation): Answer =>
+  stage ? answerOf(stage.gate, { facts, state, exposed: guarding.exposed, judged: checks.gate }) : waiting();
 
-function pauseWaits(
-  { spec }: Facts,
-  { state: { pause, doubtAt, abort, withdrawn }, stage }: Situation,
-): Wait[] {
-  const inconclusive = (what: string, since: number): Wait => ({
-    kind: 'promote',
-    message: `promote: ${what} was inconclusive`,
-    remedy: 'look at its measurements, then promote or abort',
-    since,
-  });
-  const waits: Wait[] = [];
-  if (spec?.paused && !abort)
-    waits.push({
+function gateWaits(facts: Facts, situation: Situation): Wait[] {
+  const { state, stage, strategy, checks, guarding } = situation;
+  const paused = facts.spec?.paused && !state.abort;
+  const answer = stageAnswerOf(facts, situation);
+  const own = answer.kind === 'wait' ? answer.wait : undefined;
+  // A pause does not run for a candidate that has lost its pods, nor end under `spec.paused`.
+  const suspended = (state.withdrawn && state.pause) || (paused && own?.kind === 'pause');
+  const unproven = stage && state.proof === 'awaited' && awaitsProof(checks, state, strategy);
+  const waits: (Wait | false | undefined)[] = [
+    ...guarding.waits.map((wait) => ({ ...wait, since: wait.since ?? (state.barred && state.since) })),
+    paused && {
       kind: 'unpause',
       message: 'spec.paused is set',
       remedy: 'resume, or set spec.paused to false',
-    });
-  if (doubtAt !== undefined) waits.push(inconclusive('the background analysis', doubtAt));
-  if (!pause || !stage || withdrawn) return waits;
-  if (stage.gate.kind !== 'pause') return [...waits, inconclusive(`the ${stage.gate.kind}`, pause.at)];
-  const { seconds } = stage.gate;
-  if (seconds === undefined) return [...waits, { kind: 'promote', message: 'promote', since: pause.at }];
-  const timer: Wait = {
-    kind: 'pause',
-    message: `a pause of ${seconds}s`,
-    since: pause.at,
-    until: pause.at + seconds * 1000,
-  };
-  return spec?.paused || pause.over ? waits : [...waits, timer];
-}
-
-function checkWaits({ state, stage, strategy, checks }: Situation): Wait[] {
-  const { gate, background } = checks;
-  const waits: Wait[] = [];
-  if (stage && hasBegun(gate) && !hasEnded(gate.verdict.phase)) {
-    const kind = gate.check.slot === 'Experiment' ? 'experiment' : 'analysis';
-    waits.push({ kind, message: `${kind} ${gate.verdict.name}`, since: state.since });
-  }
-  if (stage && background && state.proof === 'awaited' && awaitsProof(checks, state, strategy)) {
-    waits.push({
+    },
+    state.doubtAt !== undefined && inconclusiveWait('the background analysis', state.doubtAt),
+    !suspended && own,
+    unproven && {
       kind: 'analysis',
-      message: `analysis ${background.verdict.name} has no successful measurement yet`,
+      message: `analysis ${checks.background?.verdict.name} has no successful measurement yet`,
       remedy: 'promote to go on without one',
       since: state.since,
-    });
-  }
-  return waits;
+    },
+  ];
+  return waits.flatMap((wait) => wait || []);
 }
 
 /** Letting go of a route, an experiment or a Deployment waits until no proxy can be using it. */
@@ -104,8 +81,7 @@ export function waitsOf(facts: Facts, situation: Situation, hindrances: readonly
     ...(damage ? [{ kind: damage.kind, message: damage.message, remedy: damage.remedy }] : []),
     ...hindrances,
     ...lackWaits(state),
-    ...pauseWaits(facts, situation),
-    ...checkWaits(situation),
+    ...gateWaits(facts, situation),
     ...holds,
     ...restart.waits,
     ...settleWaits(facts, situation),

@@ -1,10 +1,12 @@
 import { checkProblems } from '../analysis/check/problems.ts';
 import { SETTLE_SECONDS } from '../kube/keys.ts';
 import { controllerOf, type Instant, instantOf, keyOf } from '../kube/kube.ts';
+import type { Guard } from '../model/guard.ts';
 import { WRITE_REFUSED } from '../model/projection.ts';
 import { numberIn, type Revision, revisionOf } from '../model/revision.ts';
 import type { RouteRef, RouterInput } from '../routers/router.ts';
 import { boundaryProblem, fitProblem, routeRefsOf, routerOf, searchProblem } from '../routers/routers.ts';
+import { guardsOf } from './guards.ts';
 import { routerInputOf, type Snapshot } from './snapshot.ts';
 import type { Spec } from './spec.ts';
 import { countedByStatus, replicaSetsBehind } from './stand-ins.ts';
@@ -22,6 +24,7 @@ export interface Facts extends Snapshot {
   /** With any, a release neither starts nor goes on. A missing analysis template leaves `spec` usable. */
   problems: readonly string[];
   revisions: readonly Revision[];
+  guards: readonly Guard[];
   /** Pods, ReplicaSets, routes or the template could not be read. */
   blind: boolean;
   /** Pods have been unreadable for over 3 s, so it is no blip, and the way back must do without them. */
@@ -73,6 +76,7 @@ export function factsOf(snapshot: Snapshot, now: Instant): Facts {
     routeRefs: spec ? routeRefs : [],
     problems: unsure ? [] : spec ? checkProblems(routerInput.rollout, checkObjects) : faults,
     revisions: unread.has('pods') ? revisions.map(countedByStatus) : revisions,
+    guards: guardsOf(snapshot),
     blind: [...unread.keys()].some(
       (what) => !['runs', 'experiments', 'templates', 'balancers'].includes(what),
     ),

@@ -1,7 +1,9 @@
 import type { CheckObjects } from '../analysis/check/check.ts';
+import type { ReleaseApproval, ReleasePolicy } from '../api/policy.ts';
 import type { Rollout } from '../api/rollout.ts';
 import { type KubeObject, keyOf, type ObjectRef, type Pod, type ReplicaSet } from '../kube/kube.ts';
 import type { Balancer } from '../model/balancer.ts';
+import type { Alarms, Asked } from '../model/guard.ts';
 import type { Failure } from '../model/refusals.ts';
 import type { RouteId } from '../model/route.ts';
 import type { AlbGroups } from '../routers/alb/status.ts';
@@ -29,6 +31,11 @@ export interface Snapshot {
   /** What ELB has said of the Ingresses of an ALB split. Status has what it said before. */
   albs?: readonly AlbGroups[];
   checkObjects: CheckObjects;
+  /** All that the cluster has. */
+  policies?: Asked<readonly ReleasePolicy[]>;
+  /** These two are read only for a guard that is about to be asked. */
+  approvals?: Asked<readonly ReleaseApproval[]>;
+  alarms?: Asked<Alarms>;
   /** What the analyses lack, if that has been asked. It is only for a plan that is `opening`. */
   lacks?: readonly string[];
   /**

@@ -99,6 +99,7 @@ function obstaclesOf(
   const isObstacle = ({ kind, remedy }: Wait): boolean =>
     kind === 'quota' ||
     kind === 'grant' ||
+    kind === 'gate' ||
     kind === 'refused' ||
     (kind === 'route' && state.abort !== undefined) ||
     (kind === 'analysis' && remedy !== undefined);
@@ -134,6 +135,8 @@ export function phaseOf(facts: Facts, situation: Situation, waiting: Waiting): P
   if (facts.spec?.paused) return { phase: 'Paused', message: saying('manually paused') };
   if (isPaused(state) && !state.withdrawn)
     return { phase: 'Paused', message: saying(positionOf(state).pause ?? 'InconclusiveAnalysisRun') };
+  const paused = situation.guarding.waits.some(({ working }) => !working);
+  if (situation.barred) return { phase: paused ? 'Paused' : 'Progressing', message: saying(undefined) };
   const unfinished = unfinishedOf(facts, situation);
   return { phase: unfinished ? 'Progressing' : 'Healthy', message: saying(unfinished) };
 }

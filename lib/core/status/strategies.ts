@@ -1,11 +1,11 @@
 /** The parts of status that belong to one strategy. */
 
-import { verdictOf } from '../analysis/check/check.ts';
+import { type Judged, verdictOf } from '../analysis/check/check.ts';
 import { hasEnded } from '../analysis/phase.ts';
 import type { RolloutStatus, RunStatus, WeightDestination } from '../api/rollout.ts';
 import { type Role, type Route, type RouteId, serviceOf, targetOf, weightsOf } from '../model/route.ts';
 import { isSettled } from '../model/state.ts';
-import { checkAt, checkInputOf, hasBegun, type Judged } from '../release/checks.ts';
+import { checkAt, checkInputOf, hasBegun } from '../release/checks.ts';
 import type { Situation } from '../release/situation.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { BLUE_GREEN_STAGE } from '../strategy/blue-green.ts';

@@ -1,11 +1,14 @@
+import { MAX_ALARMS } from '../api/policy.ts';
 import type { Rollout } from '../api/rollout.ts';
+import { secondsOf } from '../kube/duration.ts';
 import * as keys from '../kube/keys.ts';
 import { type Problem, quoted, when } from '../kube/problem.ts';
 import { nearestOf } from '../kube/spelling.ts';
+import { alarmsIn } from '../model/guard.ts';
 import { SOURCE } from '../model/source.ts';
 
-const { SETTLE_SECONDS, STANDBY_REPLICAS, STOP_DELAY_SECONDS } = keys;
-const SETTINGS = [STANDBY_REPLICAS, SETTLE_SECONDS, STOP_DELAY_SECONDS];
+const { ALARMS, BAKE, BEFORE_RELEASE, SETTLE_SECONDS, STANDBY_REPLICAS, STOP_DELAY_SECONDS } = keys;
+const SETTINGS = [ALARMS, BAKE, BEFORE_RELEASE, STANDBY_REPLICAS, SETTLE_SECONDS, STOP_DELAY_SECONDS];
 
 /** The annotations that Sluice writes and users do not. */
 export const OWN_ANNOTATIONS: readonly string[] = [...Object.values(keys), SOURCE].filter(
@@ -29,9 +32,31 @@ function problemsOfAnnotation(key: string, value: string, blueGreen: boolean): P
       ...when(!blueGreen, path, 'applies only to the blueGreen strategy', 'remove it'),
     ];
   }
+  if (key === BAKE)
+    return when(
+      secondsOf(value) === undefined,
+      path,
+      `cannot be ${quoted(value)}`,
+      'write a duration like "30m" or "24h"',
+    );
+  if (key === BEFORE_RELEASE) {
+    const valid = /^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/.test(value);
+    return when(!valid, path, `cannot be ${quoted(value)}`, 'write the name of one AnalysisTemplate');
+  }
+  if (key === ALARMS) {
+    const names = alarmsIn(value);
+    const valid =
+      names.length > 0 && names.length <= MAX_ALARMS && names.every(({ length }) => length <= 255);
+    return when(
+      !valid,
+      path,
+      `cannot be ${quoted(value)}`,
+      `write the names of 1 to ${MAX_ALARMS} CloudWatch alarms, with commas between`,
+    );
+  }
   if (OWN_ANNOTATIONS.includes(key)) return [];
   const nearest = nearestOf(key, SETTINGS);
-  const remedy = nearest ? `did you mean "${nearest}"?` : `use ${SETTINGS.join(' or ')}`;
+  const remedy = nearest ? `did you mean "${nearest}"?` : `use one of ${SETTINGS.join(', ')}`;
   return when(nearest || key.startsWith('sluice/'), path, 'is not an annotation that Sluice knows', remedy);
 }
 

@@ -37,6 +37,7 @@ const SUBJECTS: Record<WaitView['kind'], string> = {
   spec: 'a valid spec',
   contested: 'another writer to leave a route alone',
   grant: 'a grant or a Secret',
+  gate: 'a gate',
   pause: 'a timer',
   settle: 'proxies',
   drain: 'a drain',
@@ -142,7 +143,7 @@ function wayOnOf(view: RolloutView): string | undefined {
     return `To leave this revision, \`${commandOf('rollback', view)}\` returns to ${revisionText(view, view.rollbackTo)} with no gate.`;
   if (
     !isUnbegun(view) ||
-    view.waitingFor.some(({ kind }) => kind === 'spec' || kind === 'unpause' || kind === 'refused')
+    view.waitingFor.some(({ kind }) => ['spec', 'unpause', 'refused', 'gate'].includes(kind))
   )
     return undefined;
   const doctor = `sluice doctor -n ${view.namespace}`;
@@ -181,7 +182,7 @@ function reasonOf(wait: WaitView, view: RolloutView): Reason {
   const details = detailsOf(wait, view);
   return {
     kind: wait.kind,
-    subject: SUBJECTS[wait.kind],
+    subject: wait.subject ?? SUBJECTS[wait.kind],
     // A wait for pods ends with the first one's problem, which the details give in full.
     text: wait.kind === 'pods' && details.length > 0 ? wait.message.replace(/ \(.*\)$/s, '') : waitText(wait),
     since: wait.since && `for ${spanText(wait.since, view.observedAt)}`,

@@ -175,7 +175,11 @@ export function viewIn(plan: Plan): RolloutView {
     runs: [...checkObjects.runs, ...checkObjects.experiments]
       .map(runView)
       .sort((a, b) => b.revision - a.revision),
-    waitingFor: waitingFor.map((wait) => ({ ...wait, since: timeOf(wait.since), until: timeOf(wait.until) })),
+    waitingFor: waitingFor.map(({ working: _, ...wait }) => ({
+      ...wait,
+      since: timeOf(wait.since),
+      until: timeOf(wait.until),
+    })),
     cautions: cautions.length > 0 ? cautions : undefined,
     lastCommand: state?.command && { ...state.command, at: new Date(state.command.at).toISOString() },
     observedAt: new Date(now).toISOString(),

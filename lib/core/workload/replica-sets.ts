@@ -10,7 +10,7 @@ import { type ReleaseEvent, update, type Write } from '../kube/write.ts';
 import type { Intent } from '../model/intent.ts';
 import { projectionIn, showsRest } from '../model/projection.ts';
 import { type Revision, withHash } from '../model/revision.ts';
-import type { State } from '../model/state.ts';
+import { isSettled, type State } from '../model/state.ts';
 import { hashOf, unpaired } from '../model/template.ts';
 import { delayedCreation } from '../model/template-hooks.ts';
 import { verdictMarksOf } from '../model/verdict.ts';
@@ -27,7 +27,7 @@ const verdictMarks = ({ verdicts }: State, hash: string): Partial<Labels> =>
   verdictMarksOf(verdicts?.find((one) => one.hash === hash));
 
 /** What the candidate's ReplicaSet carries of the Rollout and its state. */
-function candidateMarks({ rollout }: Facts, state: State, revision?: Revision): Partial<Labels> {
+function candidateMarks({ rollout, guards }: Facts, state: State, revision?: Revision): Partial<Labels> {
   const copied = Object.entries(rollout.metadata.annotations ?? {}).filter(
     ([key]) => !NOT_COPIED.test(key) && key !== keys.LAST_APPLIED && key !== keys.DEADLINE,
   );
@@ -36,6 +36,7 @@ function candidateMarks({ rollout }: Facts, state: State, revision?: Revision): 
   return {
     ...Object.fromEntries(copied),
     [keys.REVISION]: String(state.revision),
+    ...(guards.length > 0 && !isSettled(state) && { [keys.GUARDED]: 'true' }),
     ...(renumbered && { [keys.REVISION_HISTORY]: [...history, revision.number].slice(-HISTORY_KEPT).join() }),
     [keys.HELD_ROUTES]: state.routes.length > 0 ? routeRefsMarkOf(state.routes) : undefined,
   };

@@ -31,6 +31,7 @@ import type { Context, Verifier } from '../context.ts';
 import { timeLimit } from '../time-limit.ts';
 import { candidatesAmong, readCandidate } from './candidates.ts';
 import { observeCheckObjects } from './check-objects.ts';
+import { observeOutside } from './outside.ts';
 
 const distinct = <T extends KubeObject>(objects: readonly T[]): T[] => [
   ...new Map(objects.map((object) => [object.metadata.uid, object])).values(),
@@ -128,10 +129,27 @@ function counted(context: Context, subject: Selected, reading: Reading): Promise
   return tolerantOf(context, subject.rollout, reading)('pods', () => selected(context, subject, KINDS.pod));
 }
 
-/** The pods answered at once and a Service after 30 s: a gain must not rest on a count that old. */
+/** No guard is about to be asked. */
+const isIdle = (
+  rollout: Rollout,
+  workload: KubeObject | undefined,
+  { hurried, commanded }: Reading,
+): boolean => hurried || (!commanded && isAtRest(rollout, workload));
+
+/** Pods answered at once and a Service after 30 s. A gain must not rest on a count, a verdict or a policy that old. */
 export async function recounted(context: Context, snapshot: Snapshot, reading: Reading): Promise<Snapshot> {
-  const old = context.clock.now() - reading.countedAt > FRESH_MS;
-  return old ? { ...snapshot, pods: await counted(context, snapshot, reading) } : snapshot;
+  if (context.clock.now() - reading.countedAt <= FRESH_MS) return snapshot;
+  const { rollout, workload } = snapshot;
+  const { state } = storedIn(rollout);
+  if (reading.hurried || state?.abort || rollout.status?.abort)
+    return { ...snapshot, pods: await counted(context, snapshot, reading) };
+  const tolerantly = tolerantOf(context, rollout, reading);
+  const [pods, checkObjects, outside] = await Promise.all([
+    counted(context, snapshot, reading),
+    observeCheckObjects(context.cluster, routerInputOf(snapshot).rollout, state?.trials, tolerantly),
+    observeOutside(context, rollout, isIdle(rollout, workload, reading)),
+  ]);
+  return { ...snapshot, checkObjects, ...outside, pods };
 }
 
 /** It asks no load balancer, so every route reads as confirmed: see `Verifying` and `recalledPlan`. */
@@ -197,12 +215,15 @@ export async function observe(
     return reading.leads;
   }
 
-  const [replicaSets, pods, found, checkObjects, seen] = await Promise.all([
+  const [replicaSets, pods, found, checkObjects, seen, outside] = await Promise.all([
     tolerantly('replicaSets', () => selected<ReplicaSet>(context, { rollout, resolved }, KINDS.replicaSet)),
     counted(context, { rollout, resolved }, reading),
     routes(),
     briefly((brief) => observeCheckObjects(brief, usable, state?.trials, tolerantly)),
     leads(),
+    briefly((cluster) =>
+      observeOutside({ ...context, cluster }, rollout, isIdle(rollout, workload, reading)),
+    ),
   ]);
   await readObjects(refsOf(routeRefsMarkedOn(replicaSets, rollout).map(({ place }) => place)));
   const { settleSeconds, verify } = rulesOf(context, rollout);
@@ -225,6 +246,7 @@ export async function observe(
       ),
     },
     checkObjects,
+    ...outside,
     unread,
     rules: { settleSeconds, verify: verify !== undefined },
     guest: context.guest !== undefined,

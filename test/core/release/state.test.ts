@@ -64,14 +64,14 @@ test('a standby outlives the loss of the state', async () => {
 
 test('a state of a newer format is left alone, and status and commands say why', async () => {
   const { world } = await pausedAtFifty();
-  const newer = JSON.stringify({ v: 2, anything: 'else' });
+  const newer = JSON.stringify({ v: 3, anything: 'else' });
   await setState(world, newer);
   await world.release('blue');
   await world.advance(600);
   expect([stateIn(world), effects(world)]).toEqual([newer, []]);
   expect(world.status).toMatchObject({
     phase: 'Degraded',
-    message: expect.stringMatching(/format 2.*upgrade Sluice/),
+    message: expect.stringMatching(/format 3.*upgrade Sluice/),
   });
   await expect(world.abort()).rejects.toThrow(/409.*upgrade Sluice/);
 });

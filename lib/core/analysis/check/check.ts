@@ -6,10 +6,11 @@ import type {
 } from '../../api/analysis.ts';
 import type { Experiment } from '../../api/experiment.ts';
 import type { ExperimentStep, Rollout, RolloutAnalysis } from '../../api/rollout.ts';
-import type { Hash, ReplicaSet } from '../../kube/kube.ts';
+import { BEFORE_RELEASE } from '../../kube/keys.ts';
+import type { Hash, KubeObject, ReplicaSet } from '../../kube/kube.ts';
 import { type RouteId, serviceRoute } from '../../model/route.ts';
 import { Fault, orFault } from '../fault.ts';
-import { CANCELLED, HOLD, isMarked } from '../marks.ts';
+import { CANCELLED, HOLD, isMarked, SLOT_LABEL } from '../marks.ts';
 import { serviceNameOf } from '../names.ts';
 import { hasEnded, isFailure } from '../phase.ts';
 import { argumentsOf } from '../rollout-arguments.ts';
@@ -17,7 +18,10 @@ import { hasPassingMeasurement, troubleOf } from '../run/status.ts';
 
 /** An analysis or an experiment that a release calls for. */
 export type Check = { attempt: number; step?: number } & (
-  | { slot: 'Step' | 'Background' | 'PrePromotion' | 'PostPromotion'; analysis: RolloutAnalysis }
+  | {
+      slot: 'Step' | 'Background' | 'PrePromotion' | 'PostPromotion' | 'BeforeRelease';
+      analysis: RolloutAnalysis;
+    }
   | { slot: 'Experiment'; experiment: ExperimentStep }
 );
 
@@ -47,6 +51,11 @@ export interface Verdict {
   proven?: boolean;
 }
 
+export interface Judged {
+  check: Check;
+  verdict: Verdict;
+}
+
 /** An experiment's Service that takes a share of the traffic. */
 export interface ExperimentLeg {
   id: RouteId;
@@ -59,9 +68,28 @@ export interface ExperimentLeg {
   ready: boolean;
 }
 
-/** Every check that the spec names, at its first attempt. */
-export function checksOf({ spec }: Rollout): Check[] {
-  const { blueGreen, canary } = spec.strategy ?? {};
+/** A migration runs in the new version's image, so a template that declares these arguments is given them. */
+export function hookOf({ metadata, spec }: Rollout): Check | undefined {
+  const templateName = metadata.annotations?.[BEFORE_RELEASE];
+  if (!templateName) return undefined;
+  const { containers = [] } = spec.template?.spec ?? {};
+  const args: RolloutAnalysis['args'] = [
+    { name: 'image', value: containers[0]?.image ?? '' },
+    ...containers.map(({ name, image = '' }) => ({
+      name: `image-${name}`,
+      value: image,
+    })),
+    { name: 'latest-hash', valueFrom: { podTemplateHashValue: 'Latest' } },
+  ];
+  return { slot: 'BeforeRelease', analysis: { templates: [{ templateName }], args }, attempt: 0 };
+}
+
+export const isHook = ({ metadata }: KubeObject): boolean =>
+  metadata.labels?.[SLOT_LABEL] === 'BeforeRelease';
+
+/** Every check that the Rollout names, at its first attempt. */
+export function checksOf(rollout: Rollout): Check[] {
+  const { blueGreen, canary } = rollout.spec.strategy ?? {};
   const analyses = [
     { slot: 'PrePromotion', analysis: blueGreen?.prePromotionAnalysis },
     { slot: 'PostPromotion', analysis: blueGreen?.postPromotionAnalysis },
@@ -69,6 +97,7 @@ export function checksOf({ spec }: Rollout): Check[] {
     ...(canary?.steps ?? []).map(({ analysis }, step) => ({ slot: 'Step', analysis, step }) as const),
   ] as const;
   return [
+    ...[hookOf(rollout) ?? []].flat(),
     ...analyses.flatMap(({ analysis, ...where }): Check[] =>
       analysis?.templates?.length ? [{ ...where, analysis, attempt: 0 }] : [],
     ),
@@ -104,10 +133,14 @@ export function nameOf({ slot, step = 0, attempt }: Check, input: CheckInput): s
     Background: '',
     PrePromotion: '-pre',
     PostPromotion: '-post',
+    BeforeRelease: '-before',
   };
   // An Experiment's name goes into those of Services, which cannot hold a dot.
   const again = attempt > 0 ? `${slot === 'Experiment' ? '-' : '.'}${attempt}` : '';
-  return prefixOf(input) + suffix[slot] + again;
+  // A template that is released again has a new number, and must find the hook that it has run.
+  const prefix =
+    slot === 'BeforeRelease' ? `${input.rollout.metadata.name}-${input.candidate}` : prefixOf(input);
+  return prefix + suffix[slot] + again;
 }
 
 export function objectOf(check: Check, input: CheckInput): AnalysisRun | Experiment | undefined {

@@ -1,5 +1,7 @@
 import type { Argument } from '../../api/analysis.ts';
 import type { Rollout, RolloutArgument } from '../../api/rollout.ts';
+import { BEFORE_RELEASE } from '../../kube/keys.ts';
+import { fieldOf } from '../../kube/problem.ts';
 import { Fault, orFault } from '../fault.ts';
 import { limitsOf } from '../limits.ts';
 import { argumentsOf } from '../rollout-arguments.ts';
@@ -44,19 +46,21 @@ function tryCheck(check: Check, rollout: Rollout, { templates }: CheckObjects): 
 }
 
 function pathOf({ slot, step }: Check): string {
-  return {
+  if (slot === 'BeforeRelease') return fieldOf(['metadata', 'annotations', BEFORE_RELEASE]);
+  const field = {
     Step: `canary.steps[${step}].analysis`,
     Experiment: `canary.steps[${step}].experiment.analyses`,
     Background: 'canary.analysis',
     PrePromotion: 'blueGreen.prePromotionAnalysis',
     PostPromotion: 'blueGreen.postPromotionAnalysis',
   }[slot];
+  return `spec.strategy.${field}`;
 }
 
 /** Why a check could not run, found before any pod is made for the release. */
 export function checkProblems(rollout: Rollout, checkObjects: CheckObjects): string[] {
   return checksOf(rollout).flatMap((check) => {
     const fault = orFault(() => tryCheck(check, rollout, checkObjects));
-    return fault instanceof Fault ? `spec.strategy.${pathOf(check)}: ${fault.message}` : [];
+    return fault instanceof Fault ? `${pathOf(check)}: ${fault.message}` : [];
   });
 }

@@ -8,7 +8,7 @@ import { Fault, orFault } from '../fault.ts';
 import { cancelled, HOLD, isMarked } from '../marks.ts';
 import { serviceNameOf } from '../names.ts';
 import { hasEnded } from '../phase.ts';
-import { type Check, type CheckInput, isVoid, namesInStatus, objectOf } from './check.ts';
+import { type Check, type CheckInput, isHook, isVoid, namesInStatus, objectOf } from './check.ts';
 import { newObjectOf } from './objects.ts';
 
 type Attempt = AnalysisRun | Experiment;
@@ -87,7 +87,12 @@ export function checkWrites(
 ): Write[] {
   const { runs, experiments } = input.checkObjects;
   const current = new Set(active.map((check) => objectOf(check, input)));
-  const isPast = (object: Attempt): boolean => !current.has(object);
+  const unborn = !input.replicaSets.some(({ metadata }) => metadata.labels?.[HASH_LABEL] === input.candidate);
+  // A migration is never cut short, and until there is a ReplicaSet its run is the only proof of it.
+  const isNeededHook = (object: Attempt): boolean =>
+    isHook(object) &&
+    (!hasEnded(object.status?.phase) || (unborn && object.metadata.labels?.[HASH_LABEL] === input.candidate));
+  const isPast = (object: Attempt): boolean => !current.has(object) && !isNeededHook(object);
   return [
     ...[...runs, ...experiments]
       .filter((object) => isPast(object) || isVoid(object))

@@ -1,0 +1,20 @@
+import { timestampOf } from '../kube/kube.ts';
+import { oneLine } from '../kube/problem.ts';
+import type { Guard } from '../model/guard.ts';
+import { type Answer, type Approach, closed, OPEN } from './answer.ts';
+import { overrideRemedyOf, signersOf } from './approvers.ts';
+
+export function freezeAnswer(
+  { policy, reason, until, approvers }: Extract<Guard, { kind: 'freeze' }>,
+  approach: Approach,
+): Answer {
+  const over = until !== undefined && until <= approach.facts.now;
+  if (over || signersOf(approach, approvers, 'override').length > 0) return OPEN;
+  return closed({
+    gate: `freeze ${policy}`,
+    subject: 'a freeze to end',
+    message: `policy ${policy} has frozen releases${until ? ` until ${timestampOf(until)}` : ''}: ${oneLine(reason)}`,
+    remedy: overrideRemedyOf(approach, approvers) ?? 'an operator can end it with `sluice thaw`',
+    until,
+  });
+}

@@ -1,0 +1,38 @@
+/** Which policies bear on a Rollout, and whether they can be understood. */
+import { type PolicySpec, policyMatch, policySpec, type ReleasePolicy } from '../api/policy.ts';
+import { withoutNulls } from '../kube/fields.ts';
+import type { KubeObject } from '../kube/kube.ts';
+import { memoOf } from '../kube/memo.ts';
+import { describeProblem, type FieldPath } from '../kube/problem.ts';
+
+interface Understood {
+  match: NonNullable<PolicySpec['match']>;
+  spec?: PolicySpec;
+  problem?: string;
+}
+
+const understood = memoOf((text: string): Understood => {
+  const given: PolicySpec = withoutNulls(JSON.parse(text));
+  const { data: spec, error } = policySpec.safeParse(given);
+  if (spec) return { match: spec.match ?? {}, spec };
+  const problems = error.issues.map(({ path, message }) =>
+    describeProblem({ path: ['spec', ...(path as FieldPath)], message }),
+  );
+  // A part of `match` that cannot be understood rules nothing out.
+  const { namespaces, labels } = policyMatch.shape;
+  const match = {
+    namespaces: namespaces.safeParse(given.match?.namespaces).data,
+    labels: labels.safeParse(given.match?.labels).data,
+  };
+  return { match, problem: problems[0] };
+});
+
+export const rulesIn = ({ spec }: ReleasePolicy): Understood => understood(JSON.stringify(spec ?? {}));
+
+export function matches(policy: ReleasePolicy, { metadata }: KubeObject): boolean {
+  const { namespaces, labels = {} } = rulesIn(policy).match;
+  return (
+    (namespaces?.includes(metadata.namespace ?? '') ?? true) &&
+    Object.entries(labels).every(([key, value]) => metadata.labels?.[key] === value)
+  );
+}
