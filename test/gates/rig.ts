@@ -40,6 +40,7 @@ export class Guarded extends World {
   constructor(options: WorldOptions = {}) {
     const [states, metric] = [{ 'web-5xx': 'OK' }, prometheus()];
     const describe = async (names) => {
+      this.laws.seeAlarms(states, this.clock.now());
       if (Object.values(states).includes('denied')) throw new Error('not authorized to describe alarms');
       return new Map(
         names

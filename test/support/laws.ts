@@ -5,9 +5,10 @@ import { isRoute, type Routing } from '../../lib/local/traffic/routing.ts';
 import { capacityBreaches } from './laws/capacity.ts';
 import { Course, type Spec } from './laws/course.ts';
 import { deadlineBreaches, evictionBreaches, resizeBreaches, trialBreaches } from './laws/drain.ts';
-import { exposureBreaches, growthBreaches } from './laws/exposure.ts';
+import { entryBreaches, exposureBreaches, growthBreaches, stakeOf } from './laws/exposure.ts';
 import { creationBreaches, isThwarted, requestBreaches } from './laws/fencing.ts';
 import type { Command } from './laws/gates.ts';
+import { Guards } from './laws/guards.ts';
 import { overlapBreaches, relabellingBreaches } from './laws/labels.ts';
 import { Memory } from './laws/memory.ts';
 import { DEADLINE, hashOf, noteOf, numberOf, ownerOf, sizeOf, versionOf } from './laws/objects.ts';
@@ -44,6 +45,7 @@ export class Laws {
   readonly #rollouts = new Map<string, Tracked>();
   readonly #replicaSets = new Map<string, Change['object']>();
   readonly #pods = new Pods();
+  readonly #guards = new Guards();
   /** By ReplicaSet: when its deadline was planned. */
   readonly #drainingSince = new Map<string, number>();
   /** When another writer last moved a route, or resized or deleted a ReplicaSet. */
@@ -65,6 +67,19 @@ export class Laws {
     const named = tracked && this.#setsOf(tracked).find((set) => numberOf(set) === command.revision);
     if (named) command.version = versionOf(named.spec.template);
     tracked?.course.hear(command);
+  }
+
+  /** The state of each CloudWatch alarm, from now on. Until it is told, it takes no alarm to be closed. */
+  seeAlarms(states: Record<string, string>, at: number) {
+    this.#guards.seeAlarms(states, at);
+    if (Object.values(states).includes('ALARM'))
+      for (const { course } of this.#rollouts.values()) course.alarmed = true;
+  }
+
+  /** What an alarm would end if it fired now. */
+  stakeOf(namespace: string, name: string, at: number) {
+    const tracked = this.#rollouts.get(`rollout/${namespace}/${name}`);
+    return stakeOf(this.#releaseOf(tracked, tracked.course.specs.at(-1), { at }));
   }
 
   courseOf(namespace: string, name: string) {
@@ -118,6 +133,11 @@ export class Laws {
       for (const tracked of this.#rollouts.values()) {
         if (moved) this.#report(this.#routeBreaches(tracked, change, routing), at);
         else if (before) this.#report(this.#podBreaches(tracked, change, before, after), at);
+        else if (ownerOf(object)?.uid === tracked.rollout.metadata.uid)
+          this.#report(
+            this.#underAnySpec(tracked, change, (one) => entryBreaches(one, object)),
+            at,
+          );
       }
     } else if (moved || (object.kind === 'ReplicaSet' && sizeOf(after) !== sizeOf(before))) {
       this.#upsetAt = at;
@@ -145,8 +165,14 @@ export class Laws {
       if (after) this.#replicaSets.set(idOf(object), after);
       else this.#replicaSets.delete(idOf(object));
     } else if (object.kind === 'Rollout') this.#seeRollout(change, before, after);
-    else if (object.kind === 'AnalysisRun' || object.kind === 'Experiment') owner?.course.seeRun(object, at);
+    else if (object.kind === 'AnalysisRun' || object.kind === 'Experiment')
+      owner?.course.seeRun(object, at, !after);
     else if (!isRoute(object)) {
+      if (object.kind === 'ReleasePolicy') this.#guards.seePolicy(object.metadata.name, after, at);
+      if (object.kind === 'ReleaseApproval' && !before) {
+        const { namespace, name } = object.spec.rollout;
+        this.#guards.seeApproval(object, this.courseOf(namespace, name)?.specs.at(-1).version);
+      }
       for (const tracked of this.#rollouts.values()) this.#seeSpec(tracked, at);
       if (by !== 'sluice') this.#disturb(at);
     }
@@ -208,6 +234,7 @@ export class Laws {
     const shared = {
       network: this.network,
       pods: this.#pods,
+      guards: this.#guards,
       settleSeconds: this.#settleSeconds,
       isRefused: (set) => this.#refused.has('') || this.#refused.has(set.metadata.name),
       isUpsetInDrain: (set) => Math.floor(this.#drainingSince.get(idOf(set))) <= this.#upsetAt,

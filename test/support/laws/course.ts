@@ -31,7 +31,9 @@ interface Attempt {
   stable: boolean;
 }
 
-const hasFailed = ({ phase }: Run) => phase === 'Failed' || phase === 'Error';
+/** "No promote skips or ends" a hook, so one that is inconclusive has failed. */
+export const hasFailed = ({ phase, slot }: Run) =>
+  phase === 'Failed' || phase === 'Error' || (phase === 'Inconclusive' && slot === 'BeforeRelease');
 
 export class Course {
   readonly namespace: string;
@@ -45,6 +47,10 @@ export class Course {
   /** False once a command may have gone unheard. Laws 3, 4, 6 and 7 cannot be judged then. */
   known = true;
   deleted = false;
+  /** An alarm has fired. */
+  alarmed = false;
+  /** The last promotion that status showed: when, and from which hash. A rollback is none. */
+  promotion?: { at: number; from: string };
   /** The hashes that have had all the traffic, latest last. */
   readonly #served = new Set<string>();
   readonly #attempts: Attempt[] = [];
@@ -130,13 +136,18 @@ export class Course {
     if (only && !other && !only.full) only.verb = 'resume';
   }
 
-  seeRun({ kind, metadata, status }, at: number) {
+  /** The runs of the hook for a hash. They come before its ReplicaSet, which tells its version. */
+  hooksOf(hash: string) {
+    return [...this.runs.values()].filter((run) => run.slot === 'BeforeRelease' && run.hash === hash);
+  }
+
+  seeRun({ kind, metadata, status }, at: number, deleted = false) {
     const { 'rollout-type': slot = kind, 'step-index': step } = metadata.labels ?? {};
-    const version = this.versions.get(hashOf({ metadata }));
-    const run = this.runs.get(metadata.uid) ?? { version, slot, step: step && Number(step), createdAt: at };
-    if (run.phase !== status?.phase)
-      this.runs.set(metadata.uid, { ...run, phase: status?.phase, endedAt: at });
-    else this.runs.set(metadata.uid, run);
+    const hash = hashOf({ metadata });
+    const made = { hash, version: this.versions.get(hash), slot, step: step && Number(step), createdAt: at };
+    const run = this.runs.get(metadata.uid) ?? made;
+    const change = run.phase !== status?.phase && { phase: status?.phase, endedAt: at };
+    this.runs.set(metadata.uid, { ...run, ...change, deleted });
   }
 
   /** For each status that Sluice writes. */
@@ -152,6 +163,12 @@ export class Course {
       this.allowedOf(stable, at, at) < Infinity
     )
       yield `law 7: ${status.stableRS} is made stable past a closed gate`;
+    if (status.stableRS !== before.stableRS)
+      this.promotion =
+        before.stableRS && !status.abort && status.stableRS === before.currentPodHash
+          ? { at, from: before.stableRS }
+          : undefined;
+    if (status.currentPodHash !== status.stableRS) this.promotion = undefined;
     this.shown = status;
     if (status.stableRS) this.serves(status.stableRS);
     const anew = status.abort && (!before.abort || before.currentPodHash !== status.currentPodHash);
@@ -171,9 +188,10 @@ export class Course {
       this.#begin(rejected, at);
   }
 
-  /** Law 6: "A command applies at most once." A failed run aborts once too, and a progress deadline at any time. */
+  /** Law 6: "A command applies at most once." A failed run aborts once too, and a progress deadline or an alarm at any time. */
   #causesOfAborts() {
-    if (this.specs.some(({ progressDeadlineAbort }) => progressDeadlineAbort)) return Infinity;
+    if (this.alarmed || this.specs.some(({ progressDeadlineAbort }) => progressDeadlineAbort))
+      return Infinity;
     const asked = this.commands.filter(({ verb }) => verb === 'abort' || verb === 'rollback');
     return asked.length + [...this.runs.values()].filter(hasFailed).length;
   }

@@ -18,12 +18,14 @@ export interface Command {
 
 /** An AnalysisRun or an Experiment. */
 export interface Run {
+  hash: string;
   version: string;
   slot: string;
   step?: number;
   createdAt: number;
   phase?: string;
   endedAt?: number;
+  deleted?: boolean;
 }
 
 interface Gate {
@@ -36,7 +38,7 @@ interface Gate {
   slot?: string;
 }
 
-function secondsOf(duration: number | string | undefined) {
+export function secondsOf(duration: number | string | undefined) {
   if (duration === undefined) return Infinity;
   const parts = [...`${duration}`.matchAll(/([\d.]+)(ms|[smh]?)/g)];
   return parts.reduce((sum, [, n, unit]) => sum + Number(n) * ({ ms: 0.001, m: 60, h: 3600 }[unit] ?? 1), 0);

@@ -15,9 +15,9 @@ export class Memory {
   abortShownAt = -Infinity;
 
   /** Law 3: "Each ReplicaSet has one wanted size". A command, an edit or a verdict may change it. */
-  #isCalmSince({ facts: { course, spec } }: Release, since: number) {
+  #isCalmSince({ facts: { course, spec, guards } }: Release, since: number) {
     const verdicts = [...course.runs.values()].some(({ endedAt }) => endedAt >= since - 1);
-    const timed = spec.progressDeadlineAbort || spec.restartAt;
+    const timed = spec.progressDeadlineAbort || spec.restartAt || guards.mayHaveChangedSince(since);
     return (
       course.known &&
       this.disturbedAt < since &&

@@ -2,6 +2,7 @@ import { type EntryPoint, serviceId } from '../../../lib/local/traffic/entry-poi
 import { type Network, revisionOf } from '../../../lib/local/traffic/network.ts';
 import { type Routing, type Selector, selects } from '../../../lib/local/traffic/routing.ts';
 import type { Course, Spec } from './course.ts';
+import type { Guards } from './guards.ts';
 import { HASH, hashOf, pairOf, roundUp, SETTLE, sizeOf, versionOf } from './objects.ts';
 import type { Pods } from './pods.ts';
 
@@ -13,6 +14,7 @@ export interface Facts {
   trials;
   network: Network;
   pods: Pods;
+  guards: Guards;
   now: number;
   /** When the writer began to read. */
   plannedAt: number;
