@@ -12,6 +12,7 @@ import { concluded } from './plans/concluded.ts';
 import { adopting, allowedOf, blocked, leaving, unrecorded } from './plans/halted.ts';
 import type { Plan } from './plans/plan.ts';
 import { advance } from './release/advance.ts';
+import { withAuthor } from './release/author.ts';
 import { believed } from './release/belief.ts';
 import { hasApplied, withCommand, withEdits } from './release/commands.ts';
 import { type Effects, effectsOf } from './release/effects.ts';
@@ -64,7 +65,7 @@ function stepped(facts: Facts, stored: State | undefined, orphans: readonly Writ
   const { now, failures = [], stale } = facts;
   const known = believed(facts, recovered(facts, stored));
   const before = { ...known, refusals: withFailures(known.refusals, failures, now) };
-  const edited = withEdits(facts, followed(facts, before));
+  const edited = withEdits(facts, withAuthor(facts, before, followed(facts, before)));
   const command = sent && !hasApplied(edited, sent) ? sent : undefined;
   const ordered = command ? withCommand(facts, edited, command) : edited;
   const opening = isOpening(facts, stored, before, ordered);

@@ -1,6 +1,8 @@
 import { unescape as decodeKey } from 'node:querystring';
 import * as z from 'zod';
 import { Refusal } from '../core/kube/refusal.ts';
+import { UNKNOWN_SENDER } from '../core/model/command.ts';
+import { stampOf } from '../core/model/source.ts';
 import { applyManifests } from '../operations/manifests/manifests.ts';
 import type { Deps, StoredFile } from './deps.ts';
 import { clusterName, namespaceName, parsed } from './names.ts';
@@ -69,6 +71,12 @@ export async function onObjectCreated(deps: Deps, event: unknown, endAt: number)
     const source = { name: file.url, sequence: object.sequencer, at: file.modifiedAt };
     const { applied, subjects, warnings } = await applyManifests(context, namespace, file.bytes, {
       source,
+      edit: {
+        verb: 'apply',
+        key: stampOf(source),
+        sender: requester ?? UNKNOWN_SENDER,
+        reason: `uploaded to ${file.url}`,
+      },
     }).catch((cause) => {
       // Nobody is waiting for a reply, so the error must say which file it is about.
       throw cause instanceof Refusal

@@ -1,9 +1,7 @@
 import { messageOf } from '../cluster/failures.ts';
-import type { Command } from '../core/model/command.ts';
+import type { Edit } from '../core/model/command.ts';
 import type { Context, Outcome, Subject } from '../reconcile/context.ts';
 import { submit } from './submit.ts';
-
-export type Edit = Pick<Command, 'key' | 'sender' | 'reason'> & { verb: 'apply' | 'image' };
 
 /**
  * Keeps the reason for an edit as the last command of each Rollout, and steps those. The edit has been made, so a

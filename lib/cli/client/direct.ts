@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { KubeObject } from '../../core/kube/kube.ts';
 import type { Finding } from '../../core/manifest/finding.ts';
 import type { Manifest } from '../../core/manifest/manifest.ts';
+import type { Edit } from '../../core/model/command.ts';
 import type { RolloutView } from '../../core/model/view.ts';
 import type { Address } from '../../core/view/address.ts';
 import { checksOf } from '../../operations/doctor/checkup.ts';
@@ -11,7 +12,7 @@ import { setImages } from '../../operations/image.ts';
 import { contextFor, contextIn } from '../../operations/instance.ts';
 import { unservedIn } from '../../operations/manifests/discovery.ts';
 import { applyManifests } from '../../operations/manifests/manifests.ts';
-import { type Edit, recordReason } from '../../operations/reason.ts';
+import { recordReason } from '../../operations/reason.ts';
 import { submit } from '../../operations/submit.ts';
 import { viewOf, viewsOf } from '../../operations/view.ts';
 import { guardedFromArgo } from '../../reconcile/argo-guard.ts';
@@ -41,16 +42,15 @@ export function directClient(context: Context, namespace: string, options: Direc
   const guardedFor = async (name: Name): Promise<Context> => guardedFromArgo(await contextFor(context, name));
   let measuring = false;
 
-  async function stepEdited(
-    guarded: Context,
-    subjects: readonly Subject[],
-    verb: Edit['verb'],
-    reason?: string,
-  ): Promise<void> {
-    if (reason) {
-      const edit = { verb, reason, key: randomUUID(), sender: await sender() };
-      await recordReason(guarded, subjects, edit, limit().until);
-    }
+  const editOf = async (verb: Edit['verb'], reason?: string): Promise<Edit> => ({
+    verb,
+    reason,
+    key: randomUUID(),
+    sender: await sender(),
+  });
+
+  async function stepEdited(guarded: Context, subjects: readonly Subject[], edit: Edit): Promise<void> {
+    if (edit.reason) await recordReason(guarded, subjects, edit, limit().until);
     for (const subject of subjects) await reconcile(guarded, subject, limit());
   }
 
@@ -78,19 +78,22 @@ export function directClient(context: Context, namespace: string, options: Direc
       { dryRun, anyNamespace, reason }: ApplyOptions,
     ): Promise<Applied> {
       const guarded = guardedFromArgo(await contextIn(context, namespace));
+      const edit = dryRun ? undefined : await editOf('apply', reason);
       const { applied, warnings, subjects } = await applyManifests(guarded, namespace, manifests, {
         dryRun,
         anyNamespace,
         ownRights: true,
+        edit,
       });
-      if (!dryRun) await stepEdited(guarded, subjects, 'apply', reason);
+      if (edit) await stepEdited(guarded, subjects, edit);
       return { applied, warnings };
     },
 
     async setImages(name: Name, images: Record<string, string>, reason?: string): Promise<RolloutView> {
       const guarded = await guardedFor(name);
-      await setImages(guarded, name, images);
-      await stepEdited(guarded, [{ kind: 'Rollout', ...name }], 'image', reason);
+      const edit = await editOf('image', reason);
+      await setImages(guarded, name, images, edit);
+      await stepEdited(guarded, [{ kind: 'Rollout', ...name }], edit);
       return viewOf(context, name);
     },
 

@@ -1,5 +1,5 @@
 import { isFields, without } from '../kube/fields.ts';
-import { HASH_LABEL, LAST_APPLIED, MANAGED_BY, REVISION, WORKLOAD_GENERATION } from '../kube/keys.ts';
+import { HASH_LABEL, LAST_APPLIED, MANAGED_BY, REVISION, SENT, WORKLOAD_GENERATION } from '../kube/keys.ts';
 import type { KubeObject, Labels } from '../kube/kube.ts';
 
 const SERVER_FIELDS = [
@@ -7,7 +7,13 @@ const SERVER_FIELDS = [
   ...['deletionTimestamp', 'deletionGracePeriodSeconds'],
 ];
 
-const CLIENT_ANNOTATIONS = [REVISION, WORKLOAD_GENERATION, LAST_APPLIED, 'deployment.kubernetes.io/revision'];
+const CLIENT_ANNOTATIONS = [
+  SENT,
+  REVISION,
+  WORKLOAD_GENERATION,
+  LAST_APPLIED,
+  'deployment.kubernetes.io/revision',
+];
 
 /** The annotations that say, on a route, what a controller holds there. */
 export function isRouteMark(key: string): boolean {

@@ -18,4 +18,10 @@ export type Command = {
   | { verb: 'apply' | 'image' }
 );
 
+/** A change to a spec that is sent through Sluice. */
+export type Edit = Pick<Command, 'key' | 'sender' | 'reason'> & { verb: 'apply' | 'image' };
+
 export const MAX_REASON_LENGTH = 500;
+/** The longest ARN. */
+export const MAX_SENDER_LENGTH = 2048;
+export const UNKNOWN_SENDER = 'unknown';

@@ -37,6 +37,7 @@ const projectionSchema = controls.extend({
   skip: skipReason.optional(),
   proof: proofHold.optional(),
   bake: z.number().optional(),
+  author: z.string().optional(),
   /** `spec.paused` was set. */
   held: z.literal(true).optional(),
   /** The candidate was promoted, and the release was not yet over. */
@@ -102,6 +103,7 @@ export function positionOf(
     skip,
     proof,
     bake,
+    author: state.author,
   };
 }
 

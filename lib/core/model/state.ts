@@ -91,6 +91,8 @@ const state = z.object({
   promoted: z.literal(true).optional(),
   /** The revision that `undo` asked for, while it is the candidate or about to be. */
   undoTo: z.string().optional(),
+  /** Who asked for that, until its revision begins. */
+  undoBy: z.string().optional(),
   standby: z.string().optional(),
   /** With `pingPong`: the pong Service is the stable one. */
   pong: z.literal(true).optional(),
@@ -116,6 +118,8 @@ const state = z.object({
   bake: instant.optional(),
   /** Who sent the candidate, if that is known. Their approval does not count. */
   author: z.string().optional(),
+  /** The edit that `sluice.dev/sent` named for the template when this revision began. */
+  origin: z.string().optional(),
   /** The candidate lost all its pods, and has yet to regain its share (law 1). */
   withdrawn: z.literal(true).optional(),
   /** The stage is reached and held, so the progress deadline starts afresh if it stops being reached. */

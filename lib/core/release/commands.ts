@@ -2,7 +2,7 @@
 
 import { digestOf, sameData } from '../kube/digest.ts';
 import { Refusal } from '../kube/refusal.ts';
-import { type Command, MAX_REASON_LENGTH } from '../model/command.ts';
+import { type Command, MAX_REASON_LENGTH, MAX_SENDER_LENGTH } from '../model/command.ts';
 import { type Edits, editsIn } from '../model/projection.ts';
 import { withHash } from '../model/revision.ts';
 import { isSettled, type State } from '../model/state.ts';
@@ -100,7 +100,9 @@ function outcomeOf(facts: Facts, state: State, command: Command): State | string
       return rollbackOf(facts, state, command.toRevision);
     case 'undo': {
       const to = undoTargetOf(facts, state, command.toRevision);
-      return typeof to === 'string' ? to : { ...state, undoTo: to.hash };
+      return typeof to === 'string'
+        ? to
+        : { ...state, undoTo: to.hash, undoBy: command.sender.slice(0, MAX_SENDER_LENGTH) };
     }
     case 'resume':
       return facts.rollout.spec?.paused

@@ -16,7 +16,7 @@ export interface ResolvedSpec {
 }
 
 /** The spec may be invalid, and Sluice's rights must not follow it to any other kind. */
-const WORKLOAD_KINDS: readonly unknown[] = ['Deployment', 'ReplicaSet', 'PodTemplate'];
+export const WORKLOAD_KINDS: readonly unknown[] = ['Deployment', 'ReplicaSet', 'PodTemplate'];
 
 export function workloadOf({ spec, metadata }: Rollout): ObjectRef | undefined {
   const { apiVersion, kind, name } = spec?.workloadRef ?? {};

@@ -12,7 +12,7 @@ const SETTINGS = [ALARMS, BAKE, BEFORE_RELEASE, STANDBY_REPLICAS, SETTLE_SECONDS
 
 /** The annotations that Sluice writes and users do not. */
 export const OWN_ANNOTATIONS: readonly string[] = [...Object.values(keys), SOURCE].filter(
-  (key) => key.startsWith('sluice/') && !SETTINGS.includes(key),
+  (key) => /^sluice(\.dev)?\//.test(key) && !SETTINGS.includes(key),
 );
 
 function problemsOfAnnotation(key: string, value: string, blueGreen: boolean): Problem[] {

@@ -20,7 +20,7 @@ import { pairedTemplateOf } from './balanced-pods.ts';
 import { podMetadataOf } from './pod-metadata.ts';
 import { stopSecondsOf } from './stop-delay.ts';
 
-const NOT_COPIED = /^(sluice\/|rollout\.argoproj\.io\/|notified\.notifications\.argoproj\.io$)/;
+const NOT_COPIED = /^(sluice(\.dev)?\/|rollout\.argoproj\.io\/|notified\.notifications\.argoproj\.io$)/;
 const HISTORY_KEPT = 50;
 
 const verdictMarks = ({ verdicts }: State, hash: string): Partial<Labels> =>

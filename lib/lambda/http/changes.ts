@@ -1,26 +1,29 @@
+import type { Edit } from '../../core/model/command.ts';
 import { checksOf } from '../../operations/doctor/checkup.ts';
 import { snapshotFor } from '../../operations/export.ts';
 import { imagesBody, setImages } from '../../operations/image.ts';
 import { applyManifests } from '../../operations/manifests/manifests.ts';
-import { type Edit, recordReason } from '../../operations/reason.ts';
+import { recordReason } from '../../operations/reason.ts';
 import { viewOf } from '../../operations/view.ts';
 import type { Subject } from '../../reconcile/context.ts';
 import { parsed } from '../names.ts';
 import { carryOn, guarded, step, stepEach, type Visit } from '../visit.ts';
 import type { Operations } from './answer.ts';
-import { bytesOf, jsonOf, senderOf } from './event.ts';
+import { bytesOf, type HttpEvent, jsonOf, senderOf } from './event.ts';
 import { reason } from './reason.ts';
 
 export const imageBody = imagesBody.extend({ reason });
 
-async function stepEdited(
-  visit: Visit,
-  subjects: readonly Subject[],
-  edit: Omit<Edit, 'key'>,
-): Promise<void> {
+const editOf = ({ deps }: Visit, event: HttpEvent, verb: Edit['verb'], reason?: string): Edit => ({
+  verb,
+  key: deps.random().toString(36),
+  sender: senderOf(event),
+  reason,
+});
+
+async function stepEdited(visit: Visit, subjects: readonly Subject[], edit: Edit): Promise<void> {
   if (edit.reason) {
-    const key = visit.deps.random().toString(36);
-    for (const outcome of await recordReason(visit.context, subjects, { ...edit, key }, visit.until))
+    for (const outcome of await recordReason(visit.context, subjects, edit, visit.until))
       await carryOn(visit, outcome);
   }
   await stepEach(visit, subjects);
@@ -32,13 +35,15 @@ export const changes: Operations = {
     const bytes = bytesOf(event);
     return async (unguarded) => {
       const visit = guarded(unguarded);
+      const edit = editOf(visit, event, 'apply', reason);
       const { applied, subjects, warnings } = await applyManifests(visit.context, namespace, bytes, {
         dryRun,
         skipOtherKinds,
+        edit,
       });
       if (!dryRun) {
         visit.context.log.info('applied manifests', { namespace, applied });
-        await stepEdited(visit, subjects, { verb: 'apply', sender: senderOf(event), reason });
+        await stepEdited(visit, subjects, edit);
       }
       return { applied, warnings };
     };
@@ -48,9 +53,10 @@ export const changes: Operations = {
     return async (unguarded) => {
       const visit = guarded(unguarded);
       const subject: Subject = { kind: 'Rollout', namespace, name };
-      await setImages(visit.context, subject, images);
+      const edit = editOf(visit, event, 'image', reason);
+      await setImages(visit.context, subject, images, edit);
       visit.context.log.info('set images', { ...subject, images });
-      await stepEdited(visit, [subject], { verb: 'image', sender: senderOf(event), reason });
+      await stepEdited(visit, [subject], edit);
       return viewOf(visit.context, subject);
     };
   },

@@ -5,6 +5,7 @@ import { type KubeObject, refOf } from '../../core/kube/kube.ts';
 import { distinct, type Finding, ManifestRefusal } from '../../core/manifest/finding.ts';
 import { rankOf } from '../../core/manifest/kinds.ts';
 import type { Manifest } from '../../core/manifest/manifest.ts';
+import type { Edit } from '../../core/model/command.ts';
 import type { Source } from '../../core/model/source.ts';
 import type { Context, Subject } from '../../reconcile/context.ts';
 import { subjectOf } from '../../reconcile/subjects.ts';
@@ -20,6 +21,8 @@ export interface ApplyOptions extends Rights {
   dryRun?: boolean;
   /** Refuse (409) if a manifest later than this version of a file has been applied to any of the objects. */
   source?: Source;
+  /** Who sends them, and why. */
+  edit?: Edit;
 }
 
 export interface Applied {
@@ -136,11 +139,17 @@ export async function applyManifests(
   { cluster, log, instanceId }: Pick<Context, 'cluster' | 'log' | 'instanceId'>,
   namespace: string,
   bytes: Uint8Array,
-  { dryRun, source, ...rights }: ApplyOptions = {},
+  { dryRun, source, edit, ...rights }: ApplyOptions = {},
 ): Promise<Applied> {
   const { manifests, warnings } = await admitted(cluster, namespace, bytes, rights);
   const sent = manifests.map(({ object }) => object);
-  const target = { cluster, source, live: new LiveObjects(cluster), holders: new Holders(cluster, sent) };
+  const target = {
+    cluster,
+    source,
+    edit,
+    live: new LiveObjects(cluster),
+    holders: new Holders(cluster, sent),
+  };
   const queue = await rehearse(target, manifests, warnings);
   warnings.push(...(await referenceWarnings(queue, target.live)));
   const done = dryRun ? queue : await commitAll(target, queue, log);

@@ -2,12 +2,16 @@ import { isDeepStrictEqual } from 'node:util';
 import { ApiError, type Cluster } from '../../cluster/cluster.ts';
 import { schemaOf } from '../../core/api/schema.ts';
 import { type Fields, without } from '../../core/kube/fields.ts';
+import { SENT } from '../../core/kube/keys.ts';
 import { type KubeObject, refOf } from '../../core/kube/kube.ts';
 import { marked } from '../../core/kube/metadata.ts';
 import { quoted } from '../../core/kube/problem.ts';
 import { withReplicas } from '../../core/manifest/carry.ts';
 import { ManifestRefusal } from '../../core/manifest/finding.ts';
+import { isRollout } from '../../core/manifest/kinds.ts';
 import type { Manifest } from '../../core/manifest/manifest.ts';
+import type { Edit } from '../../core/model/command.ts';
+import { sentTextOf } from '../../core/model/sent.ts';
 import { keptStampOf, SOURCE, type Source, stampOf, standingOf } from '../../core/model/source.ts';
 import type { Holders } from './holds.ts';
 import type { LiveObjects } from './live.ts';
@@ -27,6 +31,7 @@ export interface ApplyScope {
   live: LiveObjects;
   holders: Holders;
   source?: Source;
+  edit?: Edit;
 }
 
 /** A write that the server has accepted as a dry run, conditional on the version that it was planned from. */
@@ -52,6 +57,7 @@ async function bodyOf(
   const placed = { ...object, metadata: { ...object.metadata, resourceVersion } };
   const body = marked(placed, 'annotations', {
     [SOURCE]: source ? stampOf(source) : live && keptStampOf(live),
+    [SENT]: live?.metadata.annotations?.[SENT],
   });
   if (!live) return body;
   const carried = await holders.carry(withReplicas(body, live), live);
@@ -70,6 +76,20 @@ function isSettledAs(result: KubeObject, live: KubeObject): boolean {
   return !!declared && isDeepStrictEqual(result.metadata.managedFields, managedFields);
 }
 
+/** Names the sender in a write that changes what a Rollout asks for. */
+async function signed(
+  { cluster, holders, edit }: ApplyScope,
+  prepared: Prepared,
+  live?: KubeObject,
+): Promise<Prepared> {
+  const { action, body, result } = prepared;
+  if (!edit || action === 'unchanged') return prepared;
+  const matters = isRollout(result) || (await holders.isBorrowed(result));
+  if (!matters) return prepared;
+  const text = sentTextOf(edit, cluster.serverTime(), live, result);
+  return { ...prepared, body: marked(body, 'annotations', { [SENT]: text }) };
+}
+
 async function prepareOnce(target: ApplyScope, manifest: Manifest, afresh: boolean): Promise<Prepared> {
   const { cluster, source } = target;
   const dryRun = { fieldManager, dryRun: true };
@@ -86,7 +106,7 @@ async function prepareOnce(target: ApplyScope, manifest: Manifest, afresh: boole
   let body = await bodyOf(target, manifest, live);
   let op: Prepared['op'] = 'apply';
   let result = await cluster.apply(body, dryRun);
-  if (!live) return { manifest, action: 'created', op, body, result };
+  if (!live) return signed(target, { manifest, action: 'created', op, body, result });
   if (schemaOf(body)) {
     // An apply keeps fields that kubectl wrote earlier: a canary would join the old blueGreen, not replace it.
     const commanded = Object.entries(result.spec as Fields).filter(([key]) => COMMANDED.includes(key));
@@ -103,7 +123,7 @@ async function prepareOnce(target: ApplyScope, manifest: Manifest, afresh: boole
   }
   const action = isDeepStrictEqual(contentOf(result), contentOf(live)) ? 'unchanged' : 'configured';
   if (action === 'unchanged' && isSettledAs(result, live)) op = undefined;
-  return { manifest, action, op, body, result };
+  return signed(target, { manifest, action, op, body, result }, live);
 }
 
 async function despiteConflicts<T>(

@@ -1,0 +1,29 @@
+/** Who sent the candidate. */
+import { UNKNOWN_SENDER } from '../model/command.ts';
+import { ownProjectionIn } from '../model/projection.ts';
+import { sentOn, templateHashOf } from '../model/sent.ts';
+import type { State } from '../model/state.ts';
+import type { Facts } from '../snapshot/facts.ts';
+
+const known = (sender: string | undefined): string | undefined =>
+  sender === UNKNOWN_SENDER ? undefined : sender;
+
+/**
+ * A revision's author is settled as it begins, and no later command or apply changes that. Status keeps the name too,
+ * so it outlives the state.
+ */
+export function withAuthor({ rollout, workload }: Facts, before: State, state: State): State {
+  if (state.revision === before.revision) {
+    const shown = ownProjectionIn(rollout.status);
+    const author = shown?.revision === state.revision ? shown.author : undefined;
+    return author && author !== state.author ? { ...state, author } : state;
+  }
+  const begun = { ...state, undoBy: undefined };
+  if (state.undoTo === state.candidate && state.undoBy) return { ...begun, author: known(state.undoBy) };
+  const holder = workload ?? rollout;
+  const { origin } = sentOn(holder) ?? {};
+  // kubectl leaves the annotation as it is, even when it changes the template and later changes it back.
+  const unbroken = origin?.id !== state.origin || origin?.sender === state.author;
+  const holds = origin && unbroken && origin.template === templateHashOf(holder);
+  return { ...begun, author: holds ? known(origin.sender) : undefined, origin: origin?.id };
+}

@@ -1,0 +1,44 @@
+import { Guarded } from '../gates/rig.ts';
+import { paint } from '../support/builders.ts';
+import type { WorldOptions } from '../support/world.ts';
+
+/** The manifests, with the template in another colour. */
+export function painted(manifests: object[], colour: string) {
+  const copies = structuredClone(manifests);
+  paint(
+    copies.find(({ spec }) => spec?.template),
+    colour,
+  );
+  return copies;
+}
+
+/** A world in which each request has a sender. */
+export class Recorded extends Guarded {
+  static async serving(manifests: object[], options?: WorldOptions) {
+    const world = new Recorded({ drive: 'notices', ...options });
+    await world.apply(manifests);
+    await world.untilPhase('Healthy');
+    await world.advance(60);
+    world.begin();
+    return world;
+  }
+
+  /** Throws unless the reply is 200. */
+  async post(sender: string, route: string, body?: object, headers?: Record<string, string>) {
+    const path = `/clusters/default/namespaces/shop/${route}`;
+    const reply = await this.clock.run(
+      this.runner.request({ method: 'POST', path, body: JSON.stringify(body), sender, headers }),
+    );
+    if (reply.statusCode !== 200) throw new Error(`${route}: ${reply.statusCode} ${reply.body}`);
+    await this.settle();
+  }
+
+  sendAs(sender: string, verb: string, body?: object) {
+    return this.post(sender, `rollouts/web/${verb}`, body);
+  }
+
+  applyAs(sender: string, items: object[], reason?: string) {
+    const query = reason ? `?reason=${encodeURIComponent(reason)}` : '';
+    return this.post(sender, `manifests${query}`, { apiVersion: 'v1', kind: 'List', items });
+  }
+}
