@@ -43,7 +43,7 @@ functions:
         arn: !GetAtt DeadLetterQueue.Arn
 
   tick:
-    description: Sweeps and watches on a schedule, and steps one Rollout for each wake
+    description: Sweeps and watches on a schedule, and steps the Rollouts that a wake or an alarm names
     handler: dist/functions/tick.handler
     package:
       patterns: ["dist/functions/tick.mjs{,.map}"]
@@ -56,6 +56,13 @@ functions:
     maximumEventAge: 60
     events:
       - schedule: rate(1 minute)
+      - eventBridge:
+          pattern:
+            source: [aws.cloudwatch]
+            detail-type: [CloudWatch Alarm State Change]
+            # Auto Scaling's own alarms change all day, and each event costs a list of Rollouts.
+            detail:
+              alarmName: [{ anything-but: { prefix: TargetTracking- } }]
       - sqs:
           arn: !GetAtt WakeQueue.Arn
           batchSize: 10

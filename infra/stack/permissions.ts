@@ -35,6 +35,8 @@ export function statementsOf({ eks, eventBus, metricGrants, bucket, verifyAlb }:
     ),
     // Neither service lets these reads be limited to a resource. `doctor` reads the time of the last sweep.
     ...allow(['cloudwatch:GetMetricData'], ['*']),
+    // Under any narrower resource, CloudWatch does not return composite alarms.
+    ...allow(['cloudwatch:DescribeAlarms'], ['*']),
     ...allow(
       LOAD_BALANCER_READS.map((noun) => `elasticloadbalancing:Describe${noun}`),
       verifyAlb ? ['*'] : [],

@@ -13,6 +13,7 @@ import {
   type WriteOptions,
 } from './cluster.ts';
 import { type Purpose, refusalOf, silenceOf } from './failures.ts';
+import type { Home } from './home.ts';
 import { pathOf, withQuery } from './paths.ts';
 import { Session } from './session.ts';
 import type { ApiReply, ApiRequest, Transport } from './transport.ts';
@@ -56,11 +57,13 @@ function writePath(path: string, options: WriteOptions = {}, force?: 'true'): st
 
 class Client implements Cluster {
   readonly name: string;
+  readonly home?: Home;
   readonly #session: Session;
   readonly #signal: AbortSignal | undefined;
 
   constructor(session: Session, signal?: AbortSignal) {
     this.name = session.name;
+    this.home = session.transport.home;
     this.#session = session;
     this.#signal = signal;
   }

@@ -1,5 +1,6 @@
 import type { Instant, Kind, KubeObject, ObjectRef } from '../core/kube/kube.ts';
 import type { PatchOp } from '../core/kube/write.ts';
+import type { Home } from './home.ts';
 import type { ApiReply, ApiRequest } from './transport.ts';
 
 export interface Query extends Kind {
@@ -50,6 +51,7 @@ export class ApiError extends Error {
 /** One Kubernetes API, in raw JSON. Failures are thrown as `ApiError`. */
 export interface Cluster {
   readonly name: string;
+  readonly home?: Home;
   /** The API server's time at its latest reply: the `Date` header, refined within that second by our own clock. */
   serverTime(): Instant;
   /** The same cluster, with every request given up when the signal aborts. */

@@ -1,3 +1,5 @@
+import type { Home } from './home.ts';
+
 export interface ApiRequest {
   method: string;
   /** With its query, such as `/api/v1/pods?limit=500`. */
@@ -18,6 +20,7 @@ export interface ApiReply {
 
 /** HTTP to one API server. The embedded cluster is one too, so everything above runs on it unchanged. */
 export interface Transport {
+  home?: Home;
   send(request: ApiRequest): Promise<ApiReply>;
   /** The lines of a watch, until the server ends it or the signal aborts. */
   lines(request: ApiRequest): AsyncIterable<string>;

@@ -10,6 +10,7 @@ import type { Deps } from './deps.ts';
 import { type Handler, lambdaOf, logFailure } from './handler.ts';
 import { parsed } from './names.ts';
 import { guarded, step, type Visit, visiting } from './visit.ts';
+import { ALARM_TYPE, alarmEvent, wakeByAlarm } from './wakes/alarm.ts';
 import { sweepQueueOf } from './wakes/sweep-queue.ts';
 import { type Wake, wakeOf } from './wakes/wake.ts';
 
@@ -24,14 +25,15 @@ const AFTER_WATCH_MS = 15_000;
 
 const queueEvent = z.object({ Records: z.array(z.object({ messageId: z.string(), body: z.string() })) });
 
-/** The schedule sweeps, then watches. A message steps one subject. */
+/** The schedule sweeps, then watches. A message steps one subject, and an alarm the releases that name it. */
 export function tickHandler(deps: Deps): Handler<Swept | SQSBatchResponse> {
   return lambdaOf<Swept | SQSBatchResponse>(deps, async (event, deps, invocation) => {
     if ('Records' in event) return onMessages(deps, event, invocation);
+    if (event['detail-type'] === ALARM_TYPE) return onAlarm(deps, event, invocation);
     if (isSchedule(event)) return onSchedule(deps, invocation);
     throw new Refusal(
       400,
-      'tick takes an EventBridge scheduled event, SQS messages or {}; check its triggers',
+      "tick takes an EventBridge scheduled event, an alarm's change of state, SQS messages or {}; check its triggers",
     );
   });
 }
@@ -45,7 +47,6 @@ function isSchedule(event: Record<string, unknown>): boolean {
   );
 }
 
-/** Clusters are swept side by side, so one that is unreachable delays no other. */
 async function onSchedule(deps: Deps, invocation: Invocation): Promise<Swept> {
   const watchMs = deps.watchSeconds * 1000;
   const watchUntil = deps.clock.now() + watchMs;
@@ -59,11 +60,29 @@ async function onSchedule(deps: Deps, invocation: Invocation): Promise<Swept> {
     record(visit, report, 1);
     return report;
   };
+  return onEachCluster(deps, endAt, sweepOne);
+}
+
+function onAlarm(deps: Deps, event: unknown, invocation: Invocation): Promise<Swept> {
+  const change = parsed(alarmEvent, event, "the alarm's event");
+  return onEachCluster(deps, endOf(deps.clock, invocation, SWEEP_MS), async (visit) => {
+    const report = await wakeByAlarm(visit, change);
+    record(visit, report, 0);
+    return report;
+  });
+}
+
+/** Side by side, so one that is unreachable delays no other. */
+async function onEachCluster(
+  deps: Deps,
+  endAt: number,
+  work: (visit: Visit) => Promise<SweepReport>,
+): Promise<Swept> {
   const errors: unknown[] = [];
   const entries = await Promise.all(
     deps.clusters.names.map(async (cluster) => {
       try {
-        return [cluster, await visiting(deps, cluster, endAt, sweepOne)] as const;
+        return [cluster, await visiting(deps, cluster, endAt, work)] as const;
       } catch (error) {
         logFailure(deps, error, { cluster });
         errors.push(error);

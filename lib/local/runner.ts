@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { type Clock, systemClock } from '../cluster/clock.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import { abortHandler } from '../lambda/abort.ts';
+import { cloudWatchAlarms } from '../lambda/alarms.ts';
 import { clustersOf, type Deps, type Queue } from '../lambda/deps.ts';
 import type { Env } from '../lambda/env.ts';
 import type { Handler } from '../lambda/handler.ts';
@@ -47,7 +48,14 @@ export function localSettings(env: Env): Pick<Deps, Settable> {
   const settings = settingsOf(env);
   const { instanceId, settleSeconds } = settings;
   const metrics = metricAccess(env, 'local');
-  return { instanceId, settleSeconds, metrics, verify: verifierOf(settings), sinks: sinksOf(settings) };
+  return {
+    instanceId,
+    settleSeconds,
+    metrics,
+    verify: verifierOf(settings),
+    alarms: cloudWatchAlarms(),
+    sinks: sinksOf(settings),
+  };
 }
 
 /** Work in the background, which `stop` can end and wait for. */

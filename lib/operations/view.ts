@@ -1,4 +1,4 @@
-/** Read-only views. They plan a step and show it, with no call to AWS, so they also work on a Rollout that another controller runs. */
+/** Read-only views. They plan a step and show it, with AWS's last answers, so they also work on a Rollout that another controller runs. */
 
 import pMap from 'p-map';
 import type { Rollout } from '../core/api/rollout.ts';
@@ -7,6 +7,7 @@ import { KINDS } from '../core/kube/kube.ts';
 import { Refusal } from '../core/kube/refusal.ts';
 import type { RolloutView } from '../core/model/view.ts';
 import { viewIn } from '../core/view/view.ts';
+import { withShownAlarms } from '../reconcile/alarms/asking.ts';
 import { recalledPlan } from '../reconcile/alb/questions.ts';
 import type { Context } from '../reconcile/context.ts';
 import { observe } from '../reconcile/step/observe.ts';
@@ -27,7 +28,8 @@ export function notFound({ cluster, instanceId }: Context, { namespace, name }: 
 }
 
 async function viewFrom(context: Context, rollout: Rollout): Promise<RolloutView> {
-  return viewIn(recalledPlan(await observe(context, rollout), context.cluster.serverTime()));
+  const snapshot = await withShownAlarms(context, await observe(context, rollout));
+  return viewIn(recalledPlan(snapshot, context.cluster.serverTime()));
 }
 
 /** Whichever controller has it. */

@@ -25,6 +25,7 @@ export function intercept(cluster: Cluster, interceptor: Interceptor): Cluster {
   }
   return {
     name: cluster.name,
+    home: cluster.home,
     serverTime: () => cluster.serverTime(),
     until: (signal) => intercept(cluster.until(signal), interceptor),
     get: async (ref) => read(await cluster.get(ref)),

@@ -44,7 +44,7 @@ export class Guarded extends World {
       if (Object.values(states).includes('denied')) throw new Error('not authorized to describe alarms');
       return new Map(
         names
-          .filter((name) => name in states)
+          .filter((name) => states[name])
           .map((name) => [name, { state: states[name], reason: '12 errors' }]),
       );
     };

@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { optionsOf } from '../../infra/stack/options.ts';
 import { stackOf } from '../../infra/stack/stack.ts';
 import { settingsOf } from '../../lib/lambda/settings.ts';
+import { ALARM_TYPE } from '../../lib/lambda/wakes/alarm.ts';
 import { listen } from '../support/loopback-eks.ts';
 import { pythonWith } from '../support/pypi.ts';
 import { projectForFile, run, templateIn, templatePathIn } from './package.ts';
@@ -134,6 +135,18 @@ describe('with only SLUICE_CLUSTERS', () => {
     ]);
   });
 
+  test("tick hears of each alarm's change of state, but for Auto Scaling's", () => {
+    const rule = all(plain, 'Events::Rule').find(
+      ({ EventPattern }) => EventPattern?.source?.[0] === 'aws.cloudwatch',
+    );
+    expect(rule.EventPattern).toEqual({
+      source: ['aws.cloudwatch'],
+      'detail-type': [ALARM_TYPE],
+      detail: { alarmName: [{ 'anything-but': { prefix: 'TargetTracking-' } }] },
+    });
+    expect(textOf(rule.Targets[0].Arn)).toBe('<TickLambdaFunction>');
+  });
+
   test('tick runs each minute, and watches into the next', () => {
     const schedule = all(plain, 'Events::Rule').find(({ ScheduleExpression }) => ScheduleExpression);
     expect(schedule).toMatchObject({ ScheduleExpression: 'rate(1 minute)', State: 'ENABLED' });
@@ -167,6 +180,7 @@ describe('with only SLUICE_CLUSTERS', () => {
 
   test('the role has these rights and no others', () => {
     expect(rightsOf(plain)).toEqual([
+      'cloudwatch:DescribeAlarms *',
       'cloudwatch:GetMetricData *',
       'eks:DescribeCluster cluster/prod',
       'elasticloadbalancing:DescribeListeners *',

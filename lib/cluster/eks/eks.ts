@@ -4,6 +4,7 @@ import { connect } from '../client.ts';
 import type { Clock } from '../clock.ts';
 import type { Cluster } from '../cluster.ts';
 import { codeOf } from '../failures.ts';
+import { homeInArn } from '../home.ts';
 import type { ApiReply, ApiRequest, Transport } from '../transport.ts';
 import type { EksAddress } from './address.ts';
 
@@ -15,6 +16,7 @@ export function eksCluster(address: EksAddress, clock: Clock): Cluster {
   const open = async (): Promise<Transport> => (await import('./session.ts')).eksSession(address, clock);
   let session = lazily(open);
   const transport: Transport = {
+    home: { ...homeInArn(address.arn), roleArn: address.roleArn },
     async send(request: ApiRequest): Promise<ApiReply> {
       const current = await unlessAborted(session(), request.signal);
       return current.send(request).catch((error) => {

@@ -3,6 +3,7 @@ import type { Clock } from '../clock.ts';
 import type { Cluster } from '../cluster.ts';
 import { type HttpsOptions, httpsTransport } from '../https.ts';
 import { contentsOf, type Selection, selectionOf } from './files.ts';
+import { homeIn } from './home.ts';
 
 export interface KubeconfigOptions {
   /** One file, or a list like KUBECONFIG, which is the default. */
@@ -54,7 +55,9 @@ export async function clusterFromKubeconfig(
   clock: Clock,
 ): Promise<Cluster & { namespace: string }> {
   const selection = selectionOf(path, context);
-  const transport = httpsTransport(await optionsOf(selection, clock));
+  const transport = Object.assign(httpsTransport(await optionsOf(selection, clock)), {
+    home: homeIn(selection),
+  });
   const cluster = connect(byContext ? selection.context : name, transport, clock);
   return Object.assign(cluster, { namespace: selection.namespace });
 }

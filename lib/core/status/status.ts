@@ -17,6 +17,7 @@ import { isSettling } from '../release/rollback.ts';
 import type { Situation } from '../release/situation.ts';
 import { albStatusOf } from '../routers/alb/status.ts';
 import type { Facts } from '../snapshot/facts.ts';
+import { alarmClaims } from './alarms.ts';
 import { type Claim, conditionsOf } from './conditions.ts';
 import { durationOf } from './duration.ts';
 import { lagClaims } from './lags.ts';
@@ -125,6 +126,7 @@ export function statusOf(
       [
         ...claimsOf(facts, situation, waiting, phase, counts.availableReplicas ?? 0),
         ...lagClaims(facts.unconfirmed),
+        ...(situation.guarding.watchful ? alarmClaims(facts) : []),
         record,
       ],
       now,

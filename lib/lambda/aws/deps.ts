@@ -4,6 +4,7 @@ import { ApiError, type Cluster } from '../../cluster/cluster.ts';
 import { eksCluster } from '../../cluster/eks/eks.ts';
 import { messageOf } from '../../cluster/failures.ts';
 import { metricAccess } from '../../metrics/access.ts';
+import { cloudWatchAlarms } from '../alarms.ts';
 import { type Clusters, clustersOf, type Deps, type Queue } from '../deps.ts';
 import type { Env } from '../env.ts';
 import { jsonLog, printLine } from '../log.ts';
@@ -44,6 +45,7 @@ export function awsDeps(env: Env): Deps {
     // Lambda reserves this variable, so it cannot be unset there.
     metrics: metricAccess(env, env.AWS_LAMBDA_RUNTIME_API ? 'lambda' : 'local'),
     verify: verifierOf(settings),
+    alarms: cloudWatchAlarms(),
     sinks: sinksOf(settings),
     queue: queueUrl ? queueAt(queueUrl) : undefined,
     meter: stack ? embeddedMeter(stack, systemClock, printLine) : undefined,

@@ -3,6 +3,7 @@ import { type Instant, instantOf } from '../../core/kube/kube.ts';
 import { storedIn } from '../../core/model/state.ts';
 import { plan } from '../../core/plan.ts';
 import type { Snapshot } from '../../core/snapshot/snapshot.ts';
+import { withLastAlarms } from '../../reconcile/alarms/asking.ts';
 import type { Context } from '../../reconcile/context.ts';
 import { observe } from '../../reconcile/step/observe.ts';
 import { queriesOf } from '../../reconcile/subjects.ts';
@@ -50,7 +51,8 @@ async function overdueIn(context: Context, namespace: string): Promise<string[]>
   const overdue: string[] = [];
   for (const rollout of rollouts) {
     const snapshot = await observe({ ...context, verify: undefined, guest: context.guest && {} }, rollout);
-    if (wasDueAt(snapshot, cluster.serverTime() - LATE_MS)) overdue.push(rollout.metadata.name);
+    if (wasDueAt(withLastAlarms(snapshot), cluster.serverTime() - LATE_MS))
+      overdue.push(rollout.metadata.name);
   }
   return overdue;
 }

@@ -58,6 +58,8 @@ export interface Reading {
   /** What leads to load balancers, once it has been listed, and when that was asked for. */
   leads?: Leads;
   leadsAt?: number;
+  /** CloudWatch's latest answer. */
+  alarms?: Snapshot['alarms'];
 }
 
 /** A stepper that may not list bindings must not forget a balancer that only they show. */
@@ -152,7 +154,10 @@ export async function recounted(context: Context, snapshot: Snapshot, reading: R
   return { ...snapshot, checkObjects, ...outside, pods };
 }
 
-/** It asks no load balancer, so every route reads as confirmed: see `Verifying` and `recalledPlan`. */
+/**
+ * It asks no load balancer, so every route reads as confirmed: see `Verifying` and `recalledPlan`.
+ * Nor does it ask CloudWatch: see `withAlarms`.
+ */
 export async function observe(
   context: Context,
   rollout: Rollout,

@@ -16,9 +16,9 @@ import { guardsOf } from '../../core/snapshot/guards.ts';
 import type { Snapshot } from '../../core/snapshot/snapshot.ts';
 import type { Context } from '../context.ts';
 
-export type Outside = Pick<Snapshot, 'policies' | 'approvals' | 'alarms'>;
+export type Outside = Pick<Snapshot, 'policies' | 'approvals'>;
 
-const asked = <T>(reading: Promise<T>): Promise<Asked<T>> =>
+export const asked = <T>(reading: Promise<T>): Promise<Asked<T>> =>
   reading.then(
     (value) => ({ value }),
     (error) => ({ failure: messageOf(error) }),
@@ -40,15 +40,13 @@ export async function listApprovals(cluster: Cluster, { metadata }: Rollout): Pr
 }
 
 /** With `idle`, no guard is about to be asked, so it is enough to know which there are. */
-export async function observeOutside(context: Context, rollout: Rollout, idle: boolean): Promise<Outside> {
-  const { cluster, alarms: describe } = context;
+export async function observeOutside(
+  { cluster }: Context,
+  rollout: Rollout,
+  idle: boolean,
+): Promise<Outside> {
   const policies = await asked(listPolicies(cluster));
   const guards = idle ? [] : guardsOf({ rollout, policies });
-  const names = guards.flatMap((guard) => (guard.kind === 'alarm' ? guard.alarm : []));
   const signed = guards.some((guard) => 'approvers' in guard && guard.approvers.length > 0);
-  const [approvals, alarms] = await Promise.all([
-    signed ? asked(listApprovals(cluster, rollout)) : undefined,
-    names.length > 0 && describe ? asked(describe(names)) : undefined,
-  ]);
-  return { policies, approvals, alarms };
+  return { policies, approvals: signed ? await asked(listApprovals(cluster, rollout)) : undefined };
 }

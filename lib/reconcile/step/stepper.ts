@@ -14,6 +14,7 @@ import { storedIn } from '../../core/model/state.ts';
 import { plan } from '../../core/plan.ts';
 import type { Plan } from '../../core/plans/plan.ts';
 import type { Snapshot } from '../../core/snapshot/snapshot.ts';
+import { withAlarms } from '../alarms/asking.ts';
 import type { Context, Outcome, Subject } from '../context.ts';
 import { subjectKey, subjectOf } from '../subjects.ts';
 import { announce } from './announce.ts';
@@ -148,7 +149,8 @@ export class Stepper {
     if (this.#snapshot && !this.#snapshot.stale && clock.now() - this.#reading.countedAt > FRESH_MS)
       await this.#forget();
     if (this.#snapshot || !this.#rollout) return this.#snapshot;
-    this.#snapshot = await observe(this.#context, this.#rollout, this.#reading);
+    const seen = await observe(this.#context, this.#rollout, this.#reading);
+    this.#snapshot = await withAlarms(this.#context, seen, this.#reading);
     this.#confirmed = false;
     return this.#snapshot;
   }

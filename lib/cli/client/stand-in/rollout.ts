@@ -1,9 +1,12 @@
+import type { Alarms } from '../../../core/model/guard.ts';
 import { storedIn } from '../../../core/model/state.ts';
 import { plan } from '../../../core/plan.ts';
 import { UNCHECKED } from '../../../core/release/lacks.ts';
+import type { Snapshot } from '../../../core/snapshot/snapshot.ts';
 import { lagsIn } from '../../../core/status/lags.ts';
 import { wasDueAt } from '../../../operations/doctor/sweeps.ts';
 import { readRollout } from '../../../operations/view.ts';
+import { isUnwatched, readAlarms, withLastAlarms } from '../../../reconcile/alarms/asking.ts';
 import type { Context } from '../../../reconcile/context.ts';
 import { observe } from '../../../reconcile/step/observe.ts';
 import { reconcile } from '../../../reconcile/step/reconcile.ts';
@@ -13,7 +16,7 @@ import type { Name } from '../client.ts';
 const NEGLECT_MS = 70_000;
 /** A watch answers within this. */
 const GLANCE_MS = 3000;
-/** ELB's reads are rationed, and a `wait` looks every second. */
+/** ELB's and CloudWatch's reads are rationed, and a `wait` looks every second. */
 const ASK_AGAIN_MS = 15_000;
 const STEP_MS = 20_000;
 
@@ -27,6 +30,17 @@ export function rolloutStandIn(): (context: Context, name: Name, measuring: bool
   let own: number | undefined;
   /** When its own last step found the load balancer behind, and nothing to do. */
   let heldAt = -Infinity;
+  let heard: { at: number; alarms?: Alarms } = { at: -Infinity };
+
+  /** An alarm that this machine cannot see is as the functions last found it. It is no sign that they are down. */
+  async function withHeardAlarms(context: Context, seen: Snapshot): Promise<Snapshot> {
+    const snapshot = withLastAlarms(seen);
+    const at = context.clock.now();
+    if (!snapshot.alarms || isUnwatched(storedIn(seen.rollout).state)) return snapshot;
+    if (at - heard.at >= ASK_AGAIN_MS) heard = { at, alarms: (await readAlarms(context, seen))?.value };
+    if (!heard.alarms) return snapshot;
+    return { ...snapshot, alarms: { value: new Map([...(snapshot.alarms.value ?? []), ...heard.alarms]) } };
+  }
 
   return async (context: Context, name: Name, measuring: boolean): Promise<boolean> => {
     const { cluster, clock } = context;
@@ -36,7 +50,7 @@ export function rolloutStandIn(): (context: Context, name: Name, measuring: bool
     if (behind && clock.now() - heldAt < ASK_AGAIN_MS) return false;
     // With no rules stored, no function has ever stepped it, and there is none to wait for.
     if (state?.rules && state.seq !== own) {
-      const snapshot = await observe(context, rollout);
+      const snapshot = await withHeardAlarms(context, await observe(context, rollout));
       const next = plan(snapshot, cluster.serverTime());
       if (next.writes.length === 0 && !state.lacks?.includes(UNCHECKED)) {
         due = undefined;
