@@ -1,7 +1,6 @@
 import type { Clock } from '../cluster/clock.ts';
 import { ApiError, type Cluster } from '../cluster/cluster.ts';
 import { CRD_REVISION, type Crd, crds } from '../core/api/crds.ts';
-import { API_VERSION } from '../core/api/schema.ts';
 import { type KubeObject, refOf } from '../core/kube/kube.ts';
 
 export interface Installed {
@@ -44,9 +43,10 @@ async function installCrd(cluster: Cluster, crd: Crd): Promise<Installed> {
 
 /** Discovery is asked too, because kubectl cannot name a kind until it is listed there. */
 async function isServed(cluster: Cluster, { spec }: Crd): Promise<boolean> {
+  const api = `/apis/${spec.group}/${spec.versions[0]?.name}`;
   const [discovery, list] = await Promise.all([
-    cluster.send({ method: 'GET', path: `/apis/${API_VERSION}` }),
-    cluster.send({ method: 'GET', path: `/apis/${API_VERSION}/${spec.names.plural}?limit=1` }),
+    cluster.send({ method: 'GET', path: api }),
+    cluster.send({ method: 'GET', path: `${api}/${spec.names.plural}?limit=1` }),
   ]);
   return discovery.body.includes(`"${spec.names.plural}"`) && list.status !== 404 && list.status < 429;
 }

@@ -1,5 +1,6 @@
 import { pluralOf } from '../cluster/paths.ts';
 import { APPROVAL, POLICY } from '../core/api/policy.ts';
+import type { Fields } from '../core/kube/fields.ts';
 import { KINDS, type Kind, type KubeObject } from '../core/kube/kube.ts';
 import { groupOf, RELEASE_KINDS } from '../core/manifest/kinds.ts';
 import { BINDING_KINDS, ROUTE_KINDS } from '../core/routers/kinds.ts';
@@ -91,21 +92,26 @@ function clusterRole(
   };
 }
 
-/** What `sluice install` applies. Only `sluice` is bound; an operator binds the next two, namespace by namespace. */
+const binding = (role: string, group: string): KubeObject & Fields => ({
+  apiVersion: `${RBAC}/v1`,
+  kind: 'ClusterRoleBinding',
+  metadata: { name: role },
+  roleRef: { apiGroup: RBAC, kind: 'ClusterRole', name: role },
+  subjects: [{ apiGroup: RBAC, kind: 'Group', name: group }],
+});
+
+/** What `sluice install` applies. An operator binds `sluice-secrets` and `sluice-proxy`, namespace by namespace. */
 export function rbacObjects(): KubeObject[] {
-  const binding = {
-    apiVersion: `${RBAC}/v1`,
-    kind: 'ClusterRoleBinding',
-    metadata: { name: 'sluice' },
-    roleRef: { apiGroup: RBAC, kind: 'ClusterRole', name: 'sluice' },
-    subjects: [{ apiGroup: RBAC, kind: 'Group', name: RBAC_GROUP }],
-  };
   return [
     clusterRole('sluice', CONTROLLER_RULES),
     clusterRole('sluice-secrets', rules(['get'], [KINDS.secret])),
     clusterRole('sluice-proxy', rules(['get', 'create', 'update'], [KINDS.service], 'proxy')),
     clusterRole('sluice-view', VIEW_RULES, ['view', 'edit', 'admin']),
     clusterRole('sluice-edit', EDIT_RULES, ['edit', 'admin']),
-    binding,
+    clusterRole('sluice-policy-editor', rules([...WRITE, 'delete'], [POLICY])),
+    // On a kubeconfig the CLI steps with its caller's rights, and a rule that it could not read would hold the release.
+    clusterRole('sluice-policy-reader', rules(READ, [POLICY, APPROVAL])),
+    binding('sluice-policy-reader', 'system:authenticated'),
+    binding('sluice', RBAC_GROUP),
   ];
 }

@@ -3,7 +3,9 @@ import { targetOf } from '../../lib/local/embedded/target.ts';
 import { rbacObjects } from '../../lib/operations/rbac.ts';
 
 /** With the roles that an operator binds namespace by namespace, and without those for people. */
-const RULES = rbacObjects().flatMap(({ metadata, rules = [] }) => (metadata.labels ? [] : rules));
+const RULES = rbacObjects().flatMap(({ metadata, rules = [] }) =>
+  metadata.labels || metadata.name === 'sluice-policy-editor' ? [] : rules,
+);
 const VERBS = { POST: 'create', PUT: 'update', PATCH: 'patch', DELETE: 'delete' };
 
 /** The right that a request needs and the shipped RBAC does not give, if there is one. */

@@ -1,16 +1,19 @@
 import * as z from 'zod';
 import type { Fields } from '../kube/fields.ts';
-import type { Condition, KubeObject } from '../kube/kube.ts';
+import type { Condition, Kind, KubeObject } from '../kube/kube.ts';
+import { type Defined, policyKinds } from './policy-crds.ts';
 import { innerOf } from './schema/unknown.ts';
 import { API_VERSION, type OwnKind, SCHEMAS } from './schema.ts';
 
 /** Marks a CRD as Sluice's. Raise the number with every change to the schema, so that `install` upgrades it. */
 export const CRD_REVISION = { key: 'sluice/crd-revision', value: 2 };
 
+type Version = Fields & { schema: { openAPIV3Schema: Fields } };
+
 export interface Crd extends KubeObject {
   spec: Fields & {
     names: Fields & { plural: string };
-    versions: (Fields & { schema: { openAPIV3Schema: Fields } })[];
+    versions: Version[];
   };
   status?: { conditions?: Condition[] };
 }
@@ -74,36 +77,44 @@ const SERVED: Record<OwnKind, { shortName: string; columns: Fields[]; subresourc
   Experiment: { shortName: 'exp', columns: [STATUS, AGE] },
 };
 
-function crdOf(kind: OwnKind): Crd {
-  const [group, version] = API_VERSION.split('/');
-  const { shortName, columns, subresources } = SERVED[kind];
-  const { spec, status } = SCHEMAS[kind];
-  const singular = kind.toLowerCase();
+function crdOf({ apiVersion, kind }: Kind, names: Crd['spec']['names'], scope: string, served: Version): Crd {
+  const [group, version] = apiVersion.split('/');
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
     metadata: {
-      name: `${singular}s.${group}`,
+      name: `${names.plural}.${group}`,
       annotations: { [CRD_REVISION.key]: String(CRD_REVISION.value) },
     },
     spec: {
       group,
-      scope: kind === 'ClusterAnalysisTemplate' ? 'Cluster' : 'Namespaced',
-      names: { kind, listKind: `${kind}List`, singular, plural: `${singular}s`, shortNames: [shortName] },
-      versions: [
-        {
-          name: version,
-          served: true,
-          storage: true,
-          additionalPrinterColumns: columns,
-          ...(subresources && { subresources }),
-          schema: { openAPIV3Schema: structureOf(z.object({ spec, ...(status && { status }) })) },
-        },
-      ],
+      scope,
+      names: { kind, listKind: `${kind}List`, singular: kind.toLowerCase(), ...names },
+      versions: [{ name: version, served: true, storage: true, ...served }],
     },
   };
 }
 
+function rolloutCrdOf(kind: OwnKind): Crd {
+  const { shortName, columns, subresources } = SERVED[kind];
+  const { spec, status } = SCHEMAS[kind];
+  const names = { plural: `${kind.toLowerCase()}s`, shortNames: [shortName] };
+  const scope = kind === 'ClusterAnalysisTemplate' ? 'Cluster' : 'Namespaced';
+  return crdOf({ apiVersion: API_VERSION, kind }, names, scope, {
+    additionalPrinterColumns: columns,
+    ...(subresources && { subresources }),
+    schema: { openAPIV3Schema: structureOf(z.object({ spec, ...(status && { status }) })) },
+  });
+}
+
+function policyCrdOf({ plural, columns, schema, ...kind }: Defined): Crd {
+  const shown = Object.entries(columns).map(([name, jsonPath]) => column(name, 'string', jsonPath));
+  return crdOf(kind, { plural }, 'Cluster', {
+    additionalPrinterColumns: [...shown, AGE],
+    schema: { openAPIV3Schema: schema },
+  });
+}
+
 export function crds(): Crd[] {
-  return (Object.keys(SCHEMAS) as OwnKind[]).map(crdOf);
+  return [...policyKinds().map(policyCrdOf), ...(Object.keys(SCHEMAS) as OwnKind[]).map(rolloutCrdOf)];
 }
