@@ -1,19 +1,33 @@
 /** Tells from list pages alone whether a Rollout needs a step, so that a sweep costs pages and not Rollouts. */
 
 import type { Rollout } from './api/rollout.ts';
-import { checksumOf } from './kube/digest.ts';
+import { isInForce } from './gates/in-force.ts';
+import { checksumOf, digestOf } from './kube/digest.ts';
 import { DEADLINE, HASH_LABEL } from './kube/keys.ts';
-import type { KubeObject, ReplicaSet } from './kube/kube.ts';
-import { editsIn, isForeign, notesOf, projectionIn, WRITE_REFUSED } from './model/projection.ts';
+import type { Instant, KubeObject, ReplicaSet } from './kube/kube.ts';
+import { matchedPartOf } from './model/policy.ts';
+import {
+  editsIn,
+  isForeign,
+  notesOf,
+  type Projection,
+  projectionIn,
+  WRITE_REFUSED,
+} from './model/projection.ts';
 import type { Revision } from './model/revision.ts';
-import { type Held, storedIn } from './model/state.ts';
+import { type Held, isSettled, type State, storedIn } from './model/state.ts';
+import type { Facts } from './snapshot/facts.ts';
+import { guardsOf } from './snapshot/guards.ts';
 
 export type Attention =
   /** An abort has yet to be carried out. */
   | { kind: 'urgent' }
   | { kind: 'due' }
-  /** It needs no step while its ReplicaSets' marks add up to `mark`, and its routes have these values. */
-  | { kind: 'resting'; mark: number; routes: readonly Held[] };
+  /**
+   * It needs no step while its ReplicaSets' marks add up to `mark`, its routes have these values and its
+   * policies have this mark. With `releasing`, it is paused in mid-release.
+   */
+  | { kind: 'resting'; mark: number; routes: readonly Held[]; policies?: string; releasing: boolean };
 
 export function markOf(
   { metadata, spec, status }: ReplicaSet,
@@ -24,8 +38,34 @@ export function markOf(
 }
 
 /** From the pods themselves: a ReplicaSet's status may be behind them, but will come to say the same. */
-export const totalMarkOf = (revisions: readonly Revision[]): number =>
+const totalMarkOf = (revisions: readonly Revision[]): number =>
   revisions.reduce((sum, { replicaSet, ready }) => sum + markOf(replicaSet, ready), 0);
+
+const isReleasing = (state: State): boolean => !isSettled(state) && !state.abort;
+
+/**
+ * Changes when an edit to a policy or to the Rollout's labels, or the clock, calls for a step. With no release under way
+ * it matters only whether there is a guard at all, which decides the state's format.
+ */
+export function policyMarkOf(
+  { rollout, policies }: Pick<Facts, 'policies'> & { rollout: KubeObject },
+  releasing: boolean,
+  now: Instant,
+): string | undefined {
+  const guards = guardsOf({ rollout: matchedPartOf(rollout), policies });
+  if (guards.length === 0) return undefined;
+  return digestOf(guards.filter((guard) => releasing && isInForce(guard, now)));
+}
+
+/** What a step that leaves nothing to do records for the sweep. */
+export function restOf(facts: Facts, state: State): Projection['rest'] {
+  const { rollout, revisions, now } = facts;
+  // A release does not rest while policies cannot be read, and to any other Rollout that is no reason to write.
+  const { policies } = facts.policies?.failure
+    ? (projectionIn(rollout.status)?.rest ?? { policies: 'unread' })
+    : { policies: policyMarkOf(facts, isReleasing(state), now) };
+  return { mark: totalMarkOf(revisions), notes: notesOf(rollout), policies };
+}
 
 export function attentionOf(object: KubeObject): Attention {
   const { status = {}, metadata } = object as Rollout;
@@ -41,7 +81,7 @@ export function attentionOf(object: KubeObject): Attention {
     !isForeign(status, projection) &&
     status.observedGeneration === String(metadata.generation) &&
     projection.rest?.notes === notesOf(object);
-  return unchanged && projection.rest
-    ? { kind: 'resting', mark: projection.rest.mark, routes: state.routes }
-    : { kind: 'due' };
+  if (!unchanged || !projection.rest) return { kind: 'due' };
+  const { mark, policies } = projection.rest;
+  return { kind: 'resting', mark, routes: state.routes, policies, releasing: isReleasing(state) };
 }

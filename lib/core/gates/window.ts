@@ -35,15 +35,18 @@ function minutesUntil({ days = [...DAYS], from, to, timeZone = 'UTC' }: Window, 
   return Math.min(...sinceOpenings.map((since) => (since < length ? 0 : WEEK - since)));
 }
 
+export const isOpenAt = (window: Window, at: Instant): boolean => minutesUntil(window, at) === 0;
+
 /**
  * `now`, if the window is open. On a Friday, Monday 09:00 may be 65 hours away by the wall clock and come in 64,
- * so the last two hours are walked.
+ * so the last two hours are walked. So are the first two, in which a window that has just closed may come round again.
  */
 export function openingOf(window: Window, now: Instant): Instant {
   let at = now;
   for (let left = minutesUntil(window, at); left > 0; left = minutesUntil(window, at)) {
     const minute = Math.floor(at / MINUTE_MS);
-    const stride = left > LONGEST_SHIFT ? left - LONGEST_SHIFT : Math.min(left, QUARTER - (minute % QUARTER));
+    const far = left > LONGEST_SHIFT && at - now >= LONGEST_SHIFT * MINUTE_MS;
+    const stride = far ? left - LONGEST_SHIFT : Math.min(left, QUARTER - (minute % QUARTER));
     at = (minute + stride) * MINUTE_MS;
   }
   return at;

@@ -29,6 +29,12 @@ const understood = memoOf((text: string): Understood => {
 
 export const rulesIn = ({ spec }: ReleasePolicy): Understood => understood(JSON.stringify(spec ?? {}));
 
+/** All of a Rollout that a policy goes by, small enough to keep for each one in a cluster. */
+export function matchedPartOf({ apiVersion, kind, metadata }: KubeObject): KubeObject {
+  const { name, namespace, labels } = metadata;
+  return { apiVersion, kind, metadata: { name, namespace, labels } };
+}
+
 export function matches(policy: ReleasePolicy, { metadata }: KubeObject): boolean {
   const { namespaces, labels = {} } = rulesIn(policy).match;
   return (

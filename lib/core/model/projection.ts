@@ -44,8 +44,8 @@ const projectionSchema = controls.extend({
   settling: z.literal(true).optional(),
   /** The latest epoch whose stamps are all in place. */
   epoch: z.int().min(0),
-  /** Nothing is due while the ReplicaSets and the Rollout's annotations still have these checksums. */
-  rest: z.object({ mark: z.number(), notes: z.string() }).optional(),
+  /** Nothing is due while the ReplicaSets, the Rollout's annotations and its policies still have these checksums. */
+  rest: z.object({ mark: z.number(), notes: z.string(), policies: z.string().optional() }).optional(),
 });
 
 export type Projection = z.infer<typeof projectionSchema>;

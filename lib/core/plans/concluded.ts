@@ -2,14 +2,13 @@
 import { unsettled } from '../analysis/check/check.ts';
 import type { RolloutStatus } from '../api/rollout.ts';
 import type { Write } from '../kube/write.ts';
-import { notesOf } from '../model/projection.ts';
 import { isForCluster, isForPerson, type Wait } from '../model/wait.ts';
 import type { Effects } from '../release/effects.ts';
 import { hindrancesOf } from '../release/hindrances.ts';
 import { progressDeadlineOf } from '../release/progress.ts';
 import type { Situation } from '../release/situation.ts';
 import { distinct, waitsOf } from '../release/waits.ts';
-import { totalMarkOf } from '../rest.ts';
+import { restOf } from '../rest.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { statusOf, statusWrites } from '../status/status.ts';
 import { nextOf, type Plan } from './plan.ts';
@@ -38,7 +37,7 @@ export function concluded(
     nextOf(times, now) === undefined &&
     !unsettled(checkObjects) &&
     waits.every(isForPerson);
-  const rest = resting ? { mark: totalMarkOf(revisions), notes: notesOf(rollout) } : undefined;
+  const rest = resting ? restOf(facts, situation.state) : undefined;
   const status = (): RolloutStatus => statusOf(facts, situation, { waits, hindrances }, rest);
   // Status is last, unless requests are failing: writes that hang could use up every step, and it would never be told.
   const projecting =

@@ -1,6 +1,6 @@
 import type { ReleasePolicy } from '../api/policy.ts';
 import { ALARMS, BEFORE_RELEASE } from '../kube/keys.ts';
-import { instantOf } from '../kube/kube.ts';
+import { instantOf, type KubeObject } from '../kube/kube.ts';
 import { alarmsIn, type Guard } from '../model/guard.ts';
 import { matches, rulesIn } from '../model/policy.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -21,7 +21,10 @@ function guardsIn(object: ReleasePolicy, anyApprovers: readonly string[]): Guard
 }
 
 /** Those of every policy that matches, and the Rollout's own. The hook is last, for it waits for all the others. */
-export function guardsOf({ rollout, policies }: Pick<Snapshot, 'rollout' | 'policies'>): Guard[] {
+export function guardsOf({
+  rollout,
+  policies,
+}: Pick<Snapshot, 'policies'> & { rollout: KubeObject }): Guard[] {
   const matching = (policies?.value ?? []).filter((policy) => matches(policy, rollout));
   const specs = matching.flatMap((policy) => rulesIn(policy).spec ?? []);
   const approvers = [...new Set(specs.flatMap(({ approvals }) => approvals?.approvers ?? []))];

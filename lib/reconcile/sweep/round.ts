@@ -44,7 +44,7 @@ export interface SweepReport {
   left: number;
 }
 
-type Extras = Pick<SurveyOptions, 'rollout' | 'everyLiveRun'>;
+type Extras = Pick<SurveyOptions, 'rollout' | 'policy' | 'everyLiveRun'>;
 
 /** One invocation's work on one cluster: what it lists, what it steps and what it hands to the queue. */
 export class Round {

@@ -1,14 +1,19 @@
 import type { ApiError, Query } from '../../cluster/cluster.ts';
+import { messageOf } from '../../cluster/failures.ts';
 import { isDue } from '../../core/analysis/due.ts';
 import { hasEnded } from '../../core/analysis/phase.ts';
 import type { AnalysisRun } from '../../core/api/analysis.ts';
 import type { Experiment } from '../../core/api/experiment.ts';
+import { POLICY, type ReleasePolicy } from '../../core/api/policy.ts';
 import type { Rollout } from '../../core/api/rollout.ts';
 import { controllerOf, type KubeObject, type ReplicaSet } from '../../core/kube/kube.ts';
 import { Refusal } from '../../core/kube/refusal.ts';
-import { attentionOf, markOf } from '../../core/rest.ts';
+import type { Asked } from '../../core/model/guard.ts';
+import { matchedPartOf } from '../../core/model/policy.ts';
+import { attentionOf, markOf, policyMarkOf } from '../../core/rest.ts';
 import { doubtOf } from '../argo-guard.ts';
 import type { Context, LogFields, Subject } from '../context.ts';
+import { readPolicies } from '../policies.ts';
 import { queriesOf, queryKey, subjectKey, subjectOf } from '../subjects.ts';
 import { timeLimit } from '../time-limit.ts';
 import { DriftChecks } from './drift.ts';
@@ -25,6 +30,7 @@ export interface SurveyOptions {
   doubt?(error: ApiError | undefined): void;
   /** Shown each Rollout before its page is dropped. */
   rollout?(rollout: Rollout, attention: Attention): void;
+  policy?(policy: ReleasePolicy): void;
   /** Counts a run as due until it ends, for a caller that keeps the timers. */
   everyLiveRun?: boolean;
 }
@@ -69,6 +75,13 @@ export function safeAttentionOf(rollout: KubeObject): Attention {
   }
 }
 
+interface Resting extends Omit<Extract<Attention, { kind: 'resting' }>, 'routes'> {
+  /** Only what a policy goes by. */
+  rollout: KubeObject;
+  uid: string;
+  awaits: string[];
+}
+
 class Surveyor {
   readonly due = new Map<string, Subject>();
   readonly versions = new Map<string, string | undefined>();
@@ -79,7 +92,7 @@ class Surveyor {
   readonly #options: SurveyOptions;
   readonly #signal: AbortSignal;
   readonly #checks = new DriftChecks((subject) => this.#flag(subject));
-  readonly #resting: { subject: Subject; uid: string; mark: number; awaits: string[] }[] = [];
+  readonly #resting: Resting[] = [];
   /** By the uid of their controller. */
   readonly #marks = new Map<string, number>();
   /** Logged only if Rollouts could be listed: a cluster that is down is one error. */
@@ -99,6 +112,7 @@ class Surveyor {
       this.#options.doubt?.(doubt);
     });
     const marks = this.#tryFold<ReplicaSet>(queries.replicaSets, (each) => this.#seeReplicaSet(each));
+    const reading = this.#policies();
     const runs = Promise.all([
       this.#tryFold<AnalysisRun>(queries.runs, (each) => this.#seeRun('AnalysisRun', each), permit),
       this.#tryFold<Experiment>(queries.experiments, (each) => this.#seeRun('Experiment', each), permit),
@@ -113,11 +127,27 @@ class Surveyor {
         if (await this.#tryFold(query, (each) => this.#checks.see(each))) this.#checks.endOf(kind);
       }),
     );
-    const [haveMarks, haveRuns] = [await marks, (await runs).every(Boolean)];
+    const [haveMarks, haveRuns, policies] = [await marks, (await runs).every(Boolean), await reading];
+    const now = this.#context.cluster.serverTime();
     for (const fields of this.#errors) this.#context.log.error('list failed', fields);
-    for (const { subject, uid, mark, awaits } of this.#resting) {
+    for (const { rollout, uid, mark, awaits, releasing, policies: was } of this.#resting) {
+      const subject = subjectOf('Rollout', rollout);
+      if (policies.failure ? releasing : policyMarkOf({ rollout, policies }, releasing, now) !== was)
+        this.#flag(subject);
       if (haveMarks && (this.#marks.get(uid) ?? 0) !== mark) this.#flag(subject);
       if (haveRuns && awaits.some((key) => !this.#liveRuns.has(key))) this.#flag(subject);
+    }
+  }
+
+  async #policies(): Promise<Asked<ReleasePolicy[]>> {
+    try {
+      const { items, version } = await readPolicies(this.#context.cluster);
+      this.versions.set(queryKey(POLICY), version);
+      for (const policy of items) this.#options.policy?.(policy);
+      return { value: items };
+    } catch (error) {
+      if (!this.#signal.aborted) this.#report(POLICY.kind, error);
+      return { failure: messageOf(error) };
     }
   }
 
@@ -139,9 +169,15 @@ class Surveyor {
     else if (attention.kind === 'due') this.#flag(subject);
     else {
       try {
-        this.#checks.expect(rollout, attention.routes);
+        const { routes, ...marks } = attention;
+        this.#checks.expect(rollout, routes);
         const { uid = '' } = rollout.metadata;
-        this.#resting.push({ subject, uid, mark: attention.mark, awaits: runsAwaitedBy(rollout) });
+        this.#resting.push({
+          ...marks,
+          rollout: matchedPartOf(rollout),
+          uid,
+          awaits: runsAwaitedBy(rollout),
+        });
       } catch {
         this.#flag(subject);
       }

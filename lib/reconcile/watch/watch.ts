@@ -2,9 +2,11 @@ import type { Query } from '../../cluster/cluster.ts';
 import { hasEnded } from '../../core/analysis/phase.ts';
 import type { AnalysisRun } from '../../core/api/analysis.ts';
 import type { Experiment } from '../../core/api/experiment.ts';
+import { APPROVAL, approvalSpec, POLICY, type ReleasePolicy } from '../../core/api/policy.ts';
 import type { Rollout } from '../../core/api/rollout.ts';
 import type { Kind, KubeObject } from '../../core/kube/kube.ts';
 import { Refusal } from '../../core/kube/refusal.ts';
+import { rulesIn } from '../../core/model/policy.ts';
 import type { Context, Subject } from '../context.ts';
 import { ownerOf, queriesOf, queryKey, subjectOf } from '../subjects.ts';
 import type { SweepOptions, SweepReport } from '../sweep/round.ts';
@@ -12,6 +14,7 @@ import { Round } from '../sweep/round.ts';
 import { type Survey, safeAttentionOf } from '../sweep/survey.ts';
 import { type TimeLimit, timeLimit } from '../time-limit.ts';
 import { Dependents } from './dependents.ts';
+import { Guarded } from './guarded.ts';
 import { Inbox } from './inbox.ts';
 import { currentVersion, follow, type Stream } from './stream.ts';
 
@@ -30,6 +33,8 @@ export function watch(context: Context, options: WatchOptions): Promise<SweepRep
 
 type Source = Pick<Stream<KubeObject>, 'query' | 'see'>;
 
+const listsApprovers = (policy: ReleasePolicy): boolean => rulesIn(policy).spec?.approvals !== undefined;
+
 class Watcher {
   readonly #context: Context;
   /** For the streams, which end before the steps do. */
@@ -39,9 +44,12 @@ class Watcher {
   readonly #inbox: Inbox;
   readonly #round: Round;
   readonly #dependents = new Dependents();
+  readonly #guarded = new Guarded();
   readonly #streams = new Map<string, Promise<void>>();
   #relisting: Promise<void> = Promise.resolve();
   #relistWaits = false;
+  /** Some policy has listed approvers, so approvals are worth a stream. */
+  #signed = false;
 
   constructor(context: Context, options: WatchOptions) {
     const until = Math.min(options.watchUntil, options.until);
@@ -84,7 +92,12 @@ class Watcher {
       until,
       rollout: (rollout, attention): void => {
         this.#dependents.link(rollout, attention);
+        this.#guarded.see(rollout, attention);
         this.#inbox.forget(subjectOf('Rollout', rollout));
+      },
+      policy: (policy): void => {
+        this.#guarded.touchedBy(policy);
+        this.#signed ||= listsApprovers(policy);
       },
       everyLiveRun: !this.#options.queue,
     });
@@ -92,7 +105,7 @@ class Watcher {
 
   #sources(): Source[] {
     const queries = queriesOf(this.#context.instanceId);
-    const owned = (object: KubeObject): void => this.#wakeOwner(object);
+    const owned = (object: KubeObject): void => this.#wake(ownerOf(object), object);
     return [
       {
         query: queries.rollouts,
@@ -106,6 +119,8 @@ class Watcher {
       ),
       { query: queries.replicaSets, see: owned },
       { query: queries.jobs, see: owned },
+      { query: POLICY, see: (object): void => this.#seePolicy(object as ReleasePolicy) },
+      ...(this.#signed ? [this.#approvalSource()] : []),
       ...[...this.#dependents.kinds.values()].map((kind) => this.#routeSource(kind)),
     ];
   }
@@ -115,6 +130,14 @@ class Watcher {
       for (const subject of this.#dependents.of(object)) this.#inbox.deliver(subject, object, 'edited');
     };
     return { query, see };
+  }
+
+  #approvalSource(): Source {
+    const see = (approval: KubeObject): void => {
+      const named = approvalSpec.safeParse(approval.spec).data?.rollout;
+      if (named) this.#wake({ kind: 'Rollout', namespace: named.namespace, name: named.name }, approval);
+    };
+    return { query: APPROVAL, see };
   }
 
   async #openFrom(source: Source, versions: Survey['versions']): Promise<void> {
@@ -171,12 +194,19 @@ class Watcher {
     const subject = subjectOf('Rollout', rollout);
     if (deleted) {
       this.#dependents.unlink(subject);
+      this.#guarded.forget(subject);
       this.#inbox.forget(subject);
       return;
     }
     const attention = safeAttentionOf(rollout);
+    this.#guarded.see(rollout, attention);
     this.#inbox.deliver(subject, rollout, attention.kind === 'urgent' ? 'urgent' : 'edited', true);
     this.#openLate(this.#dependents.link(rollout, attention));
+  }
+
+  #seePolicy(policy: ReleasePolicy): void {
+    for (const subject of this.#guarded.touchedBy(policy)) this.#wake(subject, policy);
+    if (listsApprovers(policy)) this.#open(this.#approvalSource(), undefined, () => this.#guarded.all());
   }
 
   #seeRun(run: AnalysisRun | Experiment, deleted: boolean): void {
@@ -185,12 +215,11 @@ class Watcher {
     if (!over)
       this.#inbox.deliver(subjectOf(isExperiment ? 'Experiment' : 'AnalysisRun', run), run, 'edited');
     // A measurement tells the owner nothing, but an Experiment's pods get traffic while it runs.
-    if (over || isExperiment) this.#wakeOwner(run);
+    if (over || isExperiment) this.#wake(ownerOf(run), run);
   }
 
-  #wakeOwner(object: KubeObject): void {
-    const owner = ownerOf(object);
-    if (!owner || (owner.kind === 'Rollout' && !this.#dependents.has(owner))) return;
-    this.#inbox.deliver(owner, object, 'edited');
+  #wake(subject: Subject | undefined, changed: KubeObject): void {
+    if (!subject || (subject.kind === 'Rollout' && !this.#dependents.has(subject))) return;
+    this.#inbox.deliver(subject, changed, 'edited');
   }
 }

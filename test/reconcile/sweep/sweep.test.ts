@@ -22,7 +22,7 @@ describe('at rest', () => {
     const rig = await new Rig().given(blueGreen({ replicas: 0 }), teams(501));
     expect(await rig.sweep()).toEqual({ listed: 501, steps: 0, writes: 0, failed: 0, queued: 0, left: 0 });
     expect(rig.requests.map(resourceOf).sort().join(' ')).toBe(
-      'analysisruns experiments leases replicasets replicasets rollouts rollouts services services services',
+      'analysisruns experiments leases releasepolicies replicasets replicasets rollouts rollouts services services services',
     );
   });
 
@@ -30,7 +30,7 @@ describe('at rest', () => {
     const rig = new Rig();
     await rig.sweep();
     expect(rig.requests.map(resourceOf).sort().join(' ')).toBe(
-      'analysisruns experiments leases replicasets rollouts',
+      'analysisruns experiments leases releasepolicies replicasets rollouts',
     );
   });
 });

@@ -29,10 +29,10 @@ test('an idle watch makes its lists, opens one stream a kind, and leaves nothing
       .sort()
       .join(' ');
   expect(resources('WATCH')).toBe(
-    'analysisruns experiments jobs replicasets rollouts services virtualservices',
+    'analysisruns experiments jobs releasepolicies replicasets rollouts services virtualservices',
   );
   expect(resources('GET')).toBe(
-    'analysisruns experiments jobs leases replicasets rollouts services virtualservices',
+    'analysisruns experiments jobs leases releasepolicies replicasets rollouts services virtualservices',
   );
   expect(rig.clock.nextAt()).toBeUndefined();
 });
