@@ -1,4 +1,5 @@
 /** Everyone but Sluice: the Rollout's owner, the kubectl plugin, an autoscaler, failing nodes and GitOps. */
+
 import { STATE } from '../../lib/core/kube/keys.ts';
 import { KINDS, refOf } from '../../lib/core/kube/kube.ts';
 import { serves } from '../../lib/local/traffic/network.ts';
@@ -8,6 +9,7 @@ import { paint, rollout } from '../support/builders.ts';
 import { hashOf, numberOf, STALL_MS } from '../support/laws/objects.ts';
 import { successRate } from '../support/measurements.ts';
 import { type Action, COLOURS, type History } from './history.ts';
+import { Operator } from './operator.ts';
 import { NAMESPACE, ROLLOUT, type Simulation, stateOf } from './simulation.ts';
 import type { Shape } from './specs.ts';
 
@@ -20,11 +22,13 @@ export class Actors {
   /** All that stands beside the Rollout, as it is in Git. */
   readonly #git = [];
   readonly #commands = [];
+  readonly #operator: Operator;
   #lastCommand;
   #keys = 0;
 
   constructor(sim: Simulation) {
     this.#sim = sim;
+    this.#operator = new Operator(sim);
   }
 
   deploy({
@@ -32,10 +36,12 @@ export class Actors {
     replicas,
     terms,
     workloadRef,
-  }: Pick<History, 'shape' | 'replicas' | 'terms' | 'workloadRef'>) {
+    guarding,
+  }: Pick<History, 'shape' | 'replicas' | 'terms' | 'workloadRef' | 'guarding'>) {
+    this.#operator.alarm({ state: 'OK' });
     const manifest = rollout('canary', {
       replicas,
-      annotations: shape.annotations,
+      annotations: { ...shape.annotations, ...guarding?.annotations },
       spec: { ...terms, strategy: shape.strategy },
     });
     // An experiment's Service takes its port from here.
@@ -58,7 +64,7 @@ export class Actors {
     this.#sim.note(
       `> ${verb} ${JSON.stringify(shown, (key, value) => (key === 'objects' ? undefined : value))}`,
     );
-    return this[verb](details);
+    return (verb in this ? this : this.#operator)[verb](details);
   }
 
   #create(objects) {
@@ -307,6 +313,8 @@ export class Actors {
     const { embedded, prometheus, rollout } = this.#sim;
     prometheus.value = 0.99;
     this.relent();
+    this.#operator.thaw();
+    this.#operator.alarm({ state: 'OK' });
     this.#create(this.#git);
     for (const service of embedded.list(KINDS.service, NAMESPACE).filter(({ spec }) => spec.selector?.tier))
       embedded.edit(refOf(service), ({ spec }) => delete spec.selector.tier, 'kubectl');

@@ -1,6 +1,8 @@
 /** A history is plain data made from one seed, so it can be replayed, shrunk and printed. */
+
 import { Random } from '../support/random.ts';
 import { type Fronting, frontingOf } from './fronting.ts';
+import { type Guarding, guardingOf } from './guarding.ts';
 import { refusalOf, webhookOf } from './hindrances.ts';
 import { replicasOf, routingOf, type Shape, shapeOf, surgeBounded, termsOf } from './specs.ts';
 
@@ -40,6 +42,7 @@ export interface History {
   workloadRef?: 'never' | 'onsuccess' | 'progressively';
   /** A load balancer with pod targets follows the Services that its Ingresses name. */
   balancer?: Fronting;
+  guarding?: Guarding;
   settleSeconds: number;
   /** What prompts a step, beside the schedule and the queue. */
   prompt: 'notices' | 'watch' | 'nothing';
@@ -214,7 +217,10 @@ export function historyOf(seed: number): History {
     },
     skewMs: random.pick([0, 0, 400, -90_000, 90_000]),
     faults: (Object.keys(FAULTS) as Fault[]).filter(() => random.chance(0.5)),
-    actions: actions.map((action) => (action.shape ? { ...action, shape: finished(action.shape) } : action)),
+    ...guardingOf(
+      seed,
+      actions.map((action) => (action.shape ? { ...action, shape: finished(action.shape) } : action)),
+    ),
     wayBack: random.chance(hindered ? 0.7 : 0.1)
       ? random.pick(['abort', 'abort', 'rollback'] as const)
       : undefined,

@@ -76,6 +76,20 @@ async function takeWayBack(sim: Simulation, actors: Actors, verb: string) {
   } else if (reply?.statusCode !== 409) breaches.push(`law 8: ${verb} is answered ${reply?.body}`);
 }
 
+/** An alarm that is firing "aborts [a release] that has" traffic, and a failure while baking "is a rollback". */
+async function fireAlarm(sim: Simulation, actors: Actors) {
+  // Whatever was on its way has landed by then.
+  await sim.run({ seconds: 65 });
+  const { laws, clock, admission, breaches } = sim;
+  const stake = laws.stakeOf(NAMESPACE, 'web', clock.now());
+  actors.act({ verb: 'alarm', state: 'ALARM' });
+  await sim.run({ seconds: 65 });
+  if (!stake || admission.isHostile || breaches.length > 0) return;
+  sim.reach(`an alarm fires on ${stake}`);
+  const { abort, phase } = sim.rollout.status;
+  if (!abort) breaches.push(`law 7: an alarm fires on ${stake}, and status says ${phase}`);
+}
+
 /** Law 8: "Whatever cannot be done, status and `explain` say so, with the cause." */
 function* silenceBreaches(sim: Simulation) {
   const { admission, clock, rollout } = sim;
@@ -95,9 +109,10 @@ function* silenceBreaches(sim: Simulation) {
 }
 
 /** With passing faults over and lasting ones still there, Sluice does all that it can and says what it cannot. */
-async function endure(sim: Simulation, actors: Actors, { wayBack, actions }: History) {
-  const troubled = sim.admission.isHostile || actions.some(({ verb }) => TROUBLES.includes(verb));
+async function endure(sim: Simulation, actors: Actors, { wayBack, actions, guarding }: History) {
+  const troubled = sim.admission.isHostile || guarding || actions.some(({ verb }) => TROUBLES.includes(verb));
   if (!sim.rollout || sim.rollout.metadata.deletionTimestamp || !(troubled || wayBack)) return;
+  if (guarding?.fires) await fireAlarm(sim, actors);
   if (wayBack) await takeWayBack(sim, actors, wayBack);
   else await sim.run({ seconds: PATIENCE_SECONDS });
   if (sim.breaches.length > 0) return;
@@ -154,7 +169,7 @@ export async function deployed(history: Omit<History, 'actions' | 'faults'>, tra
   const actors = new Actors(sim);
   sim.prompt = 'notices';
   actors.deploy(history);
-  await sim.run({ seconds: history.balancer ? 25 + 2 * WARM_SECONDS : 25 });
+  await sim.run({ seconds: (history.guarding ? 35 : 25) + (history.balancer ? 2 * WARM_SECONDS : 0) });
   sim.prompt = history.prompt;
   return { sim, actors };
 }

@@ -15,6 +15,11 @@ function* smaller(history: History): Generator<History> {
     yield { ...history, actions: actions.filter((other) => other !== action) };
   for (const fault of faults) yield { ...history, faults: faults.filter((other) => other !== fault) };
   if (history.wayBack) yield { ...history, wayBack: undefined };
+  if (history.guarding?.fires) yield { ...history, guarding: { ...history.guarding, fires: false } };
+  for (const key of Object.keys(history.guarding?.annotations ?? {})) {
+    const { [key]: _, ...annotations } = history.guarding.annotations;
+    yield { ...history, guarding: { ...history.guarding, annotations } };
+  }
   if (history.workloadRef) yield { ...history, workloadRef: undefined };
   for (const option of ['gates', 'verified'] as const)
     if (history.balancer?.[option]) yield { ...history, balancer: { ...history.balancer, [option]: false } };

@@ -49,6 +49,8 @@ export class Simulation {
   readonly states: string[] = [];
   /** The hashes that status has shown as aborted. */
   readonly rejected = new Set<string>();
+  /** The state of the one alarm; or `missing`, or `denied`. */
+  alarm = 'OK';
   requests = 0;
   /** When a pod last became ready. */
   readyAt = 0;
@@ -102,6 +104,7 @@ export class Simulation {
       verify: history.balancer?.verified
         ? (cluster) => albVerifier(cluster, async () => this.balancer.elb)
         : undefined,
+      alarms: () => async (names) => this.#describe(names),
       watch: history.prompt === 'watch',
       queue: (_, seconds) => this.#deliveries(seconds),
     });
@@ -134,6 +137,11 @@ export class Simulation {
 
   inColours(text: string) {
     return [...this.#colours].reduce((result, [hash, colour]) => result.replaceAll(hash, colour), text);
+  }
+
+  #describe(names: readonly string[]) {
+    if (this.alarm === 'denied') throw new Error('injected: not authorized to describe alarms');
+    return new Map(this.alarm === 'missing' ? [] : names.map((name) => [name, { state: this.alarm }]));
   }
 
   #deliveries(seconds: number) {
@@ -266,8 +274,10 @@ export const stateOf = (rollout) => JSON.parse(rollout?.metadata.annotations?.['
 function* rolloutLines(before, after) {
   const [was, is] = [before, after].map(stateOf).map((state) => {
     if (!state) return 'no state';
-    const { revision, epoch, stable, candidate, stage, abort, skip, pause } = state;
-    const flags = [abort && 'aborted', skip, pause && 'paused'].filter(Boolean).join(', ');
+    const { revision, epoch, stable, candidate, stage, abort, skip, pause, barred, bake } = state;
+    const flags = [abort && 'aborted', skip, pause && 'paused', barred, bake && 'baking']
+      .filter(Boolean)
+      .join(', ');
     return `state: revision ${revision}, epoch ${epoch}, ${stable} -> ${candidate}, stage ${stage} ${flags}`;
   });
   if (was !== is) yield is;

@@ -8,6 +8,7 @@ const ends = (phase: string, slot: RegExp) => (_, after) =>
 const turnsAborted = (before, after) => after?.status?.abort && !before?.status?.abort;
 const overlaps = (service) => service && pairOf({ labels: service.spec.selector ?? {} });
 const leavesOverlap = (before, after) => overlaps(before) && !overlaps(after);
+const says = (words: RegExp) => (_, after) => words.test(after?.status?.message);
 const gone = (_, after) => !after;
 
 type Test = (before, after, sim) => unknown;
@@ -17,6 +18,8 @@ const SEEN: Record<string, Record<string, Test>> = {
   'sluice AnalysisRun': {
     'an analysis succeeds': ends('Successful', /./),
     'a step analysis fails': ends('Failed', /Step/),
+    'a hook passes': ends('Successful', /BeforeRelease/),
+    'a hook fails': ends('Failed', /BeforeRelease/),
     'a background analysis fails': ends('Failed', /Background/),
     'a blue-green analysis fails': ends('Failed', /Promotion/),
   },
@@ -31,7 +34,12 @@ const SEEN: Record<string, Record<string, Test>> = {
     'a rejected revision is released again': (before, after, sim) =>
       after?.status?.currentPodHash !== before.status?.currentPodHash &&
       sim.rejected.has(after?.status?.currentPodHash),
-    'a progress deadline passes': (_, after) => /ProgressDeadlineExceeded/.test(after?.status?.message),
+    'a progress deadline passes': says(/ProgressDeadlineExceeded/),
+    'a freeze holds a release': says(/has frozen/),
+    'a window holds a release': says(/release window/),
+    'an approval is awaited': says(/asks for .* approval/),
+    'a policy cannot be read': says(/policies cannot be read/),
+    'an alarm holds a release': says(/alarm .* (is firing|does not exist|cannot be read)/),
     'a deleted Rollout is let go': gone,
   },
   'sluice ReplicaSet': {
@@ -86,6 +94,8 @@ export const SITUATIONS = [
     (part) => `refused for good: ${part}`,
   ),
   'a webhook undoes a field',
+  'an alarm fires on a release with traffic',
+  'an alarm fires on a bake',
   'the way back is taken under a lasting fault',
   'status must name a refusal',
   ...Object.keys(FAULTS),
