@@ -70,7 +70,7 @@ functions:
           maximumConcurrency: ${file(infra/stack.cjs):wakeConcurrency}
 
   promote:
-    description: Promotes, retries, resumes and restarts a Rollout
+    description: Promotes, approves, retries, resumes and restarts a Rollout
     handler: dist/functions/promote.handler
     package:
       patterns: ["dist/functions/promote.mjs{,.map}"]

@@ -505,6 +505,66 @@ paths:
                 $ref: "#/components/schemas/Rollout"
         default:
           $ref: "#/components/responses/Problem"
+  /clusters/{cluster}/namespaces/{namespace}/rollouts/{name}/approve:
+    post:
+      operationId: approve
+      summary: Approve the release in the caller's name, or let it past freezes and windows
+      parameters:
+        - name: cluster
+          in: path
+          required: true
+          schema:
+            type: string
+            pattern: ^[0-9A-Za-z][\w-]{0,99}$
+        - name: namespace
+          in: path
+          required: true
+          schema:
+            type: string
+            pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+        - name: name
+          in: path
+          required: true
+          schema:
+            type: string
+            pattern: ^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                revision:
+                  description: Refuse with 409 unless the Rollout is at this revision.
+                  type: integer
+                  exclusiveMinimum: 0
+                pin:
+                  description: A view's pin. Refuse with 409 if the Rollout has left that attempt, gate or hold.
+                  type: string
+                  minLength: 1
+                  maxLength: 200
+                reason:
+                  description: Why. It is kept with the last command.
+                  type: string
+                  maxLength: 500
+                template:
+                  description: A view's template. Refuse with 409 if the spec has another.
+                  type: string
+                  pattern: ^[0-9a-f]{64}$
+                override:
+                  description: Instead of approving, let this one revision past freezes and windows. It needs a reason.
+                  type: boolean
+              additionalProperties: false
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Rollout"
+        default:
+          $ref: "#/components/responses/Problem"
   /clusters/{cluster}/namespaces/{namespace}/rollouts/{name}/abort:
     post:
       operationId: abort
@@ -792,6 +852,14 @@ components:
         revision:
           type: integer
           description: The revision that the spec asks for; 0 before the first.
+        images:
+          type: array
+          items:
+            type: string
+          description: Those that the spec asks for, with a ReplicaSet or without.
+        template:
+          description: The SHA-256 of the pod template that the spec asks for. An approval is for one.
+          type: string
         step:
           description: As in status.currentStepIndex.
           type: integer
@@ -1072,6 +1140,20 @@ components:
             - verb
             - sender
             - at
+        caller:
+          description: Who asked, and whether their word would count. Only in a GET of one that an approver could help.
+          type: object
+          properties:
+            name:
+              type: string
+            mayApprove:
+              type: boolean
+            mayOverride:
+              type: boolean
+          required:
+            - name
+            - mayApprove
+            - mayOverride
         observedAt:
           type: string
           format: date-time
@@ -1082,6 +1164,7 @@ components:
         - phase
         - replicas
         - revision
+        - images
         - steps
         - pin
         - aborted

@@ -6,8 +6,8 @@ import type { EksAddress } from '../../lib/cluster/eks/address.ts';
 import { eksCluster } from '../../lib/cluster/eks/eks.ts';
 import { describeCluster } from '../../lib/cluster/eks/session.ts';
 import { install } from '../../lib/operations/install.ts';
-import { pinPolicyFor } from '../../lib/operations/pin-policy.ts';
-import { RBAC_GROUP, rbacObjects } from '../../lib/operations/rbac.ts';
+import { RBAC_GROUP } from '../../lib/operations/rbac.ts';
+import { rulesFor } from '../../lib/operations/rules.ts';
 import type { Options } from '../stack/options.ts';
 
 const eksOf = ({ region }: EksAddress): EKSClient => new EKSClient({ ...CLIENT_LIMITS, region });
@@ -35,7 +35,7 @@ export async function checkCluster(address: EksAddress, { accessEntries, network
 
 export async function installInto(address: EksAddress): Promise<void> {
   const cluster = eksCluster(address, systemClock);
-  await install(cluster, systemClock, [...rbacObjects(), ...(await pinPolicyFor(cluster))]);
+  await install(cluster, systemClock, await rulesFor(cluster));
 }
 
 /** For a cluster in another region, where the stack cannot make the entry. */

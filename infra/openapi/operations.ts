@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { Finding } from '../../lib/core/manifest/finding.ts';
 import { rolloutView } from '../../lib/core/model/view.ts';
+import { approveBody } from '../../lib/lambda/http/approve.ts';
 import { imageBody } from '../../lib/lambda/http/changes.ts';
 import { COMMAND_BODIES } from '../../lib/lambda/http/commands.ts';
 import type { RouteName } from '../../lib/lambda/http/routes.ts';
@@ -67,6 +68,11 @@ export const OPERATIONS: Record<RouteName, Operation> = {
   retry: command('retry', 'Start an aborted release again'),
   resume: command('resume', 'Lift a pause that was set by hand, and pass no gate'),
   restart: command('restart', 'Replace the pods'),
+  approve: {
+    summary: "Approve the release in the caller's name, or let it past freezes and windows",
+    body: approveBody,
+    reply: 'Rollout',
+  },
   abort: command('abort', 'Return traffic to the stable revision'),
   rollback: command(
     'rollback',

@@ -12,6 +12,7 @@ import { concluded } from './plans/concluded.ts';
 import { adopting, allowedOf, blocked, leaving, unrecorded } from './plans/halted.ts';
 import type { Plan } from './plans/plan.ts';
 import { advance } from './release/advance.ts';
+import { withApprovals } from './release/approvals.ts';
 import { withAuthor } from './release/author.ts';
 import { believed } from './release/belief.ts';
 import { hasApplied, withCommand, withEdits } from './release/commands.ts';
@@ -65,7 +66,8 @@ function stepped(facts: Facts, stored: State | undefined, orphans: readonly Writ
   const { now, failures = [], stale } = facts;
   const known = believed(facts, recovered(facts, stored));
   const before = { ...known, refusals: withFailures(known.refusals, failures, now) };
-  const edited = withEdits(facts, withAuthor(facts, before, followed(facts, before)));
+  const authored = withAuthor(facts, before, followed(facts, before));
+  const { state: edited, signings } = withApprovals(facts, withEdits(facts, authored));
   const command = sent && !hasApplied(edited, sent) ? sent : undefined;
   const ordered = command ? withCommand(facts, edited, command) : edited;
   const opening = isOpening(facts, stored, before, ordered);
@@ -85,6 +87,7 @@ function stepped(facts: Facts, stored: State | undefined, orphans: readonly Writ
   };
   const state = withRules(facts, stored, numbered(stored, next, now));
   const told = [
+    ...signings.map((signing) => commandEvent(signing, edited)),
     ...(command ? [commandEvent(command, asked)] : []),
     ...[...events, ...eventsOf(before, state, situation.strategy)].map((one) => ({
       ...one,

@@ -31,6 +31,11 @@ const pinned = z.strictObject({
 const postedBody: z.ZodType<Posted> = z.discriminatedUnion('verb', [
   pinned.extend({ verb: z.literal('promote'), full: z.boolean().optional() }),
   pinned.extend({ verb: z.literal('rollback'), toRevision: z.int().positive() }),
+  pinned.extend({
+    verb: z.literal('approve'),
+    template: z.string().min(1),
+    override: z.boolean().optional(),
+  }),
   pinned.extend({ verb: z.enum(['abort', 'retry', 'resume']) }),
 ]);
 

@@ -2,6 +2,7 @@ import type { SQSBatchResponse } from 'aws-lambda';
 import * as z from 'zod';
 import { messageOf } from '../cluster/failures.ts';
 import { Refusal } from '../core/kube/refusal.ts';
+import { pruneApprovals } from '../reconcile/sweep/prune.ts';
 import type { SweepReport } from '../reconcile/sweep/round.ts';
 import { sweep } from '../reconcile/sweep/sweep.ts';
 import { watch } from '../reconcile/watch/watch.ts';
@@ -54,9 +55,12 @@ async function onSchedule(deps: Deps, invocation: Invocation): Promise<Swept> {
   const sweepOne = async (visit: Visit): Promise<SweepReport> => {
     const { context, until, signal } = visit;
     const options = { until, signal, queue: sweepQueueOf(visit) };
-    const report = await (watchMs > 0
-      ? watch(context, { ...options, watchUntil: Math.min(watchUntil, until) })
-      : sweep(context, options));
+    const [report] = await Promise.all([
+      watchMs > 0
+        ? watch(context, { ...options, watchUntil: Math.min(watchUntil, until) })
+        : sweep(context, options),
+      pruneApprovals(context),
+    ]);
     record(visit, report, 1);
     return report;
   };

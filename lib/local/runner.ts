@@ -6,6 +6,7 @@ import { cloudWatchAlarms } from '../lambda/alarms.ts';
 import { clustersOf, type Deps, type Queue } from '../lambda/deps.ts';
 import type { Env } from '../lambda/env.ts';
 import type { Handler } from '../lambda/handler.ts';
+import { LOCAL_SENDER } from '../lambda/http/caller.ts';
 import { type HttpRequest, httpEventOf } from '../lambda/http/event.ts';
 import type { HttpReply } from '../lambda/http/reply.ts';
 import { type HttpFunction, ROUTES, routeOf } from '../lambda/http/routes.ts';
@@ -152,7 +153,7 @@ export function createRunner(options: RunnerOptions): Runner {
     tasks.after(deps.clock, tickSeconds * 1000, async () => start());
   }
   function request(request: HttpRequest): Promise<HttpReply> {
-    const event = httpEventOf({ sender: 'local', ...request });
+    const event = httpEventOf({ sender: LOCAL_SENDER, ...request });
     const route = routeOf(event.rawPath ?? '') ?? 'manifests';
     return tasks.track(handlers[ROUTES[route].function](event));
   }

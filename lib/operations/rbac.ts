@@ -1,5 +1,5 @@
 import { pluralOf } from '../cluster/paths.ts';
-import { APPROVAL, POLICY } from '../core/api/policy.ts';
+import { APPROVAL, ATTEST, POLICY } from '../core/api/policy.ts';
 import type { Fields } from '../core/kube/fields.ts';
 import { KINDS, type Kind, type KubeObject } from '../core/kube/kube.ts';
 import { groupOf, RELEASE_KINDS } from '../core/manifest/kinds.ts';
@@ -54,6 +54,8 @@ export const CONTROLLER_RULES: readonly Rule[] = [
   ...rules(['create'], [KINDS.pod], 'eviction'),
   ...rules(['create'], [KINDS.event]),
   ...rules(READ, [POLICY, APPROVAL]),
+  // It keeps approvals in the names that IAM reports, and prunes those that are spent.
+  ...rules(['create', ATTEST, 'delete'], [APPROVAL]),
   // They lead from a Service to the balancers that follow it, and to their target groups.
   ...rules(['list'], BINDING_KINDS),
   // To see that Argo Rollouts is not running, and to share out a sweep that is too large.
@@ -115,3 +117,6 @@ export function rbacObjects(): KubeObject[] {
     binding('sluice', RBAC_GROUP),
   ];
 }
+
+/** Safe to bind only where the API server checks the name on an approval. */
+export const approverRole = (): KubeObject => clusterRole('sluice-approver', rules(['create'], [APPROVAL]));

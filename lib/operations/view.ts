@@ -2,15 +2,19 @@
 
 import pMap from 'p-map';
 import type { Rollout } from '../core/api/rollout.ts';
+import type { Grant } from '../core/gates/approvers.ts';
 import { INSTANCE_LABEL } from '../core/kube/keys.ts';
 import { KINDS } from '../core/kube/kube.ts';
 import { Refusal } from '../core/kube/refusal.ts';
 import type { RolloutView } from '../core/model/view.ts';
+import type { Plan } from '../core/plans/plan.ts';
+import { awaitsApprover, wouldHelp } from '../core/release/approving.ts';
 import { viewIn } from '../core/view/view.ts';
 import { withShownAlarms } from '../reconcile/alarms/asking.ts';
 import { recalledPlan } from '../reconcile/alb/questions.ts';
 import type { Context } from '../reconcile/context.ts';
 import { observe } from '../reconcile/step/observe.ts';
+import type { Identify } from './identity.ts';
 import { rolloutsOf } from './instance.ts';
 
 export interface Named {
@@ -27,9 +31,10 @@ export function notFound({ cluster, instanceId }: Context, { namespace, name }: 
   return new Refusal(404, `cluster "${cluster.name}" has no Rollout ${namespace}/${name} ${ours}`);
 }
 
-async function viewFrom(context: Context, rollout: Rollout): Promise<RolloutView> {
-  const snapshot = await withShownAlarms(context, await observe(context, rollout));
-  return viewIn(recalledPlan(snapshot, context.cluster.serverTime()));
+/** The next step, not taken. With `commanded`, all is read even of a Rollout at rest. */
+export async function planOf(context: Context, rollout: Rollout, commanded?: boolean): Promise<Plan> {
+  const snapshot = await observe(context, rollout, { unread: new Map(), countedAt: 0, commanded });
+  return recalledPlan(await withShownAlarms(context, snapshot), context.cluster.serverTime());
 }
 
 /** Whichever controller has it. */
@@ -41,12 +46,22 @@ export async function readRollout(context: Context, named: Named): Promise<Rollo
   return rollout;
 }
 
-export async function viewOf(context: Context, named: Named): Promise<RolloutView> {
-  return viewFrom(context, await readRollout(context, named));
+/** `identify` is called only if an approver could help. A view does without a caller who cannot be identified. */
+export async function viewOf(context: Context, named: Named, identify?: Identify): Promise<RolloutView> {
+  const plan = await planOf(context, await readRollout(context, named));
+  const { facts, state } = plan;
+  const view = viewIn(plan);
+  if (!state || !awaitsApprover({ facts, state })) return view;
+  const caller = await identify?.().catch(() => undefined);
+  const may = (grant: Grant): boolean => caller !== undefined && wouldHelp({ facts, state }, caller, grant);
+  return {
+    ...view,
+    caller: caller && { name: caller.name, mayApprove: may('approval'), mayOverride: may('override') },
+  };
 }
 
 /** Those of this instance, in one namespace or in all. */
 export async function viewsOf(context: Context, namespace?: string): Promise<RolloutView[]> {
   const rollouts = await rolloutsOf(context, namespace);
-  return pMap(rollouts, (rollout) => viewFrom(context, rollout), { concurrency: AT_ONCE });
+  return pMap(rollouts, async (rollout) => viewIn(await planOf(context, rollout)), { concurrency: AT_ONCE });
 }

@@ -128,6 +128,7 @@ describe('with only SLUICE_CLUSTERS', () => {
       'POST rollouts/{name}/retry <Promote>',
       'POST rollouts/{name}/resume <Promote>',
       'POST rollouts/{name}/restart <Promote>',
+      'POST rollouts/{name}/approve <Promote>',
       'POST rollouts/{name}/abort <Abort>',
       'POST rollouts/{name}/rollback <Abort>',
       'POST rollouts/{name}/pause <Abort>',

@@ -2,11 +2,13 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { openApiText } from '../../infra/openapi/document.ts';
 import { OPERATIONS, REPLIES } from '../../infra/openapi/operations.ts';
+import { refOf } from '../../lib/core/kube/kube.ts';
 import { MAX_OBJECTS } from '../../lib/core/manifest/limits.ts';
 import { abortHandler } from '../../lib/lambda/abort.ts';
 import { ROUTES } from '../../lib/lambda/http/routes.ts';
 import { promoteHandler } from '../../lib/lambda/promote.ts';
 import { inProcessAccess } from '../../lib/metrics/in-process.ts';
+import { policy } from '../gates/rig.ts';
 import { istioHosts, rollout, service, steps } from '../support/builders.ts';
 import { CALLER, httpEvent } from './events.ts';
 import { canary, Rig, SHOP, silence, yamlOf } from './rig.ts';
@@ -24,6 +26,11 @@ describe('the OpenAPI document', () => {
       const rig = await Rig.paused();
       if (name === 'retry') await rig.post('rollouts/web/abort');
       if (name === 'resume') await rig.post('rollouts/web/pause');
+      if (name === 'approve') {
+        await rig.embedded.connect().create(policy({ approvals: { approvers: [CALLER] } }));
+        const image = { op: 'replace', path: '/spec/template/spec/containers/0/image', value: 'web:green' };
+        await rig.embedded.connect().patch(refOf(rig.rollout), [image]);
+      }
       const { body, reply } = OPERATIONS[name];
       const sent =
         body === 'manifests' ? canary('green', 10) : { image: { images: { web: 'web:green' } } }[name];

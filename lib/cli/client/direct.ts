@@ -4,10 +4,13 @@ import type { Finding } from '../../core/manifest/finding.ts';
 import type { Manifest } from '../../core/manifest/manifest.ts';
 import type { Edit } from '../../core/model/command.ts';
 import type { RolloutView } from '../../core/model/view.ts';
+import type { Caller } from '../../core/release/approving.ts';
 import type { Address } from '../../core/view/address.ts';
+import { approve } from '../../operations/approve.ts';
 import { checksOf } from '../../operations/doctor/checkup.ts';
 import type { Diagnosis } from '../../operations/doctor/diagnosis.ts';
 import { snapshotFor } from '../../operations/export.ts';
+import { type Identify, userOn } from '../../operations/identity.ts';
 import { setImages } from '../../operations/image.ts';
 import { contextFor, contextIn } from '../../operations/instance.ts';
 import { unservedIn } from '../../operations/manifests/discovery.ts';
@@ -26,6 +29,8 @@ export interface DirectOptions {
   target?: string;
   address?: Address;
   sender?: () => Promise<string>;
+  /** For an approval, which unlike any other command cannot do without the cluster's word. */
+  identify?: Identify;
 }
 
 const STEP_MS = 20_000;
@@ -36,6 +41,7 @@ export function directClient(context: Context, namespace: string, options: Direc
     target = `cluster ${context.cluster.name}`,
     address = {},
     sender = async (): Promise<string> => 'local',
+    identify = async (): Promise<Caller> => ({ name: await userOn(context.cluster) }),
   } = options;
   const limit = (): { until: number } => ({ until: context.clock.now() + STEP_MS });
   const [stepRollout, stepRuns] = [rolloutStandIn(), runsStandIn()];
@@ -59,7 +65,7 @@ export function directClient(context: Context, namespace: string, options: Direc
     address,
     namespace,
     list: (namespace?: string): Promise<RolloutView[]> => viewsOf(context, namespace),
-    view: (name: Name): Promise<RolloutView> => viewOf(context, name),
+    view: (name: Name): Promise<RolloutView> => viewOf(context, name, identify),
     snapshot: (namespace: string, manifests: Uint8Array): Promise<KubeObject[]> =>
       snapshotFor(context, namespace, manifests),
     objections: (_: string, manifests: readonly Manifest[]): Promise<Finding[]> =>
@@ -68,6 +74,9 @@ export function directClient(context: Context, namespace: string, options: Direc
       checksOf(await contextIn(context, namespace), namespace),
 
     async send(name: Name, request: Request): Promise<RolloutView> {
+      if (request.verb === 'approve')
+        return (await approve(await contextFor(context, name), name, await identify(), request, limit()))
+          .view;
       const command = { ...request, key: randomUUID(), sender: await sender() };
       return (await submit(await guardedFor(name), name, command, limit())).view;
     },

@@ -1,7 +1,9 @@
 import { userInfo } from 'node:os';
 import type { Cluster } from '../../cluster/cluster.ts';
+import { Refusal } from '../../core/kube/refusal.ts';
 import { type Address, targetText } from '../../core/view/address.ts';
 import { settingOf } from '../../lambda/env.ts';
+import { userOn } from '../../operations/identity.ts';
 import type { Context } from '../../reconcile/context.ts';
 import { warningOf } from '../failure.ts';
 import type { Connection } from '../options.ts';
@@ -93,17 +95,6 @@ async function openDirect(connection: Connection, shell: Surroundings): Promise<
 
 /** Who the cluster takes us for. Before Kubernetes 1.28 it cannot say, and the login name has to do. */
 async function senderOn(cluster: Cluster): Promise<string> {
-  try {
-    const { body } = await cluster.send({
-      method: 'POST',
-      path: '/apis/authentication.k8s.io/v1/selfsubjectreviews',
-      headers: { 'content-type': 'application/json' },
-      body: JSON.stringify({ apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' }),
-    });
-    const review: { status?: { userInfo?: { username?: string } } } = JSON.parse(body);
-    return review.status?.userInfo?.username ?? userInfo().username;
-  } catch {
-    // A name for the record is never worth holding up an abort.
-    return 'unknown';
-  }
+  // A name for the record is never worth holding up an abort.
+  return userOn(cluster).catch((error) => (error instanceof Refusal ? userInfo().username : 'unknown'));
 }

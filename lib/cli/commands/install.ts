@@ -1,7 +1,6 @@
 import { targetText } from '../../core/view/address.ts';
 import { install as installInto } from '../../operations/install.ts';
-import { pinPolicyFor } from '../../operations/pin-policy.ts';
-import { rbacObjects } from '../../operations/rbac.ts';
+import { rulesFor } from '../../operations/rules.ts';
 import { openCluster } from '../client/open.ts';
 import { EXIT } from '../exit.ts';
 import type { Kubeconfig } from '../options.ts';
@@ -13,10 +12,7 @@ import { tableOf } from '../terminal/text.ts';
 export async function install(shell: Shell, options: Kubeconfig & Output): Promise<number> {
   const cluster = await openCluster(options, shell);
   const target = targetText({ context: cluster.name });
-  const applied = await installInto(cluster, shell.clock, [
-    ...rbacObjects(),
-    ...(await pinPolicyFor(cluster)),
-  ]);
+  const applied = await installInto(cluster, shell.clock, await rulesFor(cluster));
   show(shell.terminal, options, { applied, target }, [
     ...tableOf(applied.map(({ kind, name, action }) => [action, kind, name])),
     resultLine({ target }, 'installed', 'the CRDs and roles'),

@@ -40,6 +40,21 @@ export function addSteering(program: Command, lazy: Lazy): void {
     )
     .action(lazy(async () => (await import('../commands/steer.ts')).promote));
 
+  steering(program, 'approve', 'approve a release that a policy holds')
+    .description(
+      'Approve a release, in the name that IAM or the cluster knows you by. A policy must list you, and you must not have sent the release. It is pinned to the pod template that it prints.',
+    )
+    .option('--override', 'instead, let this one revision past freezes and windows; needs --reason')
+    .option('--template <sha256>', 'act only on this pod template, from get -o json', sha256)
+    .addHelpText(
+      'after',
+      examples(
+        "sluice approve web -n shop --revision 7 --reason 'CHG-1234'",
+        "sluice approve web -n shop --revision 7 --override --reason 'fixes INC-42'",
+      ),
+    )
+    .action(lazy(async () => (await import('../commands/approve.ts')).approve));
+
   steering(program, 'abort', 'send all traffic back to the stable revision')
     .description('Send all traffic back to the stable revision. It succeeds only once the traffic has moved.')
     .addOption(timeoutOption('5m'))
@@ -113,6 +128,11 @@ function addChanges(program: Command, lazy: Lazy): void {
       examples('sluice set image web web=shop/web:yellow', "sluice set image web '*=shop/web:yellow'"),
     )
     .action(lazy(async () => (await import('../commands/apply.ts')).setImage));
+}
+
+function sha256(text: string): string {
+  if (/^[0-9a-f]{64}$/.test(text)) return text;
+  throw new InvalidArgumentError('Give all 64 digits of "template" in get -o json.');
 }
 
 function imagePair(text: string, earlier: Record<string, string> = {}): Record<string, string> {

@@ -9,6 +9,9 @@ export const APPROVAL: Kind = { apiVersion: POLICY_API, kind: 'ReleaseApproval' 
 /** On an approval: the uid of its Rollout, for a step to list by. */
 export const APPROVAL_LABEL = 'sluice.dev/rollout-uid';
 
+/** The RBAC verb for creating an approval in another's name, as the functions do for a caller whom IAM reports. */
+export const ATTEST = 'attest';
+
 export const DAYS = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'] as const;
 
 /** CloudWatch describes at most 100 alarms by name in one call. */

@@ -1,6 +1,6 @@
 import type { Guard } from '../model/guard.ts';
 import { type Answer, type Approach, closed, OPEN } from './answer.ts';
-import { signersOf } from './approvers.ts';
+import { approveCommandOf, signersOf } from './approvers.ts';
 
 export function approvalAnswer(
   { policy, count, approvers }: Extract<Guard, { kind: 'approval' }>,
@@ -8,8 +8,7 @@ export function approvalAnswer(
 ): Answer {
   const signers = signersOf(approach, approvers, 'approval');
   if (signers.length >= count) return OPEN;
-  const { approvals, rollout } = approach.facts;
-  const { name, namespace } = rollout.metadata;
+  const { approvals } = approach.facts;
   const tally = approvals?.failure
     ? `they cannot be read: ${approvals.failure}`
     : `it has ${signers.length > 0 ? `that of ${signers.join(', ')}` : 'none'}`;
@@ -17,6 +16,6 @@ export function approvalAnswer(
     gate: `approval ${policy}`,
     subject: 'an approval',
     message: `policy ${policy} asks for ${count === 1 ? 'an approval' : `${count} approvals`}, and ${tally}`,
-    remedy: `ask one of ${approvers.join(', ')} to run \`sluice approve ${name} -n ${namespace}\``,
+    remedy: `ask one of ${approvers.join(', ')} to run \`${approveCommandOf(approach)}\``,
   });
 }

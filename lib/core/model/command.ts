@@ -14,6 +14,8 @@ export type Command = {
   | { verb: 'promote'; full?: boolean /** As in `status.currentStepIndex`. */; step?: number }
   | { verb: 'undo' | 'rollback'; toRevision?: number }
   | { verb: 'abort' | 'retry' | 'pause' | 'resume' | 'restart' }
+  /** It is kept as a ReleaseApproval, and the step that first sees that records it. `template` is from a view. */
+  | { verb: 'approve'; override?: boolean; template?: string }
   /** These record who made an edit, and why. They change nothing else. */
   | { verb: 'apply' | 'image' }
 );

@@ -79,6 +79,11 @@ export const rolloutView = z.object({
   message: z.string().optional(),
   replicas: z.int(),
   revision: z.int().describe('The revision that the spec asks for; 0 before the first.'),
+  images: z.array(z.string()).describe('Those that the spec asks for, with a ReplicaSet or without.'),
+  template: z
+    .string()
+    .optional()
+    .describe('The SHA-256 of the pod template that the spec asks for. An approval is for one.'),
   step: z.int().optional().describe('As in status.currentStepIndex.'),
   steps: z.array(z.object({ text: z.string(), state: z.enum(['done', 'current', 'ahead']) })),
   pin: z
@@ -109,6 +114,12 @@ export const rolloutView = z.object({
     .object({ verb: z.string(), sender: z.string(), reason: z.string().optional(), at: time })
     .optional()
     .describe('The latest one sent through the API or the CLI.'),
+  caller: z
+    .object({ name: z.string(), mayApprove: z.boolean(), mayOverride: z.boolean() })
+    .optional()
+    .describe(
+      'Who asked, and whether their word would count. Only in a GET of one that an approver could help.',
+    ),
   observedAt: time.describe("The API server's clock, for countdowns."),
 });
 

@@ -78,7 +78,11 @@ export function pinOf({ rollout }: Facts, state: State): string {
   return `${digestOf([revision, attempts[1]])}.${digestOf([attempts[0], stable, stage, skip, proof, holds])}`;
 }
 
-function isPinnedHere(facts: Facts, state: State, { verb, pin }: Command): boolean {
+export function isPinnedHere(
+  facts: Facts,
+  state: State,
+  { verb, pin }: Pick<Command, 'verb' | 'pin'>,
+): boolean {
   if (pin === undefined) return true;
   const here = pinOf(facts, state);
   // A release that has merely moved on since the person looked is all the more reason to stop it.

@@ -105,9 +105,15 @@ export function isUnbegun({ revisions, revision }: RolloutView): boolean {
   return revision > 0 && !revisions.some((each) => each.revision === revision);
 }
 
+/** The revision that the spec asks for has images before it has a ReplicaSet. */
+export function imagesOf(view: RolloutView, revision: number | undefined): string[] {
+  const made = view.revisions.find((each) => each.revision === revision);
+  return made?.images ?? (revision === view.revision ? view.images : []);
+}
+
 /** Such as `revision 2 (shop/web:yellow)`. */
-export function revisionText({ revisions }: RolloutView, revision: number | undefined): string {
-  const images = revisions.find((each) => each.revision === revision)?.images.join(', ');
+export function revisionText(view: RolloutView, revision: number | undefined): string {
+  const images = imagesOf(view, revision).join(', ');
   return `revision ${revision}${images ? ` (${images})` : ''}`;
 }
 

@@ -3,9 +3,10 @@
 import type { AnalysisRun } from '../api/analysis.ts';
 import type { Experiment } from '../api/experiment.ts';
 import type { RolloutStatus } from '../api/rollout.ts';
+import { templateDigestOf } from '../gates/approvers.ts';
 import { mainShareOf, PRESENT } from '../governor/shares.ts';
 import { REVISION } from '../kube/keys.ts';
-import { type Instant, instantOf, type Pod } from '../kube/kube.ts';
+import { type Instant, instantOf, type Pod, type PodTemplate } from '../kube/kube.ts';
 import { availableFrom, isRunning, numberIn, problemOf, type Revision } from '../model/revision.ts';
 import { isReadable, type Route, selectedBy, targetOf } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
@@ -21,6 +22,8 @@ type RevisionView = RolloutView['revisions'][number];
 const timeOf = (at: Instant | undefined): string | undefined =>
   at === undefined ? undefined : new Date(at).toISOString();
 const percentOf = (share: number): number => Math.round(share * 1e6) / 1e4;
+const imagesIn = (template: PodTemplate | undefined): string[] =>
+  (template?.spec?.containers ?? []).flatMap(({ image }) => image ?? []);
 
 function podView(pod: Pod, { replicaSet }: Revision, now: Instant): RevisionView['pods'][number] {
   const from = availableFrom(pod, replicaSet.spec.minReadySeconds ?? 0);
@@ -72,7 +75,7 @@ function revisionViews(plan: Plan): RevisionView[] {
     role: roleOf(revision, plan),
     outcome: verdictOn(revision)?.outcome,
     good: verdictOn(revision)?.stableAt !== undefined,
-    images: (revision.replicaSet.spec.template.spec?.containers ?? []).flatMap(({ image }) => image ?? []),
+    images: imagesIn(revision.replicaSet.spec.template),
     size: revision.size,
     available: revision.available,
     traffic: shareOf(revision),
@@ -166,6 +169,8 @@ export function viewIn(plan: Plan): RolloutView {
     message: status.message,
     replicas: state?.replicas ?? resolved.spec?.replicas ?? 0,
     revision: state?.revision ?? 0,
+    images: imagesIn(resolved.spec?.template),
+    template: resolved.spec && templateDigestOf(resolved.spec.template),
     step: status.currentStepIndex,
     steps: state ? stepViews(plan, state) : [],
     aborted: state?.abort !== undefined,

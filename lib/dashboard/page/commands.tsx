@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { MAX_REASON_LENGTH } from '../../core/model/command.ts';
 import type { RolloutView } from '../../core/model/view.ts';
+import { imagesOf } from '../../core/view/explanation.ts';
 import { Icon } from './icons.tsx';
 import { type Offer, offersOf } from './offers.ts';
 import { Images } from './parts.tsx';
@@ -25,7 +26,7 @@ function Pin({ view, offer: { order } }: Choice): VNode {
       </dd>
       <dt>Images</dt>
       <dd>
-        <Images images={view.revisions.find(({ revision }) => revision === subject)?.images ?? []} />
+        <Images images={imagesOf(view, subject)} />
       </dd>
       {now && (
         <>
@@ -90,7 +91,7 @@ function Confirmation({ offer, view, onClosed }: Choice & { onClosed(): void }):
       <p class="muted">{offer.effect}</p>
       <Pin view={view} offer={offer} />
       <label class="reason">
-        <span class="muted">Reason (optional)</span>
+        <span class="muted">{offer.needsReason ? 'Reason' : 'Reason (optional)'}</span>
         <input
           value={reason}
           maxLength={MAX_REASON_LENGTH}
@@ -113,7 +114,7 @@ function Confirmation({ offer, view, onClosed }: Choice & { onClosed(): void }):
           <button
             type="button"
             class={`button ${offer.look === 'danger' ? 'grave' : 'primary'}`}
-            disabled={sending}
+            disabled={sending || (offer.needsReason && !reason.trim())}
             onClick={confirm}
           >
             {sending && <Icon name="moving" />}

@@ -11,6 +11,7 @@ export interface Offer {
   /** For the confirmation. */
   effect: string;
   order: Order;
+  needsReason?: boolean;
 }
 
 /** In mid-release a rollback is an abort, unless the release is itself a way back. Then both are offered. */
@@ -25,6 +26,27 @@ function rollbackOf(view: RolloutView): Offer | undefined {
     effect: `All traffic returns to ${revisionText(view, rollbackTo)} as soon as it has the pods for it, with no gate.${spec}`,
     order: { verb: 'rollback', toRevision: rollbackTo },
   };
+}
+
+/** Only the server knows who the reader is, and whether their word would count. */
+function approvalsOf({ caller, template, revision }: RolloutView): (Offer | false)[] {
+  if (!caller || !template) return [];
+  return [
+    caller.mayOverride && {
+      label: 'Override',
+      title: `Let revision ${revision} past freezes and windows?`,
+      look: 'danger',
+      effect: `It is recorded in the name of ${caller.name}. Approvals, alarms and the release’s own gates still apply.`,
+      order: { verb: 'approve', template, override: true },
+      needsReason: true,
+    },
+    caller.mayApprove && {
+      label: 'Approve',
+      look: 'primary',
+      effect: `It is recorded in the name of ${caller.name}, and counts for this pod template alone.`,
+      order: { verb: 'approve', template },
+    },
+  ];
 }
 
 export function offersOf(view: RolloutView): Offer[] {
@@ -73,6 +95,7 @@ export function offersOf(view: RolloutView): Offer[] {
       effect: aborted ? 'The release starts again from its first step.' : 'Sluice restores its routes again.',
       order: { verb: 'retry' },
     },
+    ...approvalsOf(view),
   ];
   return offers.flatMap((offer) => offer || []);
 }

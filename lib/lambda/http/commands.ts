@@ -9,9 +9,9 @@ import type { Operation, Operations } from './answer.ts';
 import { type HttpEvent, headerOf, jsonOf, senderOf } from './event.ts';
 import { reason } from './reason.ts';
 
-type Verb = Exclude<Command['verb'], 'apply' | 'image'>;
+type Verb = Exclude<Command['verb'], 'apply' | 'image' | 'approve'>;
 
-const plain = z.strictObject({
+export const plain = z.strictObject({
   revision: z.int().positive().optional().describe('Refuse with 409 unless the Rollout is at this revision.'),
   pin: z
     .string()

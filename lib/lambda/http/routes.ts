@@ -34,6 +34,7 @@ export const ROUTES = {
   retry: { method: 'POST', path: '/rollouts/{name}/retry', function: 'promote' },
   resume: { method: 'POST', path: '/rollouts/{name}/resume', function: 'promote' },
   restart: { method: 'POST', path: '/rollouts/{name}/restart', function: 'promote' },
+  approve: { method: 'POST', path: '/rollouts/{name}/approve', function: 'promote' },
   abort: { method: 'POST', path: '/rollouts/{name}/abort', function: 'abort' },
   rollback: { method: 'POST', path: '/rollouts/{name}/rollback', function: 'abort' },
   pause: { method: 'POST', path: '/rollouts/{name}/pause', function: 'abort' },
