@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { apiClient } from '../../lib/cli/client/api.ts';
 import { dashboardOn } from '../../lib/dashboard/dashboard.ts';
 import { serve } from '../../lib/local/server.ts';
+import { ANN, asking, BOB, clientAs, FREEZE, held } from '../gates/approvals/rig.ts';
 import { example, istioHosts, steps } from '../support/builders.ts';
 import { World } from '../support/world.ts';
 import { findChromium, launch } from './browser.ts';
@@ -90,6 +91,29 @@ describe.skipIf(!chromium)('the dashboard in Chromium', () => {
     await textOf(part(page, 'Traffic')).toContain('100% revision 1');
     await textOf(part(page, 'History')).toMatch(/Revision 2 .*rolled back.*Revision 1 stable promoted/);
     await textOf(part(page, 'Explanation')).toContain(reason);
+  });
+
+  test('an approver is offered Approve and Override, the second only with a reason, and the sender neither', async () => {
+    const world = await held({ ...asking(1), ...FREEZE }, BOB);
+    const pageOf = async (name) => open(await served(world.runner, await clientAs(world, name)), '/shop/web');
+    const buttonsOn = (page) => textOf(page.getByRole('main').getByRole('button'));
+    await buttonsOn(await pageOf(BOB)).toBe('Abort Promote in full');
+
+    const page = await pageOf(ANN);
+    const dialog = page.getByRole('dialog');
+    await button(page, 'Approve').click();
+    await textOf(dialog).toMatch(/Approve revision 2\?.*ReleaseManager\/ann.*shop\/web:yellow/);
+    await button(dialog, 'Approve').click();
+    await buttonsOn(page).toBe('Abort Promote in full Override');
+
+    await button(page, 'Override').click();
+    expect(await button(dialog, 'Override').isDisabled()).toBe(true);
+    await dialog.getByLabel('Reason').fill('<b>INC-42</b>');
+    await button(dialog, 'Override').click();
+    await dialog.waitFor({ state: 'detached' });
+    await world.untilPhase('Paused');
+    await buttonsOn(page).toBe('Abort Promote in full Promote');
+    await textOf(part(page, 'Explanation')).toContain('<b>INC-42</b>');
   });
 
   test('a pause set by hand is resumed, which passes no gate, and the advice leads to this cluster', async () => {
