@@ -1,4 +1,4 @@
-import { ApiError, type Cluster } from '../cluster/cluster.ts';
+import { ApiError } from '../cluster/cluster.ts';
 import { messageOf } from '../cluster/failures.ts';
 import { isGranted } from '../cluster/rights.ts';
 import type { ReleaseApproval } from '../core/api/policy.ts';
@@ -29,11 +29,18 @@ async function releaseOf(context: Context, subject: Subject, until: number): Pro
   return { facts, state };
 }
 
-async function keep(cluster: Cluster, approval: ReleaseApproval): Promise<void> {
+async function keep({ cluster, guest }: Context, approval: ReleaseApproval): Promise<void> {
   try {
     await cluster.create(approval);
   } catch (error) {
-    if (!(error instanceof ApiError && error.conflict)) throw error;
+    if (!(error instanceof ApiError)) throw error;
+    if (guest && error.status === 403) {
+      const remedy =
+        'have an operator bind you to the ClusterRole sluice-approver, or approve through the API';
+      const detail = `cluster "${cluster.name}" does not let ${approval.spec.approver} store an approval; ${remedy}`;
+      throw new Refusal(403, detail, { cause: error });
+    }
+    if (!error.conflict) throw error;
     // Usually a twin of this request won. But any approver can work out the name, and take it.
     const found = await cluster.get<ReleaseApproval>(refOf(approval));
     if (found?.spec && isSameWord(found, approval)) return;
@@ -67,7 +74,7 @@ export async function approve(
   const subject: Subject = { kind: 'Rollout', namespace: named.namespace, name: named.name };
   const release = await releaseOf(context, subject, until);
   const approval = approvalFor(release, caller.name, asked);
-  if (isNeeded(release, caller, approval)) await keep(context.cluster, approval);
+  if (isNeeded(release, caller, approval)) await keep(context, approval);
   const outcome = await stepIfAllowed(context, subject, until).catch((error) => {
     context.log.warn(`the approval stands, but the step after it failed: ${messageOf(error)}`, {
       ...subject,

@@ -1,5 +1,6 @@
 import { describe, vi } from 'vitest';
 import { stageForFile } from '../support/real-stage.ts';
+import { approvals } from './real/approvals.ts';
 import { crds } from './real/crds.ts';
 import { USERS } from './real/stage.ts';
 
@@ -13,5 +14,6 @@ const stage = await stageForFile({
 });
 
 describe.skipIf(!stage).concurrent('gates on a real control plane', () => {
+  approvals(stage);
   crds(stage);
 });

@@ -23,6 +23,10 @@ export type Command = {
 /** A change to a spec that is sent through Sluice. */
 export type Edit = Pick<Command, 'key' | 'sender' | 'reason'> & { verb: 'apply' | 'image' };
 
+/** As it is recorded. */
+export const verbOf = (command: Command): string =>
+  command.verb === 'approve' && command.override ? 'override' : command.verb;
+
 export const MAX_REASON_LENGTH = 500;
 /** The longest ARN. */
 export const MAX_SENDER_LENGTH = 2048;

@@ -2,7 +2,7 @@
 
 import { digestOf, sameData } from '../kube/digest.ts';
 import { Refusal } from '../kube/refusal.ts';
-import { type Command, MAX_REASON_LENGTH, MAX_SENDER_LENGTH } from '../model/command.ts';
+import { type Command, MAX_REASON_LENGTH, MAX_SENDER_LENGTH, verbOf } from '../model/command.ts';
 import { type Edits, editsIn } from '../model/projection.ts';
 import { withHash } from '../model/revision.ts';
 import { isSettled, type State } from '../model/state.ts';
@@ -130,12 +130,12 @@ export function refusalOf({ rollout: { metadata } }: Pick<Facts, 'rollout'>, pre
 export function withCommand(facts: Facts, state: State, command: Command): State {
   const next = outcomeOf(facts, state, command);
   if (typeof next === 'string') throw refusalOf(facts, next);
-  const { verb, sender, reason } = command;
+  const { sender, reason } = command;
   return {
     ...next,
     keys: [digestOf(command.key), ...state.keys].slice(0, KEYS_KEPT),
     command: {
-      verb,
+      verb: verbOf(command),
       sender: sender.slice(0, SENDER_LENGTH),
       reason: reason?.slice(0, MAX_REASON_LENGTH),
       at: facts.now,

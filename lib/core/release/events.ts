@@ -3,7 +3,7 @@
 import type { Judged } from '../analysis/check/check.ts';
 import { isFailure } from '../analysis/phase.ts';
 import type { ReleaseEvent } from '../kube/write.ts';
-import type { Command } from '../model/command.ts';
+import { type Command, verbOf } from '../model/command.ts';
 import { isPaused, isSettled, openStageOf, type State } from '../model/state.ts';
 import type { Strategy } from '../strategy/strategy.ts';
 
@@ -16,10 +16,10 @@ export function verdictEvent({ check, verdict: { name, phase, message } }: Judge
   };
 }
 
-export const commandEvent = ({ verb, sender, reason }: Command, { revision }: State): ReleaseEvent => ({
+export const commandEvent = (command: Command, { revision }: State): ReleaseEvent => ({
   reason: 'CommandAccepted',
-  message: `${verb} of revision ${revision}, sent by ${sender}${reason ? `: ${reason}` : ''}`,
-  sender,
+  message: `${verbOf(command)} of revision ${revision}, sent by ${command.sender}${command.reason ? `: ${command.reason}` : ''}`,
+  sender: command.sender,
   outside: true,
 });
 

@@ -20,8 +20,6 @@ import {
 
 const OVERRIDE = { override: true, reason: 'fixes INC-42' };
 const approversIn = (world) => world.all('ReleaseApproval').map(({ spec }) => spec.approver);
-const recordedIn = (world) =>
-  world.journal.map(({ line }) => line).filter((line) => /CommandAccepted/.test(line));
 
 /** Sends an approval that must be refused, with nothing written. */
 async function refusal(world, sender: string, body?: object) {
@@ -41,9 +39,9 @@ test('a release has no pod until two people approve, and each is stored and reco
   await approveAs(world, BOB);
   await world.untilPhase('Paused');
   expect(approversIn(world).sort()).toEqual([ANN, BOB]);
-  expect(recordedIn(world)).toEqual([
-    `event CommandAccepted: approve of revision 2, sent by ${ANN}: CHG-1`,
-    `event CommandAccepted: approve of revision 2, sent by ${BOB}`,
+  expect(world.signings).toEqual([
+    `approve of revision 2, sent by ${ANN}: CHG-1`,
+    `approve of revision 2, sent by ${BOB}`,
   ]);
 });
 
@@ -156,9 +154,9 @@ test('an approval stays with its template and an override with its revision, and
   expect(await world.closed()).toEqual(['approval production']);
   await approveAs(world, ANN);
   await world.untilPhase('Paused');
-  expect(recordedIn(world)).toEqual([
-    `event CommandAccepted: override of revision 2, sent by ${ANN}: fixes INC-42`,
-    `event CommandAccepted: approve of revision 2, sent by ${ANN}`,
+  expect(world.signings).toEqual([
+    `override of revision 2, sent by ${ANN}: fixes INC-42`,
+    `approve of revision 2, sent by ${ANN}`,
   ]);
   await world.abort();
   await world.command('retry');
@@ -235,10 +233,7 @@ test('once an hour, tick deletes the approvals that are spent and no other', asy
   const world = await held({ ...asking(1), ...FREEZE });
   const left = async () => {
     await world.advance(3600);
-    return world
-      .all('ReleaseApproval')
-      .map(({ spec }) => spec.reason)
-      .sort();
+    return (await world.cluster.list(APPROVAL)).map(({ spec }) => spec.reason).sort();
   };
   const old = { creationTimestamp: '2020-01-01T00:00:00Z' };
   await world.sign(ANN, { reason: 'orphan', rollout: { namespace: 'shop', name: 'web', uid: 'deleted' } });

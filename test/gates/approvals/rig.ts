@@ -12,11 +12,17 @@ export const asking = (count: number, ...approvers: string[]) => ({
   approvals: { count, approvers: approvers.length > 0 ? approvers : [MANAGERS] },
 });
 
-/** Red serves, under a policy. */
-export async function governed(spec: object, manifests = blueGreen({ autoPromotionEnabled: false })) {
-  const world = await Guarded.serving(manifests);
+/** Red serves, under a policy. `signings` are the approvals and overrides that receivers have been told of. */
+export async function governed(spec: object) {
+  const signings: string[] = [];
+  const send = async (events) =>
+    void signings.push(
+      ...events.map(({ message }) => message).filter((text) => /^(approve|override) /.test(text)),
+    );
+  const runner = { sinks: [{ name: 'test', send }] };
+  const world = await Guarded.serving(blueGreen({ autoPromotionEnabled: false }), { runner });
   await world.apply(policy(spec));
-  return world;
+  return Object.assign(world, { signings });
 }
 
 /** A request as API Gateway passes it on, once IAM has vouched for `sender`. */
