@@ -30,7 +30,7 @@ async function refusal(world, sender: string, body?: object) {
 }
 
 test('a release has no pod until two people approve, and each is stored and recorded once', async () => {
-  const world = await held(asking(2));
+  const world = await held(asking(2, ANN, BOB));
   await approveAs(world, ANN, { reason: 'CHG-1' });
   expect((await approveAs(world, ANN)).status).toBe(200);
   await world.advance(120);
