@@ -1259,6 +1259,7 @@ components:
                   - argo
                   - sweep
                   - metrics
+                  - config
               state:
                 type: string
                 enum:

@@ -56,8 +56,9 @@ function hasTrials(
   return named || unsettled(checkObjects) || (unread.size > 0 && state.trials) || undefined;
 }
 
-/** An older Sluice would forget a guard or a bake. While policies cannot be read, that cannot be told. */
-function formatOf({ guards, policies, rollout }: Facts, { v }: State): State['v'] {
+/** An older Sluice would forget a guard, a bake or tracked config. While policies cannot be read, that cannot be told. */
+function formatOf({ guards, policies, rollout }: Facts, { v, config }: State): State['v'] {
+  if (config) return STATE_VERSION;
   if (policies?.failure) return v;
   return guards.length > 0 || bakeSecondsOf(rollout) > 0 ? STATE_VERSION : 1;
 }

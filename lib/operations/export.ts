@@ -7,6 +7,9 @@ import { marked } from '../core/kube/metadata.ts';
 import { ManifestRefusal } from '../core/manifest/finding.ts';
 import { boundaryProblems } from '../core/manifest/kinds.ts';
 import { readManifests } from '../core/manifest/read.ts';
+import { configRefOf, isConfig } from '../core/model/config.ts';
+import { storedIn } from '../core/model/state.ts';
+import { versionsOf } from '../core/model/template-config.ts';
 import { isOpenTo } from '../core/routers/boundary.ts';
 import { candidatesOf, routeRefsOf, routerOf } from '../core/routers/routers.ts';
 import { workloadOf } from '../core/snapshot/spec.ts';
@@ -15,24 +18,31 @@ import { intercept } from '../reconcile/intercept.ts';
 import { readCandidate } from '../reconcile/step/candidates.ts';
 import { observeTemplates } from '../reconcile/step/check-objects.ts';
 import { subjectOf } from '../reconcile/subjects.ts';
+import { exportedConfig } from './export-config.ts';
 import { viewOf } from './view.ts';
 
 /**
  * The live objects that a release of these manifests would read: what a step reads today, and what the new spec
- * names besides. It only reads, and only kinds that a release uses.
+ * names besides. It only reads, and only kinds that a release uses. `ownRights` is for a caller who is the cluster's user
+ * itself: `config` names the ConfigMaps and Secrets that it is about to apply.
  */
 export async function snapshotFor(
   context: Context,
   namespace: string,
-  bytes: Uint8Array,
+  bytes: Uint8Array | undefined,
+  ownRights?: { config: readonly ObjectRef[] },
 ): Promise<KubeObject[]> {
-  const wanted = objectsOf(bytes, namespace);
+  const wanted = bytes ? objectsOf(bytes, namespace) : [];
   const copies = new Map<string, KubeObject>();
-  const cluster = intercept(context.cluster, { read: (object) => copies.set(keyOf(refOf(object)), object) });
+  const cluster = intercept(context.cluster, {
+    read: (object) => isConfig(object) || copies.set(keyOf(refOf(object)), object),
+  });
 
-  const keys = new Set(wanted.map((object) => keyOf(refOf(object))));
+  const keys = new Set([...wanted.map(refOf), ...(ownRights?.config ?? [])].map(keyOf));
+  const trackedBy = (rollout: Rollout): ObjectRef[] =>
+    [...versionsOf(storedIn(rollout).state?.config).keys()].map((id) => configRefOf(id, namespace));
   const isTouched = (rollout: Rollout): boolean =>
-    [refOf(rollout), workloadOf(rollout)].some((ref) => ref && keys.has(keyOf(ref)));
+    [refOf(rollout), workloadOf(rollout), ...trackedBy(rollout)].some((ref) => ref && keys.has(keyOf(ref)));
   const live = (await context.cluster.list<Rollout>({ ...KINDS.rollout, namespace })).filter(isTouched);
   const rollouts = wanted.filter((object): object is Rollout => object.kind === KINDS.rollout.kind);
 
@@ -45,7 +55,14 @@ export async function snapshotFor(
   for (const rollout of live) copies.set(keyOf(refOf(rollout)), copies.get(keyOf(refOf(rollout))) ?? rollout);
   const isOpen = (object: KubeObject): boolean =>
     object.kind === KINDS.clusterAnalysisTemplate.kind || isOpenTo(namespace, object);
-  return withoutStrangers([...copies.values()].filter(isOpen)).map(withoutTlsKey);
+  const objects = withoutStrangers([...copies.values()].filter(isOpen)).map(withoutTlsKey);
+  const config = await exportedConfig(
+    context.cluster,
+    namespace,
+    { live: objects, wanted },
+    ownRights !== undefined,
+  );
+  return [...objects, ...config];
 }
 
 /** An OpenShift Route may hold its certificate's private key. */

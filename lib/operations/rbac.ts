@@ -18,6 +18,8 @@ const RBAC = 'rbac.authorization.k8s.io';
 const READ = ['get', 'list', 'watch'];
 /** Server-side apply needs `patch`, and `create` for an object that is new. */
 const WRITE = [...READ, 'create', 'update', 'patch'];
+/** For `sluice/track-config`, which changes and deletes nothing: a copy is immutable, and goes with its ReplicaSet. */
+export const COPY_VERBS = ['get', 'create'];
 
 const core = (kind: string): Kind => ({ apiVersion: 'v1', kind });
 
@@ -56,6 +58,7 @@ export const CONTROLLER_RULES: readonly Rule[] = [
   ...rules(READ, [POLICY, APPROVAL]),
   // It keeps approvals in the names that IAM reports, and prunes those that are spent.
   ...rules(['create', ATTEST, 'delete'], [APPROVAL]),
+  ...rules(COPY_VERBS, [core('ConfigMap')]),
   // They lead from a Service to the balancers that follow it, and to their target groups.
   ...rules(['list'], BINDING_KINDS),
   // To see that Argo Rollouts is not running, and to share out a sweep that is too large.
@@ -102,11 +105,12 @@ const binding = (role: string, group: string): KubeObject & Fields => ({
   subjects: [{ apiGroup: RBAC, kind: 'Group', name: group }],
 });
 
-/** What `sluice install` applies. An operator binds `sluice-secrets` and `sluice-proxy`, namespace by namespace. */
+/** What `sluice install` applies. An operator binds `sluice-secrets`, `sluice-config` and `sluice-proxy`, namespace by namespace. */
 export function rbacObjects(): KubeObject[] {
   return [
     clusterRole('sluice', CONTROLLER_RULES),
     clusterRole('sluice-secrets', rules(['get'], [KINDS.secret])),
+    clusterRole('sluice-config', rules(COPY_VERBS, [KINDS.secret])),
     clusterRole('sluice-proxy', rules(['get', 'create', 'update'], [KINDS.service], 'proxy')),
     clusterRole('sluice-view', VIEW_RULES, ['view', 'edit', 'admin']),
     clusterRole('sluice-edit', EDIT_RULES, ['edit', 'admin']),

@@ -1,5 +1,6 @@
 import { parse } from 'yaml';
 import { alb, basicCanary, blueGreen, istioHosts, istioSubsets, steps } from './builders.ts';
+import { ConfigWorld, tracking } from './config-world.ts';
 import { World } from './world.ts';
 
 /**
@@ -21,6 +22,12 @@ function manifestsOf(text: string) {
   const [, builder, yaml] = text.match(/^(\S+)\s*(.*)$/s);
   const options = parse(yaml) ?? {};
   return BUILDERS[builder]({ ...options, ...(options.steps && { steps: steps(...options.steps) }) });
+}
+
+function worldOf(text: string) {
+  if (text === 'nothing') return new World();
+  const [, tracked] = text.match(/^tracking (.*)$/s) ?? [];
+  return tracked ? ConfigWorld.given(tracking(manifestsOf(tracked))) : World.given(manifestsOf(text));
 }
 
 function merge(target, patch) {
@@ -53,6 +60,7 @@ const COMMANDS: Record<string, (world: World, text: string) => unknown> = {
   ready: setReady(true),
   unready: setReady(false),
   advance: (world, text) => world.advance(secondsOf(text)),
+  configure: (world: ConfigWorld, text) => world.configure(text),
   step: (world) => world.step(),
 };
 
@@ -86,7 +94,7 @@ export async function replay(transcript: string) {
     const [, verb, text] = head.replace(/^#.*\n/gm, '').match(/^(\S+)\s*(.*)$/s);
     let lines = [];
     if (verb === 'given') {
-      world = text === 'nothing' ? new World() : await World.given(manifestsOf(text));
+      world = await worldOf(text);
       world.embedded.settings.startMs = NEVER_BY_ITSELF_MS;
     } else if (verb === 'show-events') withEvents = true;
     else lines = await run(world, verb, text, withEvents);

@@ -11,6 +11,7 @@ import { routeRefsOf } from '../../lib/core/routers/routers.ts';
 import { RBAC_GROUP } from '../../lib/operations/rbac.ts';
 import { run } from '../cli/rig.ts';
 import { basicCanary, routedCanary, service, steps } from '../support/builders.ts';
+import { secret, settings, tracking } from '../support/config-world.ts';
 import { controlPlaneForFile } from '../support/control-plane-suite.ts';
 import { freePorts, launch, waitFor } from '../support/processes.ts';
 import { sluiceRun } from '../support/real-sluice.ts';
@@ -172,6 +173,52 @@ describe.runIf(plane).concurrent('on a real control plane', () => {
     expect(await as('abort web')).toMatchObject({ code: 0 });
     await shop.until('Degraded', 'RolloutAborted');
     expect((await cli(`adopt web -n ${shop.namespace}`)).out).toContain('already with Sluice');
+  });
+
+  test('tracked config needs a grant for Secrets, an abort takes its values back, and its copies go with their revision', async () => {
+    const shop = await team();
+    const { namespace } = shop;
+    const doctor = async () => (await cli(`doctor -n ${namespace}`)).out;
+    const grant = `kubectl -n ${namespace} create rolebinding sluice-config --clusterrole sluice-config`;
+    const manifests = basicCanary({ ...NINETY, spec: { revisionHistoryLimit: 0 } });
+    await shop.kubectl([secret('hunter2'), ...tracking(manifests, { secretRef: { name: 'db' } })]);
+    await shop.until('Degraded', grant);
+    expect(await doctor()).toContain(grant);
+    await bind(namespace, 'sluice-config', 'Group', RBAC_GROUP);
+    await waitFor('the grant', () =>
+      isGranted(cluster, { verb: 'get', resource: 'secrets', namespace }, RBAC_GROUP),
+    );
+    await shop.step();
+    await shop.until('Healthy');
+    expect(await doctor()).toContain('Sluice may copy the Secrets of web');
+
+    const configMaps = { apiVersion: 'v1', kind: 'ConfigMap', namespace };
+    const coloursOfPods = async () => {
+      const pods = await cluster.list({ ...KINDS.pod, namespace });
+      const names = pods.flatMap(({ metadata, spec }) =>
+        metadata.deletionTimestamp ? [] : spec.containers[0].envFrom[0].configMapRef.name,
+      );
+      const read = await Promise.all(names.map((name) => cluster.get({ ...configMaps, name })));
+      return `${read.map(({ data }) => data.colour).sort()}`;
+    };
+    const configure = async (colour: string) => {
+      await cluster.patch({ ...configMaps, name: 'settings' }, { data: settings(colour).data }, USER);
+      await shop.step();
+    };
+    await configure('yellow');
+    await shop.until('Paused');
+    expect(await coloursOfPods()).toBe('red,yellow');
+    expect(await cli(`abort web -n ${namespace}`, 'edit-user')).toMatchObject({ code: 0 });
+    await waitFor('the values to be taken back', async () => (await coloursOfPods()) === 'red');
+
+    await configure('red');
+    const { status } = await shop.until('Healthy');
+    const copies = () => cluster.list({ ...KINDS.secret, namespace, labelSelector: 'sluice/config-copy' });
+    await waitFor("yellow's copy to be collected", async () => (await copies()).length === 1);
+    const [copy] = await copies();
+    expect([copy.metadata.name, copy.data]).toEqual([`web-${status.stableRS}-db`, secret('hunter2').data]);
+    await expect(cluster.patch(refOf(copy), { data: secret('other').data })).rejects.toThrow('immutable');
+    expect(sluice.log()).not.toMatch(new RegExp(`hunter2|${btoa('hunter2')}`));
   });
 
   test('view, edit and admin include the Rollout API, and none may write a ClusterAnalysisTemplate', async () => {

@@ -3,8 +3,9 @@ import * as z from 'zod';
 import { type Clock, systemClock } from '../../cluster/clock.ts';
 import { ApiError } from '../../cluster/cluster.ts';
 import { messageOf } from '../../cluster/failures.ts';
-import type { KubeObject } from '../../core/kube/kube.ts';
+import type { KubeObject, ObjectRef } from '../../core/kube/kube.ts';
 import { Refusal } from '../../core/kube/refusal.ts';
+import { standInFor } from '../../core/manifest/config.ts';
 import { type Finding, ManifestRefusal } from '../../core/manifest/finding.ts';
 import { admissionProblems } from '../../core/manifest/kinds.ts';
 import type { Manifest } from '../../core/manifest/manifest.ts';
@@ -75,8 +76,14 @@ export function apiClient({
     list: async (namespace = '-'): Promise<RolloutView[]> =>
       (await call<{ rollouts: RolloutView[] }>(namespace, 'rollouts')).rollouts,
     view: (name: Name): Promise<RolloutView> => onRollout(name, ''),
-    snapshot: async (namespace: string, manifests: Uint8Array): Promise<KubeObject[]> =>
-      (await call<{ items: KubeObject[] }>(namespace, 'snapshot', manifests)).items,
+    snapshot: async (
+      namespace: string,
+      manifests: Uint8Array | undefined,
+      config: readonly ObjectRef[] = [],
+    ): Promise<KubeObject[]> =>
+      manifests
+        ? (await call<{ items: KubeObject[] }>(namespace, 'snapshot', manifests)).items
+        : config.map(standInFor),
     objections: async (namespace: string, manifests: readonly Manifest[]): Promise<Finding[]> =>
       manifests.flatMap(({ object, locate }) => admissionProblems(object, namespace).map(locate)),
     checks: async (namespace: string): Promise<Diagnosis[]> =>

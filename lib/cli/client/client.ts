@@ -1,4 +1,4 @@
-import type { KubeObject } from '../../core/kube/kube.ts';
+import type { KubeObject, ObjectRef } from '../../core/kube/kube.ts';
 import type { Finding } from '../../core/manifest/finding.ts';
 import type { Manifest } from '../../core/manifest/manifest.ts';
 import type { Command } from '../../core/model/command.ts';
@@ -40,8 +40,12 @@ export interface Client {
   /** Every namespace if none is given. */
   list(namespace?: string): Promise<RolloutView[]>;
   view(name: Name): Promise<RolloutView>;
-  /** The live objects that a release of these manifests would read. */
-  snapshot(namespace: string, manifests: Uint8Array): Promise<KubeObject[]>;
+  /** The live objects that a release of these manifests would read. `config` names the file's ConfigMaps and Secrets. */
+  snapshot(
+    namespace: string,
+    manifests: Uint8Array | undefined,
+    config?: readonly ObjectRef[],
+  ): Promise<KubeObject[]>;
   /** What `apply` would refuse these for on this connection, as far as can be told with no write, even a dry one. */
   objections(namespace: string, manifests: readonly Manifest[]): Promise<Finding[]>;
   checks(namespace: string): Promise<Diagnosis[]>;

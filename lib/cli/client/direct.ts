@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { KubeObject } from '../../core/kube/kube.ts';
+import type { KubeObject, ObjectRef } from '../../core/kube/kube.ts';
 import type { Finding } from '../../core/manifest/finding.ts';
 import type { Manifest } from '../../core/manifest/manifest.ts';
 import type { Edit } from '../../core/model/command.ts';
@@ -66,8 +66,11 @@ export function directClient(context: Context, namespace: string, options: Direc
     namespace,
     list: (namespace?: string): Promise<RolloutView[]> => viewsOf(context, namespace),
     view: (name: Name): Promise<RolloutView> => viewOf(context, name, identify),
-    snapshot: (namespace: string, manifests: Uint8Array): Promise<KubeObject[]> =>
-      snapshotFor(context, namespace, manifests),
+    snapshot: (
+      namespace: string,
+      manifests: Uint8Array | undefined,
+      config: readonly ObjectRef[] = [],
+    ): Promise<KubeObject[]> => snapshotFor(context, namespace, manifests, { config }),
     objections: (_: string, manifests: readonly Manifest[]): Promise<Finding[]> =>
       unservedIn(context.cluster, manifests),
     checks: async (namespace: string): Promise<Diagnosis[]> =>

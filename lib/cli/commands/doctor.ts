@@ -23,6 +23,7 @@ const TITLES: Record<Diagnosis['name'], string> = {
   argo: 'Argo',
   sweep: 'Sweep',
   metrics: 'Metrics',
+  config: 'Config',
 };
 
 async function checksBy(client: Client): Promise<Diagnosis[]> {

@@ -1,12 +1,15 @@
-import { KINDS, type KubeObject } from '../../core/kube/kube.ts';
+import { KINDS, type KubeObject, refOf } from '../../core/kube/kube.ts';
 import type { Finding } from '../../core/manifest/finding.ts';
 import { namespaceProblems, rankOf } from '../../core/manifest/kinds.ts';
+import { placedIn } from '../../core/manifest/together.ts';
+import { isConfig } from '../../core/model/config.ts';
 import { durationText } from '../../core/view/time.ts';
 import { localSettings } from '../../local/runner.ts';
 import { EXIT } from '../exit.ts';
 import { warningOf } from '../failure.ts';
 import { findingText, invalid, loadManifests, type Manifests, namespaceOf, refusedIn } from '../manifests.ts';
 import type { Connection } from '../options.ts';
+import { uncomparedIn } from '../plan/config.ts';
 import { type Forecast, forecastsOf, releasedOf, type Start } from '../plan/forecast.ts';
 import { reportLines, reportMarkdown } from '../plan/report.ts';
 import type { Shell } from '../shell.ts';
@@ -33,10 +36,12 @@ export async function plan(shell: Shell, options: PlanOptions): Promise<number> 
   const { settleSeconds } = localSettings(env);
   const setting = { now: clock.now(), podStartMs, settleSeconds };
   const rollouts: Forecast[] = [];
+  const uncompared: string[] = [];
   for (const [home, objects] of byNamespace(change.objects, namespace)) {
-    const forecasts = startIn(home, objects).then((start) =>
-      forecastsOf(start, objects, { ...setting, namespace: home }),
-    );
+    const forecasts = startIn(home, objects).then((start) => {
+      if ('live' in start) uncompared.push(...uncomparedIn(start.live, objects));
+      return forecastsOf(start, objects, { ...setting, namespace: home });
+    });
     rollouts.push(...(await forecasts.catch(refusedIn(change))));
   }
   terminal.note([...change.warnings, ...cautions].map(findingText).map(warningOf));
@@ -44,6 +49,11 @@ export async function plan(shell: Shell, options: PlanOptions): Promise<number> 
   const pods = podStartMs > 0 ? `in ${durationText(podStartMs)}` : 'at once (see --pod-start)';
   const assumptions = [
     `This assumes that each promote comes at once, that each analysis passes, and that pods are ready ${pods}.`,
+    ...(uncompared.length > 0
+      ? [
+          `It takes ${uncompared.join(', ')} to be unchanged, as live values cannot be read on this connection.`,
+        ]
+      : []),
     'Nothing was applied.',
   ];
   const report = { rollouts, assumptions };
@@ -59,6 +69,11 @@ function byNamespace(objects: readonly KubeObject[], home: string): Map<string, 
   for (const object of objects.filter((each) => rankOf(each) >= 0)) {
     const namespace = object.metadata.namespace || home;
     groups.set(namespace, [...(groups.get(namespace) ?? shared), object]);
+  }
+  for (const object of objects.filter(isConfig)) {
+    const namespace = object.metadata.namespace || home;
+    const group = groups.get(namespace) ?? (namespace === home ? [] : undefined);
+    if (group) groups.set(namespace, [...group, object]);
   }
   return groups;
 }
@@ -82,7 +97,11 @@ async function sourceOf(shell: Shell, change: Manifests, options: PlanOptions): 
   const namespace = namespaceOf(change, options) ?? client.namespace;
   return {
     namespace,
-    startIn: async (home, objects) => ({ live: await client.snapshot(home, releasedOf(objects)) }),
+    startIn: async (home, objects) => {
+      const config = objects.filter(isConfig).map((object) => refOf(placedIn(home, object)));
+      const manifests = config.length < objects.length ? releasedOf(objects) : undefined;
+      return { live: await client.snapshot(home, manifests, config) };
+    },
     cautions: await client.objections(namespace, change.items),
   };
 }

@@ -1,9 +1,11 @@
 import { KINDS, type KubeObject } from '../../core/kube/kube.ts';
 import { rankOf } from '../../core/manifest/kinds.ts';
 import { placedIn } from '../../core/manifest/together.ts';
+import { isConfig } from '../../core/model/config.ts';
 import type { RolloutView } from '../../core/model/view.ts';
 import { type Explanation, explanationOf } from '../../core/view/explanation.ts';
 import { bytesOf } from '../manifests.ts';
+import { assumedConfig, putConfig } from './config.ts';
 import { refuseOversized } from './limits.ts';
 import { Rehearsal, type Setting } from './rehearsal.ts';
 import {
@@ -68,12 +70,15 @@ export async function forecastsOf(
     if ('live' in start) {
       rehearsal.embedded.load(start.live);
     } else {
+      for (const object of assumedConfig(setting.namespace, start.manifests, change))
+        rehearsal.embedded.put(object);
       await applyTo(rehearsal, start.manifests);
       await rehearsal.play();
     }
     const stories = await record(rehearsal);
     // A Rollout that Argo manages is taken over first, as it would be before any change.
     await rehearsal.settle();
+    putConfig(rehearsal.embedded, setting.namespace, change);
     await applyTo(rehearsal, change);
     await rehearsal.play();
     return [...stories.values()].flatMap(forecastOf);
@@ -82,13 +87,13 @@ export async function forecastsOf(
   }
 }
 
-/** A chart's output also holds ConfigMaps and the like, which play no part in a release. */
+/** A chart's output also holds ConfigMaps and the like, which Sluice's API does not take. */
 export function releasedOf(objects: readonly KubeObject[]): Uint8Array {
   return bytesOf(objects.filter((object) => rankOf(object) >= 0));
 }
 
 async function applyTo(rehearsal: Rehearsal, objects: readonly KubeObject[]): Promise<void> {
-  if (objects.length === 0) return;
+  if (objects.every(isConfig)) return;
   for (const object of objects)
     if (object.kind === KINDS.clusterAnalysisTemplate.kind) rehearsal.embedded.put(placedIn('', object));
   const context = rehearsal.contextFor(objects.find(({ kind }) => kind === 'Rollout'));

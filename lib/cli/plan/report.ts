@@ -24,7 +24,7 @@ const HEADINGS = ['Time', 'Traffic', 'Pods', 'What happens'];
 const UNCHANGED = 'No pod or route would change.';
 const STUCK = 'It would not finish.';
 const NO_RELEASE =
-  'The manifests hold no Rollout, nor a workload that one refers to, so they start no release.';
+  'The manifests hold no Rollout, nor anything that one refers to or tracks, so they start no release.';
 const LEGEND = 'Traffic is the share of the revision being released; Pods counts every revision.';
 
 function titleOf(forecast: Forecast): string {

@@ -1,13 +1,15 @@
 /** What stops a Rollout from changing controllers with no pod restarted and no traffic moved. */
 import { unsettled } from '../analysis/check/check.ts';
-import { STANDBY_REPLICAS } from '../kube/keys.ts';
+import { CONFIG_COPIES, STANDBY_REPLICAS, TRACK_CONFIG } from '../kube/keys.ts';
 import { type Revision, withHash } from '../model/revision.ts';
 import { sameValue } from '../model/route.ts';
 import { isSettled } from '../model/state.ts';
 import { hashOf, templateOf } from '../model/template.ts';
+import { versionsIn } from '../model/template-config.ts';
 import type { Plan } from '../plans/plan.ts';
 import type { Situation } from '../release/situation.ts';
 import type { Facts } from '../snapshot/facts.ts';
+import { lentBy } from '../snapshot/spec.ts';
 
 const when = (condition: unknown, obstacle: string): string[] => (condition ? [obstacle] : []);
 
@@ -58,6 +60,26 @@ export function renamedIn({ facts: { spec, revisions } }: Plan): Revision | unde
   return spec && withHash(revisions, hashOf(spec.template));
 }
 
+/** Those that name copies of their ConfigMaps and Secrets. */
+export const onCopiesIn = ({ revisions }: Facts): Revision[] =>
+  revisions.filter(({ replicaSet }) => versionsIn(replicaSet.spec.template).size > 0);
+
+/** Argo knows nothing of copies: it would see another template, and in time delete the ReplicaSet that owns them. */
+function configObstacles(facts: Facts, stable: string | undefined): string[] {
+  const { rollout, workload } = facts;
+  const { template } = workload ? lentBy(workload) : rollout.spec;
+  return [
+    ...when(
+      onCopiesIn(facts).some(({ hash, size }) => size > 0 || hash === stable),
+      `its pods run on copies of their ConfigMaps and Secrets; remove the annotation ${TRACK_CONFIG}, and wait until those pods have gone`,
+    ),
+    ...when(
+      template?.metadata?.annotations?.[CONFIG_COPIES],
+      `the kubectl plugin's undo has put the names of copies in its pod template; apply the template again, and remove its annotation ${CONFIG_COPIES}`,
+    ),
+  ];
+}
+
 export function releaseObstacles(plan: Plan): string[] {
   const { facts, situation } = plan;
   const { blueGreen, canary } = facts.spec?.strategy ?? {};
@@ -66,6 +88,7 @@ export function releaseObstacles(plan: Plan): string[] {
   const standby = withHash(facts.revisions, situation?.state.standby);
   return [
     ...adoptionObstacles(plan),
+    ...configObstacles(facts, situation?.state.stable),
     ...leaving.map(({ id }) => `Sluice is still letting go of ${id}; wait until it has`),
     ...when(
       standby && situation?.intent.sizes[standby.hash],

@@ -13,7 +13,7 @@ import {
 import type { KubeObject } from '../kube/kube.ts';
 import { marked, withLedger } from '../kube/metadata.ts';
 import { patchOf, setting } from '../kube/patch.ts';
-import { update, type Write } from '../kube/write.ts';
+import { removal, update, type Write } from '../kube/write.ts';
 import { STATE_CONDITION } from '../model/projection.ts';
 import { unpaired, withoutInjectedTerms } from '../model/template.ts';
 import { addedDelayOn, withheld } from '../model/template-hooks.ts';
@@ -25,7 +25,7 @@ import { stamped } from '../routes/stamps.ts';
 import { routeWrites } from '../routes/writes.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { templateWrite } from '../workload/stop-delay.ts';
-import { renamedIn } from './obstacles.ts';
+import { onCopiesIn, renamedIn } from './obstacles.ts';
 
 export const instanceOf = ({ metadata }: KubeObject): string | undefined =>
   metadata.labels?.[INSTANCE_LABEL] || undefined;
@@ -108,7 +108,12 @@ function plainTemplateWrites(plan: Plan): Write[] {
 }
 
 export function releaseWrites(plan: Plan, argoId: string | undefined): Write[] {
-  return [...plainTemplateWrites(plan), update(labelled(withoutState(plan.facts), argoId), 'release')];
+  // Argo's undo would bring the names of their copies into the spec, for good.
+  const retired = onCopiesIn(plan.facts).map(({ replicaSet }) => removal(replicaSet, 'it runs on copies'));
+  const plain = plainTemplateWrites(plan).filter(
+    ({ ref }) => !retired.some((one) => one.ref.name === ref.name),
+  );
+  return [...retired, ...plain, update(labelled(withoutState(plan.facts), argoId), 'release')];
 }
 
 function conditionRemoval({ rollout }: Facts): Write[] {

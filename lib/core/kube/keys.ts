@@ -40,6 +40,16 @@ export const SETTLE_SECONDS = 'sluice/settle-seconds';
 export const STOP_DELAY_SECONDS = 'sluice/stop-delay-seconds';
 /** On a ReplicaSet: what the stop delay has added to its template. */
 export const STOP_DELAY = 'sluice/added-hooks';
+export const TRACK_CONFIG = 'sluice/track-config';
+export const UNTRACKED_CONFIG = 'sluice/untracked-config';
+/** On a pod template: which version of each tracked ConfigMap and Secret it takes. */
+export const CONFIG_VERSIONS = 'sluice/config-versions';
+/** On a pod template: the ReplicaSet whose copies it names in place of their sources. */
+export const CONFIG_COPIES = 'sluice/config-copies';
+/** On a ReplicaSet, until its copies exist. */
+export const AWAITS_COPIES = 'sluice/awaits-copies';
+/** The label of a copy. */
+export const CONFIG_COPY = 'sluice/config-copy';
 
 /** Holds a deleted Rollout until its routes are released and the Deployment that it drained is back. */
 export const FINALIZER = 'argoproj.io/sluice-release';

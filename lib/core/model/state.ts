@@ -83,6 +83,8 @@ const state = z.object({
   /** What the spec asks for: the same as `stable` once it is promoted. */
   candidate: z.string(),
   revision: count,
+  /** The versions of the ConfigMaps and Secrets that the candidate tracks, as its template gives them. */
+  config: z.string().optional(),
   /** The latest, newest first. */
   verdicts: z.array(verdict).optional(),
   /** In a state with no verdicts: revisions that were stable, latest first. Otherwise empty. */

@@ -4,6 +4,7 @@ import { type Fields, isFields, parsed, without } from '../kube/fields.ts';
 import { EPHEMERAL_METADATA, HASH_LABEL, PAIR_LABEL } from '../kube/keys.ts';
 import type { Hash, LabelSelector, Labels, PodTemplate, ReplicaSet } from '../kube/kube.ts';
 import { memoOf } from '../kube/memo.ts';
+import { onSources } from './template-config.ts';
 import { undelayedPodOf } from './template-hooks.ts';
 import { normalOf } from './template-normal.ts';
 
@@ -97,7 +98,7 @@ export const hashOf = (template: PodTemplate): Hash => hashIn(JSON.stringify(tem
 
 /** The template that a ReplicaSet was made from. It shares parts with the ReplicaSet, so copy before editing. */
 export function templateOf(replicaSet: ReplicaSet): PodTemplate {
-  return bareOf(undelayedOf(replicaSet), injectedInto(replicaSet));
+  return bareOf(onSources(undelayedOf(replicaSet)), injectedInto(replicaSet));
 }
 
 /** Whether a ReplicaSet, made by Sluice or by Argo, runs this template. */
@@ -109,6 +110,6 @@ export function sameTemplate(wanted: PodTemplate, replicaSet: ReplicaSet): boole
   // The kubectl plugin's undo copies a ReplicaSet's template into the spec, with the stop delay in it.
   const identity = identityTextOf(wanted, injected);
   return [undelayedOf(replicaSet), replicaSet.spec.template].some(
-    (template) => identityTextOf(template, injected) === identity,
+    (template) => identityTextOf(onSources(template), injected) === identity,
   );
 }

@@ -15,6 +15,7 @@ import { handBacksOf, ownershipWrites } from '../routes/ownership.ts';
 import { routeWrites } from '../routes/writes.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { pairingWrites, strandedEvictions } from '../workload/balanced-pods.ts';
+import { copyUpkeep } from '../workload/config-copies.ts';
 import { pruningOf } from '../workload/history.ts';
 import { podWrites } from '../workload/pod-metadata.ts';
 import { candidateCreation, sizingWrite } from '../workload/replica-sets.ts';
@@ -147,13 +148,14 @@ function roundsOf(facts: Facts, situation: Situation): Write[][] {
   const tidying = [
     ...workloadWrites(facts, situation),
     ...stopDelayWrites(facts, state),
+    ...copyUpkeep(facts, state),
     ...restart.evictions,
     ...strandedEvictions(revisions, routes, situation.intent),
     ...pruningOf(facts, state, routes, goodOf(revisions, state)),
     ...(spec && isSettled(state) && reached ? ownershipWrites(routerInput, state) : []),
     ...handBacksOf(facts, state),
   ];
-  const creation = situation.barred ? [] : candidateCreation(facts, state);
+  const creation = candidateCreation(facts, state, situation.barred);
   return [[...forward, ...creation], pressing, following, tidying];
 }
 

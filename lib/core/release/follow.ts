@@ -10,6 +10,7 @@ import { withHash } from '../model/revision.ts';
 import { targetOf } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
 import { hashOf, sameTemplate } from '../model/template.ts';
+import { versionsTextIn } from '../model/template-config.ts';
 import type { Verdict } from '../model/verdict.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import type { Spec } from '../snapshot/spec.ts';
@@ -126,11 +127,13 @@ function withCandidate(facts: Facts, spec: Spec, before: State, candidate: Hash)
   return { ...begun, standby };
 }
 
-function withRelease(facts: Facts, spec: Spec, state: State): State {
-  const candidate = candidateOf(facts, spec, state);
+function withRelease(facts: Facts, spec: Spec, before: State): State {
+  const candidate = candidateOf(facts, spec, before);
   const steps = stepsDigestOf(spec);
   // A missing analysis template keeps a release from starting, but not a return to stable.
-  if (facts.problems.length > 0 && (candidate !== state.stable || isSettled(state))) return state;
+  const held = facts.problems.length > 0 || facts.unread.has('config');
+  if (held && (candidate !== before.stable || isSettled(before))) return before;
+  const state = { ...before, config: versionsTextIn(spec.template) };
   if (candidate !== state.candidate) return { ...withCandidate(facts, spec, state, candidate), steps };
   if (steps === state.steps || isSettled(state)) return { ...state, steps };
   // The stored stage means nothing among other steps. A verdict is the revision's, so an abort holds.

@@ -2,6 +2,8 @@
 import { projectionIn } from '../model/projection.ts';
 import { type Revision, withHash } from '../model/revision.ts';
 import { isSettled, type State } from '../model/state.ts';
+import { hashOf, templateOf } from '../model/template.ts';
+import { unversioned, versionsTextIn } from '../model/template-config.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { goodOf, revisionVerdictOf } from './verdicts.ts';
 
@@ -83,7 +85,7 @@ export function rollbackTargetOf(facts: Facts, state: State, toRevision?: number
   );
 }
 
-export function undoTargetOf(facts: Facts, state: State, toRevision?: number): Revision | string {
+function earlierOf(facts: Facts, state: State, toRevision?: number): Revision | string {
   const { revisions } = facts;
   if (toRevision)
     return (
@@ -103,6 +105,18 @@ export function undoTargetOf(facts: Facts, state: State, toRevision?: number): R
     .flat()
     .find(({ hash }) => hash !== state.candidate);
   return earlier ?? refusing(facts, state, 'has no earlier revision that was not rejected');
+}
+
+/** `undo` edits the template, and the values of a tracked ConfigMap or Secret are not in it. */
+export function undoTargetOf(facts: Facts, state: State, toRevision?: number): Revision | string {
+  const earlier = earlierOf(facts, state, toRevision);
+  if (typeof earlier === 'string' || earlier.hash === state.candidate || !facts.spec) return earlier;
+  const [from, to] = [facts.spec.template, templateOf(earlier.replicaSet)];
+  const futile =
+    versionsTextIn(from) !== versionsTextIn(to) && hashOf(unversioned(from)) === hashOf(unversioned(to));
+  return futile
+    ? `differs from revision ${earlier.number} only in its ConfigMaps and Secrets, which undo does not edit; use rollback, or put their values back`
+    : earlier;
 }
 
 /** The candidate has been promoted, but no status has yet said that the release is over. An abort still applies. */

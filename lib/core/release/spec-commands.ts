@@ -8,6 +8,7 @@ import type { Write } from '../kube/write.ts';
 import type { Command } from '../model/command.ts';
 import type { State } from '../model/state.ts';
 import { templateOf } from '../model/template.ts';
+import { unversioned } from '../model/template-config.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { podProblems } from '../validate/pods.ts';
 import { describeProblem } from '../validate/validate.ts';
@@ -24,7 +25,7 @@ function earlierTemplate(facts: Facts, state: State, toRevision: number | undefi
   // An unread ReplicaSet has only a stand-in, with no template.
   const earlier = facts.unread.get('replicaSets') ?? undoTargetOf(facts, state, toRevision);
   if (typeof earlier === 'string') throw refusalOf(facts, earlier);
-  const template = templateOf(earlier.replicaSet);
+  const template = unversioned(templateOf(earlier.replicaSet));
   const [problem] = facts.resolved.spec ? podProblems(facts.resolved.spec.selector, template) : [];
   if (problem)
     throw refusalOf(facts, `cannot return to revision ${earlier.number}: its ${describeProblem(problem)}`);

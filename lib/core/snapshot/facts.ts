@@ -4,6 +4,7 @@ import { controllerOf, type Instant, instantOf, keyOf } from '../kube/kube.ts';
 import type { Guard } from '../model/guard.ts';
 import { WRITE_REFUSED } from '../model/projection.ts';
 import { numberIn, type Revision, revisionOf } from '../model/revision.ts';
+import { awaitsCopies } from '../model/template-config.ts';
 import type { RouteRef, RouterInput } from '../routers/router.ts';
 import { boundaryProblem, fitProblem, routeRefsOf, routerOf, searchProblem } from '../routers/routers.ts';
 import { guardsOf } from './guards.ts';
@@ -64,6 +65,7 @@ export function factsOf(snapshot: Snapshot, now: Instant): Facts {
   const spec = faults.length === 0 ? resolved.spec : undefined;
   const revisions = (unread.has('replicaSets') ? replicaSetsBehind(snapshot) : snapshot.replicaSets)
     .filter((one) => controllerOf(one)?.uid === rollout.metadata.uid && !one.metadata.deletionTimestamp)
+    .filter((one) => !awaitsCopies(one))
     .map((replicaSet) => revisionOf(replicaSet, pods, now));
   const hindered = rollout.status?.conditions?.find(({ type }) => type === WRITE_REFUSED);
   // What could not be read is not known to be missing.
@@ -74,7 +76,10 @@ export function factsOf(snapshot: Snapshot, now: Instant): Facts {
     routerInput,
     spec,
     routeRefs: spec ? routeRefs : [],
-    problems: unsure ? [] : spec ? checkProblems(routerInput.rollout, checkObjects) : faults,
+    problems: [
+      ...(unsure ? [] : spec ? checkProblems(routerInput.rollout, checkObjects) : faults),
+      ...(snapshot.config?.problems ?? []),
+    ],
     revisions: unread.has('pods') ? revisions.map(countedByStatus) : revisions,
     guards: guardsOf(snapshot),
     blind: [...unread.keys()].some(

@@ -8,6 +8,7 @@ import type { Failure } from '../model/refusals.ts';
 import type { RouteId } from '../model/route.ts';
 import type { AlbGroups } from '../routers/alb/status.ts';
 import type { RouterInput } from '../routers/router.ts';
+import type { Config } from './config.ts';
 import type { ResolvedSpec } from './spec.ts';
 
 /** Everything that one step has read. */
@@ -17,6 +18,8 @@ export interface Snapshot {
   /** What `workloadRef` names. */
   workload?: KubeObject;
   resolved: ResolvedSpec;
+  /** The ConfigMaps and Secrets that it tracks, and their copies. */
+  config?: Config;
   /** All that the selectors match, whoever controls them. */
   replicaSets: readonly ReplicaSet[];
   pods: readonly Pod[];
@@ -39,7 +42,7 @@ export interface Snapshot {
   /** What the analyses lack, if that has been asked. It is only for a plan that is `opening`. */
   lacks?: readonly string[];
   /**
-   * Why each read that failed did: `runs`, `experiments`, `templates`, `pods`, `replicaSets`, `workload`, `search`, or a route's object by
+   * Why each read that failed did: `runs`, `experiments`, `templates`, `pods`, `replicaSets`, `workload`, `config`, `search`, or a route's object by
    * `keyOf`. What it would have given is empty.
    */
   unread: ReadonlyMap<string, string>;

@@ -6,9 +6,19 @@ import { type Problem, quoted, when } from '../kube/problem.ts';
 import { nearestOf } from '../kube/spelling.ts';
 import { alarmsIn } from '../model/guard.ts';
 import { SOURCE } from '../model/source.ts';
+import { configProblems } from './config.ts';
 
 const { ALARMS, BAKE, BEFORE_RELEASE, SETTLE_SECONDS, STANDBY_REPLICAS, STOP_DELAY_SECONDS } = keys;
-const SETTINGS = [ALARMS, BAKE, BEFORE_RELEASE, STANDBY_REPLICAS, SETTLE_SECONDS, STOP_DELAY_SECONDS];
+const CONFIG_SETTINGS = [keys.TRACK_CONFIG, keys.UNTRACKED_CONFIG];
+const SETTINGS = [
+  ALARMS,
+  BAKE,
+  BEFORE_RELEASE,
+  STANDBY_REPLICAS,
+  SETTLE_SECONDS,
+  STOP_DELAY_SECONDS,
+  ...CONFIG_SETTINGS,
+];
 
 /** The annotations that Sluice writes and users do not. */
 export const OWN_ANNOTATIONS: readonly string[] = [...Object.values(keys), SOURCE].filter(
@@ -54,14 +64,16 @@ function problemsOfAnnotation(key: string, value: string, blueGreen: boolean): P
       `write the names of 1 to ${MAX_ALARMS} CloudWatch alarms, with commas between`,
     );
   }
-  if (OWN_ANNOTATIONS.includes(key)) return [];
+  if (OWN_ANNOTATIONS.includes(key) || CONFIG_SETTINGS.includes(key)) return [];
   const nearest = nearestOf(key, SETTINGS);
   const remedy = nearest ? `did you mean "${nearest}"?` : `use one of ${SETTINGS.join(', ')}`;
   return when(nearest || key.startsWith('sluice/'), path, 'is not an annotation that Sluice knows', remedy);
 }
 
-export function annotationProblems({ metadata, spec }: Rollout): Problem[] {
-  return Object.entries(metadata.annotations ?? {}).flatMap(([key, value]) =>
+export function annotationProblems(rollout: Rollout): Problem[] {
+  const { metadata, spec } = rollout;
+  const problems = Object.entries(metadata.annotations ?? {}).flatMap(([key, value]) =>
     problemsOfAnnotation(key, value, spec.strategy.blueGreen !== undefined),
   );
+  return [...problems, ...configProblems(rollout)];
 }

@@ -7,6 +7,7 @@ import { withoutNulls } from '../kube/fields.ts';
 import type { KubeObject } from '../kube/kube.ts';
 import { type Problem, under } from '../kube/problem.ts';
 import { analysisProblems, analysisWarnings, experimentProblems } from './analysis.ts';
+import { configWarnings } from './config.ts';
 import { rolloutProblems, rolloutWarnings } from './rollout.ts';
 import { routeWarnings } from './route-warnings.ts';
 
@@ -41,5 +42,10 @@ export function warningsOf(object: KubeObject): Problem[] {
   if (object.kind !== 'Rollout')
     return under(['spec'], analysisWarnings((declared as AnalysisTemplate).spec));
   const rollout = declared as Rollout;
-  return [...shapeWarnings(schema.object, rollout), ...rolloutWarnings(rollout), ...routeWarnings(rollout)];
+  return [
+    ...shapeWarnings(schema.object, rollout),
+    ...rolloutWarnings(rollout),
+    ...routeWarnings(rollout),
+    ...configWarnings(rollout),
+  ];
 }

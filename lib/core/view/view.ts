@@ -15,6 +15,7 @@ import type { Plan } from '../plans/plan.ts';
 import { pinOf } from '../release/commands.ts';
 import { isSettling, numberOf, rollbackTargetOf, undoTargetOf } from '../release/rollback.ts';
 import { revisionVerdictOf } from '../release/verdicts.ts';
+import { copyCautions } from '../workload/config-copies.ts';
 import { stopDelayCautions } from '../workload/stop-delay.ts';
 
 type RevisionView = RolloutView['revisions'][number];
@@ -160,7 +161,7 @@ export function viewIn(plan: Plan): RolloutView {
   const { facts, state, situation, waitingFor } = plan;
   const status = plan.status();
   const { rollout, checkObjects, resolved, now } = facts;
-  const cautions = state ? stopDelayCautions(facts, state) : [];
+  const cautions = state ? [...stopDelayCautions(facts, state), ...copyCautions(facts, state)] : [];
   return {
     namespace: rollout.metadata.namespace ?? '',
     name: rollout.metadata.name,

@@ -17,6 +17,7 @@ import { verdictMarksOf } from '../model/verdict.ts';
 import { routeRefsMarkOf } from '../routes/marks.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { pairedTemplateOf } from './balanced-pods.ts';
+import { creationOnCopies } from './config-copies.ts';
 import { podMetadataOf } from './pod-metadata.ts';
 import { stopSecondsOf } from './stop-delay.ts';
 
@@ -43,7 +44,7 @@ function candidateMarks({ rollout, guards }: Facts, state: State, revision?: Rev
 }
 
 /** Inert, and named after its template, so any number of invocations may try it (law 5). */
-export function candidateCreation(facts: Facts, state: State): Write[] {
+export function candidateCreation(facts: Facts, state: State, barred: boolean): Write[] {
   const { spec, rollout, revisions } = facts;
   const { candidate: hash, revision } = state;
   if (!spec || state.abort || withHash(revisions, hash) || hashOf(spec.template) !== hash) return [];
@@ -60,10 +61,13 @@ export function candidateCreation(facts: Facts, state: State): Write[] {
     },
   };
   const { template, record } = podMetadataOf(bare, hash, spec, state);
-  const annotations = merged(undefined, {
+  const marks = {
     ...candidateMarks(facts, state),
     ...verdictMarks(state, hash),
     [keys.DESIRED_REPLICAS]: String(state.replicas),
+  };
+  const annotations = merged(undefined, {
+    ...marks,
     [keys.EPOCH]: String(state.epoch),
     [keys.EPHEMERAL_METADATA]: record,
   });
@@ -71,8 +75,11 @@ export function candidateCreation(facts: Facts, state: State): Write[] {
   const events = [
     { reason: 'NewReplicaSetCreated', message: `Created ReplicaSet ${name} (revision ${revision})` },
   ];
-  const write = delayedCreation(body, stopSecondsOf(facts, body), `revision ${revision}`);
-  return [{ ...write, events, together: true }];
+  return creationOnCopies(facts, { body, marks, barred }, (final) => ({
+    ...delayedCreation(final, stopSecondsOf(facts, final), `revision ${revision}`),
+    events,
+    together: true,
+  }));
 }
 
 /** ReplicaSets that the selector matches and nothing controls. A workload that lends its template stays its own. */

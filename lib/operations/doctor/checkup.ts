@@ -3,6 +3,7 @@ import { Refusal } from '../../core/kube/refusal.ts';
 import { refuseBesideArgo } from '../../reconcile/argo-guard.ts';
 import type { Context } from '../../reconcile/context.ts';
 import { accessOf, crdsOf, rbacOf, shortfallsOf } from './cluster.ts';
+import { trackingOf } from './config.ts';
 import type { Diagnosis, Result } from './diagnosis.ts';
 import { providersOf } from './providers.ts';
 import { sweepOf } from './sweeps.ts';
@@ -39,6 +40,7 @@ export async function checksOf(
     checked('argo', () => argoOf(context)),
     checked('sweep', served ? () => sweepOf(context, namespace, lastSweep) : unserved),
     checked('metrics', served ? () => providersOf(context, namespace) : unserved),
+    served ? checked('config', () => trackingOf(context, namespace)) : [],
   ]);
   return [...access, ...crds, ...others.flat()];
 }

@@ -12,6 +12,8 @@ export function isAtRest(rollout: Rollout, workload: KubeObject | undefined): bo
   const { state } = storedIn(rollout);
   const seen =
     !workload || rollout.status?.workloadObservedGeneration === String(workload.metadata.generation ?? 0);
+  // A change to a tracked ConfigMap asks for a release, and leaves no mark on the Rollout.
+  if (state?.config) return false;
   return state !== undefined && isSettled(state) && seen && attentionOf(rollout).kind === 'resting';
 }
 

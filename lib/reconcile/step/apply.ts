@@ -5,6 +5,7 @@ import type { KubeObject, Labels } from '../../core/kube/kube.ts';
 import { handBackOf } from '../../core/kube/ownership.ts';
 import type { ReleaseEvent, Write } from '../../core/kube/write.ts';
 import type { Context, LogFields } from '../context.ts';
+import { discreetly } from './discreet.ts';
 
 export interface Failed {
   write: Write;
@@ -114,7 +115,7 @@ export async function applyWrites(
         reason: write.reason,
       });
     } catch (error) {
-      applied.failed.push({ write, error });
+      applied.failed.push({ write, error: discreetly(write, error) });
     }
   }
   for (const batch of batchesOf(writes)) {

@@ -31,6 +31,7 @@ import type { Context, Verifier } from '../context.ts';
 import { timeLimit } from '../time-limit.ts';
 import { candidatesAmong, readCandidate } from './candidates.ts';
 import { observeCheckObjects } from './check-objects.ts';
+import { observeConfig } from './config.ts';
 import { observeOutside } from './outside.ts';
 
 const distinct = <T extends KubeObject>(objects: readonly T[]): T[] => [
@@ -235,7 +236,9 @@ export async function observe(
   const snapshot: Snapshot = {
     rollout,
     workload,
-    resolved,
+    ...(await observeConfig(context, { rollout, resolved, replicaSets }, (read) =>
+      tolerantly('config', () => briefly(read)),
+    )),
     replicaSets,
     pods,
     objects,

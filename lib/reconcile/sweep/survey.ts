@@ -16,6 +16,7 @@ import type { Context, LogFields, Subject } from '../context.ts';
 import { readPolicies } from '../policies.ts';
 import { queriesOf, queryKey, subjectKey, subjectOf } from '../subjects.ts';
 import { timeLimit } from '../time-limit.ts';
+import { ConfigChecks } from './config.ts';
 import { DriftChecks } from './drift.ts';
 
 export type Attention = ReturnType<typeof attentionOf>;
@@ -92,6 +93,7 @@ class Surveyor {
   readonly #options: SurveyOptions;
   readonly #signal: AbortSignal;
   readonly #checks = new DriftChecks((subject) => this.#flag(subject));
+  readonly #config = new ConfigChecks();
   readonly #resting: Resting[] = [];
   /** By the uid of their controller. */
   readonly #marks = new Map<string, number>();
@@ -121,12 +123,14 @@ class Surveyor {
       permit,
       this.#fold<Rollout>(queries.rollouts, (each) => this.#seeRollout(each), permit),
     ]);
+    const reconfigured = this.#config.drifted(this.#context, this.#signal);
     await Promise.all(
       [...this.#checks.kinds.values()].map(async (kind) => {
         const query = { ...kind, namespace: this.#options.namespace };
         if (await this.#tryFold(query, (each) => this.#checks.see(each))) this.#checks.endOf(kind);
       }),
     );
+    for (const subject of await reconfigured) this.#flag(subject);
     const [haveMarks, haveRuns, policies] = [await marks, (await runs).every(Boolean), await reading];
     const now = this.#context.cluster.serverTime();
     for (const fields of this.#errors) this.#context.log.error('list failed', fields);
@@ -171,6 +175,7 @@ class Surveyor {
       try {
         const { routes, ...marks } = attention;
         this.#checks.expect(rollout, routes);
+        this.#config.expect(rollout);
         const { uid = '' } = rollout.metadata;
         this.#resting.push({
           ...marks,
