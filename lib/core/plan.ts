@@ -25,6 +25,7 @@ import { isTrusted, recovered } from './release/recover.ts';
 import { type Situation, situationOf } from './release/situation.ts';
 import { specEditOf } from './release/spec-commands.ts';
 import { withReverts } from './routes/reverts.ts';
+import { namesCopies } from './snapshot/config.ts';
 import { type Facts, factsOf } from './snapshot/facts.ts';
 import type { Snapshot } from './snapshot/snapshot.ts';
 import { invalidClaim } from './status/phase.ts';
@@ -57,8 +58,8 @@ function hasTrials(
 }
 
 /** An older Sluice would forget a guard, a bake or tracked config. While policies cannot be read, that cannot be told. */
-function formatOf({ guards, policies, rollout }: Facts, { v, config }: State): State['v'] {
-  if (config) return STATE_VERSION;
+function formatOf({ guards, policies, rollout, workload }: Facts, { v, config }: State): State['v'] {
+  if (config || namesCopies({ rollout, workload })) return STATE_VERSION;
   if (policies?.failure) return v;
   return guards.length > 0 || bakeSecondsOf(rollout) > 0 ? STATE_VERSION : 1;
 }

@@ -134,6 +134,25 @@ describe.each(FAULTS)('a source that $fault', ({ begin, words }) => {
   });
 });
 
+test('an abort does not wait for a Secret whose read hangs', async () => {
+  const world = await ConfigWorld.given(withDb(istioHosts(PAUSING)));
+  await world.configure('yellow');
+  await world.untilPhase('Paused');
+  await world.advance(60);
+  const { embedded, clock } = world;
+  const send = embedded.send.bind(embedded);
+  embedded.send = (request) =>
+    askedBy(request)?.resource === 'secrets'
+      ? new Promise((_, reject) =>
+          request.signal.addEventListener('abort', () => reject(request.signal.reason)),
+        )
+      : send(request);
+  const sent = world.command('abort');
+  await clock.advance(2500);
+  expect(world.traffic()).toEqual({ red: 100 });
+  await sent;
+});
+
 test('a missing source does not hold a revert of the others', async () => {
   const world = await ConfigWorld.given(withDb(istioHosts(PAUSING)));
   await world.apply(secret('another'), settings('yellow'));

@@ -1,9 +1,12 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { templateDigestOf } from '../../lib/core/gates/approvers.ts';
+import { BAKE } from '../../lib/core/kube/keys.ts';
 import { versioned, versionsOf } from '../../lib/core/model/template-config.ts';
-import { Guarded, policy } from '../gates/rig.ts';
-import { blueGreen } from '../support/builders.ts';
-import { settings, tracking } from '../support/config-world.ts';
+import { Guarded, migrate, policy } from '../gates/rig.ts';
+import { blueGreen, istioHosts, steps } from '../support/builders.ts';
+import { ConfigWorld, settings, tracking } from '../support/config-world.ts';
+import { bySuccessRate, prometheus, successRate } from '../support/measurements.ts';
+import { refuse } from '../way-back/refusals.ts';
 
 const relabelled = (colour: string) => ({
   ...settings(colour),
@@ -47,4 +50,63 @@ test('nor does it lift the abort of a release that never had a pod', async () =>
   await world.advance(120);
   await world.step();
   expect([world.status.abort, world.state.revision]).toEqual([true, 2]);
+});
+
+/** What the pods that are not leaving have read. */
+const coloursOf = (world) =>
+  world
+    .all('Pod')
+    .filter(({ metadata, spec }) => !metadata.deletionTimestamp && spec.containers[0].envFrom)
+    .map(
+      ({ spec }) => world.object('ConfigMap', spec.containers[0].envFrom[0].configMapRef.name).data.colour,
+    );
+
+test('a freeze keeps new values from every pod, even those of a scale-up, and then lets them go', async () => {
+  const world = await Guarded.serving(tracking(blueGreen({ replicas: 1 })));
+  await world.apply(policy({ freeze: { reason: 'INC-42' } }), settings('yellow'));
+  await world.advance(65);
+  await world.command('promote', { full: true });
+  await world.scale(2);
+  await world.advance(65);
+  expect([await world.closed(), coloursOf(world)]).toEqual([['freeze production'], ['red', 'red']]);
+  await world.apply(policy({}));
+  await world.advance(300);
+  expect(coloursOf(world)).toEqual(['yellow', 'yellow']);
+});
+
+test('the hook runs once for new values, before any pod has them', async () => {
+  const world = await Guarded.serving(tracking(blueGreen({ replicas: 1 })));
+  await world.apply(migrate);
+  await world.annotate({ 'sluice/before-release': 'migrate' });
+  await world.apply(settings('yellow'));
+  await world.advance(65);
+  await world.apply(relabelled('yellow'));
+  await world.advance(65);
+  expect(coloursOf(world)).toEqual(['red']);
+  await world.endJobs('Complete');
+  await world.advance(200);
+  expect([coloursOf(world), world.all('AnalysisRun').length]).toEqual([['yellow'], 1]);
+});
+
+describe.each([403, 500])('while every read of a ConfigMap gets a %i, a failed analysis', (status) => {
+  test.each([
+    ['aborts', steps(50, 'pause'), { red: 50, yellow: 50 }],
+    ['in the bake rolls back', steps(50), { yellow: 100 }],
+  ])('%s', async (_, canarySteps, before) => {
+    const [metric, endless] = [prometheus(), structuredClone(successRate)];
+    delete endless.spec.metrics[0].count;
+    const annotations = { [BAKE]: '30m' };
+    const manifests = istioHosts({ replicas: 2, steps: canarySteps, analysis: bySuccessRate, annotations });
+    const world = await ConfigWorld.given([endless, ...tracking(manifests)], {
+      runner: { metrics: metric.metrics },
+    });
+    await world.configure('yellow');
+    await world.advance(120);
+    refuse(world, { resource: 'configmaps', access: 'reads', status });
+    await world.advance(30);
+    expect(world.traffic()).toEqual(before);
+    metric.value = 0.5;
+    await world.advance(90);
+    expect([world.status.abort, world.traffic()]).toEqual([true, { red: 100 }]);
+  });
 });

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { pathOf } from '../../lib/cluster/paths.ts';
 import {
   CONFIG_COPIES,
   HASH_LABEL,
@@ -251,6 +252,48 @@ describe('on a live Rollout', () => {
   });
 });
 
+test('a source that many Rollouts track costs a sweep one read', async () => {
+  const [config, , , rollout] = tracking(blueGreen({ replicas: 0 }));
+  const world = await ConfigWorld.given(tracking(blueGreen({ replicas: 1 })), SWEEP);
+  const { template } = rollout.spec;
+  const labels = { app: 'worker' };
+  const spec = { replicas: 0, selector: { matchLabels: labels }, strategy: { canary: {} } };
+  world.embedded.put({
+    ...rollout,
+    metadata: { ...rollout.metadata, name: 'worker', namespace: 'shop' },
+    spec: { ...spec, template: { ...template, metadata: { labels } } },
+  });
+  await world.advance(180);
+  const paths = [];
+  world.embedded.intercept = ({ path }) => void (path.includes('configmaps') && paths.push(path));
+  await world.advance(60);
+  expect([world.copies.length, paths]).toEqual([2, [expect.stringContaining(config.metadata.name)]]);
+});
+
+test('a Rollout that is made again over its orphans starts no release', async () => {
+  const manifests = tracking(blueGreen());
+  const world = await ConfigWorld.given(manifests, SWEEP);
+  await world.apply({ ...settings('red'), metadata: { name: 'settings', labels: { chart: '2' } } });
+  await world.cluster.send({
+    method: 'DELETE',
+    path: pathOf(world.ref),
+    headers: { 'user-agent': 'kubectl' },
+    body: JSON.stringify({ propagationPolicy: 'Orphan' }),
+  });
+  await world.advance(65);
+  const rollout = manifests.at(-1);
+  await world.cluster.create({ ...rollout, metadata: { ...rollout.metadata, namespace: 'shop' } }, USER);
+  await world.advance(200);
+  expect([world.status.phase, world.replicaSets.length, world.created]).toEqual(['Healthy', 1, []]);
+});
+
+test('the Event of a release names the sources that changed', async () => {
+  const world = await ConfigWorld.given([secret('one'), ...tracking(blueGreen({ replicas: 1 }), DB)]);
+  await world.apply(secret('two'));
+  const updates = world.all('Event').filter(({ reason }) => reason === 'RolloutUpdated');
+  expect(updates.at(-1).message).toBe('Rollout updated to revision 2, with other values in Secret/db');
+});
+
 describe('undo', () => {
   async function released() {
     const manifests = tracking(blueGreen(), DB);
@@ -291,6 +334,8 @@ describe('undo', () => {
     await world.cluster.patch(world.ref, { metadata: { annotations: { [TRACK_CONFIG]: null } } }, USER);
     await world.advance(300);
     expect(secretOfPods()).toBe('db');
+    // An older Sluice would take the names of copies in the spec at their word.
+    expect(JSON.parse(stored(world).metadata.annotations[STATE]).v).toBe(2);
   });
 });
 

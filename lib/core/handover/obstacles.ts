@@ -8,8 +8,8 @@ import { hashOf, templateOf } from '../model/template.ts';
 import { versionsIn } from '../model/template-config.ts';
 import type { Plan } from '../plans/plan.ts';
 import type { Situation } from '../release/situation.ts';
+import { namesCopies } from '../snapshot/config.ts';
 import type { Facts } from '../snapshot/facts.ts';
-import { lentBy } from '../snapshot/spec.ts';
 
 const when = (condition: unknown, obstacle: string): string[] => (condition ? [obstacle] : []);
 
@@ -66,15 +66,13 @@ export const onCopiesIn = ({ revisions }: Facts): Revision[] =>
 
 /** Argo knows nothing of copies: it would see another template, and in time delete the ReplicaSet that owns them. */
 function configObstacles(facts: Facts, stable: string | undefined): string[] {
-  const { rollout, workload } = facts;
-  const { template } = workload ? lentBy(workload) : rollout.spec;
   return [
     ...when(
       onCopiesIn(facts).some(({ hash, size }) => size > 0 || hash === stable),
       `its pods run on copies of their ConfigMaps and Secrets; remove the annotation ${TRACK_CONFIG}, and wait until those pods have gone`,
     ),
     ...when(
-      template?.metadata?.annotations?.[CONFIG_COPIES],
+      namesCopies(facts),
       `the kubectl plugin's undo has put the names of copies in its pod template; apply the template again, and remove its annotation ${CONFIG_COPIES}`,
     ),
   ];

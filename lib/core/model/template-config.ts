@@ -23,6 +23,18 @@ export function versionsOf(text: unknown): Versions {
   );
 }
 
+const MOST_NAMED = 3;
+
+/** Ends the news of a release with the sources whose values differ between two texts of versions, if any do. */
+export function changesText(before: string | undefined, after: string | undefined): string {
+  const was = versionsOf(before);
+  const ids = [...versionsOf(after)].flatMap(([id, version]) =>
+    (was.get(id) ?? version) === version ? [] : id,
+  );
+  const more = ids.length > MOST_NAMED ? ` and ${ids.length - MOST_NAMED} more` : '';
+  return ids.length > 0 ? `, with other values in ${ids.slice(0, MOST_NAMED).join(', ')}${more}` : '';
+}
+
 export const versionsTextIn = ({ metadata }: PodTemplate): string | undefined =>
   metadata?.annotations?.[CONFIG_VERSIONS];
 

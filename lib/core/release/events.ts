@@ -5,6 +5,7 @@ import { isFailure } from '../analysis/phase.ts';
 import type { ReleaseEvent } from '../kube/write.ts';
 import { type Command, verbOf } from '../model/command.ts';
 import { isPaused, isSettled, openStageOf, type State } from '../model/state.ts';
+import { changesText } from '../model/template-config.ts';
 import type { Strategy } from '../strategy/strategy.ts';
 
 export function verdictEvent({ check, verdict: { name, phase, message } }: Judged): ReleaseEvent {
@@ -81,7 +82,11 @@ export function eventsOf(before: State, after: State, strategy: Strategy | undef
   ): ReleaseEvent[] => (happened ? [{ reason, message, ...rest }] : []);
   const skipped = after.skip && (updated || after.skip !== before.skip);
   return [
-    ...when(updated, 'RolloutUpdated', `Rollout updated to revision ${revision}`),
+    ...when(
+      updated,
+      'RolloutUpdated',
+      `Rollout updated to revision ${revision}${changesText(before.config, after.config)}`,
+    ),
     ...when(
       updated && !isSettled(after),
       'RolloutNotCompleted',

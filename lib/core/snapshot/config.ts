@@ -1,7 +1,14 @@
 /** Which version of each ConfigMap and Secret the spec asks for. */
 import type { Rollout } from '../api/rollout.ts';
-import { HASH_LABEL, UNTRACKED_CONFIG } from '../kube/keys.ts';
-import { controllerOf, keyOf, type ObjectRef, type PodTemplate, type ReplicaSet } from '../kube/kube.ts';
+import { CONFIG_COPIES, HASH_LABEL, UNTRACKED_CONFIG } from '../kube/keys.ts';
+import {
+  controllerOf,
+  type KubeObject,
+  keyOf,
+  type ObjectRef,
+  type PodTemplate,
+  type ReplicaSet,
+} from '../kube/kube.ts';
 import { missing, titleOf } from '../kube/metadata.ts';
 import {
   ABSENT,
@@ -24,7 +31,7 @@ import {
   versionsIn,
   versionsOf,
 } from '../model/template-config.ts';
-import type { ResolvedSpec } from './spec.ts';
+import { lentBy, type ResolvedSpec } from './spec.ts';
 
 /** What a read of a source or a copy found. One that failed otherwise, or was not made, has no entry. */
 export type ConfigReading = ConfigObject | 'missing' | 'forbidden';
@@ -54,7 +61,7 @@ export const configGrantOf = ({ kind, namespace }: ObjectRef): string =>
     ? `bind the ClusterRole sluice-config in namespace ${namespace}: kubectl -n ${namespace} create rolebinding sluice-config --clusterrole sluice-config --group sluice`
     : 'run `sluice install` to bring its role up to date';
 
-/** The Rollout's own: the candidate's and stable's, and then the rest, newest first. */
+/** The Rollout's own, with the orphans that this step adopts: the candidate's and stable's, then the rest, newest first. */
 export function ownReplicaSets({ rollout, replicaSets }: Omit<ConfigInput, 'readings'>): {
   inUse: ReplicaSet[];
   others: ReplicaSet[];
@@ -63,7 +70,7 @@ export function ownReplicaSets({ rollout, replicaSets }: Omit<ConfigInput, 'read
   const { candidate = status?.currentPodHash, stable = status?.stableRS } = storedIn(rollout).state ?? {};
   const createdAt = ({ metadata }: ReplicaSet): string => metadata.creationTimestamp ?? '';
   const own = replicaSets
-    .filter((one) => controllerOf(one)?.uid === rollout.metadata.uid)
+    .filter((one) => [rollout.metadata.uid, undefined].includes(controllerOf(one)?.uid))
     .sort((a, b) => createdAt(b).localeCompare(createdAt(a)));
   const inUse = [...new Set([candidate, stable])].flatMap((hash) =>
     own.filter(({ metadata }) => metadata.labels?.[HASH_LABEL] === hash),
@@ -128,6 +135,12 @@ function problemsOf(uses: readonly ConfigUse[], { rollout, readings }: ConfigInp
 
 export const trackedBy = ({ spec }: ResolvedSpec, rollout: Rollout): ConfigUse[] =>
   spec ? trackedIn(unversioned(spec.template), rollout) : [];
+
+/** The template as it is stored names copies, as after the kubectl plugin's `undo`. */
+export function namesCopies({ rollout, workload }: { rollout: Rollout; workload?: KubeObject }): boolean {
+  const template = workload ? lentBy(workload).template : rollout.spec?.template;
+  return template?.metadata?.annotations?.[CONFIG_COPIES] !== undefined;
+}
 
 /** The spec with a template that differs whenever the values do. */
 export function withConfig(
