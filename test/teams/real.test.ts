@@ -178,7 +178,7 @@ describe.runIf(plane).concurrent('on a real control plane', () => {
   test('tracked config needs a grant for Secrets, an abort takes its values back, and its copies go with their revision', async () => {
     const shop = await team();
     const { namespace } = shop;
-    const doctor = async () => (await cli(`doctor -n ${namespace}`)).out;
+    const doctor = async () => (await cli(`doctor -n ${namespace} --instance-id ${ID}`)).out;
     const grant = `kubectl -n ${namespace} create rolebinding sluice-config --clusterrole sluice-config`;
     const manifests = basicCanary({ ...NINETY, spec: { revisionHistoryLimit: 0 } });
     await shop.kubectl([secret('hunter2'), ...tracking(manifests, { secretRef: { name: 'db' } })]);
