@@ -2,10 +2,10 @@ import { describe, expect, test } from 'vitest';
 import { templateDigestOf } from '../../lib/core/gates/approvers.ts';
 import { BAKE } from '../../lib/core/kube/keys.ts';
 import { versioned, versionsOf } from '../../lib/core/model/template-config.ts';
-import { Guarded, migrate, policy } from '../gates/rig.ts';
+import { migrate, policy } from '../gates/rig.ts';
 import { blueGreen, istioHosts, steps } from '../support/builders.ts';
 import { ConfigWorld, settings, tracking } from '../support/config-world.ts';
-import { bySuccessRate, prometheus, successRate } from '../support/measurements.ts';
+import { bySuccessRate, successRate } from '../support/measurements.ts';
 import { refuse } from '../way-back/refusals.ts';
 
 const relabelled = (colour: string) => ({
@@ -13,15 +13,19 @@ const relabelled = (colour: string) => ({
   metadata: { name: 'settings', labels: { chart: '2' } },
 });
 
+const serving = () => ConfigWorld.given(tracking(blueGreen({ replicas: 1 })), { drive: 'sweep' });
+
 /** New values wait for one approver. */
 async function held() {
-  const world = await Guarded.serving(tracking(blueGreen({ replicas: 1 })));
+  const world = await serving();
   expect(world.state.v).toBe(2);
   world.embedded.put(policy({ approvals: { count: 1, approvers: ['ana'] } }));
   await world.apply(settings('yellow'));
   await world.advance(120);
   expect([await world.closed(), world.created]).toEqual([['approval production'], []]);
-  const template = templateDigestOf(versioned(world.rollout.spec.template, versionsOf(world.state.config)));
+  const template = templateDigestOf(
+    versioned(world.embedded.get(world.ref).spec.template, versionsOf(world.state.config)),
+  );
   return { world, approve: () => world.sign('ana', { template }) };
 }
 
@@ -52,40 +56,31 @@ test('nor does it lift the abort of a release that never had a pod', async () =>
   expect([world.status.abort, world.state.revision]).toEqual([true, 2]);
 });
 
-/** What the pods that are not leaving have read. */
-const coloursOf = (world) =>
-  world
-    .all('Pod')
-    .filter(({ metadata, spec }) => !metadata.deletionTimestamp && spec.containers[0].envFrom)
-    .map(
-      ({ spec }) => world.object('ConfigMap', spec.containers[0].envFrom[0].configMapRef.name).data.colour,
-    );
-
 test('a freeze keeps new values from every pod, even those of a scale-up, and then lets them go', async () => {
-  const world = await Guarded.serving(tracking(blueGreen({ replicas: 1 })));
+  const world = await serving();
   await world.apply(policy({ freeze: { reason: 'INC-42' } }), settings('yellow'));
   await world.advance(65);
   await world.command('promote', { full: true });
   await world.scale(2);
   await world.advance(65);
-  expect([await world.closed(), coloursOf(world)]).toEqual([['freeze production'], ['red', 'red']]);
+  expect([await world.closed(), world.created]).toEqual([['freeze production'], ['red']]);
   await world.apply(policy({}));
   await world.advance(300);
-  expect(coloursOf(world)).toEqual(['yellow', 'yellow']);
+  expect(world.sizes).toEqual({ red: 0, yellow: 2 });
 });
 
 test('the hook runs once for new values, before any pod has them', async () => {
-  const world = await Guarded.serving(tracking(blueGreen({ replicas: 1 })));
+  const world = await serving();
   await world.apply(migrate);
   await world.annotate({ 'sluice/before-release': 'migrate' });
   await world.apply(settings('yellow'));
   await world.advance(65);
   await world.apply(relabelled('yellow'));
   await world.advance(65);
-  expect(coloursOf(world)).toEqual(['red']);
+  expect(world.created).toEqual([]);
   await world.endJobs('Complete');
   await world.advance(200);
-  expect([coloursOf(world), world.all('AnalysisRun').length]).toEqual([['yellow'], 1]);
+  expect([world.created, world.all('AnalysisRun').length]).toEqual([['yellow'], 1]);
 });
 
 describe.each([403, 500])('while every read of a ConfigMap gets a %i, a failed analysis', (status) => {
@@ -93,19 +88,17 @@ describe.each([403, 500])('while every read of a ConfigMap gets a %i, a failed a
     ['aborts', steps(50, 'pause'), { red: 50, yellow: 50 }],
     ['in the bake rolls back', steps(50), { yellow: 100 }],
   ])('%s', async (_, canarySteps, before) => {
-    const [metric, endless] = [prometheus(), structuredClone(successRate)];
+    const endless = structuredClone(successRate);
     delete endless.spec.metrics[0].count;
     const annotations = { [BAKE]: '30m' };
     const manifests = istioHosts({ replicas: 2, steps: canarySteps, analysis: bySuccessRate, annotations });
-    const world = await ConfigWorld.given([endless, ...tracking(manifests)], {
-      runner: { metrics: metric.metrics },
-    });
+    const world = await ConfigWorld.given([endless, ...tracking(manifests)]);
     await world.configure('yellow');
     await world.advance(120);
     refuse(world, { resource: 'configmaps', access: 'reads', status });
     await world.advance(30);
     expect(world.traffic()).toEqual(before);
-    metric.value = 0.5;
+    world.metric.value = 0.5;
     await world.advance(90);
     expect([world.status.abort, world.traffic()]).toEqual([true, { red: 100 }]);
   });

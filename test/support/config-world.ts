@@ -1,5 +1,6 @@
-import { TRACK_CONFIG } from '../../lib/core/kube/keys.ts';
-import { World, type WorldOptions } from './world.ts';
+import { AWAITS_COPIES, TRACK_CONFIG } from '../../lib/core/kube/keys.ts';
+import { Guarded } from '../gates/rig.ts';
+import type { WorldOptions } from './world.ts';
 
 /** The tag of an image whose colour is in the ConfigMap `settings`. */
 const TINTED = 'tinted';
@@ -33,10 +34,20 @@ export function tracking(manifests, ...envFrom: object[]) {
  * Shows the laws and the journal a tinted image as the colour that it reads, so that a release of values is judged as one
  * of images is. Pods that read the source itself are `plain`. It fails if a pod is made that lacks something it requires.
  */
-export class ConfigWorld extends World {
+export class ConfigWorld extends Guarded {
   /** What each pod read as it started, and what each ReplicaSet's copy held, by uid. */
   readonly #tints = new Map<string, string>();
   #stored;
+
+  constructor(options: WorldOptions = {}) {
+    super({ drive: 'notices', ...options });
+    // An empty ReplicaSet that only owns copies is no revision, so the laws judge it as made when its mark goes.
+    const see = this.laws.see.bind(this.laws);
+    this.laws.see = (change) => {
+      const { metadata, spec } = change.object;
+      if (!metadata.annotations?.[AWAITS_COPIES] || spec.replicas > 0) see(change);
+    };
+  }
 
   static override async given(manifests: object[], options?: WorldOptions) {
     const world = new ConfigWorld(options);
@@ -81,7 +92,9 @@ export class ConfigWorld extends World {
 
   #painted(object) {
     const podOf = ({ spec }) => spec?.template?.spec ?? spec;
-    if (!podOf(object)?.containers?.[0].image.endsWith(TINTED)) return object;
+    const { image, envFrom } = podOf(object)?.containers?.[0] ?? {};
+    // A hook's Job has the image, and reads nothing.
+    if (!image?.endsWith(TINTED) || !envFrom) return object;
     const painted = structuredClone(object);
     const [container] = podOf(painted).containers;
     container.image = container.image.replace(
