@@ -22,6 +22,7 @@ async function releaseOf(context: Context, subject: Subject, until: number): Pro
   const failure =
     facts.unread.get('replicaSets') ??
     facts.unread.get('workload') ??
+    facts.unread.get('config') ??
     facts.policies?.failure ??
     facts.approvals?.failure;
   if (failure) throw new Refusal(502, `what is to be approved cannot be read: ${failure}`);

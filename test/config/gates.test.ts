@@ -1,7 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { templateDigestOf } from '../../lib/core/gates/approvers.ts';
 import { BAKE } from '../../lib/core/kube/keys.ts';
-import { versioned, versionsOf } from '../../lib/core/model/template-config.ts';
 import { migrate, policy } from '../gates/rig.ts';
 import { blueGreen, istioHosts, steps } from '../support/builders.ts';
 import { ConfigWorld, settings, tracking } from '../support/config-world.ts';
@@ -15,6 +13,11 @@ const relabelled = (colour: string) => ({
 
 const serving = () => ConfigWorld.given(tracking(blueGreen({ replicas: 1 })), { drive: 'sweep' });
 
+function post(world, sender: string, route: string, body?: object) {
+  const path = `/clusters/default/namespaces/shop/${route}`;
+  return world.clock.run(world.runner.request({ method: 'POST', path, body: JSON.stringify(body), sender }));
+}
+
 /** New values wait for one approver. */
 async function held() {
   const world = await serving();
@@ -23,25 +26,31 @@ async function held() {
   await world.apply(settings('yellow'));
   await world.advance(120);
   expect([await world.closed(), world.created]).toEqual([['approval production'], []]);
-  const template = templateDigestOf(
-    versioned(world.embedded.get(world.ref).spec.template, versionsOf(world.state.config)),
-  );
-  return { world, approve: () => world.sign('ana', { template }) };
+  return { world, approve: () => post(world, 'ana', 'rollouts/web/approve') };
 }
 
 test('an approval is for the values that were waiting, and no others', async () => {
   const { world, approve } = await held();
-  await approve();
+  const { template } = await world.view();
+  await world.sign('ana', { template });
   await world.apply(settings('blue'));
   await world.advance(300);
   expect([await world.closed(), world.created]).toEqual([['approval production'], []]);
   // Stable's, and the waiting candidate's.
   expect(world.replicaSets).toHaveLength(2);
+  expect((await post(world, 'ana', 'rollouts/web/approve', { template })).statusCode).toBe(409);
+
+  const { lift } = refuse(world, { resource: 'configmaps', access: 'reads', status: 500 });
+  expect((await approve()).statusCode).toBe(502);
+  await lift();
+  expect((await approve()).statusCode).toBe(200);
+  await world.advance(200);
+  expect(world.traffic()).toEqual({ blue: 100 });
 });
 
 test('a new label on a source voids no approval', async () => {
-  const { world, approve } = await held();
-  await approve();
+  const { world } = await held();
+  await world.sign('ana', { template: (await world.view()).template });
   await world.apply(relabelled('yellow'));
   await world.advance(300);
   expect([world.status.phase, world.state.revision, world.created.length]).toEqual(['Healthy', 2, 1]);
@@ -54,6 +63,25 @@ test('nor does it lift the abort of a release that never had a pod', async () =>
   await world.advance(120);
   await world.step();
   expect([world.status.abort, world.state.revision]).toEqual([true, 2]);
+});
+
+test("a template's sender is the author of new values only until that template has been released", async () => {
+  const world = await serving();
+  const rollout = tracking(blueGreen({ replicas: 1, autoPromotionEnabled: false })).at(-1);
+  rollout.spec.template.spec.containers[0].args = ['--verbose'];
+  await post(world, 'bob', 'manifests', rollout);
+  const authors = [];
+  for (const colour of ['yellow', 'blue']) {
+    await world.configure(colour);
+    await world.advance(130);
+    authors.push([world.state.revision, world.state.author]);
+    await world.promote();
+    await world.advance(130);
+  }
+  expect(authors).toEqual([
+    [3, 'bob'],
+    [4, undefined],
+  ]);
 });
 
 test('a freeze keeps new values from every pod, even those of a scale-up, and then lets them go', async () => {

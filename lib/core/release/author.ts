@@ -2,7 +2,7 @@
 import { UNKNOWN_SENDER } from '../model/command.ts';
 import { ownProjectionIn } from '../model/projection.ts';
 import { sentOn, templateHashOf } from '../model/sent.ts';
-import type { State } from '../model/state.ts';
+import { isSettled, type State } from '../model/state.ts';
 import type { Facts } from '../snapshot/facts.ts';
 
 const known = (sender: string | undefined): string | undefined =>
@@ -24,6 +24,8 @@ export function withAuthor({ rollout, workload }: Facts, before: State, state: S
   const { origin } = sentOn(holder) ?? {};
   // kubectl leaves the annotation as it is, even when it changes the template and later changes it back.
   const unbroken = origin?.id !== state.origin || origin?.sender === state.author;
-  const holds = origin && unbroken && origin.template === templateHashOf(holder);
+  // New values under a template that is already out are not its sender's doing, and nothing says whose they are.
+  const reconfigured = isSettled(before) && before.config !== state.config && origin?.id === state.origin;
+  const holds = origin && unbroken && !reconfigured && origin.template === templateHashOf(holder);
   return { ...begun, author: holds ? known(origin.sender) : undefined, origin: origin?.id };
 }
