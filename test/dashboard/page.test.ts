@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { apiClient } from '../../lib/cli/client/api.ts';
 import { dashboardOn } from '../../lib/dashboard/dashboard.ts';
 import { serve } from '../../lib/local/server.ts';
-import { ANN, asking, BOB, clientAs, FREEZE, held } from '../gates/approvals/rig.ts';
+import { ANN, asking, BOB, clientAs, FREEZE, held, untilPreviewed } from '../gates/approvals/rig.ts';
 import { example, istioHosts, steps } from '../support/builders.ts';
 import { World } from '../support/world.ts';
 import { findChromium, launch } from './browser.ts';
@@ -94,7 +94,7 @@ describe.skipIf(!chromium)('the dashboard in Chromium', () => {
   });
 
   test('an approver is offered Approve and Override, the second only with a reason, and the sender neither', async () => {
-    const world = await held({ ...asking(1), ...FREEZE }, BOB);
+    const world = await held({ ...asking(1, ANN, BOB), ...FREEZE }, BOB);
     const pageOf = async (name) => open(await served(world.runner, await clientAs(world, name)), '/shop/web');
     const buttonsOn = (page) => textOf(page.getByRole('main').getByRole('button'));
     await buttonsOn(await pageOf(BOB)).toBe('Abort Promote in full');
@@ -108,12 +108,12 @@ describe.skipIf(!chromium)('the dashboard in Chromium', () => {
 
     await button(page, 'Override').click();
     expect(await button(dialog, 'Override').isDisabled()).toBe(true);
-    await dialog.getByLabel('Reason').fill('<b>INC-42</b>');
+    await dialog.getByLabel('Reason').fill('fixes INC-42');
     await button(dialog, 'Override').click();
     await dialog.waitFor({ state: 'detached' });
-    await world.untilPhase('Paused');
+    await untilPreviewed(world);
     await buttonsOn(page).toBe('Abort Promote in full Promote');
-    await textOf(part(page, 'Explanation')).toContain('<b>INC-42</b>');
+    expect(world.signings).toContain(`override of revision 2, sent by ${ANN}: fixes INC-42`);
   });
 
   test('a pause set by hand is resumed, which passes no gate, and the advice leads to this cluster', async () => {

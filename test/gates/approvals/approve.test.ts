@@ -16,6 +16,7 @@ import {
   MANAGERS,
   sendAs,
   session,
+  untilPreviewed,
 } from './rig.ts';
 
 const OVERRIDE = { override: true, reason: 'fixes INC-42' };
@@ -37,7 +38,7 @@ test('a release has no pod until two people approve, and each is stored and reco
   expect([await world.closed(), world.created]).toEqual([['approval production'], []]);
 
   await approveAs(world, BOB);
-  await world.untilPhase('Paused');
+  await untilPreviewed(world);
   expect(approversIn(world).sort()).toEqual([ANN, BOB]);
   expect(world.signings).toEqual([
     `approve of revision 2, sent by ${ANN}: CHG-1`,
@@ -131,7 +132,8 @@ test("an approval whose name another's has taken is not mistaken for given", asy
 });
 
 test('the gate counts no approval of the sender, an outsider, a twin, another template or another Rollout', async () => {
-  const world = await held(asking(2), BOB);
+  const listed = ['ann', 'Ann', 'bob', 'cat', 'dan', 'eve'].map((name) => session(name));
+  const world = await held(asking(2, ...listed), BOB);
   await world.sign(ANN);
   await world.sign(session('Ann'));
   await world.sign(BOB);
@@ -145,7 +147,7 @@ test('the gate counts no approval of the sender, an outsider, a twin, another te
   expect([await world.closed(), world.created]).toEqual([['approval production'], []]);
 
   await world.sign(session('cat'));
-  await world.untilPhase('Paused');
+  await untilPreviewed(world);
 });
 
 test('an approval stays with its template and an override with its revision, and neither is the other', async () => {
@@ -153,7 +155,7 @@ test('an approval stays with its template and an override with its revision, and
   await approveAs(world, ANN, OVERRIDE);
   expect(await world.closed()).toEqual(['approval production']);
   await approveAs(world, ANN);
-  await world.untilPhase('Paused');
+  await untilPreviewed(world);
   expect(world.signings).toEqual([
     `override of revision 2, sent by ${ANN}: fixes INC-42`,
     `approve of revision 2, sent by ${ANN}`,
@@ -207,7 +209,7 @@ describe('sluice approve', () => {
     expect((await sluice(world, 'approve web --override --reason INC-42', { open })).last).toMatch(
       /^overridden/,
     );
-    await world.untilPhase('Paused');
+    await untilPreviewed(world);
   });
 
   test('is refused if the template changes after it was printed, even under the same revision', async () => {

@@ -53,3 +53,10 @@ export async function clientAs({ runner: { deps } }: Guarded, name: string) {
   const context = { ...contextOf(deps, await deps.clusters.open('default')), guest: {} };
   return directClient(context, 'shop', { identify: async () => ({ name }) });
 }
+
+/** A release that a guard holds is Paused too, so the phase cannot tell. */
+export const untilPreviewed = (world: Guarded) =>
+  world.until(
+    () =>
+      world.status.pauseConditions?.some(({ reason }) => reason === 'BlueGreenPause') && world.sizes.yellow,
+  );
