@@ -16,6 +16,7 @@ const CORE_PARTS = [
   'manifest/',
   'routes/',
   'workload/',
+  'waves/',
   'gates/',
   'release/',
   'status/',

@@ -1,10 +1,10 @@
 /** One step, with no I/O, clock or chance: recover state, read commands, advance, govern, project status. */
 
 import { checksOf, unsettled } from './analysis/check/check.ts';
-import { bakeSecondsOf } from './gates/bake.ts';
 import type { Instant } from './kube/kube.ts';
 import type { Write } from './kube/write.ts';
 import type { Command } from './model/command.ts';
+import { bakeSecondsOf } from './model/guard.ts';
 import { ownProjectionIn } from './model/projection.ts';
 import { isOfState, withFailures } from './model/refusals.ts';
 import { STATE_VERSION, type State, storedIn } from './model/state.ts';
@@ -29,6 +29,7 @@ import { namesCopies } from './snapshot/config.ts';
 import { type Facts, factsOf } from './snapshot/facts.ts';
 import type { Snapshot } from './snapshot/snapshot.ts';
 import { invalidClaim } from './status/phase.ts';
+import { milestonesOf } from './waves/milestones.ts';
 import { adoptions } from './workload/replica-sets.ts';
 
 /** A change in a route counts against another writer only while Sluice itself has been asking for the same. */
@@ -85,6 +86,7 @@ function stepped(facts: Facts, stored: State | undefined, orphans: readonly Writ
   const next = {
     ...situation.state,
     v: formatOf(facts, situation.state),
+    milestones: milestonesOf(facts, situation.state),
     trials: hasTrials(facts, situation),
   };
   const state = withRules(facts, stored, numbered(stored, next, now));

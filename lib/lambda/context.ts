@@ -17,6 +17,8 @@ export function contextOf(deps: Deps, cluster: Cluster): Context {
     stepped,
     verify: deps.verify?.(cluster),
     alarms: deps.alarms?.(cluster),
+    fleet: async (name: string): Promise<Cluster | undefined> =>
+      deps.clusters.names.includes(name) ? deps.clusters.open(name) : undefined,
     announce: (announcements: readonly Announcement[]): Promise<void> =>
       announce({ ...deps, log }, announcements),
   };

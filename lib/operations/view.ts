@@ -14,6 +14,7 @@ import { withShownAlarms } from '../reconcile/alarms/asking.ts';
 import { recalledPlan } from '../reconcile/alb/questions.ts';
 import type { Context } from '../reconcile/context.ts';
 import { observe } from '../reconcile/step/observe.ts';
+import { withUpstreams } from '../reconcile/waves/upstreams.ts';
 import type { Identify } from './identity.ts';
 import { rolloutsOf } from './instance.ts';
 
@@ -34,7 +35,8 @@ export function notFound({ cluster, instanceId }: Context, { namespace, name }: 
 /** The next step, not taken. With `commanded`, all is read even of a Rollout at rest. */
 export async function planOf(context: Context, rollout: Rollout, commanded?: boolean): Promise<Plan> {
   const snapshot = await observe(context, rollout, { unread: new Map(), countedAt: 0, commanded });
-  return recalledPlan(await withShownAlarms(context, snapshot), context.cluster.serverTime());
+  const shown = await withUpstreams(context, await withShownAlarms(context, snapshot));
+  return recalledPlan(shown, context.cluster.serverTime());
 }
 
 /** Whichever controller has it. */

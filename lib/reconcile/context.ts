@@ -78,6 +78,8 @@ export interface Context {
   verify?: Verifier;
   /** Describes CloudWatch alarms in the cluster's own account and region. It must bound its own time. */
   alarms?(names: readonly string[]): Promise<Alarms>;
+  /** Opens a cluster that a `sluice/after` names, to be read. Undefined if there is none of that name. */
+  fleet?(name: string): Promise<Cluster | undefined>;
   /**
    * It steps beside an installation, as the CLI does on a kubeconfig. So it goes by the rules that the state records,
    * if any: their settle time, and this verifier if they ask balancers. With `standsIn`, the installation is down.

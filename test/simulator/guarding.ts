@@ -1,6 +1,5 @@
 /** Draws the gates that no promote opens: a Rollout's alarm, hook and bake, and what its operator and approvers do. */
 import { Random } from '../support/random.ts';
-import type { Action } from './history.ts';
 
 export const ALARM = 'web-5xx';
 
@@ -47,7 +46,7 @@ const PLOTS: { verb: string }[][] = [
 ];
 
 /** It has chance of its own, so that the other histories are the same with it or without. */
-export function guardingOf(seed: number, drawn: Action[]): { guarding?: Guarding; actions: Action[] } {
+export function guardingOf(seed: number, drawn: { verb: string }[]) {
   const random = new Random(seed + 2 ** 29);
   if (!random.chance(0.3)) return { actions: drawn };
   const plot = random.chance(0.35) && random.pick(PLOTS);
@@ -57,7 +56,7 @@ export function guardingOf(seed: number, drawn: Action[]): { guarding?: Guarding
     ...(random.chance(0.35) && { 'sluice/before-release': 'success-rate' }),
     ...(random.chance(plot ? 0.8 : 0.4) && { 'sluice/bake': random.pick(['40s', '8m', '8m']) }),
   };
-  const actionOf = ({ verb, ...given }, next: Action['next']) => ({
+  const actionOf = ({ verb, ...given }, next: object) => ({
     verb,
     ...detailsOf(verb, random),
     ...given,

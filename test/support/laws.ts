@@ -15,6 +15,7 @@ import { DEADLINE, hashOf, noteOf, numberOf, ownerOf, sizeOf, versionOf } from '
 import { Pods } from './laws/pods.ts';
 import { Release } from './laws/release.ts';
 import { type Access, restBreaches } from './laws/rest.ts';
+import type { Waves } from './laws/waves.ts';
 
 export interface Written extends Change {
   /** The field manager. "They bind Sluice's own writes". */
@@ -53,6 +54,7 @@ export class Laws {
   /** The ReplicaSets, by name, whose last write was refused; and '' if their list was. */
   readonly #refused = new Set<string>();
   #routes = '';
+  #cluster?: string;
   #hearsCommands: boolean;
   readonly #settleSeconds: number;
 
@@ -80,6 +82,12 @@ export class Laws {
   stakeOf(namespace: string, name: string, at: number) {
     const tracked = this.#rollouts.get(`rollout/${namespace}/${name}`);
     return stakeOf(this.#releaseOf(tracked, tracked.course.specs.at(-1), { at }));
+  }
+
+  /** This cluster is one of a fleet, whose waves are judged too. */
+  join(cluster: string, waves: Waves) {
+    this.#cluster = cluster;
+    this.#guards.waves = waves;
   }
 
   courseOf(namespace: string, name: string) {
@@ -144,6 +152,16 @@ export class Laws {
       this.#disturb(at);
     }
     this.#remember(change, before, after);
+    if (this.#guards.waves && object.kind !== 'Pod') this.#tellFleet(at);
+  }
+
+  #tellFleet(at: number) {
+    for (const tracked of this.#rollouts.values()) {
+      const { course, rollout } = tracked;
+      const { sole } = this.#releaseOf(tracked, course.specs.at(-1), { at });
+      const place = `${this.#cluster}/${course.namespace}/${rollout.metadata.name}`;
+      this.#guards.waves.see(place, course, sole && versionOf(sole.spec.template), at);
+    }
   }
 
   #remember(change: Written, before, after) {
@@ -212,6 +230,7 @@ export class Laws {
 
   #track(rollout) {
     const course = new Course(rollout.metadata.namespace);
+    course.isDoubted = () => this.#guards.waves?.mayHaveRejected(course);
     course.shown = rollout.status ?? {};
     // Nothing is known of the past of a release that is already under way.
     course.known = this.#hearsCommands && !course.shown.currentPodHash;

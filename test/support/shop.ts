@@ -31,6 +31,8 @@ export abstract class Shop {
   abstract readonly namespace: string;
   /** The owner's own connection. */
   abstract readonly cluster: Cluster;
+  /** As routes have it. */
+  readonly clusterName: string = 'default';
   /** That of the first Rollout applied. */
   name?: string;
   readonly network = new Network(0);
@@ -137,7 +139,7 @@ export abstract class Shop {
   }
 
   async #ask(method: string, route: string, body?: object) {
-    const path = `/clusters/default/namespaces/${this.namespace}/${route}`;
+    const path = `/clusters/${this.clusterName}/namespaces/${this.namespace}/${route}`;
     const reply = await this.request(method, path, body && JSON.stringify(body));
     if (reply.statusCode !== 200) throw new Error(`${route}: ${reply.statusCode} ${reply.body}`);
     return JSON.parse(reply.body);

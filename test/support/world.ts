@@ -4,6 +4,7 @@ import { refOf } from '../../lib/core/kube/kube.ts';
 import { EmbeddedCluster } from '../../lib/local/embedded/cluster.ts';
 import { createRunner } from '../../lib/local/runner.ts';
 import { VirtualClock } from '../../lib/local/virtual-clock.ts';
+import type { Waves } from './laws/waves.ts';
 import { Random } from './random.ts';
 import { missingRightOf } from './rbac.ts';
 import { Witness } from './witness.ts';
@@ -15,6 +16,8 @@ export interface WorldOptions {
    */
   drive?: 'notices' | 'watch' | 'sweep';
   settleSeconds?: number;
+  /** It is one cluster of several, and is given its runner later. */
+  fleet?: { name: string; clock: VirtualClock; waves: Waves };
   embedded?: Partial<ConstructorParameters<typeof EmbeddedCluster>[0]>;
   runner?: Partial<Parameters<typeof createRunner>[0]>;
 }
@@ -29,25 +32,48 @@ function fieldsOf({ body = '', isBase64Encoded = false } = {}) {
   }
 }
 
+/** One set of functions for these clusters. */
+export function runnerOf(worlds: World[], { drive = 'notices', settleSeconds = 10, runner }: WorldOptions) {
+  const error = (message, fields) => {
+    const { errors } = worlds.find(({ clusterName }) => clusterName === fields?.cluster) ?? worlds[0];
+    errors.push(`${message} ${JSON.stringify(fields ?? {})}`);
+  };
+  return createRunner({
+    clusters: worlds.map(({ connection }) => connection),
+    clock: worlds[0].clock,
+    random: new Random(1).next,
+    log: { info() {}, warn() {}, error },
+    settleSeconds,
+    watch: drive === 'watch',
+    ...(drive === 'sweep' && { queue: false }),
+    ...runner,
+  });
+}
+
 /**
  * The real handlers on the embedded cluster and a virtual clock. Every method that lets Sluice act throws if a law
  * was broken, an error was logged, or a request could have found no pod behind a proxy as late as the settle time.
  */
 export class World extends Witness {
   readonly namespace = 'shop';
-  readonly clock = new VirtualClock();
+  readonly clusterName: string;
+  readonly clock: VirtualClock;
   readonly embedded: EmbeddedCluster;
   readonly cluster;
-  readonly runner;
+  /** Sluice's own. */
+  readonly connection;
+  runner;
   /** Requests by Sluice that were not reads. */
   writes = 0;
   readonly #drive;
   #changed = false;
   #sending = false;
 
-  constructor({ drive = 'notices', settleSeconds = 10, embedded, runner }: WorldOptions = {}) {
+  constructor(options: WorldOptions = {}) {
+    const { drive = 'notices', settleSeconds = 10, embedded, fleet } = options;
     super(settleSeconds, { hearsCommands: true });
-    const { clock } = this;
+    const { name = 'default', clock = new VirtualClock() } = fleet ?? {};
+    [this.clusterName, this.clock] = [name, clock];
     this.#drive = drive;
     this.embedded = new EmbeddedCluster({ clock, ...embedded });
     this.embedded.onWrite(({ actor, before, after, at }) => {
@@ -73,32 +99,30 @@ export class World extends Witness {
         return reply;
       },
     };
-    const error = (message, fields) => this.errors.push(`${message} ${JSON.stringify(fields ?? {})}`);
-    this.runner = createRunner({
-      clusters: [connect('default', this.laws.guard(counted), clock)],
-      clock,
-      random: new Random(1).next,
-      log: { info() {}, warn() {}, error },
-      settleSeconds,
-      watch: drive === 'watch',
-      ...(drive === 'sweep' && { queue: false }),
-      ...runner,
-    });
-    for (const name of ['promote', 'abort'])
-      this.runner.handlers[name] = this.#overheard(this.runner.handlers[name]);
+    this.connection = connect(this.clusterName, this.laws.guard(counted), clock);
+    if (fleet) this.laws.join(fleet.name, fleet.waves);
+    else this.serveBy(runnerOf([this], options));
+    if (!fleet && drive !== 'notices') this.runner.start();
+  }
+
+  get isSluiceSending() {
+    return this.#sending;
+  }
+
+  serveBy(runner) {
+    for (const name of ['promote', 'abort']) runner.handlers[name] = this.#overheard(runner.handlers[name]);
     // Whoever takes the dependencies can send a command without a handler.
-    const { deps } = this.runner;
     const get = () => {
       this.laws.deafen();
-      return deps;
+      return runner.deps;
     };
-    Object.defineProperty(this.runner, 'deps', { get });
-    if (drive !== 'notices') this.runner.start();
+    this.runner = Object.defineProperty({ ...runner }, 'deps', { get });
   }
 
   /** Tells the laws of each command that a handler is given. */
   #overheard(handler) {
     return async (event, ...rest) => {
+      if (!event?.rawPath?.startsWith(`/clusters/${this.clusterName}/`)) return handler(event, ...rest);
       const [, namespace, name, verb] =
         /namespaces\/([^/]+)\/rollouts\/([^/]+)\/(\w+)$/.exec(event?.rawPath) ?? [];
       const command = { ...fieldsOf(event), verb, at: this.clock.now(), until: Infinity };
@@ -136,7 +160,7 @@ export class World extends Witness {
 
   /** One invocation for the Rollout, whether or not anything changed. */
   async step() {
-    const path = `/clusters/default/namespaces/${this.namespace}/rollouts/${this.name}/notice`;
+    const path = `/clusters/${this.clusterName}/namespaces/${this.namespace}/rollouts/${this.name}/notice`;
     const { statusCode, body } = await this.request('POST', path);
     if (statusCode !== 200 && this.rollout) this.errors.push(`notice: ${statusCode} ${body}`);
   }

@@ -39,7 +39,7 @@ export async function rejected(world, colour: string) {
 
 /** The reply to a command, whatever its status. */
 export async function send(world, verb: string, body?: object) {
-  const path = `/clusters/default/namespaces/${world.namespace}/rollouts/${world.name}/${verb}`;
+  const path = `/clusters/${world.clusterName}/namespaces/${world.namespace}/rollouts/${world.name}/${verb}`;
   const reply = await world.request('POST', path, body && JSON.stringify(body));
   await world.settle();
   return { status: reply.statusCode, detail: JSON.parse(reply.body).detail as string | undefined };

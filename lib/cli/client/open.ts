@@ -51,6 +51,16 @@ export async function openCluster(
   return clusterFromKubeconfig({ path: kubeconfig, context, byContext: true }, clock);
 }
 
+/** The kubeconfig's contexts stand for the clusters of the same names. Each is opened once. */
+function fleetOf(own: Cluster, { kubeconfig }: Connection, shell: Surroundings): Context['fleet'] {
+  const opened = new Map<string, Promise<Cluster | undefined>>([[own.name, Promise.resolve(own)]]);
+  return (context: string): Promise<Cluster | undefined> => {
+    const cluster = opened.get(context) ?? openCluster({ kubeconfig, context }, shell).catch(() => undefined);
+    opened.set(context, cluster);
+    return cluster;
+  };
+}
+
 /** For stepping on a kubeconfig, beside whatever functions there are and by their rules. */
 export async function openContext(
   connection: Connection,
@@ -76,7 +86,7 @@ export async function openContext(
   // The functions may verify though this shell does not. No SDK is loaded unless the state asks for it.
   const verify = verifierOf({ verifyAlb: true, eks: [] })?.(cluster);
   return {
-    context: { ...contextOf(deps, cluster), guest: { verify } },
+    context: { ...contextOf(deps, cluster), guest: { verify }, fleet: fleetOf(cluster, connection, shell) },
     namespace: connection.namespace ?? cluster.namespace,
     // The current context is named too: it may be another by the time that advice is followed.
     address: { kubeconfig: connection.kubeconfig, context: cluster.name, instanceId },

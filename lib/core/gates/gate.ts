@@ -1,4 +1,5 @@
 /** The one function through which every gate answers. A new kind is one file beside this, and one line in it. */
+
 import type { Guard } from '../model/guard.ts';
 import type { Gate } from '../strategy/strategy.ts';
 import { alarmAnswer } from './alarm.ts';
@@ -10,6 +11,7 @@ import { checkAnswer } from './check.ts';
 import { freezeAnswer } from './freeze.ts';
 import { pauseAnswer } from './pause.ts';
 import { policyAnswer } from './policy.ts';
+import { waveAnswer } from './wave.ts';
 import { windowAnswer } from './window.ts';
 
 export type AnyGate = Gate | Guard | { kind: 'background' } | { kind: 'bake' };
@@ -33,6 +35,8 @@ export function answerOf(gate: AnyGate, approach: Approach): Answer {
       return freezeAnswer(gate, approach);
     case 'window':
       return windowAnswer(gate, approach);
+    case 'wave':
+      return waveAnswer(gate, approach);
     case 'alarm':
       return alarmAnswer(gate, approach);
     case 'before-release':

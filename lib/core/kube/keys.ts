@@ -32,6 +32,7 @@ export const LEAVING = 'sluice/leaving';
 export const KEEP_PIN = 'sluice/keep-pin';
 /** On a Service: the other namespaces whose templates may call it. */
 export const OPEN_TO = 'sluice/open-to';
+export const AFTER = 'sluice/after';
 export const ALARMS = 'sluice/alarms';
 export const BEFORE_RELEASE = 'sluice/before-release';
 export const BAKE = 'sluice/bake';

@@ -70,7 +70,11 @@ export interface LabelSelector {
 
 export interface PodTemplate {
   metadata?: { labels?: Labels; annotations?: Labels; [field: string]: unknown };
-  spec?: { containers?: { name: string; image?: string }[]; [field: string]: unknown };
+  spec?: {
+    containers?: { name: string; image?: string }[];
+    initContainers?: { name: string; image?: string }[];
+    [field: string]: unknown;
+  };
 }
 
 export interface ReplicaSet extends KubeObject {

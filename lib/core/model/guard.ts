@@ -1,5 +1,8 @@
 import type { Window } from '../api/policy.ts';
-import type { Instant } from '../kube/kube.ts';
+import { secondsOf } from '../kube/duration.ts';
+import { BAKE } from '../kube/keys.ts';
+import type { Instant, KubeObject } from '../kube/kube.ts';
+import type { Wave } from './upstream.ts';
 
 /** A gate that a policy or an annotation puts before a whole release. No command and no edit to the steps passes one. */
 export type Guard =
@@ -9,6 +12,7 @@ export type Guard =
   /** Its `approvers` may override it. */
   | { kind: 'freeze'; policy: string; reason: string; until?: Instant; approvers: readonly string[] }
   | { kind: 'window'; policy: string; windows: readonly Window[]; approvers: readonly string[] }
+  | ({ kind: 'wave' } & Wave)
   | { kind: 'alarm'; alarm: string }
   | { kind: 'before-release'; template: string };
 
@@ -26,3 +30,7 @@ export type Alarms = ReadonlyMap<string, Alarm>;
 
 /** The names in a `sluice/alarms`. */
 export const alarmsIn = (list = ''): string[] => list.split(',').flatMap((name) => name.trim() || []);
+
+/** A duration that cannot be understood makes the spec invalid, and must not end a bake meanwhile. */
+export const bakeSecondsOf = ({ metadata }: KubeObject): number =>
+  secondsOf(metadata.annotations?.[BAKE] ?? 0) ?? Infinity;

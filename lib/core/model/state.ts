@@ -6,6 +6,7 @@ import { balancer } from './balancer.ts';
 import { refusal } from './refusals.ts';
 import { ROLES } from './route.ts';
 import { verdict } from './verdict.ts';
+import { milestone } from './version.ts';
 
 /** Format 2 is format 1 under a number that a Sluice with no guards refuses, for it would release past them. */
 export const STATE_VERSION = 2;
@@ -87,6 +88,8 @@ const state = z.object({
   config: z.string().optional(),
   /** The latest, newest first. */
   verdicts: z.array(verdict).optional(),
+  /** The versions that it has lately served and rejected, newest first, for those that follow it. */
+  milestones: z.array(milestone).optional(),
   /** In a state with no verdicts: revisions that were stable, latest first. Otherwise empty. */
   former: z.array(z.string()),
   /** The candidate became stable by a promotion, which an abort can still take back while it settles. */

@@ -2,17 +2,18 @@
 
 import { type Judged, lastAttempt, namesInStatus, objectOf } from '../analysis/check/check.ts';
 import { isFailure } from '../analysis/phase.ts';
-import { bakeSecondsOf } from '../gates/bake.ts';
 import { answerOf } from '../gates/gate.ts';
 import { PRESENT, shareOf } from '../governor/shares.ts';
 import { sameData } from '../kube/digest.ts';
 import type { ReleaseEvent } from '../kube/write.ts';
+import { bakeSecondsOf } from '../model/guard.ts';
 import { projectionIn } from '../model/projection.ts';
 import { withHash } from '../model/revision.ts';
 import { targetOf } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import type { Stage } from '../strategy/strategy.ts';
+import { bakedIn, unbakedIn } from '../waves/milestones.ts';
 import { evidentStableOf } from './belief.ts';
 import { awaitsProof, checkInputOf, hasBegun } from './checks.ts';
 import { abortOf, rollbackOf } from './commands.ts';
@@ -20,7 +21,7 @@ import { verdictEvent } from './events.ts';
 import { hasTimedOut, timeoutMessageOf } from './progress.ts';
 import { isStableLost } from './promote.ts';
 import { type Situation, situationOf } from './situation.ts';
-import { atStage, promoted, proven, regained, settled, withNewEpoch } from './transitions.ts';
+import { atStage, bakingAgain, promoted, proven, regained, settled, withNewEpoch } from './transitions.ts';
 import { revisionVerdictOf } from './verdicts.ts';
 import { stageAnswerOf } from './waits.ts';
 
@@ -90,7 +91,7 @@ function baked(facts: Facts, situation: Situation): Step | undefined {
   const back = failed && rollbackOf(facts, state, undefined, `it failed while baking: ${failed.cause}`);
   if (typeof back === 'object') return { state: back, judged: failed?.judged };
   const over = guarding.waits.length === 0 && facts.unread.size === 0;
-  return over ? { state: { ...state, bake: undefined } } : undefined;
+  return over ? { state: bakedIn(state) } : undefined;
 }
 
 /** Time at a guard does not count against the progress deadline, and a write from before it may still be under way. */
@@ -173,6 +174,9 @@ function nextStep(facts: Facts, situation: Situation): Step | undefined {
   if (failure || (facts.blind && !over)) return failure;
   const bars = withBars(facts, situation);
   if (bars) return { state: bars };
+  // A release that has been taken back cut stable's bake short.
+  if (isSettled(state) && state.bake === undefined && unbakedIn(state))
+    return { state: bakingAgain(state, now) };
   if (over) return state.bake === undefined ? undefined : baked(facts, situation);
   // A first deploy under a guard is stable once it has been let in.
   if (state.stable === '')

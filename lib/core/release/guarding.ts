@@ -18,7 +18,7 @@ export interface Guarding {
   failure?: string;
   /** The hook, until the candidate has a ReplicaSet. */
   hook?: Judged;
-  /** An alarm could end the release at any time, so it is never at rest. */
+  /** An alarm or an upstream could end the release at any time, so it is never at rest. */
   watchful: boolean;
   exposed: boolean;
 }
@@ -40,7 +40,10 @@ function gatesAt({ guards }: Facts, state: State): readonly AnyGate[] {
   if (!isSettled(state)) return guards;
   if (state.bake === undefined) return [];
   // A policy that cannot be read may name an alarm.
-  return [{ kind: 'bake' }, ...guards.filter(({ kind }) => kind === 'alarm' || kind === 'policy')];
+  return [
+    { kind: 'bake' },
+    ...guards.filter(({ kind }) => kind === 'alarm' || kind === 'wave' || kind === 'policy'),
+  ];
 }
 
 export function guardingOf(facts: Facts, state: State, observed: Observed): Guarding {
@@ -55,7 +58,7 @@ export function guardingOf(facts: Facts, state: State, observed: Observed): Guar
     waits: answers.flatMap((answer) => (answer.kind === 'wait' && answer.wait) || []),
     failure: answers.find((answer) => answer.kind === 'fail')?.cause,
     hook,
-    watchful: gates.some(({ kind }) => kind === 'alarm'),
+    watchful: gates.some(({ kind }) => kind === 'alarm' || kind === 'wave'),
     exposed,
   };
 }

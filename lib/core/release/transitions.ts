@@ -97,6 +97,13 @@ export function promoted(
   };
 }
 
+/** Under a new background analysis. */
+export const bakingAgain = (state: State, now: Instant): State => ({
+  ...state,
+  bake: now,
+  attempts: [state.attempts[0], state.attempts[1] + 1],
+});
+
 /** A good revision takes stable's place, and stable is rejected. So is a candidate that is neither. */
 export function rolledBack(
   state: State,

@@ -3,6 +3,7 @@ import { ALARMS, BEFORE_RELEASE } from '../kube/keys.ts';
 import { instantOf, type KubeObject } from '../kube/kube.ts';
 import { alarmsIn, type Guard } from '../model/guard.ts';
 import { matches, rulesIn } from '../model/policy.ts';
+import { wavesOf } from '../model/upstream.ts';
 import type { Snapshot } from './snapshot.ts';
 
 /** `anyApprovers` are those of every policy that matches. They stand in where a freeze lists none of its own. */
@@ -34,6 +35,7 @@ export function guardsOf({
   ]);
   const template = rollout.metadata.annotations?.[BEFORE_RELEASE];
   return [
+    ...wavesOf(rollout).map((wave): Guard => ({ kind: 'wave', ...wave })),
     ...(policies?.failure ? [{ kind: 'policy', problem: policies.failure } as const] : []),
     ...matching.flatMap((policy) => guardsIn(policy, approvers)),
     ...[...alarms].map((alarm): Guard => ({ kind: 'alarm', alarm })),

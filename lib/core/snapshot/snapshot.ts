@@ -6,6 +6,7 @@ import type { Balancer } from '../model/balancer.ts';
 import type { Alarms, Asked } from '../model/guard.ts';
 import type { Failure } from '../model/refusals.ts';
 import type { RouteId } from '../model/route.ts';
+import type { Upstreams } from '../model/upstream.ts';
 import type { AlbGroups } from '../routers/alb/status.ts';
 import type { RouterInput } from '../routers/router.ts';
 import type { Config } from './config.ts';
@@ -36,9 +37,10 @@ export interface Snapshot {
   checkObjects: CheckObjects;
   /** All that the cluster has. */
   policies?: Asked<readonly ReleasePolicy[]>;
-  /** These two are read only for a guard that is about to be asked. */
+  /** These three are read only for a guard that is about to be asked. */
   approvals?: Asked<readonly ReleaseApproval[]>;
   alarms?: Asked<Alarms>;
+  upstreams?: Upstreams;
   /** What the analyses lack, if that has been asked. It is only for a plan that is `opening`. */
   lacks?: readonly string[];
   /**

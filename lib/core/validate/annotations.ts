@@ -2,15 +2,18 @@ import { MAX_ALARMS } from '../api/policy.ts';
 import type { Rollout } from '../api/rollout.ts';
 import { secondsOf } from '../kube/duration.ts';
 import * as keys from '../kube/keys.ts';
-import { type Problem, quoted, when } from '../kube/problem.ts';
+import { type FieldPath, type Problem, quoted, when } from '../kube/problem.ts';
 import { nearestOf } from '../kube/spelling.ts';
 import { alarmsIn } from '../model/guard.ts';
 import { SOURCE } from '../model/source.ts';
+import { entriesIn, MAX_WAVES, waveIn } from '../model/upstream.ts';
+import { VERSION } from '../model/version.ts';
 import { configProblems } from './config.ts';
 
-const { ALARMS, BAKE, BEFORE_RELEASE, SETTLE_SECONDS, STANDBY_REPLICAS, STOP_DELAY_SECONDS } = keys;
+const { AFTER, ALARMS, BAKE, BEFORE_RELEASE, SETTLE_SECONDS, STANDBY_REPLICAS, STOP_DELAY_SECONDS } = keys;
 const CONFIG_SETTINGS = [keys.TRACK_CONFIG, keys.UNTRACKED_CONFIG];
 const SETTINGS = [
+  AFTER,
   ALARMS,
   BAKE,
   BEFORE_RELEASE,
@@ -24,6 +27,19 @@ const SETTINGS = [
 export const OWN_ANNOTATIONS: readonly string[] = [...Object.values(keys), SOURCE].filter(
   (key) => /^sluice(\.dev)?\//.test(key) && !SETTINGS.includes(key),
 );
+
+function waveProblems(path: FieldPath, list: string): Problem[] {
+  const entries = entriesIn(list);
+  const remedy = 'write each as CLUSTER/NAMESPACE/NAME, like "staging/shop/web for 2h, eu/shop/web"';
+  if (entries.length === 0 || entries.length > MAX_WAVES)
+    return when(true, path, `must name 1 to ${MAX_WAVES} Rollouts`, remedy);
+  const named = entries.map((entry) => waveIn(entry)?.upstream);
+  return entries.flatMap((entry, index) =>
+    named[index]
+      ? when(named.indexOf(named[index]) < index, path, `names ${named[index]} twice`, 'keep one')
+      : when(true, path, `cannot have ${quoted(entry)}`, remedy),
+  );
+}
 
 function problemsOfAnnotation(key: string, value: string, blueGreen: boolean): Problem[] {
   const path = ['metadata', 'annotations', key];
@@ -64,6 +80,9 @@ function problemsOfAnnotation(key: string, value: string, blueGreen: boolean): P
       `write the names of 1 to ${MAX_ALARMS} CloudWatch alarms, with commas between`,
     );
   }
+  if (key === AFTER) return waveProblems(path, value);
+  if (key === VERSION)
+    return when(true, path, 'has no effect here', 'move it to spec.template.metadata.annotations');
   if (OWN_ANNOTATIONS.includes(key) || CONFIG_SETTINGS.includes(key)) return [];
   const nearest = nearestOf(key, SETTINGS);
   const remedy = nearest ? `did you mean "${nearest}"?` : `use one of ${SETTINGS.join(', ')}`;

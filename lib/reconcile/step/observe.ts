@@ -61,6 +61,7 @@ export interface Reading {
   leadsAt?: number;
   /** CloudWatch's latest answer. */
   alarms?: Snapshot['alarms'];
+  upstreams?: Snapshot['upstreams'];
 }
 
 /** A stepper that may not list bindings must not forget a balancer that only they show. */

@@ -17,6 +17,7 @@ import type { Snapshot } from '../../core/snapshot/snapshot.ts';
 import { withAlarms } from '../alarms/asking.ts';
 import type { Context, Outcome, Subject } from '../context.ts';
 import { subjectKey, subjectOf } from '../subjects.ts';
+import { withUpstreams } from '../waves/upstreams.ts';
 import { announce } from './announce.ts';
 import { type Applied, applyWrites } from './apply.ts';
 import { Failures } from './failures.ts';
@@ -150,7 +151,8 @@ export class Stepper {
       await this.#forget();
     if (this.#snapshot || !this.#rollout) return this.#snapshot;
     const seen = await observe(this.#context, this.#rollout, this.#reading);
-    this.#snapshot = await withAlarms(this.#context, seen, this.#reading);
+    const alarmed = await withAlarms(this.#context, seen, this.#reading);
+    this.#snapshot = await withUpstreams(this.#context, alarmed, this.#reading);
     this.#confirmed = false;
     return this.#snapshot;
   }

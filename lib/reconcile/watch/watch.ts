@@ -11,8 +11,9 @@ import type { Context, Subject } from '../context.ts';
 import { ownerOf, queriesOf, queryKey, subjectOf } from '../subjects.ts';
 import type { SweepOptions, SweepReport } from '../sweep/round.ts';
 import { Round } from '../sweep/round.ts';
-import { type Survey, safeAttentionOf } from '../sweep/survey.ts';
+import { type Attention, type Survey, safeAttentionOf } from '../sweep/survey.ts';
 import { type TimeLimit, timeLimit } from '../time-limit.ts';
+import type { Followers } from '../waves/followers.ts';
 import { Dependents } from './dependents.ts';
 import { Guarded } from './guarded.ts';
 import { Inbox } from './inbox.ts';
@@ -21,6 +22,7 @@ import { currentVersion, follow, type Stream } from './stream.ts';
 export interface WatchOptions extends Omit<SweepOptions, 'namespaces'> {
   /** When the streams close. Steps under way may go on to `until`. */
   watchUntil: number;
+  followers?: Followers;
 }
 
 /**
@@ -92,7 +94,7 @@ class Watcher {
       until,
       rollout: (rollout, attention): void => {
         this.#dependents.link(rollout, attention);
-        this.#guarded.see(rollout, attention);
+        this.#link(rollout, attention);
         this.#inbox.forget(subjectOf('Rollout', rollout));
       },
       policy: (policy): void => {
@@ -190,8 +192,22 @@ class Watcher {
     });
   }
 
+  #link(rollout: KubeObject, attention: Attention): void {
+    const subject = subjectOf('Rollout', rollout);
+    const wake = (): void => {
+      if (!this.#limit.signal.aborted) this.#round.pool.add(subject, 'edited');
+    };
+    this.#guarded.see(rollout, attention);
+    this.#options.followers?.link(
+      this.#context.cluster.name,
+      rollout,
+      attention.kind === 'resting' ? undefined : wake,
+    );
+  }
+
   #seeRollout(rollout: Rollout, deleted: boolean): void {
     const subject = subjectOf('Rollout', rollout);
+    this.#options.followers?.tell(this.#context.cluster.name, rollout, deleted);
     if (deleted) {
       this.#dependents.unlink(subject);
       this.#guarded.forget(subject);
@@ -199,7 +215,7 @@ class Watcher {
       return;
     }
     const attention = safeAttentionOf(rollout);
-    this.#guarded.see(rollout, attention);
+    this.#link(rollout, attention);
     this.#inbox.deliver(subject, rollout, attention.kind === 'urgent' ? 'urgent' : 'edited', true);
     this.#openLate(this.#dependents.link(rollout, attention));
   }

@@ -49,6 +49,8 @@ export class Course {
   deleted = false;
   /** An alarm has fired. */
   alarmed = false;
+  /** An upstream could have rejected its version. */
+  isDoubted = () => false;
   /** The last promotion that status showed: when, and from which hash. A rollback is none. */
   promotion?: { at: number; from: string };
   /** The hashes that have had all the traffic, latest last. */
@@ -189,11 +191,15 @@ export class Course {
   }
 
   /** Law 6: "A command applies at most once." A failed run aborts once too, and a progress deadline or an alarm at any time. */
-  #causesOfAborts() {
+  ownCausesOfAborts() {
     if (this.alarmed || this.specs.some(({ progressDeadlineAbort }) => progressDeadlineAbort))
       return Infinity;
     const asked = this.commands.filter(({ verb }) => verb === 'abort' || verb === 'rollback');
     return asked.length + [...this.runs.values()].filter(hasFailed).length;
+  }
+
+  #causesOfAborts() {
+    return this.isDoubted() ? Infinity : this.ownCausesOfAborts();
   }
 
   serves(hash: string) {

@@ -1,5 +1,7 @@
 /** Law 7 for the gates that no promote opens: what policies, approvals and alarms said, and when. */
+
 import type { Course } from './course.ts';
+import type { Waves } from './waves.ts';
 
 /** Sluice tells the time by the API server's `Date` header, which has whole seconds. */
 const CLOCK_MS = 2000;
@@ -18,7 +20,13 @@ function isWithin({ days, from, to, timeZone = 'UTC' }, at: number) {
   return (from < to ? from <= time && time < to : from <= time || time < to) && (days?.includes(day) ?? true);
 }
 
+const isListed = (patterns: string[], name: string) =>
+  patterns.some((pattern) =>
+    new RegExp(`^${pattern.replace(/[^\w*]/g, '\\$&').replaceAll('*', '.*')}$`).test(name),
+  );
+
 export class Guards {
+  waves?: Waves;
   /** Oldest first. */
   readonly #past: Rules[] = [{ from: -Infinity, policies: new Map() }];
   readonly #signed: { version: string; approver: string; override?: boolean }[] = [];
@@ -47,7 +55,11 @@ export class Guards {
   /** A freeze may have ended by itself, or a window have opened or closed, or an alarm have changed. */
   mayHaveChangedSince(at: number) {
     const { from, policies } = this.#past.at(-1);
-    return from >= at || [...policies.values()].some(({ spec }) => spec.freeze?.until || spec.windows);
+    return (
+      this.waves !== undefined ||
+      from >= at ||
+      [...policies.values()].some(({ spec }) => spec.freeze?.until || spec.windows)
+    );
   }
 
   *#closedAt({ policies, alarms }: Rules, course: Course, version: string, at: number) {
@@ -58,12 +70,12 @@ export class Guards {
       .filter(({ match }) => !match?.labels && (match?.namespaces?.includes(course.namespace) ?? true));
     const listed = specs.flatMap(({ approvals }) => approvals?.approvers ?? []);
     // "A listed approver may override for one revision"
-    const overridden = signed.some(({ override, approver }) => override && listed.includes(approver));
+    const overridden = signed.some(({ override, approver }) => override && isListed(listed, approver));
     for (const { freeze, windows, approvals } of specs) {
       if (freeze && !(Date.parse(freeze.until) <= at) && !overridden) yield 'a freeze';
       if (windows && !windows.some((window) => isWithin(window, at)) && !overridden) yield 'a window';
       const given = signed.filter(
-        ({ override, approver }) => !override && approvals?.approvers.includes(approver),
+        ({ override, approver }) => !override && isListed(approvals?.approvers ?? [], approver),
       );
       if (approvals && new Set(given.map(({ approver }) => approver)).size < (approvals.count ?? 1))
         yield 'an approval';
@@ -75,6 +87,8 @@ export class Guards {
 
   /** One that was closed to this version all the time from `since`, when the writer began to read, to `now`. */
   closedOf(course: Course, version: string, since: number, now: number) {
+    const upstream = this.waves?.closedOf(course, version, since, now);
+    if (upstream) return `the wave of ${upstream}`;
     const moments = [now + CLOCK_MS];
     for (let at = since - CLOCK_MS; at < now; at += 30_000) moments.push(at);
     const [first, ...rest] = this.#past

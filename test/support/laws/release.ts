@@ -192,6 +192,15 @@ export class Release {
     return Math.max(...versions.map((version) => this.shareOf(set, version, views, true)));
   }
 
+  /** The ReplicaSet that has all the traffic, if one has. */
+  get sole() {
+    const { replicaSets } = this.facts;
+    const [only, other] = replicaSets.filter(
+      (set) => (this.surges ? sizeOf(set) : this.mainShareOf(set)) > 0,
+    );
+    return other ? undefined : only;
+  }
+
   /** The routings of the last `ms`, oldest first. */
   recent(ms: number) {
     return this.facts.network.routingsSince(this.facts.now - ms);

@@ -10,6 +10,7 @@ import { isUnwatched, readAlarms, withLastAlarms } from '../../../reconcile/alar
 import type { Context } from '../../../reconcile/context.ts';
 import { observe } from '../../../reconcile/step/observe.ts';
 import { reconcile } from '../../../reconcile/step/reconcile.ts';
+import { withUpstreams } from '../../../reconcile/waves/upstreams.ts';
 import type { Name } from '../client.ts';
 
 /** With no watch and no queue, the functions still sweep each minute. */
@@ -50,7 +51,10 @@ export function rolloutStandIn(): (context: Context, name: Name, measuring: bool
     if (behind && clock.now() - heldAt < ASK_AGAIN_MS) return false;
     // With no rules stored, no function has ever stepped it, and there is none to wait for.
     if (state?.rules && state.seq !== own) {
-      const snapshot = await withHeardAlarms(context, await observe(context, rollout));
+      const snapshot = await withUpstreams(
+        context,
+        await withHeardAlarms(context, await observe(context, rollout)),
+      );
       const next = plan(snapshot, cluster.serverTime());
       if (next.writes.length === 0 && !state.lacks?.includes(UNCHECKED)) {
         due = undefined;
