@@ -42,15 +42,18 @@ describe('the OpenAPI document', () => {
   );
 });
 
-test('the example policy lets a team use every route in its namespace, and none outside', () => {
-  const [{ Resource }] = JSON.parse(fileAt('examples/aws/team-policy.json')).Statement;
+test.each([
+  ['team', Object.keys(ROUTES)],
+  ['approver', ['list', 'get', 'approve']],
+])('the example %s policy allows its routes in its namespace, and none outside', (role, routes) => {
+  const [{ Resource }] = JSON.parse(fileAt(`examples/aws/${role}-policy.json`)).Statement;
   // In IAM, `*` matches slashes too.
   const patterns = Resource.map((arn) => new RegExp(`^${arn.split('$default/')[1].replaceAll('*', '.*')}$`));
   const allowed = (prefix) =>
     Object.values(ROUTES).filter(({ method, path }) =>
       patterns.some((pattern) => pattern.test(method + prefix + path.replace('{name}', 'shop'))),
     );
-  expect(allowed(SHOP)).toEqual(Object.values(ROUTES));
+  expect(allowed(SHOP)).toEqual(routes.map((name) => ROUTES[name]));
   for (const other of ['prod/namespaces/shop-eu', 'prod/namespaces/-', 'test/namespaces/shop'])
     expect(allowed(`/clusters/${other}`)).toEqual([]);
 });

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { APPROVAL } from '../../../lib/core/api/policy.ts';
 import { isListed, personOf } from '../../../lib/core/gates/approvers.ts';
+import { rulesFor } from '../../../lib/operations/rules.ts';
 import { sluice } from '../../cli/rig.ts';
 import { policy } from '../rig.ts';
 import {
@@ -103,6 +104,18 @@ describe('a refusal says why, and writes nothing', () => {
     expect(await refusal(world, ANN)).toMatch(/^409 .*is aborted/);
     await world.annotate({ 'sluice/bake': 'soon' });
     expect(await refusal(world, ANN)).toMatch(/^409 .*invalid spec/);
+  });
+
+  test('while what is to be approved cannot be read', async () => {
+    const world = await held(asking(1));
+    world.tolerate.errors = true;
+    for (const resource of ['replicasets', 'releasepolicies', 'releaseapprovals']) {
+      world.embedded.intercept = ({ path }) =>
+        path.includes(resource)
+          ? { status: 500, headers: {}, body: '{"message":"etcd is down"}' }
+          : undefined;
+      expect(await refusal(world, ANN)).toMatch(/^502 .*cannot be read.*etcd is down/);
+    }
   });
 
   test('to manifests that hold an approval or a policy', async () => {
@@ -230,6 +243,21 @@ describe('sluice approve', () => {
     expect([err, approversIn(world)]).toEqual([expect.stringContaining('does not say who you are'), []]);
   });
 });
+
+test.each([
+  [200, '{"resources":[{"kind":"ValidatingWebhookConfiguration"}]}', false],
+  [200, '{"resources":[{"kind":"ValidatingAdmissionPolicyBinding"}]}', true],
+  [503, '', true],
+])(
+  'after a discovery of %i %s, an install has the admission policy and the role that needs it: %s',
+  async (status, body, has) => {
+    const rules = await rulesFor({ send: async () => ({ status, body }) });
+    const names = rules
+      .map(({ metadata }) => metadata.name)
+      .filter((name) => name.startsWith('sluice-approv'));
+    expect(names).toEqual(has ? ['sluice-approvals', 'sluice-approvals', 'sluice-approver'] : []);
+  },
+);
 
 test('once an hour, tick deletes the approvals that are spent and no other', async () => {
   const world = await held({ ...asking(1), ...FREEZE });
