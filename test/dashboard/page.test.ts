@@ -4,6 +4,7 @@ import { apiClient } from '../../lib/cli/client/api.ts';
 import { dashboardOn } from '../../lib/dashboard/dashboard.ts';
 import { serve } from '../../lib/local/server.ts';
 import { ANN, asking, BOB, clientAs, FREEZE, held, untilPreviewed } from '../gates/approvals/rig.ts';
+import { Guarded, policy } from '../gates/rig.ts';
 import { example, istioHosts, steps } from '../support/builders.ts';
 import { World } from '../support/world.ts';
 import { findChromium, launch } from './browser.ts';
@@ -162,6 +163,27 @@ describe.skipIf(!chromium)('the dashboard in Chromium', () => {
       expect([world.status.phase, world.rollout.metadata.resourceVersion]).toEqual(['Paused', before]);
     },
   );
+
+  test('a gate is shown from its answer, as text, and so is the cause of a rollback while baking', async () => {
+    const world = await Guarded.serving(example('bake'));
+    const { url } = await served(world.runner, undefined);
+    const client = apiClient({ url, cluster: 'default', namespace: 'shop' });
+    await world.apply(policy({ freeze: { reason: '<b>INC-42</b>' } }));
+    await world.release('yellow');
+    await world.advance(60);
+    const page = await open(await served(world.runner, client), '/shop/orders');
+    const explanation = () => textOf(part(page, 'Explanation'));
+    await explanation().toMatch(/Waiting for a freeze to end: .*<b>INC-42<\/b>.*Waiting for an alarm: alarm orders-5xx does not exist/);
+
+    world.alarms['orders-5xx'] = 'OK';
+    await world.apply(policy({}));
+    await world.untilPhase('Healthy');
+    await explanation().toMatch(/Waiting for a bake to end: revision 2 is baking until \S+ ends in \d+m/);
+
+    world.alarms['orders-5xx'] = 'ALARM';
+    await world.advance(60);
+    await explanation().toContain('rolled back from revision 2 to 1, for it failed while baking: alarm orders-5xx fired');
+  });
 
   test('the keyboard alone cancels, aborts and retries', async () => {
     const { world, page } = await paused(example('standby'));

@@ -69,6 +69,13 @@ export const busEvent = (source: string, type: string, detail: object) => ({
 
 export const scheduledEvent = () => busEvent('aws.events', 'Scheduled Event', {}) as ScheduledEvent;
 
+export const alarmEvent = (alarmName: string) =>
+  busEvent('aws.cloudwatch', 'CloudWatch Alarm State Change', {
+    alarmName,
+    state: { value: 'ALARM', reason: 'Threshold Crossed' },
+    previousState: { value: 'OK' },
+  });
+
 export const s3Event = (object: { key: string; 'version-id': string; sequencer: string; etag?: string }) =>
   busEvent('aws.s3', 'Object Created', {
     version: '0',

@@ -1,7 +1,8 @@
 import { parse } from 'yaml';
+import { alarmEvent } from '../lambda/events.ts';
+import { Guarded, migrate } from '../gates/rig.ts';
 import { alb, basicCanary, blueGreen, istioHosts, istioSubsets, steps } from './builders.ts';
 import { ConfigWorld, tracking } from './config-world.ts';
-import { World } from './world.ts';
 
 /**
  * A transcript is a list of blocks: comments, a command, `----`, then every write and wait that it caused.
@@ -16,6 +17,7 @@ const BUILDERS = {
   alb,
 };
 
+const NOTICES = { drive: 'notices' } as const;
 const NEVER_BY_ITSELF_MS = 1e9;
 
 function manifestsOf(text: string) {
@@ -25,9 +27,9 @@ function manifestsOf(text: string) {
 }
 
 function worldOf(text: string) {
-  if (text === 'nothing') return new World();
+  if (text === 'nothing') return new Guarded(NOTICES);
   const [, tracked] = text.match(/^tracking (.*)$/s) ?? [];
-  return tracked ? ConfigWorld.given(tracking(manifestsOf(tracked))) : World.given(manifestsOf(text));
+  return tracked ? ConfigWorld.given(tracking(manifestsOf(tracked))) : Guarded.serving(manifestsOf(text), NOTICES);
 }
 
 function merge(target, patch) {
@@ -40,14 +42,14 @@ function merge(target, patch) {
 
 const secondsOf = (text: string) => Number.parseInt(text, 10) * ({ m: 60, h: 3600 }[text.at(-1)] ?? 1);
 
-const setReady = (ready: boolean) => (world: World, text: string) => {
+const setReady = (ready: boolean) => (world: Guarded, text: string) => {
   const [colour, count] = text.split(' ');
   world.tolerate.gaps ||= !ready;
   return world.setReady(colour, ready, count ? Number(count) : undefined);
 };
 
 /** Any other word is a route of the API, with YAML for its body. */
-const COMMANDS: Record<string, (world: World, text: string) => unknown> = {
+const COMMANDS: Record<string, (world: Guarded, text: string) => unknown> = {
   apply: (world, text) =>
     text.split(/\s/)[0] in BUILDERS ? world.apply(manifestsOf(text)) : world.release(text),
   edit: (world, text) => world.edit((rollout) => merge(rollout.spec, parse(text))),
@@ -62,9 +64,19 @@ const COMMANDS: Record<string, (world: World, text: string) => unknown> = {
   advance: (world, text) => world.advance(secondsOf(text)),
   configure: (world: ConfigWorld, text) => world.configure(text),
   step: (world) => world.step(),
+  annotate: (world, text) => world.annotate(parse(text)),
+  // With the event that EventBridge would send.
+  alarm: async (world, text) => {
+    const [alarmName, state] = text.split(' ');
+    world.alarms[alarmName] = state;
+    await world.clock.run(world.runner.handlers.tick(alarmEvent(alarmName)));
+    await world.settle();
+  },
+  'add-migration': (world) => world.apply(migrate),
+  'end-jobs': (world, text) => world.endJobs(text),
 };
 
-async function run(world: World, verb: string, text: string, withEvents: boolean) {
+async function run(world: Guarded, verb: string, text: string, withEvents: boolean) {
   const start = world.clock.now();
   const lines = [];
   world.journal.length = 0;
@@ -87,7 +99,7 @@ async function run(world: World, verb: string, text: string, withEvents: boolean
 /** Runs the commands of a transcript, with the laws checked after every write, and returns it as it now reads. */
 export async function replay(transcript: string) {
   const blocks = [];
-  let world: World;
+  let world: Guarded;
   let withEvents = false;
   for (const block of transcript.trim().split(/\n\n+/)) {
     const [head] = block.split('\n----');

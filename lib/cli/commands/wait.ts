@@ -15,6 +15,7 @@ import { explanationLines } from './get.ts';
 interface WaitOptions extends Connection, Output, Wanted {
   timeout: number;
   pastPromotion?: boolean;
+  bake?: boolean;
   readOnly?: boolean;
 }
 
@@ -46,6 +47,9 @@ export async function wait(shell: Shell, name: string, options: WaitOptions): Pr
     revision = (options.image === undefined ? revision : undefined) ?? revisionOf(view, options) ?? revision;
     verdict = verdictOf(view, revision);
     if (verdict === 'awaitingPromotion' && options.pastPromotion) verdict = undefined;
+    // The only gates that a Healthy release has are those of its bake.
+    if (verdict === 'healthy' && options.bake && view.waitingFor.some(({ kind }) => kind === 'gate'))
+      verdict = undefined;
     // If nothing else steps it, leaving now would leave the traffic on the aborted revision.
     const retreating = verdict === 'aborted' && hasStable(view) && !isBackOnStable(view);
     // Nor may it end on a step that nobody has taken, and that nobody may take once it has left.

@@ -1,3 +1,4 @@
+import bake from '../../../examples/bake.yaml';
 import failedAnalysis from '../../../examples/failed-analysis.yaml';
 import keptCanary from '../../../examples/kept-canary.yaml';
 import smallPreview from '../../../examples/small-preview.yaml';
@@ -7,6 +8,7 @@ import strategyCanary from '../../../examples/strategy-canary.yaml';
 import thirdVersion from '../../../examples/third-version.yaml';
 
 const EXAMPLES = {
+  bake,
   'failed-analysis': failedAnalysis,
   'kept-canary': keptCanary,
   'small-preview': smallPreview,

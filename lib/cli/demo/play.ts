@@ -1,11 +1,12 @@
+import type { Alarm } from '../../core/model/guard.ts';
 import type { RolloutView } from '../../core/model/view.ts';
 import { emptyTally } from '../../local/traffic/proxy.ts';
 import { viewOf } from '../../operations/view.ts';
 import type { RevisionView } from '../show/marks.ts';
-import type { Line } from '../terminal/text.ts';
+import { type Line, toned } from '../terminal/text.ts';
 import { colourOf, type Example, manifestsOf } from './examples.ts';
-import { NAMESPACE, type Sandbox } from './sandbox.ts';
-import { actionOf, type Counts, type Layout, Table } from './table.ts';
+import { ALARM, NAMESPACE, type Sandbox } from './sandbox.ts';
+import { actionOf, type Counts, type Layout, noteOf, Table } from './table.ts';
 
 export const REQUESTS_PER_SECOND = 50;
 
@@ -57,6 +58,12 @@ export class Play {
 
   async command(verb: 'promote' | 'abort'): Promise<void> {
     await this.#act(verb, `rollouts/${this.#app.name}/${verb}`);
+  }
+
+  async alarm(state: Alarm['state'], reason: string): Promise<void> {
+    await this.#audience?.show([noteOf(toned('dim', `CloudWatch: ${ALARM} is ${state}: ${reason}`))]);
+    await this.#sandbox.setAlarm({ state, reason });
+    await this.#look();
   }
 
   async #act(action: string, route: string, body?: string): Promise<void> {

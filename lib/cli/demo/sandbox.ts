@@ -1,6 +1,8 @@
 import type { Hash, Instant, PodTemplate } from '../../core/kube/kube.ts';
+import type { Alarm, Alarms } from '../../core/model/guard.ts';
 import { contextOf } from '../../lambda/context.ts';
 import { silentLog } from '../../lambda/log.ts';
+import { ALARM_TYPE } from '../../lambda/wakes/alarm.ts';
 import { type Change, EmbeddedCluster } from '../../local/embedded/cluster.ts';
 import { createRunner, type Runner } from '../../local/runner.ts';
 import { revisionOf } from '../../local/traffic/network.ts';
@@ -16,7 +18,9 @@ const POD_START_MS = 4000;
 /** The one image whose success rate is poor. */
 const BAD_IMAGE = 'shop/reviews:yellow';
 
-/** The four functions on the embedded cluster, behind a late proxy, with a Prometheus that knows each image. */
+export const ALARM = 'orders-5xx';
+
+/** The four functions on the embedded cluster, behind a late proxy, with a Prometheus that knows each image, and a CloudWatch. */
 export class Sandbox {
   readonly clock: VirtualClock;
   readonly embedded: EmbeddedCluster;
@@ -28,6 +32,7 @@ export class Sandbox {
   writes = 0;
   /** Every pod that there has been. */
   readonly #pods: { hash: Hash; image: string }[] = [];
+  readonly #alarms = new Map<string, Alarm>([[ALARM, { state: 'OK' }]]);
 
   constructor(start: Instant, lagSeconds: number, onError: (message: string) => void) {
     const clock = new VirtualClock(start);
@@ -42,6 +47,7 @@ export class Sandbox {
       clusters: [cluster],
       clock,
       metrics,
+      alarms: () => async (): Promise<Alarms> => new Map(this.#alarms),
       log: { ...silentLog, error: onError },
     });
     this.context = contextOf(this.runner.deps, cluster);
@@ -53,6 +59,18 @@ export class Sandbox {
     const path = `/clusters/default/namespaces/${NAMESPACE}/${route}`;
     const reply = await this.clock.run(this.runner.request({ method: 'POST', path, body }));
     if (reply.statusCode !== 200) throw new Error(`the demo's POST to ${route} failed: ${reply.body}`);
+  }
+
+  /** With the event that EventBridge would send. */
+  async setAlarm(alarm: Alarm): Promise<void> {
+    this.#alarms.set(ALARM, alarm);
+    const event = {
+      'detail-type': ALARM_TYPE,
+      account: 'demo',
+      region: 'demo',
+      detail: { alarmName: ALARM },
+    };
+    await this.clock.run(this.runner.handlers.tick(event));
   }
 
   /** How many pods a revision has ever had. */

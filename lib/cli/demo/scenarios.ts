@@ -143,6 +143,29 @@ const BAD_VERSION: Scenario = {
   },
 };
 
+const BAD_BAKE: Scenario = {
+  title: 'A release that goes bad while baking',
+  name: 'orders',
+  example: 'bake',
+  entryPoint: 'service/shop/orders-active',
+  colours: ['red', 'yellow'],
+  async run(play: Play): Promise<Finding> {
+    await play.apply('yellow', 'apply yellow, which starts to answer with errors after two minutes');
+    await play.until(() => play.revision('yellow').traffic === 100);
+    await play.wait(130);
+    const gone = play.revision('red').size === 0;
+    await play.alarm('ALARM', '12% of replies are errors');
+    const fired = play.seconds;
+    await play.until(() => play.revision('red').traffic === 100);
+    const took = Math.round(play.seconds - fired);
+    await play.untilStill();
+    return {
+      text: `It rolled itself back. Red had new pods and the traffic ${took} s after the alarm.`,
+      holds: gone && play.view.rolledBack && play.revision('yellow').size === 0 && play.counts.failed === 0,
+    };
+  },
+};
+
 export const SCENARIOS = [
   STANDBY,
   SMALL_PREVIEW,
@@ -150,4 +173,5 @@ export const SCENARIOS = [
   KEPT_CANARY,
   THIRD_VERSION,
   BAD_VERSION,
+  BAD_BAKE,
 ];

@@ -29,7 +29,7 @@ export const numberText = (count: number): string => count.toLocaleString('en-US
 
 export const actionOf = (text: string): Line => hanging([INDENT, toned('bold', '▸ ')], toned('bold', text));
 
-const noteOf = (...body: Span[]): Line => hanging([INDENT, '  '], ...body);
+export const noteOf = (...body: Span[]): Line => hanging([INDENT, '  '], ...body);
 
 const nameOf = ({ images }: RevisionView): string => colourOf(images[0]);
 
@@ -79,7 +79,11 @@ export class Table {
     const state = this.#stateOf(view).map(plainTextOf).join('');
     lines.push(...measurementNotes(last, view));
     if (state !== this.#lastState) lines.push(this.rowOf(view, counts));
-    lines.push(...previewNotes(last, view), ...this.#deadlineNotes(last, view));
+    lines.push(
+      ...previewNotes(last, view),
+      ...this.#deadlineNotes(last, view),
+      ...this.#gateNotes(last, view),
+    );
     this.#last = view;
     this.#lastState = state;
     return lines;
@@ -127,6 +131,14 @@ export class Table {
   #timeOf(time: string): string {
     const seconds = Math.max(0, Math.round((Date.parse(time) - this.#start) / 1000));
     return `${Math.floor(seconds / 60)}:${`${seconds % 60}`.padStart(2, '0')}`;
+  }
+
+  #gateNotes(last: RolloutView, { waitingFor }: RolloutView): Line[] {
+    return waitingFor
+      .filter(({ gate }) => gate && !last.waitingFor.some((wait) => wait.gate === gate))
+      .map(({ subject, until }) =>
+        noteOf(toned('dim', `waiting for ${subject}${until ? `, at ${this.#timeOf(until)}` : ''}`)),
+      );
   }
 
   #deadlineNotes(last: RolloutView, { revisions }: RolloutView): Line[] {

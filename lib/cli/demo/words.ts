@@ -12,9 +12,9 @@ export function introOf(lagSeconds: number): Line[] {
     [toned('bold', 'Sluice'), ': blue-green and canary releases that drop no request'],
     '',
     "Sluice's real functions run these releases on a cluster inside this process.",
-    `Pods, metrics and time are simulated, and so are ${REQUESTS_PER_SECOND} requests a second, through`,
-    `a proxy that hears of route changes ${lagSeconds} s late. A request fails if it finds no`,
-    'ready pod; one that the app itself answers with an error counts as served.',
+    `Pods, metrics, alarms and time are simulated, and so are ${REQUESTS_PER_SECOND} requests a second,`,
+    `through a proxy that hears of route changes ${lagSeconds} s late. A request fails if it`,
+    'finds no ready pod; one that the app answers with an error counts as served.',
     '',
     toned('dim', '80% share of the traffic    ● available pod    ○ starting pod    ▸ what you do'),
   ];

@@ -104,10 +104,15 @@ function addWait(program: Command, lazy: Lazy): void {
     .addOption(new Option('--image <image>', 'wait for the revision with this image').conflicts('revision'))
     .addOption(timeoutOption('10m'))
     .option('--past-promotion', 'keep waiting while the release awaits promotion')
+    .option('--bake', 'keep waiting until it has finished baking; set --timeout to cover that')
     .option('--read-only', 'never step the release')
     .addHelpText(
       'after',
-      examples('sluice wait web --image shop/web:yellow --timeout 20m', 'sluice wait web --revision 7'),
+      examples(
+        'sluice wait web --image shop/web:yellow --timeout 20m',
+        'sluice wait web --revision 7',
+        'sluice wait web --bake --timeout 45m',
+      ),
     )
     .addHelpText('after', WAIT_CODES)
     .action(lazy(async () => (await import('../commands/wait.ts')).wait));

@@ -18,6 +18,9 @@ export function standingOf(view: RolloutView): string {
   ];
   const wait = view.waitingFor.find(({ kind }) => kind !== 'drain') ?? view.waitingFor[0];
   if (!wait) return facts.join(', ');
+  // Gates open in any order, so none is more pressing than another.
+  const gates = view.waitingFor.filter(({ kind }) => kind === 'gate');
+  if (gates.includes(wait)) return [facts.join(', '), ...gates.map(waitText)].join('; ');
   const named = ['promote', 'pause', 'analysis', 'experiment'].includes(wait.kind);
   return `${facts.join(', ')}; ${named ? 'waiting for ' : ''}${waitText(wait)}`;
 }

@@ -13,6 +13,8 @@ export interface ReleaseEvent {
   sender?: string;
   /** Argo has no such Kubernetes Event, so it goes only to receivers outside the cluster. */
   outside?: boolean;
+  /** It is part of every release, such as the wait for a hook, so it is no milestone. */
+  routine?: boolean;
 }
 
 /** A server-side apply that has the effect of an update. */

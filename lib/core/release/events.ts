@@ -6,7 +6,10 @@ import type { ReleaseEvent } from '../kube/write.ts';
 import { type Command, verbOf } from '../model/command.ts';
 import { isPaused, isSettled, openStageOf, type State } from '../model/state.ts';
 import { changesText } from '../model/template-config.ts';
+import { whyRolledBack } from '../model/verdict.ts';
+import type { Wait } from '../model/wait.ts';
 import type { Strategy } from '../strategy/strategy.ts';
+import type { Situation } from './situation.ts';
 
 export function verdictEvent({ check, verdict: { name, phase, message } }: Judged): ReleaseEvent {
   const kind = check.slot === 'Experiment' ? 'Experiment' : 'AnalysisRun';
@@ -50,12 +53,16 @@ function whyCompleted(before: State, { skip }: State, strategy: Strategy | undef
   return strategy?.kind === 'blueGreen' ? 'Completed blue-green update' : 'Completed all canary steps';
 }
 
-function gateEvents(before: State, after: State): ReleaseEvent[] {
+function gateEvents(before: State, after: State, waits: readonly Wait[]): ReleaseEvent[] {
   const [was = [], is = []] = [before.revision === after.revision ? before.barred : undefined, after.barred];
   const told = (reason: string, predicate: string): ReleaseEvent => ({
     reason,
     message: `Revision ${after.revision} ${predicate}`,
   });
+  const closing = ({ gate = '', message, working }: Wait): ReleaseEvent | [] =>
+    is.includes(gate) && !was.includes(gate)
+      ? { ...told('GateClosed', `is held by ${gate}: ${message}`), routine: working }
+      : [];
   const opened = after.abort ? [] : was.filter((gate) => !is.includes(gate));
   const baked =
     before.bake !== undefined &&
@@ -64,12 +71,12 @@ function gateEvents(before: State, after: State): ReleaseEvent[] {
     !after.abort;
   return [
     ...opened.map((gate) => told('GateOpened', `has passed ${gate}`)),
-    ...is.filter((gate) => !was.includes(gate)).map((gate) => told('GateClosed', `is held by ${gate}`)),
+    ...waits.flatMap(closing),
     ...(baked ? [told('BakeCompleted', 'has finished baking')] : []),
   ];
 }
 
-export function eventsOf(before: State, after: State, strategy: Strategy | undefined): ReleaseEvent[] {
+export function eventsOf(before: State, after: State, { strategy, guarding }: Situation): ReleaseEvent[] {
   const { revision, candidate } = after;
   const updated = revision !== before.revision;
   const paused = isPaused(after) && (!isPaused(before) || updated || before.stage !== after.stage);
@@ -103,7 +110,7 @@ export function eventsOf(before: State, after: State, strategy: Strategy | undef
       `Retrying revision ${revision}`,
       { outside: true },
     ),
-    ...gateEvents(before, after),
+    ...gateEvents(before, after, guarding.waits),
     ...when(resumed, 'RolloutResumed', 'Rollout is resumed'),
     ...stepsCompleted(before, after, strategy),
     ...when(
@@ -115,7 +122,7 @@ export function eventsOf(before: State, after: State, strategy: Strategy | undef
       before.stable !== after.stable &&
         after.verdicts?.some(({ hash, outcome }) => hash === before.stable && outcome === 'rolled-back'),
       'RolloutRolledBack',
-      `Rollout rolled back from ${before.stable} to ${after.stable}`,
+      `Rollout rolled back from ${before.stable} to ${after.stable}${whyRolledBack(after.abort?.cause)}`,
       { warning: true },
     ),
     ...when(after.abort && (!before.abort || updated), 'RolloutAborted', abortMessageOf(after), {

@@ -1,3 +1,4 @@
+import { whyRolledBack } from '../model/verdict.ts';
 import type { RolloutView } from '../model/view.ts';
 import { type Address, addressed } from './address.ts';
 import { spanText } from './time.ts';
@@ -160,7 +161,7 @@ function headlineOf(view: RolloutView): string {
   const name = `${view.namespace}/${view.name}`;
   const cause = causeOf(view) ? `: ${causeOf(view)}.` : '.';
   if (view.rolledBack)
-    return `${name} was rolled back from revision ${view.revision} to ${stableOf(view)?.revision}.`;
+    return `${name} was rolled back from revision ${view.revision} to ${stableOf(view)?.revision}${whyRolledBack(causeOf(view))}.`;
   if (view.aborted) return `${name} has aborted revision ${view.revision}${cause}`;
   if (view.phase === 'Degraded') return `${name} is degraded${cause}`;
   if (view.phase === 'Healthy') return `${name} is healthy at revision ${view.revision}.`;

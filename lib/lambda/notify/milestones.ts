@@ -1,9 +1,10 @@
 import type { Announcement } from '../../reconcile/context.ts';
 
-export type Milestone = 'paused' | 'promoted' | 'aborted' | 'rolled_back' | 'degraded';
+export type Milestone = 'paused' | 'held' | 'promoted' | 'aborted' | 'rolled_back' | 'degraded';
 
 const MILESTONES: Record<string, Milestone> = {
   RolloutPaused: 'paused',
+  GateClosed: 'held',
   RolloutCompleted: 'promoted',
   RolloutAborted: 'aborted',
   RolloutRolledBack: 'rolled_back',
@@ -11,4 +12,5 @@ const MILESTONES: Record<string, Milestone> = {
 };
 
 /** What every receiver hears of, with no subscription. */
-export const milestoneOf = ({ reason }: Announcement): Milestone | undefined => MILESTONES[reason];
+export const milestoneOf = ({ reason, routine }: Announcement): Milestone | undefined =>
+  routine ? undefined : MILESTONES[reason];

@@ -7,6 +7,7 @@ const MAX_SECTIONS = 48;
 
 const HEADLINES: Record<Milestone, [sign: string, words: string]> = {
   paused: ['⏸️', 'is paused'],
+  held: ['🚧', 'is held'],
   promoted: ['✅', 'was promoted'],
   aborted: ['🛑', 'was aborted'],
   rolled_back: ['⏪', 'was rolled back'],

@@ -8,7 +8,7 @@ import { CLI, cli } from '../../support/real-sluice.ts';
 const numberOf = (text: string) => Number(text.replaceAll(',', ''));
 
 function totalsOf(stdout: string) {
-  const [, served, failed] = /6 scenarios: ([\d,]+) requests served, ([\d,]+) failed/.exec(stdout);
+  const [, served, failed] = /7 scenarios: ([\d,]+) requests served, ([\d,]+) failed/.exec(stdout);
   return { served: numberOf(served), failed: numberOf(failed) };
 }
 
@@ -20,6 +20,9 @@ describe.concurrent('the built demo', () => {
     expect(stderr).toBe('');
     expect(stdout.split('\n').filter((line) => line.length > 80)).toEqual([]);
     expect(totalsOf(stdout).failed).toBe(0);
+    expect(stdout).toMatch(
+      /goes bad while baking[\s\S]*Rolled back +100% ●●●● +– +[\d,]+ +0\n ✓ It rolled itself back/,
+    );
     await expect(stdout).toMatchFileSnapshot('demo.txt');
   });
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { Guarded, policy } from '../../gates/rig.ts';
-import { busEvent } from '../../lambda/events.ts';
+import { alarmEvent } from '../../lambda/events.ts';
 import { blueGreen, istioHosts, steps } from '../../support/builders.ts';
 import { bySuccessRate, successRate } from '../../support/measurements.ts';
 
@@ -99,8 +99,6 @@ describe('a view', () => {
   });
 });
 
-const changeOf = (alarmName: string) =>
-  busEvent('aws.cloudwatch', 'CloudWatch Alarm State Change', { alarmName, state: { value: 'ALARM' } });
 const tell = async (world, event) => {
   const { clusters } = await world.clock.run(world.runner.handlers.tick(event));
   await world.settle();
@@ -119,10 +117,10 @@ describe.each([
   test("at once on its alarm's event, and is not stepped for another's", async () => {
     const { world } = await releasing(manifests(), phase, { drive: 'notices' });
     world.alarms['web-5xx'] = 'ALARM';
-    expect([await tell(world, changeOf('web-5')), world.status.phase]).toEqual([0, phase]);
-    expect([await tell(world, changeOf('web-5xx')), world.status.abort]).toEqual([1, true]);
+    expect([await tell(world, alarmEvent('web-5')), world.status.phase]).toEqual([0, phase]);
+    expect([await tell(world, alarmEvent('web-5xx')), world.status.abort]).toEqual([1, true]);
     expect(world.status.message).toContain('alarm web-5xx fired: 12 errors');
-    expect(await tell(world, changeOf('web-5xx'))).toBe(0);
+    expect(await tell(world, alarmEvent('web-5xx'))).toBe(0);
   });
 
   test('within a minute by the sweep alone, at one call a minute', async () => {
@@ -140,7 +138,7 @@ describe.each([
 
 test('an event is only a hint: one that CloudWatch does not bear out aborts nothing', async () => {
   const { world } = await releasing(paused(), 'Paused');
-  expect([await tell(world, changeOf('web-5xx')), world.status.phase]).toEqual([1, 'Paused']);
+  expect([await tell(world, alarmEvent('web-5xx')), world.status.phase]).toEqual([1, 'Paused']);
 });
 
 test.each([
@@ -152,10 +150,10 @@ test.each([
   const cluster = await world.runner.deps.clusters.open('default');
   const { until } = cluster;
   cluster.until = (signal) => Object.assign(until.call(cluster, signal), { home });
-  expect(await tell(world, changeOf('web-5xx'))).toBe(steps);
+  expect(await tell(world, alarmEvent('web-5xx'))).toBe(steps);
 });
 
 test('an event with no alarm in it is refused by name', async () => {
   const world = new Guarded({ drive: 'notices' });
-  await expect(world.runner.handlers.tick({ ...changeOf(''), detail: {} })).rejects.toThrow(/alarmName/);
+  await expect(world.runner.handlers.tick({ ...alarmEvent(''), detail: {} })).rejects.toThrow(/alarmName/);
 });
