@@ -173,7 +173,9 @@ describe.skipIf(!chromium)('the dashboard in Chromium', () => {
     await world.advance(60);
     const page = await open(await served(world.runner, client), '/shop/orders');
     const explanation = () => textOf(part(page, 'Explanation'));
-    await explanation().toMatch(/Waiting for a freeze to end: .*<b>INC-42<\/b>.*Waiting for an alarm: alarm orders-5xx does not exist/);
+    await explanation().toMatch(
+      /Waiting for a freeze to end: .*<b>INC-42<\/b>.*Waiting for an alarm: alarm orders-5xx does not exist/,
+    );
 
     world.alarms['orders-5xx'] = 'OK';
     await world.apply(policy({}));
@@ -182,7 +184,9 @@ describe.skipIf(!chromium)('the dashboard in Chromium', () => {
 
     world.alarms['orders-5xx'] = 'ALARM';
     await world.advance(60);
-    await explanation().toContain('rolled back from revision 2 to 1, for it failed while baking: alarm orders-5xx fired');
+    await explanation().toContain(
+      'rolled back from revision 2 to 1, for it failed while baking: alarm orders-5xx fired',
+    );
   });
 
   test('the keyboard alone cancels, aborts and retries', async () => {

@@ -44,6 +44,7 @@ describe.each(WAYS)('$way', ({ cli }) => {
 test('wait --bake does not pass a bake whose alarm cannot be read', async () => {
   const world = await baking();
   world.alarms['web-5xx'] = 'denied';
+  await world.step();
   const { code, out } = await sluice(world, 'wait web --bake --timeout 25s');
   expect(code).toBe(6);
   expect(out).toMatch(/is baking until \S+; alarm web-5xx cannot be read: not authorized/);
@@ -59,7 +60,7 @@ test('with the functions down, wait --bake hears the alarm and rolls back', asyn
   expect([code, world.traffic()]).toEqual([3, { red: 100 }]);
 });
 
-test('someone with no right to CloudWatch can wait out a bake, and writes nothing', async () => {
+test('someone with no right to CloudWatch can wait out a bake, and does not hold it', async () => {
   const world = await baking();
   const { deps } = world.runner;
   const context = contextOf(deps, await deps.clusters.open('default'));
@@ -75,8 +76,13 @@ function outbox() {
   const batches = [];
   async function deliver() {
     const [hook, slack] = [await receiver(), await receiver()];
-    const { sinks } = localSettings({ ...webhookAt(hook), ...slackAt(slack), SLUICE_SLACK_CHANNELS: 'on-call' });
-    for (const batch of batches) for (const sink of sinks) await sink.send(batch, new AbortController().signal);
+    const { sinks } = localSettings({
+      ...webhookAt(hook),
+      ...slackAt(slack),
+      SLUICE_SLACK_CHANNELS: 'on-call',
+    });
+    for (const batch of batches)
+      for (const sink of sinks) await sink.send(batch, new AbortController().signal);
     return {
       hooks: hook.requests.map(({ json }) => [json.type, json.data.message]).sort(),
       slack: slack.requests.map(({ json }) => [json.text, json.blocks.map(({ text }) => text?.text).join()]),
@@ -104,8 +110,8 @@ test.each([
   'status, explain, get, wait and notifications give the answer of %s',
   async (gate, objects, annotations, words) => {
     const { batches, deliver, options } = outbox();
-const world = await Guarded.serving(blueGreen(), options);
-batches.length = 0;
+    const world = await Guarded.serving(blueGreen(), options);
+    batches.length = 0;
     await world.apply(objects);
     await world.annotate(annotations);
     await world.release('yellow');
@@ -123,8 +129,8 @@ batches.length = 0;
     const told =
       gate === 'before-release' ? [] : [['rollout.held', `Revision 2 is held by ${gate}: ${message}`]];
     const { hooks, slack } = await deliver();
-expect(hooks).toEqual(told);
-expect(slack.map(([text]) => text)).toEqual(told.map(() => '🚧 shop/web revision 2 is held'));
+    expect(hooks).toEqual(told);
+    expect(slack.map(([text]) => text)).toEqual(told.map(() => '🚧 shop/web revision 2 is held'));
   },
 );
 
@@ -137,7 +143,10 @@ test('a rollback while baking is told once, with its cause, to the webhook and t
   await world.step();
   const cause = expect.stringContaining('it failed while baking: alarm web-5xx fired: 12 errors');
   expect(await deliver()).toEqual({
-    hooks: [['rollout.aborted', cause], ['rollout.rolled_back', cause]],
+    hooks: [
+      ['rollout.aborted', cause],
+      ['rollout.rolled_back', cause],
+    ],
     slack: [['⏪ shop/web revision 2 was rolled back', cause]],
   });
 });

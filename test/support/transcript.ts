@@ -1,6 +1,6 @@
 import { parse } from 'yaml';
-import { alarmEvent } from '../lambda/events.ts';
 import { Guarded, migrate } from '../gates/rig.ts';
+import { alarmEvent } from '../lambda/events.ts';
 import { alb, basicCanary, blueGreen, istioHosts, istioSubsets, steps } from './builders.ts';
 import { ConfigWorld, tracking } from './config-world.ts';
 
