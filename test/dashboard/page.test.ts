@@ -5,7 +5,7 @@ import { dashboardOn } from '../../lib/dashboard/dashboard.ts';
 import { serve } from '../../lib/local/server.ts';
 import { ANN, asking, BOB, clientAs, FREEZE, held, untilPreviewed } from '../gates/approvals/rig.ts';
 import { Guarded, policy } from '../gates/rig.ts';
-import { example, istioHosts, steps } from '../support/builders.ts';
+import { blueGreen, example, istioHosts, steps } from '../support/builders.ts';
 import { World } from '../support/world.ts';
 import { findChromium, launch } from './browser.ts';
 import { fleet } from './fleet.ts';
@@ -165,13 +165,14 @@ describe.skipIf(!chromium)('the dashboard in Chromium', () => {
   );
 
   test('a gate is shown from its answer, as text, and so is the cause of a rollback while baking', async () => {
-    const world = await Guarded.serving(example('bake'));
+    const world = await Guarded.serving(blueGreen());
+    await world.annotate({ 'sluice/alarms': 'orders-5xx', 'sluice/bake': '10m' });
     const { url } = await served(world.runner, undefined);
     const client = apiClient({ url, cluster: 'default', namespace: 'shop' });
     await world.apply(policy({ freeze: { reason: '<b>INC-42</b>' } }));
     await world.release('yellow');
     await world.advance(60);
-    const page = await open(await served(world.runner, client), '/shop/orders');
+    const page = await open(await served(world.runner, client), '/shop/web');
     const explanation = () => textOf(part(page, 'Explanation'));
     await explanation().toMatch(
       /Waiting for a freeze to end: .*<b>INC-42<\/b>.*Waiting for an alarm: alarm orders-5xx does not exist/,

@@ -29,7 +29,9 @@ function manifestsOf(text: string) {
 function worldOf(text: string) {
   if (text === 'nothing') return new Guarded(NOTICES);
   const [, tracked] = text.match(/^tracking (.*)$/s) ?? [];
-  return tracked ? ConfigWorld.given(tracking(manifestsOf(tracked))) : Guarded.serving(manifestsOf(text), NOTICES);
+  return tracked
+    ? ConfigWorld.given(tracking(manifestsOf(tracked)))
+    : Guarded.serving(manifestsOf(text), NOTICES);
 }
 
 function merge(target, patch) {
