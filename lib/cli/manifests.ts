@@ -13,8 +13,8 @@ export interface Manifests {
   bytes: Uint8Array;
   /** What the files alone give cause for. */
   warnings: Finding[];
-  /** A finding about any of the objects, at its line of the file that it came from. */
-  place(finding: Finding): Placed;
+  /** A finding about `bytes`, or about the `bytesOf` some of the objects, at its line of the file that it came from. */
+  place(finding: Finding, sent?: readonly KubeObject[]): Placed;
 }
 
 type Placed = Finding & { file?: string };
@@ -55,25 +55,26 @@ export async function loadManifests(
   if (whole.problems.length > 0) throw invalid(whole.problems);
   const { manifests: items, warnings } = skipOtherKinds ? withoutOtherKinds(whole) : whole;
   const objects = items.map(({ object }) => object);
-  const titles = items.map(({ locate }) => locate({ path: [], message: '' }).object);
   const [only] = files.length === 1 && items.length === whole.manifests.length ? files : [];
-  function place(finding: Placed): Placed {
+  const titles = items.map(({ locate }) => locate({ path: [], message: '' }).object);
+  function place(finding: Placed, sent?: readonly KubeObject[]): Placed {
     if (finding.file) return finding;
-    const item = finding.object ? items[titles.lastIndexOf(finding.object)] : undefined;
-    const { document, line, file }: Placed = item?.locate({
-      path: pathOfField(finding.field),
-      message: '',
-    }) ?? {
-      ...finding,
-      file: only?.name,
-    };
+    if (only && !sent) return { ...finding, file: only.name };
+    // Two namespaces may each have an object of this name, so the line of the request decides.
+    const namesakes = items.filter((_, index) => titles[index] === finding.object);
+    const item =
+      namesakes.find(({ object }) => object === (sent ?? objects)[finding.line - 1]) ?? namesakes[0];
+    if (!item) return finding;
+    const { document, line, file }: Placed = item.locate({ path: pathOfField(finding.field), message: '' });
     return { ...finding, document, line, file };
   }
   return { items, objects, bytes: only?.bytes ?? bytesOf(objects), warnings, place };
 }
 
+/** A List with one item on each line. */
 export function bytesOf(items: readonly KubeObject[]): Uint8Array {
-  return Buffer.from(JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
+  const lines = items.map((item) => JSON.stringify(item)).join(',\n');
+  return Buffer.from(`{"apiVersion":"v1","kind":"List","items":[${lines}]}`);
 }
 
 export function invalid(problems: readonly Placed[], cause?: unknown): Error {
@@ -83,9 +84,14 @@ export function invalid(problems: readonly Placed[], cause?: unknown): Error {
 
 /** For `catch`: a refusal is told in the terms of the files. */
 export const refusedIn =
-  ({ place }: Manifests) =>
+  ({ place }: Manifests, sent?: readonly KubeObject[]) =>
   (error: unknown): never => {
-    throw error instanceof ManifestRefusal ? invalid(error.problems.map(place), error) : error;
+    throw error instanceof ManifestRefusal
+      ? invalid(
+          error.problems.map((each) => place(each, sent)),
+          error,
+        )
+      : error;
   };
 
 /** As in kubectl, `-n` comes first, and then what the manifests say. */

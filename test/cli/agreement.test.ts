@@ -1,6 +1,15 @@
 /** `lint`, `plan` and `apply` give one verdict on a file, in the same words. */
 import { describe, expect, test } from 'vitest';
-import { alb, basicCanary, blueGreen, istioHosts, rollout, service, steps } from '../support/builders.ts';
+import {
+  alb,
+  basicCanary,
+  blueGreen,
+  example,
+  istioHosts,
+  rollout,
+  service,
+  steps,
+} from '../support/builders.ts';
 import { bySuccessRate, successRate } from '../support/measurements.ts';
 import { World } from '../support/world.ts';
 import { kubeconfigOf, run, sluice, throughApi, yamlOf } from './rig.ts';
@@ -117,6 +126,12 @@ test.each([
     ],
     /apiVersion: .*no longer serves; rewrite the HorizontalPodAutoscaler for autoscaling\/v2$/,
   ],
+  [
+    "a blue-green's promotion in a canary",
+    basicCanary({ autoPromotionEnabled: false }),
+    /canary.autoPromotionEnabled: .*only blueGreen has it/,
+  ],
+  ['a kind in capitals', [...basicCanary(), { ...ACCOUNT, kind: 'CONFIGMAP' }], /did you mean "ConfigMap"/],
   ['memory in GB', withContainer({ resources: { limits: { memory: '1GB' } } }), /memory: cannot be "1GB"/],
   [
     'a probe with no handler',
@@ -149,6 +164,36 @@ test.each([
 test('a file of templates alone passes all three', async () => {
   expect(await verdictsOn([successRate])).toMatchObject({ codes: [0, 0, 0], findings: [] });
 });
+
+test("a route of Traefik 2's group is found by all three", async () => {
+  expect(
+    await verdictsOn(example('routers/traefik-2').filter(({ kind }) => kind !== 'IngressRoute')),
+  ).toMatchObject({ codes: [0, 0, 0], findings: [] });
+});
+
+test.each([
+  ['one file', '', []],
+  ['a request that leaves a part out', '--skip-other-kinds', [ACCOUNT]],
+])(
+  'in %s, objects of one name in two namespaces are each placed at their own line',
+  async (_, flags, more) => {
+    const [, , waiting] = blueGreen({ previewService: undefined });
+    const stdin = yamlOf([
+      ...['shop', 'bank'].map((namespace) => ({ ...waiting, metadata: { name: 'web', namespace } })),
+      ...more,
+    ]);
+    const { err } = await sluice(new World(), `apply -f - --dry-run ${flags}`, { stdin });
+    const lines = stdin
+      .split('\n')
+      .flatMap((line, index) => (line.includes('activeService') ? index + 1 : []));
+    expect(
+      [...err.matchAll(/stdin:(\d+): .* "(\w+)\/web-active"/g)].map(([, line, home]) => [Number(line), home]),
+    ).toEqual([
+      [lines[0], 'shop'],
+      [lines[1], 'bank'],
+    ]);
+  },
+);
 
 test('what neither the file nor the cluster has is named by plan and by apply', async () => {
   const [world, stdin] = [new World(), blueGreen().slice(1)];

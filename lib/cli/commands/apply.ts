@@ -34,7 +34,7 @@ export async function apply(shell: Shell, options: ApplyOptions): Promise<number
   // The files were read again at the other end, so what they alone give cause for comes back too.
   const known = new Set(manifests.warnings.map(gistOf));
   const news = reply.warnings.filter((warning) => !known.has(gistOf(warning)));
-  const warnings = [...manifests.warnings, ...news.map(manifests.place)];
+  const warnings = [...manifests.warnings, ...news.map((warning) => manifests.place(warning))];
   shell.terminal.note(warnings.map(findingText).map(warningOf));
   const lines = applied.map(
     ({ kind, name, action }) => `${kind}/${name} ${action}${options.dryRun ? ' (dry run)' : ''}`,

@@ -42,7 +42,8 @@ export async function plan(shell: Shell, options: PlanOptions): Promise<number> 
       if ('live' in start) uncompared.push(...uncomparedIn(start.live, objects));
       return forecastsOf(start, objects, { ...setting, namespace: home });
     });
-    rollouts.push(...(await forecasts.catch(refusedIn(change))));
+    const sent = objects.filter((object) => rankOf(object) >= 0);
+    rollouts.push(...(await forecasts.catch(refusedIn(change, sent))));
   }
   terminal.note([...change.warnings, ...cautions].map(findingText).map(warningOf));
 

@@ -53,6 +53,11 @@ const objectMeta = z.lazy(() => {
 const NAME = /^[a-z\d]([a-z\d.-]{0,251}[a-z\d])?$/;
 const NAMESPACE = /^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/;
 
+const COMMON_KINDS = [
+  ...RELEASE_KINDS,
+  ...['ConfigMap', 'Secret', 'ServiceAccount', 'Namespace'].map((kind) => ({ apiVersion: 'v1', kind })),
+];
+
 /** A slip in the kind or the version would otherwise pass as some unrelated object, and go unchecked. */
 function kindProblems(object: KubeObject): Problem[] {
   const { apiVersion, kind } = object;
@@ -61,7 +66,7 @@ function kindProblems(object: KubeObject): Problem[] {
     return [{ path: ['items'], message: 'must be a list', remedy: 'put the objects under items' }];
   // Not by nearness, because UDPRoute is no slip for TCPRoute.
   const letters = kind.normalize('NFKC').replace(/\W/g, '').toLowerCase();
-  const meant = RELEASE_KINDS.find(
+  const meant = COMMON_KINDS.find(
     (known) => known.kind.toLowerCase() === letters && groupOf(known) === groupOf(object),
   );
   const nearest = meant?.kind ?? nearestOf(kind, Object.keys(SCHEMAS));
@@ -69,6 +74,7 @@ function kindProblems(object: KubeObject): Problem[] {
     const ours = meant || (nearest && apiVersion === API_VERSION);
     return when(ours, ['kind'], `cannot be ${quoted(kind)}`, `did you mean "${nearest}"?`);
   }
+  if (meant && rankOf(meant) < 0) return [];
   // Other projects have kinds of the same names, in groups of their own.
   const slip =
     groupOf(object) === 'argoproj.io' ||

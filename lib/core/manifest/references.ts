@@ -8,7 +8,7 @@ import { type KubeObject, keyOf, type ObjectRef } from '../kube/kube.ts';
 import { missing, titleOf } from '../kube/metadata.ts';
 import { type FieldPath, type Problem, when } from '../kube/problem.ts';
 import type { RouterInput } from '../routers/router.ts';
-import { fitProblem, routeRefsOf, routerOf } from '../routers/routers.ts';
+import { candidatesOf, fitProblem, routeRefsOf, routerOf } from '../routers/routers.ts';
 import { lentBy, resolvedSpecOf, workloadOf } from '../snapshot/spec.ts';
 import { pathOfField } from './finding.ts';
 
@@ -51,7 +51,8 @@ function routeReferences(rollout: Rollout, lookup: Lookup, found: References): v
   const input = { rollout, lookup };
   const labels = rollout.spec.template?.metadata?.labels;
   const seen = new Set<string>();
-  for (const routeRef of routeRefsOf(rollout)) {
+  const candidates = candidatesOf(rollout).flatMap((ref) => lookup(ref) ?? []);
+  for (const routeRef of routeRefsOf(rollout, candidates)) {
     const router = routerOf(routeRef);
     const reading = router.read(routeRef, input);
     const fits = routeRef.router === 'service' && labels;

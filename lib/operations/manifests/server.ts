@@ -37,8 +37,8 @@ export function blamed(error: unknown, { object, locate }: Manifest): unknown {
     return new ManifestRefusal(422, [locate(absenceOf(object, error.message))], { cause: error });
   const invalid = mistyped !== undefined || error.status === 400 || error.status === 422;
   // The server quotes the value that it could not read.
-  const message =
-    object.kind === 'Secret' && mistyped ? mistyped.replace(/, got .*/gs, '') : (mistyped ?? error.message);
+  const verdict = object.kind === 'Secret' ? mistyped?.replace(/, got .*/gs, '') : mistyped;
+  const message = verdict ?? /" is invalid: (.*) \(HTTP 422\)/s.exec(error.message)?.[1] ?? error.message;
   const problem = /^\S+: field not declared in schema$/.test(message)
     ? { path: pathIn(message), message: 'is not a known field', remedy: 'check its spelling and indentation' }
     : { path: pathIn(message), message, ...(invalid && { remedy: 'correct it, and apply again' }) };

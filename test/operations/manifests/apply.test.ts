@@ -59,7 +59,7 @@ describe.skipIf(!plane)('on kube-apiserver', () => {
       status: 422,
       problems: [
         { document: 2, line: 17, field: 'spec.portz', message: 'is not a known field' },
-        { document: 3, line: 25, field: 'spec.ports[0].port' },
+        { document: 3, line: 25, field: 'spec.ports[0].port', message: expect.not.stringContaining('HTTP') },
         { document: 4, line: 44, field: 'spec.template.spec.containers[0].imagePullPolicy' },
       ],
     });

@@ -58,11 +58,15 @@ function homeOf(checked: Checked, path: FieldPath, key: string): FieldPath | und
   return ancestors.find(takes) ?? (nearest.length === 1 ? nearest[0] : undefined);
 }
 
-/** Fields of a Deployment, and of early versions of the Rollout API, by the end of their path. */
+const BLUE_GREEN_ONLY = 'remove it: only blueGreen has it, and a canary waits at its pause steps';
+
+/** Fields of a Deployment, of the other strategy and of early versions of the Rollout API, by the end of their path. */
 const LEFTOVERS: Record<string, string> = {
   'strategy.type': 'remove it: the key canary or blueGreen names the strategy',
   'strategy.rollingUpdate':
     'remove it: a canary takes maxSurge and maxUnavailable under spec.strategy.canary',
+  'canary.autoPromotionEnabled': BLUE_GREEN_ONLY,
+  'canary.autoPromotionSeconds': BLUE_GREEN_ONLY,
   'analysis.templateName': 'list it under templates, as "- templateName: NAME"',
   'analysis.startingStep': 'remove it: only spec.strategy.canary.analysis has one',
 };
