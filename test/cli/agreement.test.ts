@@ -1,5 +1,6 @@
 /** `lint`, `plan` and `apply` give one verdict on a file, in the same words. */
 import { describe, expect, test } from 'vitest';
+import { routed } from '../core/routers/routed.ts';
 import {
   alb,
   basicCanary,
@@ -149,6 +150,11 @@ test.each([
     /containers\[0\].name: is not a valid name/,
   ],
   [
+    'a query in place of an address',
+    measuring({ provider: { web: { url: 'SELECT count(*) FROM Transaction' } } }),
+    /provider.web.url: is not an http or https URL/,
+  ],
+  [
     'a variable for a namespace',
     CANARY.replace('  name: web\n', '  name: web\n  namespace: $NAMESPACE\n'),
     /^stdin:5: Service\/web metadata.namespace: .*fill it in first$/,
@@ -163,6 +169,22 @@ test.each([
 
 test('a file of templates alone passes all three', async () => {
   expect(await verdictsOn([successRate])).toMatchObject({ codes: [0, 0, 0], findings: [] });
+});
+
+test("a key that the Gateway API's plugin passes over is a warning, and a misspelt one is refused", async () => {
+  const adding = (key: string) => {
+    const manifests = routed('gateway-http');
+    manifests.at(-1).spec.strategy.canary.trafficRouting.plugins['argoproj-labs/gatewayAPI'][key] = true;
+    return verdictsOn(manifests);
+  };
+  expect(await adding('useHeaderRoutes')).toMatchObject({
+    codes: [0, 0, 0],
+    findings: [expect.stringMatching(/useHeaderRoutes: is not a known field, and has no effect/)],
+  });
+  expect(await adding('httpRoutse')).toMatchObject({
+    codes: [1, 1, 1],
+    findings: [expect.stringMatching(/httpRoutse: .*did you mean "httpRoutes?"/)],
+  });
 });
 
 test("a route of Traefik 2's group is found by all three", async () => {
