@@ -160,7 +160,7 @@ function detailsOf(verb: string, random: Random, routing, shape: Shape) {
   }
 }
 
-function actionOf(verb: string, random: Random, routing, shape: Shape): Action {
+export function actionOf(verb: string, random: Random, routing, shape: Shape): Action {
   const next =
     verb === 'waylay'
       ? { seconds: 50 }

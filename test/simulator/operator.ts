@@ -43,7 +43,7 @@ export class Operator {
     this.#write('review', { approvals: { count, approvers: ['admin', 'second'] } });
   }
 
-  approve({ approver, override }) {
+  approve({ approver, override, skipWaves }) {
     const { embedded, rollout } = this.#sim;
     const { namespace, name, uid } = rollout.metadata;
     const [lender] = embedded.list({ apiVersion: 'apps/v1', kind: 'Deployment' }, NAMESPACE);
@@ -52,7 +52,7 @@ export class Operator {
       template: templateDigestOf((lender ?? rollout).spec.template),
       revision: stateOf(rollout)?.revision ?? 1,
       approver,
-      ...(override && { override, reason: 'a hotfix' }),
+      ...(override && { override, skipWaves, reason: 'a hotfix' }),
     };
     const metadata = { name: `approval-${++this.#approvals}`, labels: { [APPROVAL_LABEL]: uid } };
     embedded.put({ ...APPROVAL, metadata, spec }, 'kubectl');

@@ -1,19 +1,19 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { FLEET_SITUATIONS, fleetHistoryOf } from './fleet.ts';
 import { type History, historyOf } from './history.ts';
-import { play } from './play.ts';
-import { shrunk, transcriptOf } from './shrink.ts';
+import { played, shrunk, transcriptOf } from './shrink.ts';
 import { SITUATIONS } from './situations.ts';
 
-const SEEDS = 300;
+const [SEEDS, FLEETS] = [300, 20];
 const HISTORIES = join(import.meta.dirname, 'histories');
 
 async function expectNoBreach(history: History) {
   const {
     breaches: [breach],
     reached,
-  } = await play(history);
+  } = await played(history);
   expect(breach && (await transcriptOf(await shrunk(history, breach)))).toBeUndefined();
   return reached;
 }
@@ -22,6 +22,16 @@ test(`seeds 1 to ${SEEDS} break no law, and reach every situation`, { timeout: 9
   const unreached = new Set(SITUATIONS);
   for (let seed = 1; seed <= SEEDS; seed++) {
     for (const situation of await expectNoBreach(historyOf(seed))) unreached.delete(situation);
+  }
+  expect([...unreached]).toEqual([]);
+});
+
+test(`fleets 1 to ${FLEETS} expose no version before its upstreams allow it`, {
+  timeout: 900_000,
+}, async () => {
+  const unreached = new Set(Object.keys(FLEET_SITUATIONS));
+  for (let seed = 1; seed <= FLEETS; seed++) {
+    for (const situation of await expectNoBreach(fleetHistoryOf(seed))) unreached.delete(situation);
   }
   expect([...unreached]).toEqual([]);
 });

@@ -1,4 +1,5 @@
 /** The real handlers on the embedded cluster and a virtual clock, with every choice made from a seed. */
+
 import { setImmediate } from 'node:timers/promises';
 import { connect } from '../../lib/cluster/client.ts';
 import { FIELD_MANAGER, HASH_LABEL } from '../../lib/core/kube/keys.ts';
@@ -12,6 +13,7 @@ import { albVerifier } from '../../lib/reconcile/alb/alb.ts';
 import { Balancer } from '../support/balancer/balancer.ts';
 import { replicaSetLines, routeLines, statusLine } from '../support/journal.ts';
 import { STALL_MS } from '../support/laws/objects.ts';
+import type { Waves } from '../support/laws/waves.ts';
 import { Laws } from '../support/laws.ts';
 import { prometheus } from '../support/measurements.ts';
 import { Random } from '../support/random.ts';
@@ -30,8 +32,18 @@ const EXPECTED = /injected|time ran out|cut off|operation was aborted|kept chang
 const OUTSIDERS = ['kubectl', 'argocd-controller'];
 const MAX_REQUESTS = 8000;
 
+/** What the clusters of a fleet share, and this one's name. The first of them has the schedule, and runs them all. */
+interface Membership {
+  name: string;
+  clock: VirtualClock;
+  waves: Waves;
+  members: Simulation[];
+  transcript?: string[];
+}
+
 export class Simulation {
-  readonly clock = new VirtualClock();
+  readonly name: string;
+  readonly clock: VirtualClock;
   readonly embedded: EmbeddedCluster;
   readonly wire: Wire;
   readonly admission: Admission;
@@ -58,21 +70,26 @@ export class Simulation {
   /** Called after each of Sluice's writes, by a writer that fights back. */
   onOurWrite?: (object) => void;
   readonly #colours = new Map<string, string>();
-  readonly #startedAt = this.clock.now();
+  readonly #members: Simulation[];
+  readonly #startedAt: number;
   #changed = false;
   #nextTickAt = Infinity;
 
   constructor(
     history: Pick<History, 'seed' | 'cluster' | 'balancer' | 'settleSeconds' | 'skewMs' | 'prompt'>,
     traced = false,
+    fleet?: Membership,
   ) {
-    const { clock } = this;
+    const { name = 'default', clock = new VirtualClock(), members = [], transcript = [] } = fleet ?? {};
+    [this.name, this.clock, this.#members, this.#startedAt] = [name, clock, members, clock.now()];
+    members.push(this);
     this.prompt = history.prompt;
-    this.transcript = traced ? [] : undefined;
+    this.transcript = traced ? transcript : undefined;
     this.embedded = new EmbeddedCluster({ clock, ...history.cluster });
     this.admission = new Admission(this.embedded, this);
     this.wire = new Wire(this.embedded, clock, this.admission, this);
     this.laws = new Laws({ settleSeconds: history.settleSeconds, hearsCommands: true });
+    if (fleet) this.laws.join(name, fleet.waves);
     this.breaches = this.laws.breaches;
     this.embedded.onWrite((change) => this.#see(change));
     if (history.balancer) {
@@ -104,13 +121,26 @@ export class Simulation {
       verify: history.balancer?.verified
         ? (cluster) => albVerifier(cluster, async () => this.balancer.elb)
         : undefined,
-      alarms: () => async (names) => this.#describe(names),
+      alarms: (cluster) => async (names) => this.#member(cluster.name).#describe(names),
       watch: history.prompt === 'watch',
       queue: (_, seconds) => this.#deliveries(seconds),
     });
     // Each invocation has a connection of its own, so that one can die or stall alone.
-    const open = async () => connect('default', this.laws.guard(this.wire.open()), skewed);
-    this.runner.deps.clusters = { names: ['default'], open };
+    const open = async (cluster: string) => {
+      const { laws, wire } = this.#member(cluster);
+      return connect(cluster, laws.guard(wire.open()), skewed);
+    };
+    const names = members.map((member) => member.name);
+    this.runner.deps.clusters = { names, open };
+    for (const { runner } of members) runner.deps.clusters.names = names;
+  }
+
+  #member(name: string) {
+    return this.#members.find((member) => member.name === name);
+  }
+
+  get hasBreach() {
+    return this.#members.some(({ breaches }) => breaches.length > 0);
   }
 
   get rollout() {
@@ -128,7 +158,10 @@ export class Simulation {
   }
 
   note(line: string) {
-    this.transcript?.push(`${`${(this.clock.now() - this.#startedAt) / 1000}s`.padStart(8)}  ${line}`);
+    const where = this.#members.length > 1 ? this.name.padEnd(9) : '';
+    this.transcript?.push(
+      `${`${(this.clock.now() - this.#startedAt) / 1000}s`.padStart(8)}  ${where}${line}`,
+    );
   }
 
   reach(situation: string) {
@@ -194,7 +227,7 @@ export class Simulation {
 
   /** Sends a request to the API, and does not wait for the reply. */
   send(route: string, body?: object, key?: string) {
-    const path = `/clusters/default/namespaces/${NAMESPACE}/rollouts/web${route}`;
+    const path = `/clusters/${this.name}/namespaces/${NAMESPACE}/rollouts/web${route}`;
     const headers = key ? { 'idempotency-key': key } : {};
     return this.runner.request({
       method: route ? 'POST' : 'GET',
@@ -226,7 +259,7 @@ export class Simulation {
   }
 
   notice() {
-    const detail = { cluster: 'default', namespace: NAMESPACE, name: 'web' };
+    const detail = { cluster: this.name, namespace: NAMESPACE, name: 'web' };
     this.#copies(() => this.runner.handlers.onManifestChange({ 'detail-type': NOTICE_TYPE, detail }));
   }
 
@@ -238,12 +271,16 @@ export class Simulation {
   /** Runs for so many seconds, or so many requests, or until a breach. With neither, until no timer is left. */
   async run({ seconds = Infinity, requests = Infinity } = {}, done = () => false) {
     const [end, last] = [this.clock.now() + seconds * 1000, this.requests + requests];
+    const members = this.#members;
     for (;;) {
       await setImmediate();
-      if (this.requests > MAX_REQUESTS) this.breaches.push('it never comes to rest');
-      if (this.requests >= last || done() || this.breaches.length > 0) return;
-      if (this.wire.serveOne()) this.requests++;
-      else if (!this.#prompted() && (requests < Infinity || !this.#passed(end))) return;
+      if (this.requests > MAX_REQUESTS * members.length) this.breaches.push('it never comes to rest');
+      if (this.requests >= last || done() || this.hasBreach) return;
+      const turn = this.requests % members.length;
+      if (members.some((_, index) => members[(index + turn) % members.length].wire.serveOne()))
+        this.requests++;
+      else if (!members.some((member) => member.#prompted()) && (requests < Infinity || !this.#passed(end)))
+        return;
     }
   }
 
