@@ -555,6 +555,9 @@ paths:
                 override:
                   description: Instead of approving, let this one revision past freezes and windows. It needs a reason.
                   type: boolean
+                skipWaves:
+                  description: Instead of approving, let this one revision past its waves. It needs a reason.
+                  type: boolean
               additionalProperties: false
       responses:
         "200":
@@ -1150,10 +1153,13 @@ components:
               type: boolean
             mayOverride:
               type: boolean
+            maySkipWaves:
+              type: boolean
           required:
             - name
             - mayApprove
             - mayOverride
+            - maySkipWaves
         observedAt:
           type: string
           format: date-time

@@ -35,6 +35,7 @@ const postedBody: z.ZodType<Posted> = z.discriminatedUnion('verb', [
     verb: z.literal('approve'),
     template: z.string().min(1),
     override: z.boolean().optional(),
+    skipWaves: z.boolean().optional(),
   }),
   pinned.extend({ verb: z.enum(['abort', 'retry', 'resume']) }),
 ]);

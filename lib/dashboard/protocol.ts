@@ -12,7 +12,7 @@ export interface Name {
 export type Order =
   | { verb: 'promote'; full?: boolean }
   | { verb: 'rollback'; toRevision: number }
-  | { verb: 'approve'; template: string; override?: boolean }
+  | { verb: 'approve'; template: string; override?: boolean; skipWaves?: boolean }
   | { verb: 'abort' | 'retry' | 'resume' };
 
 /** An order, pinned to the view that the page showed. */

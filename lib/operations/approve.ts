@@ -70,7 +70,9 @@ export async function approve(
   asked: Approving,
   { until }: { until: number },
 ): Promise<{ outcome?: Outcome; view: RolloutView }> {
-  if (asked.override && !asked.reason?.trim())
+  if (asked.override && asked.skipWaves)
+    throw new Refusal(400, 'to override a freeze and to skip waves are two decisions; send each by itself');
+  if ((asked.override || asked.skipWaves) && !asked.reason?.trim())
     throw new Refusal(400, 'an override needs a reason; say why this revision cannot wait');
   const subject: Subject = { kind: 'Rollout', namespace: named.namespace, name: named.name };
   const release = await releaseOf(context, subject, until);

@@ -58,7 +58,12 @@ export async function viewOf(context: Context, named: Named, identify?: Identify
   const may = (grant: Grant): boolean => caller !== undefined && wouldHelp({ facts, state }, caller, grant);
   return {
     ...view,
-    caller: caller && { name: caller.name, mayApprove: may('approval'), mayOverride: may('override') },
+    caller: caller && {
+      name: caller.name,
+      mayApprove: may('approval'),
+      mayOverride: may('override'),
+      maySkipWaves: may('skip'),
+    },
   };
 }
 

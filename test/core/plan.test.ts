@@ -106,13 +106,13 @@ test('replicaProgressThreshold does not promote while the old revision still has
   expect(world.traffic()).toEqual({ red: 100 });
 });
 
-test('under spec.paused, a replaced canary is scaled for the traffic that it keeps', async () => {
+test('under spec.paused, a replaced canary gives its traffic back to a stable of full size', async () => {
   const world = await paused(istioHosts({ dynamicStableScale: true, steps: steps(75, 'pause') }));
   await world.edit(({ spec }) => Object.assign(spec, { paused: true }));
   await world.release('blue');
   await world.scale(20);
   await world.advance(60);
-  expect([world.traffic(), world.sizes.yellow]).toEqual([{ red: 25, yellow: 75 }, 15]);
+  expect([world.traffic(), world.sizes.red, world.sizes.yellow]).toEqual([{ red: 100 }, 20, 0]);
 });
 
 test('a restart leaves no Service without a pod, and waits for room if it must', async () => {

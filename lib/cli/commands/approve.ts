@@ -6,13 +6,17 @@ import { pinnedTo, report } from './steer.ts';
 
 interface ApproveOptions extends Steering, Output {
   override?: boolean;
+  skipWaves?: boolean;
   template?: string;
 }
 
 export async function approve(shell: Shell, name: string, options: ApproveOptions): Promise<number> {
-  const { override } = options;
-  if (override && !options.reason?.trim())
-    throw new Error('--override needs --reason: say why this revision cannot wait');
+  const { override, skipWaves } = options;
+  const passed = skipWaves ? 'its waves' : override && 'freezes and windows';
+  if (passed && !options.reason?.trim())
+    throw new Error(
+      `${skipWaves ? '--skip-waves' : '--override'} needs --reason: say why this revision cannot wait`,
+    );
   const client = await shell.open(options);
   const rollout = { namespace: client.namespace, name };
   const shown = await client.view(rollout);
@@ -21,9 +25,9 @@ export async function approve(shell: Shell, name: string, options: ApproveOption
   if (terms.revision === shown.revision && terms.template === shown.template) {
     const what = `${rollout.namespace}/${name} ${revisionText(shown, shown.revision)}`;
     const as = shown.caller ? `, as ${shown.caller.name}` : '';
-    const deed = override ? `Letting ${what} past freezes and windows` : `Approving ${what}`;
+    const deed = passed ? `Letting ${what} past ${passed}` : `Approving ${what}`;
     tell(shell.terminal, options, [`${deed}${as}.`]);
   }
-  const view = await client.send(rollout, { verb: 'approve', override, ...terms });
-  return report(shell, client, options, override ? 'overridden' : 'approved', view);
+  const view = await client.send(rollout, { verb: 'approve', override, skipWaves, ...terms });
+  return report(shell, client, options, passed ? 'overridden' : 'approved', view);
 }

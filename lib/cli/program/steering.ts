@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import {
   examples,
   outputOption,
@@ -45,6 +45,11 @@ export function addSteering(program: Command, lazy: Lazy): void {
       'Approve a release, in the name that IAM or the cluster knows you by. A policy must list you, and you must not have sent the release. It is pinned to the pod template that it prints.',
     )
     .option('--override', 'instead, let this one revision past freezes and windows; needs --reason')
+    .addOption(
+      new Option('--skip-waves', 'instead, let this one revision past its waves; needs --reason').conflicts(
+        'override',
+      ),
+    )
     .option('--template <sha256>', 'act only on this pod template, from get -o json', sha256)
     .addHelpText(
       'after',

@@ -88,6 +88,8 @@ export const approvalSpec = z.strictObject({
   revision: z.int().min(1),
   /** It is no approval, but lets that one revision past freezes and windows. */
   override: z.boolean().optional(),
+  /** With `override`: past its waves instead. */
+  skipWaves: z.boolean().optional(),
   approver: text(2048),
   reason: text(500).optional(),
 });

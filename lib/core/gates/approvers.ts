@@ -7,7 +7,7 @@ import type { PodTemplate } from '../kube/kube.ts';
 import type { Guard } from '../model/guard.ts';
 import type { Approach } from './answer.ts';
 
-export type Grant = 'approval' | 'override';
+export type Grant = 'approval' | 'override' | 'skip';
 export type Release = Pick<Approach, 'facts' | 'state'>;
 export type Signable = Extract<Guard, { approvers: unknown }>;
 
@@ -36,26 +36,37 @@ export function personOf(name: string): string {
 export const isAuthor = ({ state: { author } }: Release, name: string): boolean =>
   author !== undefined && personOf(author) === personOf(name);
 
-export const grantOf = ({ spec }: ReleaseApproval): Grant => (spec.override ? 'override' : 'approval');
+export const grantOf = ({ spec }: ReleaseApproval): Grant =>
+  spec.override ? (spec.skipWaves ? 'skip' : 'override') : 'approval';
+
+const GRANTS: Record<Signable['kind'], Grant> = {
+  approval: 'approval',
+  freeze: 'override',
+  window: 'override',
+  wave: 'skip',
+};
 
 /** The guards that such a grant counts towards. */
 export const guardsFor = (guards: readonly Guard[], grant: Grant): Signable[] =>
-  guards.flatMap((guard) =>
-    'approvers' in guard && (guard.kind === 'approval') === (grant === 'approval') ? guard : [],
-  );
+  guards.flatMap((guard) => ('approvers' in guard && GRANTS[guard.kind] === grant ? guard : []));
+
+export const needsSecondPerson = ({ facts }: Release, grant: Grant): boolean =>
+  !guardsFor(facts.guards, grant).some((guard) => guard.kind === 'wave' && guard.open);
 
 /** The approvals of this template and the overrides for this revision, other than by the release's author. */
 export function approvalsOf(release: Release): ReleaseApproval[] {
   const { rollout, resolved, approvals } = release.facts;
   if (!resolved.spec || !approvals?.value?.length) return [];
   const digest = templateDigestOf(resolved.spec.template);
-  return approvals.value.filter(
-    ({ spec }) =>
+  return approvals.value.filter((approval) => {
+    const { spec } = approval;
+    return (
       spec.rollout.uid === rollout.metadata.uid &&
       spec.template === digest &&
       (!spec.override || spec.revision === release.state.revision) &&
-      !isAuthor(release, spec.approver),
-  );
+      !(isAuthor(release, spec.approver) && needsSecondPerson(release, grantOf(approval)))
+    );
+  });
 }
 
 /** Those of the listed approvers whose word counts, by one name each. */

@@ -1,4 +1,5 @@
 /** A team may name any Rollout in the fleet, so no message tells more of one than how this version stands there. */
+
 import { timestampOf } from '../kube/kube.ts';
 import { oneLine } from '../kube/problem.ts';
 import type { Guard } from '../model/guard.ts';
@@ -10,6 +11,7 @@ import type { Wait } from '../model/wait.ts';
 import { templateOf } from '../waves/milestones.ts';
 import { type Standing, standingOf } from '../waves/standing.ts';
 import { type Answer, type Approach, closed, OPEN } from './answer.ts';
+import { approveCommandOf, signersOf } from './approvers.ts';
 
 export const isWaveWait = ({ gate }: Wait): boolean => gate?.startsWith('wave ') ?? false;
 
@@ -43,15 +45,24 @@ function progressOf(standing: Standing, what: string): Pick<Wait, 'message' | 'r
 }
 
 export function waveAnswer(
-  { upstream, seconds }: Extract<Guard, { kind: 'wave' }>,
+  { upstream, seconds, approvers }: Extract<Guard, { kind: 'wave' }>,
   approach: Approach,
 ): Answer {
   const { facts, state, exposed } = approach;
   const gate = `wave ${upstream}`;
-  const held = (predicate: string, remedy?: string, until?: number): Answer =>
-    closed({ gate, subject: 'an earlier wave', message: `upstream ${upstream} ${predicate}`, remedy, until });
+  const hotfix = `a hotfix can skip it with \`${approveCommandOf(approach)} --skip-waves --reason TEXT\``;
+  const held = (predicate: string, advice?: string, until?: number): Answer => {
+    const remedy = [advice, !isSettled(state) && hotfix].filter(Boolean).join('; ') || undefined;
+    return closed({
+      gate,
+      subject: 'an earlier wave',
+      message: `upstream ${upstream} ${predicate}`,
+      remedy,
+      until,
+    });
+  };
   const version = versionUnderTest(approach);
-  if (version?.length === 0) return OPEN;
+  if (version?.length === 0 || signersOf(approach, approvers, 'skip').length > 0) return OPEN;
   const sighting = facts.upstreams?.seen.get(upstream);
   if (!version || !facts.upstreams || !sighting) return held('has yet to be read');
   if (sighting.kind === 'unreadable')
@@ -72,7 +83,9 @@ export function waveAnswer(
   const rejecter = lineage.find((place) => place !== own && standingAt(place).kind === 'rejected');
   if (rejecter) {
     const predicate = `${rejecter === upstream ? 'has' : 'follows a Rollout that has'} rejected ${what}`;
-    if (exposed) return { kind: 'fail', cause: `upstream ${upstream} ${predicate}` };
+    // A hotfix is not to be aborted because its override cannot be read just now.
+    const unsure = state.signed?.length && (facts.approvals?.failure ?? facts.policies?.failure);
+    if (exposed && !unsure) return { kind: 'fail', cause: `upstream ${upstream} ${predicate}` };
     return held(predicate, 'release another version, or retry this one there');
   }
   // Once the version is stable here, only a rejection matters.

@@ -15,7 +15,7 @@ export type Command = {
   | { verb: 'undo' | 'rollback'; toRevision?: number }
   | { verb: 'abort' | 'retry' | 'pause' | 'resume' | 'restart' }
   /** It is kept as a ReleaseApproval, and the step that first sees that records it. `template` is from a view. */
-  | { verb: 'approve'; override?: boolean; template?: string }
+  | { verb: 'approve'; override?: boolean; skipWaves?: boolean; template?: string }
   /** These record who made an edit, and why. They change nothing else. */
   | { verb: 'apply' | 'image' }
 );
@@ -24,8 +24,11 @@ export type Command = {
 export type Edit = Pick<Command, 'key' | 'sender' | 'reason'> & { verb: 'apply' | 'image' };
 
 /** As it is recorded. */
-export const verbOf = (command: Command): string =>
-  command.verb === 'approve' && command.override ? 'override' : command.verb;
+export function verbOf(command: Command): string {
+  if (command.verb !== 'approve') return command.verb;
+  if (command.skipWaves) return 'skip-waves';
+  return command.override ? 'override' : 'approve';
+}
 
 export const MAX_REASON_LENGTH = 500;
 /** The longest ARN. */

@@ -12,7 +12,8 @@ export type Guard =
   /** Its `approvers` may override it. */
   | { kind: 'freeze'; policy: string; reason: string; until?: Instant; approvers: readonly string[] }
   | { kind: 'window'; policy: string; windows: readonly Window[]; approvers: readonly string[] }
-  | ({ kind: 'wave' } & Wave)
+  /** Where no policy lists approvers, it is `open` to anyone to skip it, the release's author too. */
+  | ({ kind: 'wave'; policy?: undefined; approvers: readonly string[]; open: boolean } & Wave)
   | { kind: 'alarm'; alarm: string }
   | { kind: 'before-release'; template: string };
 

@@ -115,7 +115,12 @@ export const rolloutView = z.object({
     .optional()
     .describe('The latest one sent through the API or the CLI.'),
   caller: z
-    .object({ name: z.string(), mayApprove: z.boolean(), mayOverride: z.boolean() })
+    .object({
+      name: z.string(),
+      mayApprove: z.boolean(),
+      mayOverride: z.boolean(),
+      maySkipWaves: z.boolean(),
+    })
     .optional()
     .describe(
       'Who asked, and whether their word would count. Only in a GET of one that an approver could help.',

@@ -25,8 +25,8 @@ export function withApprovals(facts: Facts, state: State): { state: State; signi
   const signings: Command[] = [];
   let next = state;
   for (const approval of counted.filter((one) => !state.signed?.includes(keyOf(one)))) {
-    const { approver: sender, override, reason } = approval.spec;
-    const command: Command = { verb: 'approve', key: keyOf(approval), sender, override, reason };
+    const { approver: sender, override, skipWaves, reason } = approval.spec;
+    const command: Command = { verb: 'approve', key: keyOf(approval), sender, override, skipWaves, reason };
     next = {
       ...withCommand({ ...facts, now: givenAt(approval) }, next, command),
       signed: counted.map(keyOf),

@@ -3,9 +3,11 @@ import { hash } from 'node:crypto';
 import { APPROVAL, APPROVAL_LABEL, type ReleaseApproval } from '../api/policy.ts';
 import {
   type Grant,
+  grantOf,
   guardsFor,
   isAuthor,
   isListed,
+  needsSecondPerson,
   personOf,
   type Release,
   type Signable,
@@ -43,17 +45,22 @@ function objectionOf(release: Release, { name, sender }: Caller, grant: Grant): 
   if (state.abort) return refusalOf(facts, 'is aborted; it can be approved once it is retried');
   if (isSettled(state)) return refusalOf(facts, 'has no release under way, so there is nothing to approve');
   const guards = guardsFor(facts.guards, grant);
+  if (guards.length === 0 && grant === 'skip')
+    return refusalOf(facts, 'has no sluice/after, so there is no wave to skip');
   if (guards.length === 0 && grant === 'override')
     return refusalOf(facts, 'is under no freeze and no window, and an override passes nothing else');
   if (guards.length === 0)
     return refusalOf(facts, 'needs no approval; it is an override that passes a freeze or a window');
   const listing = guards.filter(({ approvers }) => isListed(approvers, name));
   if (listing.length === 0) {
-    const lists = guards.map(({ policy, approvers }) => `${policy} lists ${approvers.join(', ') || 'none'}`);
+    const lists = guards.map(
+      ({ policy = 'for its waves', approvers }) => `${policy} lists ${approvers.join(', ') || 'none'}`,
+    );
     const detail = `${name} is not an approver of ${namespace}/${rollout}: policy ${[...new Set(lists)].join('; policy ')}`;
     return new Refusal(403, detail);
   }
-  if (isAuthor(release, name) || (sender !== undefined && state.author === sender)) {
+  const sent = isAuthor(release, name) || (sender !== undefined && state.author === sender);
+  if (sent && needsSecondPerson(release, grant)) {
     const alias = state.author === name ? '' : `, who cannot be told from ${name}`;
     const detail = `revision ${state.revision} of ${namespace}/${rollout} was sent by ${state.author}${alias}; someone else must approve it`;
     return new Refusal(403, detail);
@@ -93,14 +100,18 @@ export function approvalFor({ facts, state }: Release, approver: string, asked: 
     throw refusalOf(facts, 'has another pod template than the one that was shown; look at it again');
   if (!isPinnedHere(facts, state, asked))
     throw refusalOf(facts, 'has moved on since it was shown; look at it again');
-  const override = asked.override || undefined;
-  const suffix = hash('sha256', canonical([uid, template, approver, override && revision])).slice(0, 20);
+  const skipWaves = asked.skipWaves || undefined;
+  const override = asked.override || skipWaves;
+  const suffix = hash('sha256', canonical([uid, template, approver, override && revision, skipWaves])).slice(
+    0,
+    20,
+  );
   const prefix = `${namespace}-${name}`.replaceAll('.', '-').slice(0, 200);
   const reason = asked.reason?.trim() || undefined;
   return {
     ...APPROVAL,
     metadata: { name: `${prefix}-${suffix}`, labels: { [APPROVAL_LABEL]: uid } },
-    spec: { rollout: { namespace, name, uid }, template, revision, override, approver, reason },
+    spec: { rollout: { namespace, name, uid }, template, revision, override, skipWaves, approver, reason },
   };
 }
 
@@ -109,13 +120,15 @@ export const isSameWord = ({ spec: a }: ReleaseApproval, { spec: b }: ReleaseApp
   a.rollout?.uid === b.rollout.uid &&
   a.template === b.template &&
   a.approver === b.approver &&
+  !a.skipWaves === !b.skipWaves &&
   (a.override ? b.override === true && a.revision === b.revision : !b.override);
 
 /** Throws a `Refusal` if it would not count. One that has been given already is no fault, even once it is spent. */
 export function isNeeded(release: Release, caller: Caller, approval: ReleaseApproval): boolean {
   const given = release.facts.approvals?.value?.some((one) => isSameWord(one, approval));
-  if (given && !isAuthor(release, caller.name)) return false;
-  const objection = objectionOf(release, caller, approval.spec.override ? 'override' : 'approval');
+  const grant = grantOf(approval);
+  if (given && !(isAuthor(release, caller.name) && needsSecondPerson(release, grant))) return false;
+  const objection = objectionOf(release, caller, grant);
   if (objection) throw objection;
   return true;
 }

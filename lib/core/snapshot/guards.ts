@@ -34,8 +34,11 @@ export function guardsOf({
     ...alarmsIn(rollout.metadata.annotations?.[ALARMS]),
   ]);
   const template = rollout.metadata.annotations?.[BEFORE_RELEASE];
+  const open = approvers.length === 0 && !policies?.failure;
   return [
-    ...wavesOf(rollout).map((wave): Guard => ({ kind: 'wave', ...wave })),
+    ...wavesOf(rollout).map(
+      (wave): Guard => ({ kind: 'wave', ...wave, approvers: open ? ['*'] : approvers, open }),
+    ),
     ...(policies?.failure ? [{ kind: 'policy', problem: policies.failure } as const] : []),
     ...matching.flatMap((policy) => guardsIn(policy, approvers)),
     ...[...alarms].map((alarm): Guard => ({ kind: 'alarm', alarm })),

@@ -40,6 +40,14 @@ function approvalsOf({ caller, template, revision }: RolloutView): (Offer | fals
       order: { verb: 'approve', template, override: true },
       needsReason: true,
     },
+    caller.maySkipWaves && {
+      label: 'Skip waves',
+      title: `Let revision ${revision} go without its upstreams?`,
+      look: 'danger',
+      effect: `It is recorded in the name of ${caller.name}. No rejection upstream will stop it. Every other gate still applies.`,
+      order: { verb: 'approve', template, skipWaves: true },
+      needsReason: true,
+    },
     caller.mayApprove && {
       label: 'Approve',
       look: 'primary',

@@ -17,6 +17,10 @@ export const approveBody = plain.extend({
     .boolean()
     .optional()
     .describe('Instead of approving, let this one revision past freezes and windows. It needs a reason.'),
+  skipWaves: z
+    .boolean()
+    .optional()
+    .describe('Instead of approving, let this one revision past its waves. It needs a reason.'),
 });
 
 /** It needs no idempotency key: the same approval always has the same name. */

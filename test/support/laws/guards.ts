@@ -29,7 +29,7 @@ export class Guards {
   waves?: Waves;
   /** Oldest first. */
   readonly #past: Rules[] = [{ from: -Infinity, policies: new Map() }];
-  readonly #signed: { version: string; approver: string; override?: boolean }[] = [];
+  readonly #signed: { version: string; approver: string; override?: boolean; skipWaves?: boolean }[] = [];
 
   #change(at: number, fields: Partial<Rules>) {
     this.#past.push({ ...this.#past.at(-1), ...fields, from: at });
@@ -70,7 +70,9 @@ export class Guards {
       .filter(({ match }) => !match?.labels && (match?.namespaces?.includes(course.namespace) ?? true));
     const listed = specs.flatMap(({ approvals }) => approvals?.approvers ?? []);
     // "A listed approver may override for one revision"
-    const overridden = signed.some(({ override, approver }) => override && isListed(listed, approver));
+    const overridden = signed.some(
+      ({ override, skipWaves, approver }) => override && !skipWaves && isListed(listed, approver),
+    );
     for (const { freeze, windows, approvals } of specs) {
       if (freeze && !(Date.parse(freeze.until) <= at) && !overridden) yield 'a freeze';
       if (windows && !windows.some((window) => isWithin(window, at)) && !overridden) yield 'a window';
@@ -87,7 +89,8 @@ export class Guards {
 
   /** One that was closed to this version all the time from `since`, when the writer began to read, to `now`. */
   closedOf(course: Course, version: string, since: number, now: number) {
-    const upstream = this.waves?.closedOf(course, version, since, now);
+    const skipped = this.#signed.some((one) => one.version === version && one.skipWaves);
+    const upstream = !skipped && this.waves?.closedOf(course, version, since, now);
     if (upstream) return `the wave of ${upstream}`;
     const moments = [now + CLOCK_MS];
     for (let at = since - CLOCK_MS; at < now; at += 30_000) moments.push(at);
