@@ -93,7 +93,7 @@ function stepped(facts: Facts, stored: State | undefined, orphans: readonly Writ
   const told = [
     ...signings.map((signing) => commandEvent(signing, edited)),
     ...(command ? [commandEvent(command, asked)] : []),
-    ...[...events, ...eventsOf(before, state, situation)].map((one) => ({
+    ...[...events, ...eventsOf(facts, before, state, situation)].map((one) => ({
       ...one,
       sender: command?.sender,
     })),

@@ -103,7 +103,7 @@ export async function followJob(
   if (job && controllerOf(job)?.uid !== uid) throw new Fault(`Job ${name} exists, but is not this run's`);
   const end = job && endOf(job);
   if (end) return { ...end, metadata };
-  const hindrance = isStopping(run) ? 'metric terminated' : job && (await pullFailureOf(cluster, job));
+  const hindrance = isStopping(run) ? 'Metric Terminated' : job && (await pullFailureOf(cluster, job));
   if (hindrance) {
     // Left alone, it could start long after its release has moved on.
     await discard(cluster, ref, run);

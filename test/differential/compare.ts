@@ -56,12 +56,17 @@ export function differencesOf(
   sluice: readonly Sight[],
 ): Difference[] {
   const [theirs, ours] = [viewsOf(argo), viewsOf(sluice)];
+  function foundAt(index: number): Found[] {
+    const fields = ofFields(theirs[index], ours[index]);
+    if (argo[index].outcome === 'restless')
+      return [{ path: 'outcome', argo: 'restless', sluice: sluice[index].outcome }];
+    // What a controller had time to tell or count before the next command is a race.
+    return hasty
+      ? fields.filter(({ path }) => !path.endsWith('.totalManualPauseDurationSeconds'))
+      : [...fields, ...ofEvents(theirs[index], ours[index])];
+  }
   return argo.flatMap(({ point }, index) =>
-    [
-      ...ofFields(theirs[index], ours[index]),
-      // What a controller had time to tell before the next command is a race.
-      ...(hasty ? [] : ofEvents(theirs[index], ours[index])),
-    ].map((found) => ({ where: `${name} @ ${point}`, ...found })),
+    foundAt(index).map((found) => ({ where: `${name} @ ${point}`, ...found })),
   );
 }
 

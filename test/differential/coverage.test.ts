@@ -8,8 +8,8 @@ import { CASES } from './cases.ts';
 const UNCOMPARED = [
   // Under Argo each is a separate program.
   /\.trafficRouting\.plugins$/,
-  // Their requests and answers are tested against their own APIs, in test/metrics.
-  /\.provider\.(?!(web|prometheus|job)$)\w+$/,
+  // These need AWS.
+  /\.provider\.cloudWatch$/,
   /\.authentication\.sigv4$/,
   // It passes through whole.
   /\.template\.metadata$/,

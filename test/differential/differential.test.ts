@@ -10,17 +10,17 @@ const chosen = CASES.filter(({ name }) => name.includes(process.env.DIFFERENTIAL
 const plane = ARGO_CONTROLLER && (await controlPlaneForFile());
 
 describe.runIf(plane)("under Argo's controller, which ARGO_CONTROLLER names, and under Sluice", () => {
-  let argo: Sights;
-  let sluice: Sights;
+  const argo: Sights = {};
+  const sluice: Sights = {};
   beforeAll(async () => {
     // Sluice goes first, while the CRDs are its own.
-    sluice = await underSluice(plane, chosen);
-    argo = await underArgo(plane, chosen);
+    await underSluice(plane, chosen, sluice);
+    await underArgo(plane, chosen, argo);
   }, 3_600_000);
 
   test.each(chosen.map((one) => [one.name, one]))('%s', (name, one) => {
     // A case that goes astray under both would compare nothing.
-    expect(argo[name].filter(({ reached }) => !reached).map(({ point }) => point)).toEqual([]);
+    expect(argo[name].filter(({ outcome }) => outcome === 'astray').map(({ point }) => point)).toEqual([]);
     const unlisted = differencesOf(one, argo[name], sluice[name]).filter((found) => !isAllowed(found));
     expect(unlisted.map(lineOf)).toEqual([]);
   });

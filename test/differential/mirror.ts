@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { systemClock } from '../../lib/cluster/clock.ts';
 import type { Cluster } from '../../lib/cluster/cluster.ts';
 import type { Kind } from '../../lib/core/kube/kube.ts';
@@ -11,13 +12,15 @@ const WATCHED = Object.entries({
   'networking.istio.io/v1alpha3': ['VirtualService', 'DestinationRule'],
   'split.smi-spec.io/v1alpha1': ['TrafficSplit'],
   'traefik.io/v1alpha1': ['TraefikService'],
+  'traefik.containo.us/v1alpha1': ['TraefikService'],
 }).flatMap(([apiVersion, kinds]) => kinds.map((kind) => ({ apiVersion, kind })));
 
 /** Every object that a client might look at, by namespace. One watch for each kind serves all the cases. */
 export class Mirror {
-  readonly #spaces = new Map<string, { objects: Map<string, object>; changedAt: number }>();
+  readonly #spaces = new Map<string, { objects: Map<string, object>; changes: number }>();
 
   constructor(cluster: Cluster, signal: AbortSignal) {
+    setMaxListeners(0, signal);
     for (const kind of WATCHED) void this.#follow(cluster.until(signal), kind, signal);
   }
 
@@ -25,8 +28,9 @@ export class Mirror {
     return [...this.#spaceOf(namespace).objects.values()];
   }
 
-  changedAt(namespace: string) {
-    return this.#spaceOf(namespace).changedAt;
+  /** How many there have been. */
+  changesIn(namespace: string) {
+    return this.#spaceOf(namespace).changes;
   }
 
   /** Takes in an object, unless a later version is known. */
@@ -37,11 +41,11 @@ export class Mirror {
     else if (Number(space.objects.get(uid)?.metadata.resourceVersion) >= Number(resourceVersion)) return;
     else space.objects.set(uid, object);
     // Argo repeats some Events for as long as their cause lasts.
-    if (object.kind !== 'Event') space.changedAt = Date.now();
+    if (object.kind !== 'Event') space.changes++;
   }
 
   #spaceOf(namespace: string) {
-    if (!this.#spaces.has(namespace)) this.#spaces.set(namespace, { objects: new Map(), changedAt: 0 });
+    if (!this.#spaces.has(namespace)) this.#spaces.set(namespace, { objects: new Map(), changes: 0 });
     return this.#spaces.get(namespace);
   }
 

@@ -1,31 +1,35 @@
 import { setTimeout } from 'node:timers/promises';
 import { DEADLINE, INSTANCE_LABEL } from '../../lib/core/kube/keys.ts';
+import type { Pulse } from './pulse.ts';
 import { OWN_KINDS, type Scene, type Told } from './scene.ts';
 import type { Case, Point } from './script.ts';
 
 /** Longer than any delay in the cases that is meant to run out. */
-const REST_MS = 7000;
-const PATIENCE_SECONDS = 40;
+const REST_SECONDS = 6;
+const PATIENCE_SECONDS = 25;
 /** Both default delays are 30 s. A case that wants to look inside a delay asks for an hour. */
 const SOON_MS = 40_000;
+
+/** It came to rest at the point, or elsewhere, or never. */
+type Outcome = 'reached' | 'astray' | 'restless';
 
 /** What a client saw at a resting point. */
 export interface Sight {
   point: string;
-  reached: boolean;
+  outcome: Outcome;
   at: number;
   objects: object[];
   events: Told[];
 }
 
-function sightOf({ side, namespace }: Scene, point: string, reached: boolean, events: Told[]): Sight {
+function sightOf({ side, namespace }: Scene, point: string, outcome: Outcome, events: Told[]): Sight {
   const objects = side.mirror.objectsIn(namespace).filter(({ kind }) => kind !== 'Event');
   const text = JSON.stringify({ objects, events }, (key, value) => {
     if (key === INSTANCE_LABEL && value === side.instanceId) return 'INSTANCE';
     return key === 'managedFields' ? undefined : value;
   });
   const same = text.replaceAll(namespace, 'NAMESPACE').replaceAll(side.metrics, 'METRICS');
-  return { point, reached, at: Date.now(), ...JSON.parse(same) };
+  return { point, outcome, at: Date.now(), ...JSON.parse(same) };
 }
 
 const isDraining = (scene: Scene) =>
@@ -36,22 +40,29 @@ const isDraining = (scene: Scene) =>
         spec.replicas > 0 && Math.abs(Date.parse(metadata.annotations?.[DEADLINE]) - Date.now()) < SOON_MS,
     );
 
-/** Whether the point was reached, once nothing more happens. */
-async function awaitPoint(scene: Scene, point: Point, resting: boolean) {
+async function awaitPoint(scene: Scene, pulse: Pulse, point: Point, resting: boolean): Promise<Outcome> {
   const { holds, patienceSeconds = PATIENCE_SECONDS } = point;
   const { side, namespace } = scene;
-  const actedAt = Date.now();
-  for (; ; await setTimeout(resting ? 250 : 20)) {
-    const quietMs = Date.now() - Math.max(actedAt, side.mirror.changedAt(namespace));
+  const end = pulse.beats + 4 * patienceSeconds;
+  for (
+    let last = { changes: -1, beats: 0 };
+    pulse.beats < end;
+    await (resting ? pulse.next() : setTimeout(20))
+  ) {
+    const changes = side.mirror.changesIn(namespace);
+    if (changes !== last.changes) last = { changes, beats: pulse.beats };
+    const quiet = pulse.beats - last.beats;
     const reached = Boolean(holds(scene));
-    if (reached && !resting) return true;
-    if (quietMs < REST_MS || isDraining(scene)) continue;
-    if (reached && !(scene.rollout && side.isBusy(scene.rollout) && quietMs < 2 * REST_MS)) return true;
-    if (quietMs > patienceSeconds * 1000) return reached;
+    if (reached && !resting) return 'reached';
+    if (quiet < REST_SECONDS || isDraining(scene)) continue;
+    if (reached && !(scene.rollout && side.isBusy(scene.rollout) && quiet < 2 * REST_SECONDS))
+      return 'reached';
+    if (quiet > patienceSeconds) return reached ? 'reached' : 'astray';
   }
+  return 'restless';
 }
 
-export async function play(scene: Scene, { manifests, script, hasty }: Case): Promise<Sight[]> {
+export async function play(scene: Scene, pulse: Pulse, { manifests, script, hasty }: Case): Promise<Sight[]> {
   const sights: Sight[] = [];
   let since = ['apply'];
   let told = 0;
@@ -63,10 +74,10 @@ export async function play(scene: Scene, { manifests, script, hasty }: Case): Pr
       continue;
     }
     const resting = !hasty || index === script.length - 1;
-    const reached = await awaitPoint(scene, line, resting);
+    const outcome = await awaitPoint(scene, pulse, line, resting);
     if (!resting) continue;
     const events = scene.side.eventsIn(scene.namespace);
-    sights.push(sightOf(scene, `${sights.length} ${since.join(', ')}`, reached, events.slice(told)));
+    sights.push(sightOf(scene, `${sights.length} ${since.join(', ')}`, outcome, events.slice(told)));
     [since, told] = [[], events.length];
   }
   // What is left would slow the cases that follow. One that has just gone by itself is no failure.

@@ -1,6 +1,7 @@
 import type { Cluster } from '../../lib/cluster/cluster.ts';
 import { INSTANCE_LABEL } from '../../lib/core/kube/keys.ts';
 import { refOf } from '../../lib/core/kube/kube.ts';
+import { ARGO_NAMESPACE } from '../dropin/argo.ts';
 import type { Mirror } from './mirror.ts';
 
 export interface Told {
@@ -50,6 +51,14 @@ export class Scene {
     if (object.apiVersion.startsWith('argoproj.io/'))
       object.metadata.labels = { ...object.metadata.labels, [INSTANCE_LABEL]: instanceId };
     if (object.kind === 'ClusterAnalysisTemplate') return cluster.apply(object);
+    if (object.metadata.namespace === ARGO_NAMESPACE) {
+      await cluster.apply({
+        apiVersion: 'v1',
+        kind: 'Namespace',
+        metadata: { name: ARGO_NAMESPACE },
+      });
+      return cluster.apply(object);
+    }
     object.metadata.namespace = this.namespace;
     const created = await cluster.create(object);
     if (OWN_KINDS.includes(object.kind)) mirror.see(created);

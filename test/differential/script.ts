@@ -1,5 +1,6 @@
 /** The words in which cases are written. Commands are the patches that Argo's kubectl plugin sends. */
-import { HASH_LABEL, REVISION } from '../../lib/core/kube/keys.ts';
+import { setTimeout } from 'node:timers/promises';
+import { HASH_LABEL, INSTANCE_LABEL, REVISION } from '../../lib/core/kube/keys.ts';
 import { timestampOf } from '../../lib/core/kube/kube.ts';
 import type { Scene } from './scene.ts';
 
@@ -25,6 +26,8 @@ export interface Case {
   script: (Action | Point)[];
   /** Each action is sent the moment that the point before it shows, and only the last point is compared. */
   hasty?: boolean;
+  /** For what Argo's controller does only with a flag. */
+  argoFlags?: string[];
 }
 
 /** Whether a client would take the status as an answer to what it last sent. */
@@ -131,6 +134,19 @@ export const undo: Action = {
     return scene.patch(scene.rollout, [{ op: 'replace', path: '/spec/template', value }]);
   },
 };
+
+/** The controller is kept from seeing the Rollout meanwhile. Otherwise a race would decide which of these it saw alone. */
+export const together = (...actions: Action[]): Action => ({
+  text: actions.map(({ text }) => text).join(' and '),
+  async run(scene) {
+    const giveTo = (id: string) =>
+      scene.patch(scene.rollout, { metadata: { labels: { [INSTANCE_LABEL]: id } } });
+    await giveTo('nobody');
+    await setTimeout(1000);
+    for (const action of actions) await action.run(scene);
+    await giveTo(scene.side.instanceId);
+  },
+});
 
 export const create = (object): Action => ({
   text: `create ${object.kind}`,

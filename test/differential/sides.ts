@@ -1,7 +1,7 @@
 /** Plays cases under each controller. They take turns, since a running Argo edits Services that are not its own. */
 import { openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import pMap from 'p-map';
+import { setTimeout } from 'node:timers/promises';
 import { STATE_CONDITION } from '../../lib/core/model/projection.ts';
 import { ARGO_CRDS, startController, useArgoCrds } from '../dropin/argo.ts';
 import type { ControlPlane } from '../support/control-plane.ts';
@@ -9,41 +9,50 @@ import { sluiceRun } from '../support/real-sluice.ts';
 import { serveMetrics } from './metrics.ts';
 import { Mirror } from './mirror.ts';
 import { play, type Sight } from './play.ts';
+import { Pulse } from './pulse.ts';
 import { Scene, type Side, type Told } from './scene.ts';
 import type { Case } from './script.ts';
 
-/** Most of a case's time is spent making sure that nothing more happens. */
-const AT_ONCE = 30;
+/** Most of a case's time is spent making sure that nothing more happens. More start while the controller keeps up. */
+const AT_ONCE = { least: 12, most: 48 };
 
-/** The resync is Argo's default. With a worker for each case, none waits in a queue and seems to be at rest. */
+/** Argo sometimes stalls until a resync, so one comes within each rest. With a worker for each case, none waits in a queue and seems to be at rest. */
 const ARGO_FLAGS = [
   '--logformat=json',
-  '--rollout-resync=900',
-  `--rollout-threads=${AT_ONCE}`,
+  '--rollout-resync=5',
+  `--rollout-threads=${AT_ONCE.most}`,
   '--qps=500',
   '--burst=1000',
 ];
 
+/** By case, filled in as each ends. */
 export type Sights = Record<string, Sight[]>;
 
 async function playAll(
   plane: ControlPlane,
   cases: readonly Case[],
+  sights: Sights,
   sideOf: (mirror: Mirror) => Pick<Side, 'instanceId' | 'eventsIn' | 'isBusy'>,
-): Promise<Sights> {
+) {
   const { cluster, kubelet } = plane;
   const stopping = new AbortController();
   const mirror = new Mirror(cluster, stopping.signal);
   const metrics = await serveMetrics();
   const side = { cluster, mirror, metrics: metrics.url, ...sideOf(mirror) };
+  const newScene = async () => new Scene(side, await plane.namespace('case'));
+  const pulse = new Pulse(await newScene(), stopping.signal);
   kubelet.setStart('shop/web:broken', 'never');
-  const named = async (one: Case) => [
-    one.name,
-    await play(new Scene(side, await plane.namespace('case')), one),
-  ];
+  const waiting = cases.toSorted((a, b) => b.script.length - a.script.length);
+  async function playInTurn(_, lane: number) {
+    for (let beat = 0; beat <= lane / 2; beat++) await pulse.next();
+    while (waiting.length > 0) {
+      const one = (pulse.prompt || lane < AT_ONCE.least) && waiting.shift();
+      if (one) sights[one.name] = await play(await newScene(), pulse, one);
+      else await setTimeout(lane * 500);
+    }
+  }
   try {
-    const longestFirst = cases.toSorted((a, b) => b.script.length - a.script.length);
-    return Object.fromEntries(await pMap(longestFirst, named, { concurrency: AT_ONCE }));
+    await Promise.all(Array.from({ length: Math.min(cases.length, AT_ONCE.most) }, playInTurn));
   } finally {
     stopping.abort();
     metrics.close();
@@ -61,11 +70,11 @@ const storedEvents = (mirror: Mirror, namespace: string, component: string): Tol
       message,
     }));
 
-export async function underSluice(plane: ControlPlane, cases: readonly Case[]) {
+export async function underSluice(plane: ControlPlane, cases: readonly Case[], sights: Sights) {
   const instanceId = 'sluice';
   const env = { SLUICE_SETTLE_SECONDS: '1' };
   const sluice = await sluiceRun(plane.kubeconfig, plane.dir, { instanceId, env });
-  return playAll(plane, cases, (mirror) => ({
+  await playAll(plane, cases, sights, (mirror) => ({
     instanceId,
     isBusy: ({ status }) =>
       status?.conditions?.some(({ type, reason }) => type === STATE_CONDITION && reason === 'Working'),
@@ -101,13 +110,18 @@ function loggedEvents(file: string, mirror: Mirror) {
   };
 }
 
-export async function underArgo(plane: ControlPlane, cases: readonly Case[]) {
-  const instanceId = 'argo';
+/** Cases that need other flags get a controller of their own, afterwards. */
+export async function underArgo(plane: ControlPlane, cases: readonly Case[], sights: Sights) {
   if (ARGO_CRDS) await useArgoCrds(plane);
-  const argo = await startController(plane, instanceId, ARGO_FLAGS);
-  return playAll(plane, cases, (mirror) => ({
-    instanceId,
-    isBusy: () => false,
-    eventsIn: loggedEvents(join(plane.dir, 'argo.log'), mirror),
-  })).finally(() => argo.stop());
+  for (const flags of new Set(cases.map(({ argoFlags }) => argoFlags))) {
+    const group = cases.filter(({ argoFlags }) => argoFlags === flags);
+    // The lease of a controller that has been stopped outlives it.
+    const instanceId = `argo-${Date.now()}`;
+    const argo = await startController(plane, instanceId, [...ARGO_FLAGS, ...(flags ?? [])]);
+    await playAll(plane, group, sights, (mirror) => ({
+      instanceId,
+      isBusy: () => false,
+      eventsIn: loggedEvents(join(plane.dir, 'argo.log'), mirror),
+    })).finally(() => argo.stop());
+  }
 }

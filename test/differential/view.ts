@@ -1,6 +1,7 @@
 /** What was seen, as one value for each field, less what must differ between two runs: hashes, uids and times. */
-import { HASH_LABEL } from '../../lib/core/kube/keys.ts';
+import { HASH_LABEL, WORKLOAD_GENERATION } from '../../lib/core/kube/keys.ts';
 import type { Sight } from './play.ts';
+import type { Told } from './scene.ts';
 
 export type View = Map<string, unknown>;
 
@@ -11,6 +12,13 @@ const HOUR_MS = 3_600_000;
 /** The API server's own, which say nothing of a controller. */
 const UNCOMPARED =
   /(^|\.)(uid|resourceVersion|generation|creationTimestamp|clusterIPs?|apiVersion|namespace)$/;
+
+/** Lists whose order means nothing to those who read them. */
+const UNORDERED = /\.(conditions|metricResults|templateStatuses|TargetGroups|backends)$/;
+
+/** Argo writes these back through Go's types, which add some empty values and drop others. */
+const WRITTEN_BY_GO = /^(Rollout|AnalysisRun|Experiment)\S+ \.(spec\.|status\.abort$)/;
+const EMPTY = new Set(['{}', '[]', 'false']);
 
 /** A revision goes by its colour, and an experiment's by its template's name. */
 function hashNames(sights: readonly Sight[]): [string, string][] {
@@ -24,7 +32,7 @@ function hashNames(sights: readonly Sight[]): [string, string][] {
 }
 
 function flatten(view: View, path: string, value: unknown) {
-  if (UNCOMPARED.test(path)) return;
+  if (UNCOMPARED.test(path) || (WRITTEN_BY_GO.test(path) && EMPTY.has(JSON.stringify(value)))) return;
   if (/\.(annotations\.sluice\/.*|conditions\.SluiceState)$/.test(path))
     return void view.set(path.replace(/(sluice\/epoch)\..*/, '$1'), 'set');
   // An ALB's actions, for one, are JSON in an annotation.
@@ -34,8 +42,7 @@ function flatten(view: View, path: string, value: unknown) {
   if (entries.length === 0)
     return void view.set(path, typeof value === 'object' ? JSON.stringify(value) : value);
   for (const [key, inner] of entries) {
-    // Clients look these up by name, and Argo's order depends on which changed last.
-    const name = /\.(conditions|metricResults|templateStatuses)$/.test(path) && (inner.type ?? inner.name);
+    const name = UNORDERED.test(path) && (inner.type ?? inner.name ?? inner.ServiceName ?? inner.service);
     flatten(view, `${path}.${name || key}`, inner);
   }
 }
@@ -64,11 +71,34 @@ function objectsOf(sight: Sight, before: Sight | undefined) {
     if (kind === 'Job') metadata.name = metadata.name.replace(UID, 'UID');
     if (String(status?.observedGeneration) === String(metadata.generation))
       status.observedGeneration = 'current';
+    // Each resizing of a Deployment is a generation.
+    const lent = sight.objects.find((one) => one.kind === 'Deployment')?.metadata.generation;
+    if (lent && metadata.annotations?.[WORKLOAD_GENERATION])
+      metadata.annotations[WORKLOAD_GENERATION] =
+        metadata.annotations[WORKLOAD_GENERATION] === `${lent}` ? 'current' : 'earlier';
+    if (lent && status?.workloadObservedGeneration === `${lent}`)
+      status.workloadObservedGeneration = 'current';
     if (status?.currentStepHash) status.currentStepHash = 'HASH';
     if (status?.duration?.totalManualPauseDurationSeconds !== undefined)
       status.duration.totalManualPauseDurationSeconds = 'SECONDS';
   }
   return [...objects, ...podsOf(sight, before)];
+}
+
+const SCALING = /^(Scaled (?:up|down) ReplicaSet (\S+) .*from \d+ to )\d+$/;
+
+/** A ReplicaSet's moves in one direction are one Event: where it stops on the way depends on when pods turn ready. */
+function withWholeMoves(events: Told[]): Told[] {
+  const moves = new Map<string, Told>();
+  return events.filter((event) => {
+    const [, , name] = SCALING.exec(event.message) ?? [];
+    if (!name) return true;
+    const move = moves.get(name);
+    const continues = move?.message.split(' ')[1] === event.message.split(' ')[1];
+    if (continues) move.message = move.message.replace(/\d+$/, event.message.split(' ').at(-1));
+    else moves.set(name, event);
+    return !continues;
+  });
 }
 
 export interface Seen {
@@ -88,7 +118,7 @@ export function viewsOf(sights: readonly Sight[]): Seen[] {
     const plain = JSON.parse(
       named.replace(UID, 'UID').replace(TIME, (time) => (isFar(time) ? 'LATER' : 'TIME')),
     );
-    const fields: View = new Map([['reached', sight.reached]]);
+    const fields: View = new Map([['outcome', sight.outcome]]);
     for (const {
       kind,
       metadata: { name, ...metadata },
@@ -98,7 +128,7 @@ export function viewsOf(sights: readonly Sight[]): Seen[] {
       flatten(fields, `${kind}/${name} `, { ...metadata, ...rest });
     }
     const events = new Map<string, string[]>();
-    for (const { about, type, reason, message } of plain.events)
+    for (const { about, type, reason, message } of withWholeMoves(plain.events))
       events.set(about, [...new Set([...(events.get(about) ?? []), `${type} ${reason}: ${message}`])]);
     return { fields: new Map([...fields].map(([path, value]) => [path.replace(' .', ' '), value])), events };
   });

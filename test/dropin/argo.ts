@@ -11,6 +11,8 @@ import { freePorts, launch, waitFor } from '../support/processes.ts';
 /** Argo's controller, its kubectl plugin, and the folder of its CRDs. */
 export const { ARGO_CONTROLLER, ARGO_PLUGIN, ARGO_CRDS } = process.env;
 
+export const ARGO_NAMESPACE = 'argo-rollouts';
+
 /** The controller and the dashboard listen on every address, and have no flag to stop that. */
 function requireIsolation() {
   const addresses = Object.values(networkInterfaces()).flat();
@@ -36,8 +38,8 @@ export async function startController(
   more: string[] = [],
 ) {
   requireIsolation();
-  const namespace = 'argo-rollouts';
-  await cluster.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
+  const namespace = ARGO_NAMESPACE;
+  await cluster.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
   const [metrics, health] = await freePorts(2);
   const flags = ['--kubeconfig', kubeconfig, `--metricsPort=${metrics}`, `--healthzPort=${health}`];
   if (instanceId) flags.push(`--instance-id=${instanceId}`);

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { HASH_LABEL } from '../../lib/core/kube/keys.ts';
 import { refOf, timestampOf } from '../../lib/core/kube/kube.ts';
-import { blueGreen, istioHosts, paint, steps } from '../support/builders.ts';
+import { basicCanary, blueGreen, istioHosts, paint, steps } from '../support/builders.ts';
 import { bySuccessRate, prometheus, successRate } from '../support/measurements.ts';
 import { USER } from '../support/shop.ts';
 import { World } from '../support/world.ts';
@@ -179,11 +179,17 @@ test.runIf(hasArgoCd)("Argo CD's health check follows a release", async () => {
   expect(seen).toEqual(['Healthy', 'Progressing', 'Progressing', 'Suspended', 'Degraded', 'Healthy']);
 });
 
-test('a first deploy goes ahead under spec.paused, and the next release does not', async () => {
-  const world = new World();
-  await world.apply(blueGreen({ spec: { paused: true } }));
-  await world.advance(60);
-  await world.release('yellow');
-  await world.advance(60);
-  expect([world.status.message, world.behind('web-active')]).toEqual(['manually paused', 'red/4']);
+test('spec.paused holds a first deploy: a canary before its pods, and blue-green before its switch', async () => {
+  const spec = { paused: true };
+  const [canary, switched] = [new World(), new World()];
+  await canary.apply(basicCanary({ spec }));
+  await switched.apply(blueGreen({ spec }));
+  const shown = () => [canary.sizes.red, switched.sizes.red, switched.status.blueGreen.activeSelector];
+  for (const world of [canary, switched]) await world.advance(3600);
+  expect([canary.status.message, ...shown()]).toEqual(['manually paused', 0, 4, undefined]);
+  for (const world of [canary, switched]) {
+    await world.command('resume');
+    await world.untilPhase('Healthy');
+  }
+  expect(shown()).toEqual([4, 4, switched.hash('red')]);
 });

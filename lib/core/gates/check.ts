@@ -10,7 +10,7 @@ const PHASES: Record<Check['slot'], string> = {
   Background: 'Background analysis phase',
   PrePromotion: 'Blue/green pre-promotion analysis phase',
   PostPromotion: 'Blue/green post-promotion analysis phase',
-  Experiment: 'Experiment analysis phase',
+  Experiment: 'Experiment analysis phase is',
   BeforeRelease: 'Before-release phase',
 };
 

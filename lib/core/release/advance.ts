@@ -1,6 +1,7 @@
 /** Walks the stages of any strategy, for as long as gates open. */
 
 import { type Judged, lastAttempt, namesInStatus, objectOf } from '../analysis/check/check.ts';
+import { verdictEvents } from '../analysis/check/events.ts';
 import { isFailure } from '../analysis/phase.ts';
 import { answerOf } from '../gates/gate.ts';
 import { PRESENT, shareOf } from '../governor/shares.ts';
@@ -17,7 +18,6 @@ import { bakedIn, unbakedIn } from '../waves/milestones.ts';
 import { evidentStableOf } from './belief.ts';
 import { awaitsProof, checkInputOf, hasBegun } from './checks.ts';
 import { abortOf, rollbackOf } from './commands.ts';
-import { verdictEvent } from './events.ts';
 import { hasTimedOut, timeoutMessageOf } from './progress.ts';
 import { isStableLost } from './promote.ts';
 import { type Situation, situationOf } from './situation.ts';
@@ -211,7 +211,9 @@ export function advance(facts: Facts, from: Situation): { situation: Situation; 
   const events: ReleaseEvent[] = [];
   let situation = from;
   for (let step = nextStep(facts, situation); step; step = nextStep(facts, situation)) {
-    if (step.judged) events.push(verdictEvent(step.judged));
+    const { judged } = step;
+    if (judged)
+      events.push(...verdictEvents(judged.check, judged.verdict, checkInputOf(facts, situation.state)));
     situation = situationOf(facts, step.state, situation);
   }
   return { situation, events };

@@ -50,6 +50,8 @@ function editedBy(facts: Facts, state: State, edits: Edits): State | string | un
   if (full) return moved && projection.paused ? undefined : fullyPromoted(facts, state);
   // The plugin's promote clears `spec.paused` and the gate's pause at once. It is to lift only the first.
   if (moved || projection.held || barrierOf(facts, state)) return undefined;
+  // Whoever lowers the index clears the pause too, and means anything but to go on.
+  if (edits.index !== undefined && edits.index < state.stage) return undefined;
   if (state.doubtAt !== undefined) return resume ? measuredAgain(state, now) : undefined;
   const stage = Math.min(index, resolved.spec ? finalStageOf(resolved.spec) : Infinity);
   if (stage > state.stage) return openedTo(facts, state, stage);

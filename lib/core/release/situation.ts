@@ -24,6 +24,7 @@ import type { Stage, Strategy } from '../strategy/strategy.ts';
 import { replicaSetStamps } from '../workload/replica-sets.ts';
 import { type Restart, restartOf } from '../workload/restart.ts';
 import { type Checks, checkInputOf, checksAt, withExperimentLegs } from './checks.ts';
+import { heldFirstDeploy } from './first-deploy.ts';
 import { type Guarding, guardingOf } from './guarding.ts';
 
 /** What a state asks of the cluster now, and how far the governor can take it. */
@@ -181,7 +182,10 @@ export function situationOf(facts: Facts, stored: State, last?: Situation): Situ
   const stage = underWay ? strategy?.stages[Math.min(stored.stage, strategy.stages.length - 1)] : undefined;
   const checks = checksAt(facts, stored, strategy);
 
-  const { intent: asked, leads } = intentOf(facts, stored, observed, strategy, stage, outside);
+  const unborn = heldFirstDeploy(facts, stored, routes, strategy);
+  const { intent: asked, leads } = unborn
+    ? { intent: unborn, leads: false }
+    : intentOf(facts, stored, observed, strategy, stage, outside);
   const limited = facts.blind || (stage !== undefined && unread.size > 0) || failures.some(isOfState);
   const released = leads && !limited ? releasedOf(observed, asked) : new Set<RouteId>();
   const followers = leads ? orphansIn(observed).filter(({ id }) => !released.has(id)) : [];
@@ -209,7 +213,7 @@ export function situationOf(facts: Facts, stored: State, last?: Situation): Situ
       ];
   const stamped = stamps.every((stamp) => refusals.of(stamp));
   const reached =
-    governed.reached && !capped && stamped && withHash(revisions, state.candidate) !== undefined;
+    governed.reached && !capped && !unborn && stamped && withHash(revisions, state.candidate) !== undefined;
   return {
     state,
     routes,

@@ -30,6 +30,16 @@ const firstNumberOf = ({ replicaSet, number }: Revision): number =>
 export const oldestFirst = (a: Revision, b: Revision): number =>
   createdAt(a) - createdAt(b) || firstNumberOf(a) - firstNumberOf(b);
 
+export function isInWindow(
+  { spec, revisions }: { spec?: Spec; revisions: readonly Revision[] },
+  stable: Hash,
+  hash: Hash,
+): boolean {
+  const order = revisions.toSorted(oldestFirst).map((revision) => revision.hash);
+  const distance = order.indexOf(stable) - order.indexOf(hash);
+  return order.includes(hash) && distance > 0 && distance <= (spec?.rollbackWindow?.revisions ?? 0);
+}
+
 /** Whether a template that returns to this revision skips every gate. */
 export function isFastRollback(
   spec: Spec,
@@ -40,9 +50,7 @@ export function isFastRollback(
   if (hash === state.stable) return true;
   if (revisionVerdictOf(revisions, state, hash)?.outcome !== 'promoted') return false;
   if (spec.strategy.blueGreen && (withHash(revisions, hash)?.size ?? 0) > 0) return true;
-  const order = revisions.toSorted(oldestFirst).map((revision) => revision.hash);
-  const distance = order.indexOf(state.stable) - order.indexOf(hash);
-  return order.includes(hash) && distance > 0 && distance <= (spec.rollbackWindow?.revisions ?? 0);
+  return isInWindow({ spec, revisions }, state.stable, hash);
 }
 
 /**

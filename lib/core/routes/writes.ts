@@ -3,19 +3,12 @@ import type { Move } from '../governor/govern.ts';
 import { asHelm } from '../kube/as-helm.ts';
 import { sameData } from '../kube/digest.ts';
 import { type KubeObject, keyOf, type ObjectRef, refOf } from '../kube/kube.ts';
-import { creation, type ReleaseEvent, removal, update, type Write } from '../kube/write.ts';
-import {
-  type RouteId,
-  type RouteValue,
-  sameValue,
-  selectedBy,
-  serviceOf,
-  targetOf,
-  weightsOf,
-} from '../model/route.ts';
+import { creation, removal, update, type Write } from '../kube/write.ts';
+import { type RouteId, type RouteValue, sameValue, selectedBy, targetOf } from '../model/route.ts';
 import type { Held, State } from '../model/state.ts';
 import type { Edit, MatchRule, RouterInput } from '../routers/router.ts';
 import { routerOf } from '../routers/routers.ts';
+import { type RouteChange, routeEvents } from './events.ts';
 import { objectAt } from './marks.ts';
 import { pinMarkOf } from './pins.ts';
 import { stamped } from './stamps.ts';
@@ -33,7 +26,7 @@ interface Draft {
   /** Undefined if it is to be deleted. */
   body?: KubeObject;
   reasons: string[];
-  events: ReleaseEvent[];
+  changes: RouteChange[];
 }
 
 function describeValue(value: RouteValue): string {
@@ -41,31 +34,6 @@ function describeValue(value: RouteValue): string {
   if (value.kind !== 'split') return targetOf(value) ?? 'nothing';
   const legs = Object.entries(value.weights).filter(([, weight]) => weight > 0);
   return legs.map(([leg, weight]) => `${leg} ${Math.round(weight * 1e6) / 1e4}%`).join(', ');
-}
-
-function eventsOf(
-  { place, value: from }: Held,
-  to: RouteValue,
-  canaryLeg: RouteId | undefined,
-): ReleaseEvent[] {
-  const service = serviceOf(place.id);
-  if (to.kind === 'selector') {
-    const [was, is] = [from, to].map((value) => (targetOf(value) === 'all' ? '' : describeValue(value)));
-    if (!service)
-      return [{ reason: 'UpdatedDestinationRule', message: `Switched ${place.id} from '${was}' to '${is}'` }];
-    return [
-      {
-        reason: 'SwitchService',
-        message: `Switched selector for service '${service}' from '${was}' to '${is}'`,
-      },
-    ];
-  }
-  const [was, is] = [from, to].map((value) =>
-    Math.round((weightsOf(value)[canaryLeg ?? ''] ?? 0) * (place.total ?? 100)),
-  );
-  return was === is
-    ? []
-    : [{ reason: 'TrafficWeightUpdated', message: `Traffic weight updated from ${was} to ${is}` }];
 }
 
 /** The objects of the routes, with the edits made so far. */
@@ -84,16 +52,16 @@ class Drafts implements RouterInput {
     return draft ? draft.body : this.#site.lookup(ref);
   };
 
-  edit(edits: readonly Edit[], reason: string, events: readonly ReleaseEvent[] = []): void {
+  edit(edits: readonly Edit[], reason: string, change?: RouteChange): void {
     for (const edit of edits) {
       const [ref, body] = 'put' in edit ? [refOf(edit.put), edit.put] : [refOf(edit.remove), undefined];
       if (sameData(this.lookup(ref), body)) continue;
-      const draft = this.#drafts.get(keyOf(ref)) ?? { ref, reasons: [], events: [] };
+      const draft = this.#drafts.get(keyOf(ref)) ?? { ref, reasons: [], changes: [] };
       this.#drafts.set(keyOf(ref), {
         ...draft,
         body,
         reasons: [...draft.reasons, reason],
-        events: [...draft.events, ...events],
+        changes: change ? [...draft.changes, change] : draft.changes,
       });
     }
   }
@@ -103,12 +71,13 @@ class Drafts implements RouterInput {
   }
 
   writes(finished: (body: KubeObject) => KubeObject): Write[] {
-    return [...this.#drafts.values()].flatMap(({ ref, body, reasons, events }): Write[] => {
+    return [...this.#drafts.values()].flatMap(({ ref, body, reasons, changes }): Write[] => {
       const observed = this.#site.lookup(ref);
       const reason = reasons.join('; ');
       if (!body) return observed ? [removal(observed, reason)] : [];
       const next = finished(body);
       if (sameData(observed, next)) return [];
+      const events = routeEvents(changes, next, this.rollout);
       if (!observed) return [{ ...creation(next, reason), events }];
       const applying = asHelm(observed, next);
       return [{ ...update(next, reason), events, ...(applying && { applying }) }];
@@ -127,17 +96,18 @@ function move(
   const router = routerOf(place);
   const rule = rules && Object.hasOwn(rules, place.route ?? '') ? rules[place.route ?? ''] : undefined;
   const edits = router.write(place, value, drafts, rule);
-  // A create cannot be fenced, so it moves nothing: the next step does.
-  const creates = edits.some((edit) => 'put' in edit && !edit.put.metadata.resourceVersion);
-  if (creates || sameValue(held.value, value)) {
-    drafts.edit(creates ? router.write(place, held.value, drafts, rule) : edits, `hold ${place.id}`);
-    return;
-  }
   const canaryLeg = place.legs?.find((leg) =>
     state.routes.some((other) => other.place.id === leg && other.role === 'canary'),
   );
+  const change = { held, to: held.value, canaryLeg, rule };
+  // A create cannot be fenced, so it moves nothing: the next step does.
+  const creates = edits.some((edit) => 'put' in edit && !edit.put.metadata.resourceVersion);
+  if (creates || sameValue(held.value, value)) {
+    drafts.edit(creates ? router.write(place, held.value, drafts, rule) : edits, `hold ${place.id}`, change);
+    return;
+  }
   const text = `route ${place.id} ${describeValue(held.value)} -> ${describeValue(value)}: ${reason}`;
-  drafts.edit(edits, text, eventsOf(held, value, canaryLeg));
+  drafts.edit(edits, text, { ...change, to: value });
 }
 
 function release(drafts: Drafts, { place }: Held, kept: ReadonlySet<string>): void {

@@ -9,6 +9,8 @@ import type { Facts } from '../snapshot/facts.ts';
 export interface Course {
   /** It waits for a person. */
   manual: boolean;
+  /** Any wait that the last status showed is over, though another may have begun. */
+  moved: boolean;
   healthy: boolean;
 }
 
@@ -52,11 +54,11 @@ export function durationOf(facts: Facts, state: State, course: Course): Duration
   const end = endOf(state, course.healthy);
   const manual = course.manual && !end;
   const pausedAt = instantOf(duration.manualPauseStartedAt);
-  const ended = pausedAt !== undefined && !manual;
+  const ended = pausedAt !== undefined && (!manual || course.moved);
   const seconds = duration.totalManualPauseDurationSeconds;
   return {
     rolloutStartedAt: duration.rolloutStartedAt,
-    manualPauseStartedAt: manual ? (duration.manualPauseStartedAt ?? time) : undefined,
+    manualPauseStartedAt: manual ? (!ended && duration.manualPauseStartedAt) || time : undefined,
     totalManualPauseDurationSeconds: ended
       ? (seconds ?? 0) + Math.max(0, Math.floor((now - pausedAt) / 1000))
       : seconds,

@@ -154,11 +154,11 @@ function progressingClaim(
   if (refused && !situation.limited && !withHash(revisions, situation.state.candidate)) {
     return { type, status: false, reason: 'ReplicaSetCreateError', message: refused.message };
   }
-  if (phase === 'Paused')
+  if (phase === 'Paused' && !isSettled(situation.state))
     return { type, status: 'Unknown', reason: 'RolloutPaused', message: 'Rollout is paused' };
   const name =
     withHash(revisions, situation.state.candidate)?.replicaSet.metadata.name ?? rollout.metadata.name;
-  return phase === 'Healthy'
+  return facts.problems.length === 0 && !unfinishedOf(facts, situation)
     ? {
         type,
         status: true,

@@ -3,7 +3,7 @@
 import type { PauseCondition, Rollout, RolloutStatus } from '../api/rollout.ts';
 import { sameData } from '../kube/digest.ts';
 import { type Condition, selectorText, timestampOf } from '../kube/kube.ts';
-import { type ReleaseEvent, update, type Write } from '../kube/write.ts';
+import { update, type Write } from '../kube/write.ts';
 import {
   type Projection,
   positionOf,
@@ -20,6 +20,7 @@ import type { Facts } from '../snapshot/facts.ts';
 import { alarmClaims } from './alarms.ts';
 import { type Claim, conditionsOf } from './conditions.ts';
 import { durationOf } from './duration.ts';
+import { statusEvents } from './events.ts';
 import { lagClaims } from './lags.ts';
 import { claimsOf, degradedBy, hindranceClaim, phaseOf, type Waiting } from './phase.ts';
 import { strategyStatusOf } from './strategies.ts';
@@ -100,6 +101,7 @@ export function statusOf(
   const strategies = strategyStatusOf(facts, situation);
   const counts = countsOf(facts, state, strategies);
   const course = {
+    moved: last?.stage !== state.stage || last.pause !== projection.pause,
     manual: waiting.waits.some(({ kind }) => kind === 'promote' || kind === 'unpause'),
     healthy: phase.phase === 'Healthy',
   };
@@ -109,7 +111,7 @@ export function statusOf(
     ...phase,
     currentPodHash: state.candidate,
     stableRS: state.stable,
-    currentStepHash: index === undefined ? undefined : state.steps,
+    currentStepHash: resolved.spec?.strategy.canary || index !== undefined ? state.steps : undefined,
     currentStepIndex: index,
     ...counts,
     abort: projection.abort || undefined,
@@ -162,15 +164,6 @@ export function hinderedStatusOf({ rollout, now }: Facts, messages: readonly str
   };
 }
 
-function phaseEvents(
-  before: RolloutStatus | undefined,
-  { phase, message = 'Rollout is healthy', abort }: RolloutStatus,
-): ReleaseEvent[] {
-  // An abort has been announced as such.
-  if (phase === before?.phase || abort || (phase !== 'Healthy' && phase !== 'Degraded')) return [];
-  return [{ reason: `Rollout${phase}`, message, warning: phase === 'Degraded', outside: true }];
-}
-
 /** Older CRDs of Argo's prune the duration, and clients write false for absent. Neither is a change. */
 function gistOf({ duration: _, ...status }: RolloutStatus = {}): object {
   return Object.fromEntries(Object.entries(status).filter(([, value]) => value !== false));
@@ -179,5 +172,5 @@ function gistOf({ duration: _, ...status }: RolloutStatus = {}): object {
 export function statusWrites(rollout: Rollout, status: RolloutStatus): Write[] {
   if (sameData(gistOf(rollout.status), gistOf(status))) return [];
   const write = update({ ...rollout, status }, [status.phase, status.message].filter(Boolean).join(': '));
-  return [{ ...write, subresource: 'status', events: phaseEvents(rollout.status, status) } as Write];
+  return [{ ...write, subresource: 'status', events: statusEvents(rollout.status, status) } as Write];
 }

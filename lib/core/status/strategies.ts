@@ -1,6 +1,6 @@
 /** The parts of status that belong to one strategy. */
 
-import { type Judged, verdictOf } from '../analysis/check/check.ts';
+import { experimentLegsOf, type Judged, verdictOf } from '../analysis/check/check.ts';
 import { hasEnded } from '../analysis/phase.ts';
 import type { RolloutStatus, RunStatus, WeightDestination } from '../api/rollout.ts';
 import { type Role, type Route, type RouteId, serviceOf, targetOf, weightsOf } from '../model/route.ts';
@@ -35,8 +35,10 @@ function blueGreenOf(facts: Facts, situation: Situation, strategy: Strategy): Ro
   const { state } = situation;
   const last = facts.rollout.status?.blueGreen;
   function runAt(stage: number, shown: RunStatus | undefined): RunStatus | undefined {
-    const check = isSettled(state) ? undefined : checkAt(strategy, stage, state.attempts[0]);
-    return check && runStatusOf({ check, verdict: verdictOf(check, checkInputOf(facts, state)) }, shown);
+    const check = checkAt(strategy, stage, state.attempts[0]);
+    const run = check && runStatusOf({ check, verdict: verdictOf(check, checkInputOf(facts, state)) }, shown);
+    // After the promotion, one that was cut short will not run again.
+    return isSettled(state) && !hasEnded(run?.status) ? undefined : run;
   }
   const small = facts.spec?.strategy.blueGreen?.previewReplicaCount !== undefined;
   return {
@@ -52,17 +54,24 @@ function blueGreenOf(facts: Facts, situation: Situation, strategy: Strategy): Ro
   };
 }
 
-function weightsStatusOf(situation: Situation): NonNullable<RolloutStatus['canary']>['weights'] {
+function weightsStatusOf(
+  facts: Facts,
+  situation: Situation,
+): NonNullable<RolloutStatus['canary']>['weights'] {
   const split = namedRoute(situation, 'main');
   if (!split?.legs) return undefined;
   const weights = weightsOf(split.value);
+  const { gate } = situation.checks;
+  const trials = gate ? experimentLegsOf(gate.check, checkInputOf(facts, situation.state)) : [];
   const destinationOf = (leg: RouteId): WeightDestination => ({
     weight: Math.round((weights[leg] ?? 0) * split.total),
     serviceName: serviceOf(leg),
-    podTemplateHash: hashAt(situation.routes.get(leg)),
+    podTemplateHash: trials.find(({ id }) => id === leg)?.hash || hashAt(situation.routes.get(leg)),
   });
   const { stableLeg, canaryLeg } = split.legs;
-  const additional = Object.keys(weights).filter((leg) => leg !== stableLeg && leg !== canaryLeg);
+  const additional = [...new Set([...trials.map(({ id }) => id), ...Object.keys(weights)])].filter(
+    (leg) => leg in weights && leg !== stableLeg && leg !== canaryLeg,
+  );
   return {
     canary: destinationOf(canaryLeg),
     stable: destinationOf(stableLeg),
@@ -71,7 +80,8 @@ function weightsStatusOf(situation: Situation): NonNullable<RolloutStatus['canar
   };
 }
 
-function canaryOf({ spec, rollout }: Facts, situation: Situation): RolloutStatus['canary'] {
+function canaryOf(facts: Facts, situation: Situation): RolloutStatus['canary'] {
+  const { spec, rollout } = facts;
   const { gate, background } = situation.checks;
   const experiment = gate?.check.slot === 'Experiment';
   return {
@@ -84,7 +94,7 @@ function canaryOf({ spec, rollout }: Facts, situation: Situation): RolloutStatus
     ),
     currentExperiment: experiment && hasBegun(gate) ? gate.verdict.name : undefined,
     stablePingPong: spec?.strategy.canary?.pingPong && (situation.state.pong ? 'pong' : 'ping'),
-    weights: weightsStatusOf(situation),
+    weights: weightsStatusOf(facts, situation),
   };
 }
 
@@ -96,6 +106,6 @@ export function strategyStatusOf(
   const { blueGreen, canary } = facts.rollout.status ?? {};
   if (!strategy) return { blueGreen, canary };
   return strategy.kind === 'blueGreen'
-    ? { blueGreen: blueGreenOf(facts, situation, strategy) }
-    : { canary: canaryOf(facts, situation) };
+    ? { blueGreen: blueGreenOf(facts, situation, strategy), canary: {} }
+    : { blueGreen: {}, canary: canaryOf(facts, situation) };
 }

@@ -21,7 +21,8 @@ import { creationOnCopies } from './config-copies.ts';
 import { podMetadataOf } from './pod-metadata.ts';
 import { stopSecondsOf } from './stop-delay.ts';
 
-const NOT_COPIED = /^(sluice(\.dev)?\/|rollout\.argoproj\.io\/|notified\.notifications\.argoproj\.io$)/;
+const NOT_COPIED =
+  /^(sluice(\.dev)?\/|rollout\.argoproj\.io\/(?!workload-generation$)|notified\.notifications\.argoproj\.io$)/;
 const HISTORY_KEPT = 50;
 
 const verdictMarks = ({ verdicts }: State, hash: string): Partial<Labels> =>
@@ -41,6 +42,15 @@ function candidateMarks({ rollout, guards }: Facts, state: State, revision?: Rev
     ...(renumbered && { [keys.REVISION_HISTORY]: [...history, revision.number].slice(-HISTORY_KEPT).join() }),
     [keys.HELD_ROUTES]: state.routes.length > 0 ? routeRefsMarkOf(state.routes) : undefined,
   };
+}
+
+/** A release begins from rest. Argo counts a canary's first deploy as one, and blue-green's not. */
+export function notCompletedEvents({ rollout: { status }, spec }: Facts, state: State): ReleaseEvent[] {
+  const begins = status?.stableRS
+    ? status.stableRS === status.currentPodHash && !isSettled(state)
+    : spec?.strategy.canary;
+  const message = `Rollout not completed, started update to revision ${state.revision} (${state.candidate})`;
+  return begins ? [{ reason: 'RolloutNotCompleted', message }] : [];
 }
 
 /** Inert, and named after its template, so any number of invocations may try it (law 5). */
@@ -74,6 +84,7 @@ export function candidateCreation(facts: Facts, state: State, barred: boolean): 
   const body = { ...bare, metadata: { ...bare.metadata, annotations }, spec: { ...bare.spec, template } };
   const events = [
     { reason: 'NewReplicaSetCreated', message: `Created ReplicaSet ${name} (revision ${revision})` },
+    ...notCompletedEvents(facts, state),
   ];
   return creationOnCopies(facts, { body, marks, barred }, (final) => ({
     ...delayedCreation(final, stopSecondsOf(facts, final), `revision ${revision}`),
@@ -153,7 +164,7 @@ export function sizingWrite(facts: Facts, state: State, sizing: Sizing): Write[]
     ...(isCandidate && candidateMarks(facts, state, revision)),
     ...verdictMarks(state, hash),
     ...(podMetadata && { [keys.EPHEMERAL_METADATA]: podMetadata.record }),
-    ...(size > 0 && { [keys.DESIRED_REPLICAS]: String(state.replicas) }),
+    ...((size > 0 || isCandidate) && { [keys.DESIRED_REPLICAS]: String(state.replicas) }),
     [keys.DEADLINE]: deadline && timestampOf(deadline.at),
     [keys.DRAIN_TO]: deadline?.to ? String(deadline.to) : undefined,
   });

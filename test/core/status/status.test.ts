@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { istioHosts, steps } from '../../support/builders.ts';
+import { blueGreen, istioHosts, steps } from '../../support/builders.ts';
+import { bySuccessRate, successRate } from '../../support/measurements.ts';
 import { World } from '../../support/world.ts';
 import { inBackground, measured, pausedOn, promoted, watching } from '../../way-back/moves.ts';
 
@@ -64,4 +65,42 @@ describe('completionStatus', () => {
     expect(world.status.duration.completionStatus).toBe('Promoted');
     expect(world.status.duration.rolloutStartedAt > started).toBe(true);
   });
+});
+
+test('a lower step index passes no gate, though the edit clears the pause too', async () => {
+  const world = await World.given(istioHosts({ steps: steps(25, 'pause', 75, 'pause') }));
+  await pausedOn(world, 'yellow');
+  await world.promote();
+  await world.untilPhase('Paused', 3);
+  await world.patchStatus({ currentStepIndex: 0, pauseConditions: null });
+  await world.advance(60);
+  expect([world.status.phase, world.status.currentStepIndex, world.traffic().yellow]).toEqual(['Paused', 3, 75]);
+});
+
+test("blue-green's analyses stay in status after the promotion, and Events tell their course", async () => {
+  const analyses = { prePromotionAnalysis: bySuccessRate, postPromotionAnalysis: bySuccessRate };
+  const { world } = await measured([successRate, ...blueGreen(analyses)]);
+  await world.release('yellow');
+  await world.untilPhase('Healthy');
+  const { prePromotionAnalysisRunStatus: pre, postPromotionAnalysisRunStatus: post } = world.status.blueGreen;
+  expect([pre?.status, post?.status]).toEqual(['Successful', 'Successful']);
+  expect(world.story.match(/\w+ Analysis Run .* New: '\w+'/g)).toEqual([
+    "PrePromotion Analysis Run 'web-yellow-2-pre' Status New: 'Running'",
+    "PrePromotion Analysis Run 'web-yellow-2-pre' Status New: 'Successful'",
+    "PostPromotion Analysis Run 'web-yellow-2-post' Status New: 'Running'",
+    "PostPromotion Analysis Run 'web-yellow-2-post' Status New: 'Successful'",
+  ]);
+});
+
+test("an experiment's failed analysis is told on the Rollout, where people subscribe to it", async () => {
+  const experiment = {
+    templates: [{ name: 'trial', specRef: 'canary' }],
+    analyses: [{ name: 'judge', templateName: 'success-rate' }],
+  };
+  const { world, metric } = await measured([successRate, ...istioHosts({ steps: [{ experiment }] })]);
+  metric.value = 0.2;
+  await world.release('yellow');
+  await world.untilPhase('Degraded');
+  const told = world.all('Event').filter(({ involvedObject }) => involvedObject.kind === 'Rollout');
+  expect(told.map(({ reason }) => reason)).toContain('AnalysisRunFailed');
 });

@@ -61,7 +61,7 @@ export const BLUE_GREEN = [
     yellow,
     paused,
     promote,
-    healthy,
+    rest,
   ),
   given(
     'blue-green: a small preview',

@@ -17,6 +17,7 @@ import {
   retry,
   scale,
   skipTo,
+  together,
   undo,
 } from '../script.ts';
 import { canary, HOUR, marks, routed } from './parts.ts';
@@ -63,8 +64,8 @@ const WITHOUT_A_ROUTER = [
     ),
   ),
   ...alsoAtOnce(given('canary: promote in full', canary(TWO), yellow, paused, promoteFull, healthy)),
-  given('canary: promote in full with the release', canary(TWO), yellow, promoteFull, rest),
-  given('canary: abort with the release', canary(TWO), yellow, abort, rest),
+  given('canary: promote in full with the release', canary(TWO), together(yellow, promoteFull), rest),
+  given('canary: abort with the release', canary(TWO), together(yellow, abort), rest),
   given(
     'canary: abort and retry together',
     canary(TWO),
@@ -74,8 +75,7 @@ const WITHOUT_A_ROUTER = [
     at('Paused', 3),
     abort,
     degraded,
-    retry,
-    abort,
+    together(retry, abort),
     degraded,
   ),
   given('canary: abort when healthy', canary(ONE), abort, healthy, promoteFull, healthy),

@@ -15,7 +15,11 @@ export const canary = (steps: unknown[], options: build.Options = {}) =>
 
 export const podTemplate = (colour = 'red', labels: object = { app: 'web' }) => ({
   metadata: { labels },
-  spec: { containers: [{ name: 'web', image: `shop/web:${colour}`, ports: [{ containerPort: 8080 }] }] },
+  spec: {
+    containers: [
+      { name: 'web', image: `shop/web:${colour}`, ports: [{ containerPort: 8080, protocol: 'TCP' }] },
+    ],
+  },
 });
 
 /** `routing` is merged into the router's own settings, and `objects` edits what is applied beside the Rollout. */
@@ -24,7 +28,7 @@ export function routed(router: RouterName, steps: unknown[], options: build.Opti
   const { canary: strategy, objects } = routerFixture(router, fixture);
   Object.assign(Object.values(strategy.trafficRouting)[0], routing);
   // With pods as targets, Sluice waits most of a minute for each to be healthy.
-  for (const { metadata } of objects) delete metadata.annotations;
+  for (const { metadata } of objects) metadata.annotations &&= { team: 'shop' };
   change?.(objects);
   const all = { ...QUICK, ...strategy, steps: build.steps(...steps), ...rest };
   return [...objects, build.rollout('canary', { ...all, spec: { template: podTemplate(), ...spec } })];

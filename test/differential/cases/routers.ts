@@ -72,7 +72,16 @@ const ALB = {
   stickinessConfig: { enabled: true, durationSeconds: 60 },
 };
 
+const TRAEFIK_2 = [
+  '--traefik-api-group=traefik.containo.us',
+  '--traefik-api-version=traefik.containo.us/v1alpha1',
+];
+
 export const ROUTING = [
+  {
+    ...given('traefik-2: promote', routed('traefik-2', ONE), yellow, paused, promote, healthy),
+    argoFlags: TRAEFIK_2,
+  },
   ...ROUTERS.map((router) =>
     given(
       `${router}: abort, retry and promote`,

@@ -15,6 +15,7 @@ import {
   remove,
   rest,
   restart,
+  resume,
   scale,
   slowly,
 } from '../script.ts';
@@ -34,6 +35,7 @@ const EXPRESSIONS = {
   matchLabels: { app: 'web' },
   matchExpressions: [{ key: 'app', operator: 'In', values: ['web'] }],
 };
+const PAUSED = { spec: { paused: true } };
 const DEADLINE = { progressDeadlineSeconds: 12 };
 
 function borrowingFrom(lender) {
@@ -77,11 +79,13 @@ export const WORKLOAD = [
     edit('spell out dnsPolicy', { template: { spec: { dnsPolicy: 'ClusterFirst' } } }),
     rest,
   ),
-  {
-    name: 'workload: a paused first deploy',
-    manifests: canary(ONE, { spec: { paused: true } }),
-    script: [rest],
-  },
+  ...Object.entries({ canary: canary(ONE, PAUSED), 'blue-green': blueGreen(PAUSED) }).map(
+    ([name, manifests]) => ({
+      name: `workload: a paused first deploy of a ${name}`,
+      manifests,
+      script: [paused, resume, healthy],
+    }),
+  ),
   {
     name: 'workload: a broken first deploy',
     manifests: blueGreen({ colour: 'broken' }),
@@ -109,7 +113,7 @@ export const WORKLOAD = [
     script: [
       degraded,
       create(service('web-active')),
-      edit('touch', { minReadySeconds: 0 }),
+      edit('touch', { revisionHistoryLimit: 5 }),
       slowly(healthy, 45),
     ],
   },

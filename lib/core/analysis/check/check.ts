@@ -61,7 +61,7 @@ export interface ExperimentLeg {
   id: RouteId;
   /** As in the step. */
   weight: number;
-  /** Empty until its ReplicaSet exists. */
+  /** Empty until its Service exists. */
   hash: Hash;
   /** Its Service exists. */
   made: boolean;

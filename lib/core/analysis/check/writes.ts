@@ -9,6 +9,7 @@ import { cancelled, HOLD, isMarked } from '../marks.ts';
 import { serviceNameOf } from '../names.ts';
 import { hasEnded } from '../phase.ts';
 import { type Check, type CheckInput, isHook, isVoid, namesInStatus, objectOf } from './check.ts';
+import { runEvent } from './events.ts';
 import { newObjectOf } from './objects.ts';
 
 type Attempt = AnalysisRun | Experiment;
@@ -34,7 +35,10 @@ function startOf(check: Check, input: CheckInput): Write[] {
   const body = orFault(() => newObjectOf(check, input));
   // The cause is reported by `checkProblems` or `verdictOf`.
   if (body instanceof Fault) return [];
-  if (!isExperiment(body)) return [creation(body, `${check.slot} analysis`)];
+  if (!isExperiment(body)) {
+    const events = [runEvent(check.slot, { name: body.metadata.name, phase: 'Running' })];
+    return [{ ...creation(body, `${check.slot} analysis`), events }];
+  }
   const events = [{ reason: 'ExperimentCreated', message: `Created Experiment '${body.metadata.name}'` }];
   return [{ ...creation(body, 'experiment step'), events }];
 }

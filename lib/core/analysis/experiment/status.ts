@@ -147,7 +147,7 @@ export function experimentStatusOf(observed: ExperimentInput, now: Instant): Exp
   };
 }
 
-function transitionOf(
+export function transitionOf(
   kind: string,
   name: string,
   from: string | undefined,

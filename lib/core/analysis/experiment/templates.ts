@@ -59,7 +59,7 @@ function standingOf(
       : undefined;
   if (service && taken && controllerOf(service)?.kind !== 'Experiment')
     return { status: 'Error', message: `Failed to create Service for template '${name}': ${taken}` };
-  if (seen.podTemplateHash && seen.availableReplicas >= replicas && (own || !wantsService(input, template)))
+  if (hashFor(input, name) && seen.availableReplicas >= replicas && (own || !wantsService(input, template)))
     return { status: now < settledAtOf(input, service) ? 'Progressing' : 'Running', message: portless };
   if (now < progressDeadlineOf(experiment, seen)) return { status: 'Progressing', message: taken };
   const seconds = experiment.spec.progressDeadlineSeconds ?? DEFAULT_PROGRESS_DEADLINE_SECONDS;
@@ -94,7 +94,7 @@ export function templateStatusOf(
     ...counts,
     lastTransitionTime: (moved ? undefined : before?.lastTransitionTime) ?? timestampOf(now),
     serviceName: own ? service?.metadata.name : undefined,
-    podTemplateHash: hashFor(input, name),
+    podTemplateHash: own ? hashFor(input, name) : undefined,
   };
   if (hasEnded(before?.status) || hasEnded(status?.phase))
     return { ...seen, status: before?.status, message: before?.message };
