@@ -63,6 +63,8 @@ const storedEvents = (mirror: Mirror, namespace: string, component: string): Tol
   mirror
     .objectsIn(namespace)
     .filter(({ kind, source }) => kind === 'Event' && source?.component === component)
+    // As `kubectl get events` lists them.
+    .sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1))
     .map(({ involvedObject: { kind, name }, type, reason, message }) => ({
       about: `${kind}/${name}`,
       type,

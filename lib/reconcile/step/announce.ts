@@ -13,7 +13,11 @@ import { type Failed, isConflict } from './apply.ts';
 /** The API server's limit. */
 const MESSAGE_LENGTH = 1024;
 
-function eventOf(object: KubeObject, event: ReleaseEvent, index: number, at: Instant): KubeObject {
+/** `at` is when its write landed. Two steps that overlap each tell of theirs at their own end, in either order. */
+export type Dated = ReleaseEvent & { at?: Instant };
+
+function eventOf(object: KubeObject, event: Dated, index: number, now: Instant): KubeObject {
+  const { at = now } = event;
   const { name, namespace, uid, resourceVersion } = object.metadata;
   // Times are in whole seconds, so the name keeps the order within one.
   const order = `${Math.floor(at).toString(16)}${index.toString(16).padStart(2, '0')}`;
@@ -49,7 +53,7 @@ async function recordInOrder(cluster: Cluster, bodies: readonly KubeObject[]): P
 export async function announce(
   context: Context,
   object: KubeObject,
-  events: readonly ReleaseEvent[],
+  events: readonly Dated[],
 ): Promise<Failure | undefined> {
   if (events.length === 0) return undefined;
   const { cluster, log } = context;

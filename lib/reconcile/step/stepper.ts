@@ -7,7 +7,7 @@ import { sameData } from '../../core/kube/digest.ts';
 import { INSTANCE_LABEL } from '../../core/kube/keys.ts';
 import { KINDS, type KubeObject } from '../../core/kube/kube.ts';
 import { Refusal } from '../../core/kube/refusal.ts';
-import type { ReleaseEvent, Write } from '../../core/kube/write.ts';
+import type { Write } from '../../core/kube/write.ts';
 import type { Command } from '../../core/model/command.ts';
 import { type Failure, isAside } from '../../core/model/refusals.ts';
 import { storedIn } from '../../core/model/state.ts';
@@ -18,7 +18,7 @@ import { withAlarms } from '../alarms/asking.ts';
 import type { Context, Outcome, Subject } from '../context.ts';
 import { subjectKey, subjectOf } from '../subjects.ts';
 import { withUpstreams } from '../waves/upstreams.ts';
-import { announce } from './announce.ts';
+import { announce, type Dated } from './announce.ts';
 import { type Applied, applyWrites } from './apply.ts';
 import { Failures } from './failures.ts';
 import { lacksFor } from './lacks.ts';
@@ -40,7 +40,7 @@ export class Stepper {
   readonly #context: Context;
   readonly #subject: Subject;
   readonly #until: number;
-  readonly #events: ReleaseEvent[] = [];
+  readonly #events: Dated[] = [];
   readonly #follow = new Map<string, Subject>();
   readonly #failures = new Failures();
   /** A read that has failed is not made again: one that hangs would take its 10 s in every round. */
@@ -200,7 +200,7 @@ export class Stepper {
       failed: [failure],
     } = applied;
     this.#writes += landed.length;
-    this.#events.push(...events);
+    this.#events.push(...events.map((event) => ({ ...event, at: this.#context.cluster.serverTime() })));
     for (const object of written) this.#note(object, snapshot);
     if (!this.#snapshot) return;
 

@@ -74,7 +74,11 @@ test('a lower step index passes no gate, though the edit clears the pause too', 
   await world.untilPhase('Paused', 3);
   await world.patchStatus({ currentStepIndex: 0, pauseConditions: null });
   await world.advance(60);
-  expect([world.status.phase, world.status.currentStepIndex, world.traffic().yellow]).toEqual(['Paused', 3, 75]);
+  expect([world.status.phase, world.status.currentStepIndex, world.traffic().yellow]).toEqual([
+    'Paused',
+    3,
+    75,
+  ]);
 });
 
 test("blue-green's analyses stay in status after the promotion, and Events tell their course", async () => {
