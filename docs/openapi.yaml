@@ -38,7 +38,7 @@ paths:
           in: query
           required: false
           schema:
-            description: Why. It is kept with the last command.
+            description: Why. It is kept in the record.
             type: string
             maxLength: 500
       requestBody:
@@ -215,7 +215,7 @@ paths:
                     pattern: ^[!-~]{1,1024}$
                   description: The new image of each container, by name; "*" stands for every other one.
                 reason:
-                  description: Why. It is kept with the last command.
+                  description: Why. It is kept in the record.
                   type: string
                   maxLength: 500
               required:
@@ -308,7 +308,7 @@ paths:
                   minLength: 1
                   maxLength: 200
                 reason:
-                  description: Why. It is kept with the last command.
+                  description: Why. It is kept in the record.
                   type: string
                   maxLength: 500
                 full:
@@ -374,7 +374,7 @@ paths:
                   minLength: 1
                   maxLength: 200
                 reason:
-                  description: Why. It is kept with the last command.
+                  description: Why. It is kept in the record.
                   type: string
                   maxLength: 500
               additionalProperties: false
@@ -433,7 +433,7 @@ paths:
                   minLength: 1
                   maxLength: 200
                 reason:
-                  description: Why. It is kept with the last command.
+                  description: Why. It is kept in the record.
                   type: string
                   maxLength: 500
               additionalProperties: false
@@ -492,7 +492,7 @@ paths:
                   minLength: 1
                   maxLength: 200
                 reason:
-                  description: Why. It is kept with the last command.
+                  description: Why. It is kept in the record.
                   type: string
                   maxLength: 500
               additionalProperties: false
@@ -614,7 +614,7 @@ paths:
                   minLength: 1
                   maxLength: 200
                 reason:
-                  description: Why. It is kept with the last command.
+                  description: Why. It is kept in the record.
                   type: string
                   maxLength: 500
               additionalProperties: false
@@ -673,7 +673,7 @@ paths:
                   minLength: 1
                   maxLength: 200
                 reason:
-                  description: Why. It is kept with the last command.
+                  description: Why. It is kept in the record.
                   type: string
                   maxLength: 500
                 toRevision:
@@ -736,7 +736,7 @@ paths:
                   minLength: 1
                   maxLength: 200
                 reason:
-                  description: Why. It is kept with the last command.
+                  description: Why. It is kept in the record.
                   type: string
                   maxLength: 500
               additionalProperties: false
@@ -795,7 +795,7 @@ paths:
                   minLength: 1
                   maxLength: 200
                 reason:
-                  description: Why. It is kept with the last command.
+                  description: Why. It is kept in the record.
                   type: string
                   maxLength: 500
                 toRevision:

@@ -19,6 +19,7 @@ const CORE_PARTS = [
   'waves/',
   'gates/',
   'release/',
+  'record/',
   'status/',
   'rest.ts',
   'plans/',

@@ -65,7 +65,7 @@ export function withSteering(command: Command): Command {
 }
 
 export function reasonOption(): Option {
-  return new Option('--reason <text>', 'say why; get and history show it').argParser(reasonText);
+  return new Option('--reason <text>', 'say why; history keeps it').argParser(reasonText);
 }
 
 function reasonText(text: string): string {

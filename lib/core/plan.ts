@@ -11,6 +11,7 @@ import { STATE_VERSION, type State, storedIn } from './model/state.ts';
 import { concluded } from './plans/concluded.ts';
 import { adopting, allowedOf, blocked, leaving, unrecorded } from './plans/halted.ts';
 import type { Plan } from './plans/plan.ts';
+import { recorded } from './record/recorded.ts';
 import { advance } from './release/advance.ts';
 import { withApprovals } from './release/approvals.ts';
 import { withAuthor } from './release/author.ts';
@@ -70,7 +71,8 @@ function stepped(facts: Facts, stored: State | undefined, orphans: readonly Writ
   const known = believed(facts, recovered(facts, stored));
   const before = { ...known, refusals: withFailures(known.refusals, failures, now) };
   const authored = withAuthor(facts, before, followed(facts, before));
-  const { state: edited, signings } = withApprovals(facts, withEdits(facts, authored));
+  const touched = withEdits(facts, authored);
+  const { state: edited, signings } = withApprovals(facts, touched);
   const command = sent && !hasApplied(edited, sent) ? sent : undefined;
   const ordered = command ? withCommand(facts, edited, command) : edited;
   const opening = isOpening(facts, stored, before, ordered);
@@ -81,7 +83,9 @@ function stepped(facts: Facts, stored: State | undefined, orphans: readonly Writ
     : withRevertCounts(facts, stored, asked);
   // A spec that is about to change opens no gate and moves nothing. Nor does a stale read.
   const recordOnly = edit !== undefined || stale;
-  const { situation, events } = recordOnly ? { situation: current, events: [] } : advance(facts, current);
+  const { situation, events, trail } = recordOnly
+    ? { situation: current, events: [], trail: [current] }
+    : advance(facts, current);
 
   const next = {
     ...situation.state,
@@ -89,7 +93,10 @@ function stepped(facts: Facts, stored: State | undefined, orphans: readonly Writ
     milestones: milestonesOf(facts, situation.state),
     trials: hasTrials(facts, situation),
   };
-  const state = withRules(facts, stored, numbered(stored, next, now));
+  const commands = command ? [...signings, command] : signings;
+  const course = { stored, before, followed: authored, edited: touched, commands, trail };
+  const kept = recorded(facts, course, withRules(facts, stored, numbered(stored, next, now)));
+  const { state } = kept;
   const told = [
     ...signings.map((signing) => commandEvent(signing, edited)),
     ...(command ? [commandEvent(command, asked)] : []),
@@ -97,8 +104,9 @@ function stepped(facts: Facts, stored: State | undefined, orphans: readonly Writ
       ...one,
       sender: command?.sender,
     })),
+    ...kept.events,
   ];
-  const record = recordOf(facts, stored, state, told, command && { fields: edit?.fields });
+  const record = recordOf(facts, stored, state, told, command && { fields: edit?.fields }, kept.texts);
   const final = { ...situation, state: { ...situation.state, seq: state.seq, turn: state.turn } };
   const effects: Effects = recordOnly
     ? { writes: edit?.write ? [edit.write] : [], wanted: [] }

@@ -8,6 +8,7 @@ import {
   adoptionWrites,
   arrivalWrites,
   instanceOf,
+  type Mover,
   releaseWrites,
   shielding,
   tidyingWrites,
@@ -36,7 +37,7 @@ export interface Handover extends Named {
   needs: string[];
 }
 
-export interface HandoverOptions {
+export interface HandoverOptions extends Mover {
   dryRun?: boolean;
 }
 
@@ -126,7 +127,7 @@ export async function adoptable(context: Context, namespace?: string): Promise<H
 export async function adopt(
   context: Context,
   named: Named,
-  { dryRun }: HandoverOptions = {},
+  { dryRun, ...by }: HandoverOptions = {},
 ): Promise<Handover> {
   const instanceId = context.instanceId || undefined;
   if (!dryRun) await refuseBesideArgo(context);
@@ -134,7 +135,7 @@ export async function adopt(
   const handover = await persisting(context, named, async (planned) => {
     const found = await withNeeds(context, adoptionOf(context, planned), planned, argo);
     if (dryRun || found.outcome === 'refused') return found;
-    if (!(await wrote(context, adoptionWrites(planned, instanceId)))) return undefined;
+    if (!(await wrote(context, adoptionWrites(planned, instanceId, by)))) return undefined;
     return found.outcome === 'there' ? found : { ...found, outcome: 'moved' as const };
   });
   if (dryRun) return handover;
@@ -157,7 +158,7 @@ export async function adopt(
 export async function release(
   context: Context,
   named: Named,
-  { dryRun, argoId }: HandoverOptions & { argoId?: string } = {},
+  { dryRun, argoId, ...by }: HandoverOptions & { argoId?: string } = {},
 ): Promise<Handover> {
   const running = (await liveArgoLease(context, argoId)) !== undefined;
   // With no ids at all, it is Argo's lease and not a label that says who has a Rollout.
@@ -191,7 +192,7 @@ export async function release(
       ...(kept ? takeoverCautions(renamedIn(planned)) : []),
     ];
     if (dryRun || obstacles.length > 0) return handoverOf(rollout, 'movable', obstacles, cautions);
-    return (await wrote(context, releaseWrites(planned, argoId)))
+    return (await wrote(context, releaseWrites(planned, argoId, by)))
       ? handoverOf(rollout, 'moved', [], cautions)
       : undefined;
   });

@@ -9,7 +9,7 @@ import { Refusal } from '../core/kube/refusal.ts';
 import type { RolloutView } from '../core/model/view.ts';
 import type { Plan } from '../core/plans/plan.ts';
 import { awaitsApprover, wouldHelp } from '../core/release/approving.ts';
-import { viewIn } from '../core/view/view.ts';
+import { summaryIn, viewIn } from '../core/view/view.ts';
 import { withShownAlarms } from '../reconcile/alarms/asking.ts';
 import { recalledPlan } from '../reconcile/alb/questions.ts';
 import type { Context } from '../reconcile/context.ts';
@@ -70,5 +70,5 @@ export async function viewOf(context: Context, named: Named, identify?: Identify
 /** Those of this instance, in one namespace or in all. */
 export async function viewsOf(context: Context, namespace?: string): Promise<RolloutView[]> {
   const rollouts = await rolloutsOf(context, namespace);
-  return pMap(rollouts, async (rollout) => viewIn(await planOf(context, rollout)), { concurrency: AT_ONCE });
+  return pMap(rollouts, async (rollout) => summaryIn(await planOf(context, rollout)), { concurrency: AT_ONCE });
 }

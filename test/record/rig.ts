@@ -1,3 +1,5 @@
+import { RECORD } from '../../lib/core/kube/keys.ts';
+import { entryText } from '../../lib/core/model/record-text.ts';
 import { Guarded } from '../gates/rig.ts';
 import { paint } from '../support/builders.ts';
 import type { WorldOptions } from '../support/world.ts';
@@ -21,6 +23,19 @@ export class Recorded extends Guarded {
     await world.advance(60);
     world.begin();
     return world;
+  }
+
+  /** The stored record's text. */
+  get text(): string | undefined {
+    return this.rollout.metadata.annotations[RECORD];
+  }
+
+  /** The entries of these revisions, or of all, in words. */
+  async told(...revisions: number[]) {
+    const { entries } = (await this.view()).record;
+    return entries
+      .filter(({ revision }) => revisions.length === 0 || revisions.includes(revision))
+      .map((entry) => `${entry.revision} ${this.inColours(entryText(entry))}`);
   }
 
   /** Throws unless the reply is 200. */

@@ -16,6 +16,7 @@ const ENDINGS = {
   'canary-timed-pause': [1, { red: 0, yellow: 2 }, 'yellow'],
   'canary-in-analysis': [1, { red: 0, yellow: 2 }, 'yellow'],
   'canary-paused': [1, { red: 0, yellow: 2 }, 'yellow'],
+  'canary-with-a-record': [1, { red: 0, yellow: 2 }, 'yellow'],
   'canary-promoted': [0, { red: 0, yellow: 2 }, 'yellow'],
   'canary-aborted': [0, { red: 2, yellow: 0 }, 'red'],
   'canary-without-a-router': [1, { red: 0, yellow: 2 }, 'yellow'],
@@ -72,6 +73,24 @@ test.each(readdirSync(join(import.meta.dirname, 'v1')))(
     expect(stateIn(world)).toMatchObject({ epoch: stored.epoch, revision: stored.revision });
   },
 );
+
+test('a release from before the record has an empty one, and a stored record is added to', async () => {
+  expect((await (await restored('canary-aborted')).view()).record).toEqual({ entries: [], dropped: 0 });
+  const world = await restored('canary-with-a-record');
+  const { entries } = JSON.parse(world.rollout.metadata.annotations['sluice.dev/record']);
+  expect(entries).toContainEqual(expect.objectContaining({ sender: 'bob', reason: 'no errors at 25%' }));
+  await world.promote();
+  await world.advance(300);
+  expect((await world.view()).record).toMatchObject({
+    entries: [
+      ...entries,
+      { verb: 'promote' },
+      { gate: 'step 4 pause', result: 'lifted' },
+      { result: 'promoted' },
+    ],
+    dropped: 0,
+  });
+});
 
 describe('revisions from before outcomes were recorded', () => {
   test.each([

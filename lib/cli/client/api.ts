@@ -90,7 +90,7 @@ export function apiClient({
       (await call<{ items: Diagnosis[] }>(namespace, 'checks')).items,
     send: (name: Name, { verb, ...body }: Request): Promise<RolloutView> => onRollout(name, `/${verb}`, body),
     apply: (namespace: string, manifests: Uint8Array, options: ApplyOptions): Promise<Applied> =>
-      call(namespace, `manifests${queryOf(options)}`, manifests),
+      call(namespace, `manifests${queryOf(options)}`, manifests, randomUUID()),
     setImages: (name: Name, images: Record<string, string>, reason?: string): Promise<RolloutView> =>
       onRollout(name, '/image', { images, reason }),
     step: async (): Promise<boolean> => false,
@@ -112,10 +112,11 @@ function baseOf(url: string): URL {
 
 function callOf(url: URL, body?: object, key?: string): Call {
   if (body === undefined) return { url, method: 'GET', headers: {} };
+  const keyed = key ? { 'idempotency-key': key } : undefined;
   // As bytes, because API Gateway would mangle UTF-16 under a text type.
   if (body instanceof Uint8Array)
-    return { url, method: 'POST', headers: { 'content-type': 'application/octet-stream' }, body };
-  const headers = { 'content-type': 'application/json', ...(key && { 'idempotency-key': key }) };
+    return { url, method: 'POST', headers: { 'content-type': 'application/octet-stream', ...keyed }, body };
+  const headers = { 'content-type': 'application/json', ...keyed };
   return { url, method: 'POST', headers, body: JSON.stringify(body) };
 }
 

@@ -104,7 +104,7 @@ async function openDirect(connection: Connection, shell: Surroundings): Promise<
 }
 
 /** Who the cluster takes us for. Before Kubernetes 1.28 it cannot say, and the login name has to do. */
-async function senderOn(cluster: Cluster): Promise<string> {
+export async function senderOn(cluster: Cluster): Promise<string> {
   // A name for the record is never worth holding up an abort.
   return userOn(cluster).catch((error) => (error instanceof Refusal ? userInfo().username : 'unknown'));
 }

@@ -4,7 +4,7 @@ import { metricAccess } from '../../metrics/access.ts';
 import { adoptable, adopt as adoptOne, type HandoverOptions } from '../../operations/handover.ts';
 import { contextFor, contextIn } from '../../operations/instance.ts';
 import { refuseBesideArgo } from '../../reconcile/argo-guard.ts';
-import { openContext } from '../client/open.ts';
+import { openContext, senderOn } from '../client/open.ts';
 import { EXIT } from '../exit.ts';
 import { failureOf, warningOf } from '../failure.ts';
 import type { Connection } from '../options.ts';
@@ -31,7 +31,13 @@ export async function adopt(
   if (options.dryRun)
     await refuseBesideArgo(context).catch((error) => terminal.note([warningOf(messageOf(error))]));
   const rollouts = name
-    ? [await adoptOne(context, { namespace, name }, options)]
+    ? [
+        await adoptOne(
+          context,
+          { namespace, name },
+          { ...options, sender: options.dryRun ? undefined : await senderOn(context.cluster) },
+        ),
+      ]
     : await adoptable(context, options.namespace);
   show(
     terminal,

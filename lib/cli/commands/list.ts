@@ -6,6 +6,7 @@ import { EXIT } from '../exit.ts';
 import type { Connection } from '../options.ts';
 import type { Shell } from '../shell.ts';
 import { lastCommandOf, markOf, outcomeMarkOf, ROLE_TONES, stepOf } from '../show/marks.ts';
+import { recordLines } from '../show/record.ts';
 import { type Output, show } from '../terminal/data.ts';
 import { hanging, headingsOf, type Span, tableOf, toned } from '../terminal/text.ts';
 
@@ -50,7 +51,7 @@ function rowOf(view: RolloutView): Span[] {
 export async function history(shell: Shell, name: string, options: Connection & Output): Promise<number> {
   const client = await shell.open(options);
   const view = await client.view({ namespace: client.namespace, name });
-  const { revisions, lastCommand, observedAt } = view;
+  const { revisions, lastCommand, record, observedAt } = view;
   const rows = revisions.map((each) => [
     String(each.revision),
     toned(ROLE_TONES[each.role], each.role),
@@ -62,6 +63,7 @@ export async function history(shell: Shell, name: string, options: Connection & 
   ]);
   const headings = headingsOf('REVISION', 'ROLE', 'OUTCOME', 'PODS', 'TRAFFIC', 'AGE', 'IMAGES');
   const command = lastCommand ? ['', hanging([toned('dim', 'Last command: ')], ...lastCommandOf(view))] : [];
-  show(shell.terminal, options, { revisions, lastCommand }, [...tableOf([headings, ...rows]), ...command]);
+  const lines = [...tableOf([headings, ...rows]), ...recordLines(record), ...command];
+  show(shell.terminal, options, { revisions, lastCommand, record }, lines);
   return EXIT.ok;
 }

@@ -1,7 +1,7 @@
 import { targetText } from '../../core/view/address.ts';
 import { type HandoverOptions, release as releaseOne } from '../../operations/handover.ts';
 import { contextFor } from '../../operations/instance.ts';
-import { openContext } from '../client/open.ts';
+import { openContext, senderOn } from '../client/open.ts';
 import { EXIT } from '../exit.ts';
 import type { Connection } from '../options.ts';
 import type { Shell } from '../shell.ts';
@@ -15,10 +15,12 @@ export async function release(
 ): Promise<number> {
   const { context, namespace, address } = await openContext(options, shell);
   const target = targetText(address);
+  const { dryRun, reason } = options;
+  const sender = dryRun ? undefined : await senderOn(context.cluster);
   const handover = await releaseOne(
     await contextFor(context, { namespace, name }),
     { namespace, name },
-    { dryRun: options.dryRun, argoId: options.to },
+    { dryRun, argoId: options.to, sender, reason },
   );
   show(shell.terminal, options, { rollouts: [handover], target }, handoverLines([handover], 'Argo', target));
   shell.terminal.note(cautionLines([handover]));

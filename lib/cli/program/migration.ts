@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { examples, objectName, outputOption, rolloutName, withKubeconfig } from '../options.ts';
+import { examples, objectName, outputOption, reasonOption, rolloutName, withKubeconfig } from '../options.ts';
 import type { Lazy } from './lazy.ts';
 
 function withMove(command: Command): Command {
@@ -9,6 +9,7 @@ function withMove(command: Command): Command {
   return withKubeconfig(command)
     .option('--instance-id <id>', "Sluice's instance id (else SLUICE_INSTANCE_ID)", labelValue)
     .option('--dry-run', 'change nothing, and say what would stop the move')
+    .addOption(reasonOption())
     .addOption(outputOption());
 }
 

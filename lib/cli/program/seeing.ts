@@ -45,9 +45,11 @@ export function addSeeing(program: Command, lazy: Lazy): void {
     .addHelpText('after', examples('sluice explain web -n shop'))
     .action(lazy(async () => (await import('../commands/get.ts')).explain));
 
-  onRollout(program, 'history', 'list the revisions of a Rollout')
-    .description('List the revisions that a Rollout keeps, and how the release of each ended.')
-    .addHelpText('after', examples('sluice history web'))
+  onRollout(program, 'history', 'show who released what, and how it went')
+    .description(
+      'List the revisions that a Rollout keeps, and its record: who sent each release and each command, why, what each gate answered, and how it ended.',
+    )
+    .addHelpText('after', examples('sluice history web', 'sluice history web -o json'))
     .action(lazy(async () => (await import('../commands/list.ts')).history));
 
   withConnection(program.command('dashboard'))

@@ -1,4 +1,5 @@
 /** The writes of a hand-over. One of them changes the label, so the Rollout has exactly one controller throughout. */
+import type { Rollout } from '../api/rollout.ts';
 import { sameData } from '../kube/digest.ts';
 import {
   DRAIN_TO,
@@ -6,6 +7,7 @@ import {
   HELD_ROUTES,
   INSTANCE_LABEL,
   OUTCOME,
+  SENT,
   STABLE_AT,
   STATE,
   STOP_DELAY,
@@ -14,10 +16,12 @@ import type { KubeObject } from '../kube/kube.ts';
 import { marked, withLedger } from '../kube/metadata.ts';
 import { patchOf, setting } from '../kube/patch.ts';
 import { removal, update, type Write } from '../kube/write.ts';
+import type { Command } from '../model/command.ts';
 import { STATE_CONDITION } from '../model/projection.ts';
 import { unpaired, withoutInjectedTerms } from '../model/template.ts';
 import { addedDelayOn, withheld } from '../model/template-hooks.ts';
 import type { Plan } from '../plans/plan.ts';
+import { withEntry } from '../record/recorded.ts';
 import { withFinalizer } from '../release/record.ts';
 import { ALB_LEDGER, ARGO_LEDGER } from '../routers/alb/action.ts';
 import { objectAt } from '../routes/marks.ts';
@@ -32,6 +36,15 @@ export const instanceOf = ({ metadata }: KubeObject): string | undefined =>
 
 const labelled = <T extends KubeObject>(object: T, instanceId: string | undefined): T =>
   marked(object, 'labels', { [INSTANCE_LABEL]: instanceId });
+
+export type Mover = Partial<Pick<Command, 'sender' | 'reason'>>;
+
+const signed = ({ facts, state }: Plan, verb: string, { sender, reason }: Mover): Rollout =>
+  withEntry(
+    facts.rollout,
+    { revision: state?.revision ?? 0, kind: 'command', verb, sender, reason },
+    facts.now,
+  );
 
 function changed(before: KubeObject, after: KubeObject, reason: string): Write[] {
   return sameData(before, after) ? [] : [update(after, reason)];
@@ -68,13 +81,13 @@ export function shielding({ routeRefs, routerInput, rollout }: Facts, wanted: bo
 }
 
 /** Each Service first gets the annotation without which Argo would strip its selector. */
-export function adoptionWrites(plan: Plan, instanceId: string | undefined): Write[] {
+export function adoptionWrites(plan: Plan, instanceId: string | undefined, by: Mover): Write[] {
   const { rollout } = plan.facts;
   if (instanceOf(rollout) === instanceId) return [];
   return [
     ...holding(plan, 'service'),
     ...shielding(plan.facts, true),
-    update(labelled(rollout, instanceId), 'adopt'),
+    update(labelled(signed(plan, 'adopt', by), instanceId), 'adopt'),
   ];
 }
 
@@ -84,8 +97,9 @@ export function arrivalWrites(plan: Plan): Write[] {
   return [...(shielded ? holding(plan, 'alb') : []), ...checkLabels(plan.facts)];
 }
 
-const withoutState = ({ rollout }: Facts): KubeObject =>
-  marked(withFinalizer(rollout, false), 'annotations', { [STATE]: undefined });
+/** The record stays: it is the Rollout's history, whoever has the Rollout. */
+const withoutState = (rollout: Rollout): KubeObject =>
+  marked(withFinalizer(rollout, false), 'annotations', { [STATE]: undefined, [SENT]: undefined });
 
 /**
  * Argo takes a stop delay, a pair label, or a term of anti-affinity that the spec no longer asks for, as a change of
@@ -107,13 +121,13 @@ function plainTemplateWrites(plan: Plan): Write[] {
   });
 }
 
-export function releaseWrites(plan: Plan, argoId: string | undefined): Write[] {
+export function releaseWrites(plan: Plan, argoId: string | undefined, by: Mover): Write[] {
   // Argo's undo would bring the names of their copies into the spec, for good.
   const retired = onCopiesIn(plan.facts).map(({ replicaSet }) => removal(replicaSet, 'it runs on copies'));
   const plain = plainTemplateWrites(plan).filter(
     ({ ref }) => !retired.some((one) => one.ref.name === ref.name),
   );
-  return [...retired, ...plain, update(labelled(withoutState(plan.facts), argoId), 'release')];
+  return [...retired, ...plain, update(labelled(withoutState(signed(plan, 'release', by)), argoId), 'release')];
 }
 
 function conditionRemoval({ rollout }: Facts): Write[] {
@@ -127,7 +141,7 @@ function conditionRemoval({ rollout }: Facts): Write[] {
 /** Takes off whatever is Sluice's, once the Rollout is not. Selectors and weights stay, as Argo would have them. */
 export function tidyingWrites(facts: Facts): Write[] {
   const { rollout, revisions, objects } = facts;
-  const own = changed(rollout, withoutState(facts), 'released');
+  const own = changed(rollout, withoutState(rollout), 'released');
   const onRoutes = [...objects.values()].flatMap((object) =>
     changed(
       object,

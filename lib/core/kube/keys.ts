@@ -16,6 +16,7 @@ export const DEADLINE = 'scale-down-deadline';
 export const STATE = 'sluice/state';
 /** On an edited object: who sent the edit. Earlier versions of Sluice refuse a Rollout with a new key under `sluice/`. */
 export const SENT = 'sluice.dev/sent';
+export const RECORD = 'sluice.dev/record';
 export const EPOCH = 'sluice/epoch';
 /** Beside a deadline: the size that it was set for. */
 export const DRAIN_TO = 'sluice/drain-to';

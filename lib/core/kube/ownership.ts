@@ -17,7 +17,7 @@ const FORCING = /^(sluice|kustomize-controller$)/;
 /** It is told to leave alone what Sluice owns, so beside it Sluice must go on owning. */
 const ARGO_CD = /^argocd-/;
 /** Annotations that no manifest holds. Any other that Sluice writes is a route, such as an ALB's action. */
-const MARK = /^(\.$|f:(sluice|[^/]*argoproj\.io)\/)/;
+const MARK = /^(\.$|f:(sluice(\.dev)?|[^/]*argoproj\.io)\/)/;
 
 const under = (fields: unknown, key: string): Fields =>
   isFields(fields) && isFields(fields[key]) ? fields[key] : {};

@@ -15,6 +15,8 @@ export interface ReleaseEvent {
   outside?: boolean;
   /** It is part of every release, such as the wait for a hook, so it is no milestone. */
   routine?: boolean;
+  /** The entry of the record that it tells of. */
+  entry?: object;
 }
 
 /** A server-side apply that has the effect of an update. */

@@ -144,6 +144,10 @@ const state = z.object({
   command: z
     .object({ verb: z.string(), sender: z.string(), reason: z.string().optional(), at: instant })
     .optional(),
+  /** How many entries the record has been given, so that any that it has lost are known of. */
+  recorded: count.optional(),
+  /** The edits that `sluice.dev/sent` names, once they are recorded. */
+  sent: z.array(z.string()).optional(),
   /** The `restartAt` that a new template made needless. */
   restarted: z.string().optional(),
   routes: z.array(held),

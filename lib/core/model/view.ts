@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { recordEntry } from './record.ts';
 import { ROLES } from './route.ts';
 import { OUTCOMES } from './verdict.ts';
 import { WAIT_KINDS } from './wait.ts';
@@ -125,6 +126,13 @@ export const rolloutView = z.object({
     .describe(
       'Who asked, and whether their word would count. Only in a GET of one that an approver could help.',
     ),
+  record: z
+    .object({
+      entries: z.array(recordEntry).describe('Oldest first.'),
+      dropped: z.int().describe('How many more there have been.'),
+    })
+    .optional()
+    .describe('Who did what, and how each release went. Absent from a list, or if it is of a newer format.'),
   observedAt: time.describe("The API server's clock, for countdowns."),
 });
 

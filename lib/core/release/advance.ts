@@ -207,7 +207,12 @@ function nextStep(facts: Facts, situation: Situation): Step | undefined {
   return next ?? (idles ? { state: { ...state, idle: true } } : undefined);
 }
 
-export function advance(facts: Facts, from: Situation): { situation: Situation; events: ReleaseEvent[] } {
+/** `trail` has every situation on the way, the first and the last too. */
+export function advance(
+  facts: Facts,
+  from: Situation,
+): { situation: Situation; events: ReleaseEvent[]; trail: Situation[] } {
+  const trail = [from];
   const events: ReleaseEvent[] = [];
   let situation = from;
   for (let step = nextStep(facts, situation); step; step = nextStep(facts, situation)) {
@@ -215,6 +220,7 @@ export function advance(facts: Facts, from: Situation): { situation: Situation; 
     if (judged)
       events.push(...verdictEvents(judged.check, judged.verdict, checkInputOf(facts, situation.state)));
     situation = situationOf(facts, step.state, situation);
+    trail.push(situation);
   }
-  return { situation, events };
+  return { situation, events, trail };
 }

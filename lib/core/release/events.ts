@@ -1,4 +1,5 @@
 /** What a change of state is called, in the words of Argo's Events. */
+import { oneLine } from '../kube/problem.ts';
 import type { ReleaseEvent } from '../kube/write.ts';
 import { type Command, verbOf } from '../model/command.ts';
 import { positionOf } from '../model/projection.ts';
@@ -31,7 +32,7 @@ const when = (
 
 export const commandEvent = (command: Command, { revision }: State): ReleaseEvent => ({
   reason: 'CommandAccepted',
-  message: `${verbOf(command)} of revision ${revision}, sent by ${command.sender}${command.reason ? `: ${command.reason}` : ''}`,
+  message: oneLine(`${verbOf(command)} of revision ${revision}, sent by ${command.sender}${command.reason ? `: ${command.reason}` : ''}`),
   sender: command.sender,
   outside: true,
 });

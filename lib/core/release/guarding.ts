@@ -12,6 +12,7 @@ import type { Facts } from '../snapshot/facts.ts';
 import { checkInputOf } from './checks.ts';
 
 export interface Guarding {
+  answers: readonly { gate: AnyGate; answer: Answer }[];
   /** Of those that are closed. */
   waits: readonly Wait[];
   /** Why the release, or the bake, has failed. */
@@ -48,13 +49,15 @@ function gatesAt({ guards }: Facts, state: State): readonly AnyGate[] {
 
 export function guardingOf(facts: Facts, state: State, observed: Observed): Guarding {
   const gates = gatesAt(facts, state);
-  if (gates.length === 0) return { waits: [], watchful: false, exposed: false };
+  if (gates.length === 0) return { answers: [], waits: [], watchful: false, exposed: false };
   const unborn = !isSettled(state) && !withHash(facts.revisions, state.candidate);
   const hook = unborn && facts.spec ? judgedHookOf(checkInputOf(facts, state), state) : undefined;
   const exposed = isSettled(state) || isExposed(observed, state);
   const approach: Approach = { facts, state, exposed, judged: hook };
-  const answers = gates.map((gate): Answer => answerOf(gate, approach));
+  const answered = gates.map((gate) => ({ gate, answer: answerOf(gate, approach) }));
+  const answers = answered.map(({ answer }) => answer);
   return {
+    answers: answered,
     waits: answers.flatMap((answer) => (answer.kind === 'wait' && answer.wait) || []),
     failure: answers.find((answer) => answer.kind === 'fail')?.cause,
     hook,

@@ -2,7 +2,7 @@
 
 import type { Rollout, RolloutSpec } from '../api/rollout.ts';
 import { sameData } from '../kube/digest.ts';
-import { FINALIZER, REVISION, STATE, WORKLOAD_GENERATION } from '../kube/keys.ts';
+import { FINALIZER, RECORD, REVISION, STATE, WORKLOAD_GENERATION } from '../kube/keys.ts';
 import { type Instant, refOf } from '../kube/kube.ts';
 import { marked } from '../kube/metadata.ts';
 import { setting } from '../kube/patch.ts';
@@ -77,16 +77,19 @@ export function withFinalizer(rollout: Rollout, wanted: boolean): Rollout {
   return { ...rollout, metadata: { ...rollout.metadata, finalizers: next } };
 }
 
+/** Its last argument has the record's annotation, and then those to fall back on. */
 export function recordOf(
   facts: Facts,
   stored: State | undefined,
   state: State,
   events: ReleaseEvent[] = [],
   command?: { fields?: Partial<RolloutSpec> },
+  [text, ...lesser]: readonly (string | undefined)[] = [facts.rollout.metadata.annotations?.[RECORD]],
 ): Write[] {
   const { rollout, workload, spec } = facts;
   const annotated = marked(rollout, 'annotations', {
     ...(state !== stored && { [STATE]: encodeState(state) }),
+    [RECORD]: text,
     [REVISION]: String(state.revision),
     ...(spec && { [WORKLOAD_GENERATION]: workload && String(workload.metadata.generation ?? 0) }),
   });
@@ -104,7 +107,7 @@ export function recordOf(
   if (body === rollout) return [];
   const reason = `state ${state.seq}`;
   const ops = command && facts.stale && commandPatchOf(rollout, body, command.fields ?? {});
-  return [
-    ops ? { op: 'patch', ref: refOf(rollout), ops, reason, events } : { ...update(body, reason), events },
-  ];
+  const write: Write = ops ? { op: 'patch', ref: refOf(rollout), ops, reason } : update(body, reason);
+  const [fallback] = lesser.length > 0 ? recordOf(facts, stored, state, events, command, lesser) : [];
+  return [{ ...write, events, fallback }];
 }

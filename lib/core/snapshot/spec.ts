@@ -1,6 +1,6 @@
 import type { Rollout, RolloutSpec } from '../api/rollout.ts';
 import { withoutNulls } from '../kube/fields.ts';
-import { STATE } from '../kube/keys.ts';
+import { RECORD, STATE } from '../kube/keys.ts';
 import type { KubeObject, LabelSelector, ObjectRef, PodTemplate } from '../kube/kube.ts';
 import { memoOf } from '../kube/memo.ts';
 import { podProblems } from '../validate/pods.ts';
@@ -39,7 +39,11 @@ const checked = memoOf((text: string): { spec?: RolloutSpec; problems: string[] 
 
 export function resolvedSpecOf(rollout: Rollout, workload: KubeObject | undefined): ResolvedSpec {
   const { name, namespace, annotations } = rollout.metadata;
-  const metadata = { name, namespace, annotations: { ...annotations, [STATE]: undefined } };
+  const metadata = {
+    name,
+    namespace,
+    annotations: { ...annotations, [STATE]: undefined, [RECORD]: undefined },
+  };
   const { spec, problems } = checked(JSON.stringify({ ...rollout, metadata, status: undefined }));
   if (!spec?.workloadRef) return { spec: spec as Spec | undefined, problems };
 

@@ -7,9 +7,10 @@ import { templateDigestOf } from '../gates/approvers.ts';
 import { mainShareOf, PRESENT } from '../governor/shares.ts';
 import { REVISION } from '../kube/keys.ts';
 import { type Instant, instantOf, type Pod, type PodTemplate } from '../kube/kube.ts';
+import { recordIn } from '../model/record.ts';
 import { availableFrom, isRunning, numberIn, problemOf, type Revision } from '../model/revision.ts';
 import { isReadable, type Route, selectedBy, targetOf } from '../model/route.ts';
-import { isSettled, type State } from '../model/state.ts';
+import { isSettled, type State, storedIn } from '../model/state.ts';
 import type { RolloutView } from '../model/view.ts';
 import type { Plan } from '../plans/plan.ts';
 import { pinOf } from '../release/commands.ts';
@@ -157,7 +158,8 @@ function wayBackOf(
   };
 }
 
-export function viewIn(plan: Plan): RolloutView {
+/** For a list, which every Rollout's record would make too long to send. */
+export function summaryIn(plan: Plan): RolloutView {
   const { facts, state, situation, waitingFor } = plan;
   const status = plan.status();
   const { rollout, checkObjects, resolved, now } = facts;
@@ -190,4 +192,10 @@ export function viewIn(plan: Plan): RolloutView {
     lastCommand: state?.command && { ...state.command, at: new Date(state.command.at).toISOString() },
     observedAt: new Date(now).toISOString(),
   };
+}
+
+export function viewIn(plan: Plan): RolloutView {
+  const { rollout } = plan.facts;
+  const record = recordIn(rollout, storedIn(rollout).state?.recorded);
+  return { ...summaryIn(plan), record: record && { entries: [...record.entries], dropped: record.dropped } };
 }

@@ -8,6 +8,7 @@ import { Commands } from './commands.tsx';
 import { Explanation } from './explanation.tsx';
 import { Icon } from './icons.tsx';
 import { Badge } from './parts.tsx';
+import { ReleaseRecord } from './record.tsx';
 import { History, Revisions } from './revisions.tsx';
 import { pathOf, usePolled } from './server.ts';
 import { Stale, Unread } from './states.tsx';
@@ -52,6 +53,7 @@ export function Release({ rollout }: { rollout: Name }): VNode {
               <Traffic view={view} />
               <Revisions view={view} />
               {view.runs.length > 0 && <Analysis view={view} />}
+              <ReleaseRecord view={view} />
             </div>
           </div>
         </>

@@ -13,13 +13,17 @@ const MAX_MESSAGE_LENGTH = 2000;
 
 /** Users' rules match on this shape: fields may be added, never changed. Annotations may hold secrets, and stay out. */
 function entryOf(EventBusName: string, announcement: Announcement): PutEventsRequestEntry {
-  const { cluster, subject, revision, reason, message, warning = false, sender, at } = announcement;
+  const { cluster, subject, revision, reason, message, warning = false, sender, at, entry } = announcement;
   const { kind, namespace, name } = subject;
-  const facts = { v: 1, cluster, kind, namespace, name, revision, reason, warning, sender };
+  const facts = { v: 1, cluster, kind, namespace, name, revision, reason, warning, sender, entry };
   return {
     EventBusName,
     Source: 'sluice',
-    DetailType: reason === 'CommandAccepted' ? 'Sluice Command' : 'Sluice Transition',
+    DetailType: entry
+      ? 'Sluice Record'
+      : reason === 'CommandAccepted'
+        ? 'Sluice Command'
+        : 'Sluice Transition',
     Time: new Date(at),
     Detail: JSON.stringify({ ...facts, message: message.slice(0, MAX_MESSAGE_LENGTH) }),
   };

@@ -1,3 +1,4 @@
+import { digestOf } from '../../core/kube/digest.ts';
 import type { Edit } from '../../core/model/command.ts';
 import { checksOf } from '../../operations/doctor/checkup.ts';
 import { snapshotFor } from '../../operations/export.ts';
@@ -6,20 +7,21 @@ import { applyManifests } from '../../operations/manifests/manifests.ts';
 import { recordReason } from '../../operations/reason.ts';
 import { viewOf } from '../../operations/view.ts';
 import type { Subject } from '../../reconcile/context.ts';
+import type { Deps } from '../deps.ts';
 import { parsed } from '../names.ts';
 import { carryOn, guarded, step, stepEach, type Visit } from '../visit.ts';
 import type { Operations } from './answer.ts';
+import { keyOf } from './commands.ts';
 import { bytesOf, type HttpEvent, jsonOf, senderOf } from './event.ts';
 import { reason } from './reason.ts';
 
 export const imageBody = imagesBody.extend({ reason });
 
-const editOf = ({ deps }: Visit, event: HttpEvent, verb: Edit['verb'], reason?: string): Edit => ({
-  verb,
-  key: deps.random().toString(36),
-  sender: senderOf(event),
-  reason,
-});
+/** Sent again under its key, it is the same edit, and is recorded once. */
+function editOf(event: HttpEvent, deps: Deps, verb: Edit['verb'], reason?: string): Edit {
+  const sender = senderOf(event);
+  return { verb, key: [verb, keyOf(event, deps), digestOf([sender, event.body])].join(':'), sender, reason };
+}
 
 async function stepEdited(visit: Visit, subjects: readonly Subject[], edit: Edit): Promise<void> {
   if (edit.reason) {
@@ -31,11 +33,11 @@ async function stepEdited(visit: Visit, subjects: readonly Subject[], edit: Edit
 
 /** The routes that only `onManifestChange` answers. */
 export const changes: Operations = {
-  manifests: ({ event, namespace, dryRun, skipOtherKinds, reason }) => {
+  manifests: ({ event, namespace, dryRun, skipOtherKinds, reason }, deps) => {
     const bytes = bytesOf(event);
+    const edit = editOf(event, deps, 'apply', reason);
     return async (unguarded) => {
       const visit = guarded(unguarded);
-      const edit = editOf(visit, event, 'apply', reason);
       const { applied, subjects, warnings } = await applyManifests(visit.context, namespace, bytes, {
         dryRun,
         skipOtherKinds,
@@ -48,12 +50,12 @@ export const changes: Operations = {
       return { applied, warnings };
     };
   },
-  image: ({ event, namespace, name }) => {
+  image: ({ event, namespace, name }, deps) => {
     const { images, reason } = parsed(imageBody, jsonOf(event), 'the body');
+    const edit = editOf(event, deps, 'image', reason);
     return async (unguarded) => {
       const visit = guarded(unguarded);
       const subject: Subject = { kind: 'Rollout', namespace, name };
-      const edit = editOf(visit, event, 'image', reason);
       await setImages(visit.context, subject, images, edit);
       visit.context.log.info('set images', { ...subject, images });
       await stepEdited(visit, [subject], edit);

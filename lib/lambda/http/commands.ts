@@ -55,7 +55,7 @@ export const idempotencyKey = z
 /** API Gateway's ids have 15 or 16. A shorter one, like the console's sample "id", is the same every time. */
 const UNIQUE_ID_LENGTH = 15;
 
-function keyOf(event: HttpEvent, { random }: Deps): string {
+export function keyOf(event: HttpEvent, { random }: Deps): string {
   const header = headerOf(event, 'idempotency-key');
   if (header !== undefined) return parsed(idempotencyKey, header, 'the Idempotency-Key header');
   const id = String(event.requestContext?.requestId ?? '');

@@ -91,18 +91,17 @@ export async function applyWrites(
   about: LogFields = {},
 ): Promise<Applied> {
   const applied: Applied = { written: [], landed: [], events: [], failed: [] };
+  const sendOrLess = (write: Write): Promise<KubeObject | undefined> =>
+    send(cluster, write).catch((error: unknown) => {
+      if (!write.fallback || !isRefused({ write, error })) throw error;
+      const object = `${write.ref.kind}/${write.ref.name}`;
+      log.info('refused; trying with less', { ...about, object, cause: messageOf(error) });
+      return sendOrLess(write.fallback);
+    });
   async function attempt(write: Write): Promise<void> {
     const { kind, namespace, name } = write.ref;
     try {
-      const object = await send(cluster, write).catch((error: unknown) => {
-        if (!write.fallback || !isRefused({ write, error })) throw error;
-        log.info('refused; trying with less', {
-          ...about,
-          object: `${kind}/${name}`,
-          cause: messageOf(error),
-        });
-        return send(cluster, write.fallback);
-      });
+      const object = await sendOrLess(write);
       if (object && wasUndone(write, object)) throw new ApiError(noEffectOf(write), 422);
       if (object) applied.written.push(await handedBack(cluster, object, write));
       applied.landed.push(write);

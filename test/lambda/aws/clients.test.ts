@@ -48,6 +48,10 @@ test('a command and its transitions are published in the documented shape', asyn
       Detail: { ...Detail, reason: 'CommandAccepted', warning: false },
     },
   ]);
+  expect(entries.filter(({ DetailType }) => DetailType === 'Sluice Record')).toMatchObject([
+    { Detail: { reason: 'ReleaseRecorded', entry: { kind: 'command', verb: 'abort', sender: CALLER } } },
+    { Detail: { reason: 'ReleaseRecorded', entry: { kind: 'outcome', result: 'aborted' } } },
+  ]);
 });
 
 test('an event that the bus turns down is a failure, though the call succeeds', async () => {
