@@ -11,12 +11,15 @@ import {
   type Mover,
   releaseWrites,
   shielding,
+  signed,
   tidyingWrites,
 } from '../core/handover/writes.ts';
 import { STATE } from '../core/kube/keys.ts';
 import { KINDS, type KubeObject } from '../core/kube/kube.ts';
 import { Refusal } from '../core/kube/refusal.ts';
 import type { Write } from '../core/kube/write.ts';
+import { shownRecordIn } from '../core/model/record.ts';
+import type { RolloutView } from '../core/model/view.ts';
 import { plan } from '../core/plan.ts';
 import type { Plan } from '../core/plans/plan.ts';
 import { knownArgoLease, liveArgoLease, refuseBesideArgo } from '../reconcile/argo-guard.ts';
@@ -35,6 +38,8 @@ export interface Handover extends Named {
   cautions: string[];
   /** The grants and Secrets that its next release will wait for. They do not stop the move. */
   needs: string[];
+  /** It comes off a Rollout that is handed back, so this is the last that is seen of it. */
+  record?: RolloutView['record'];
 }
 
 export interface HandoverOptions extends Mover {
@@ -192,8 +197,11 @@ export async function release(
       ...(kept ? takeoverCautions(renamedIn(planned)) : []),
     ];
     if (dryRun || obstacles.length > 0) return handoverOf(rollout, 'movable', obstacles, cautions);
-    return (await wrote(context, releaseWrites(planned, argoId, by)))
-      ? handoverOf(rollout, 'moved', [], cautions)
+    return (await wrote(context, releaseWrites(planned, argoId)))
+      ? {
+          ...handoverOf(rollout, 'moved', [], cautions),
+          record: shownRecordIn(signed(planned, 'release', by)),
+        }
       : undefined;
   });
   if (dryRun || handover.outcome === 'refused') return handover;

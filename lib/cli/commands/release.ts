@@ -6,6 +6,7 @@ import { EXIT } from '../exit.ts';
 import type { Connection } from '../options.ts';
 import type { Shell } from '../shell.ts';
 import { cautionLines, handoverLines } from '../show/handover.ts';
+import { recordLines } from '../show/record.ts';
 import { type Output, show } from '../terminal/data.ts';
 
 export async function release(
@@ -22,7 +23,11 @@ export async function release(
     { namespace, name },
     { dryRun, argoId: options.to, sender, reason },
   );
-  show(shell.terminal, options, { rollouts: [handover], target }, handoverLines([handover], 'Argo', target));
+  const record = handover.record ? [...recordLines(handover.record).slice(1), ''] : [];
+  show(shell.terminal, options, { rollouts: [handover], target }, [
+    ...record,
+    ...handoverLines([handover], 'Argo', target),
+  ]);
   shell.terminal.note(cautionLines([handover]));
   return handover.outcome === 'refused' ? EXIT.failed : EXIT.ok;
 }

@@ -7,6 +7,7 @@ import {
   HELD_ROUTES,
   INSTANCE_LABEL,
   OUTCOME,
+  RECORD,
   SENT,
   STABLE_AT,
   STATE,
@@ -39,7 +40,8 @@ const labelled = <T extends KubeObject>(object: T, instanceId: string | undefine
 
 export type Mover = Partial<Pick<Command, 'sender' | 'reason'>>;
 
-const signed = ({ facts, state }: Plan, verb: string, { sender, reason }: Mover): Rollout =>
+/** The Rollout, with the move in its record. */
+export const signed = ({ facts, state }: Plan, verb: string, { sender, reason }: Mover): Rollout =>
   withEntry(
     facts.rollout,
     { revision: state?.revision ?? 0, kind: 'command', verb, sender, reason },
@@ -97,9 +99,12 @@ export function arrivalWrites(plan: Plan): Write[] {
   return [...(shielded ? holding(plan, 'alb') : []), ...checkLabels(plan.facts)];
 }
 
-/** The record stays: it is the Rollout's history, whoever has the Rollout. */
 const withoutState = (rollout: Rollout): KubeObject =>
-  marked(withFinalizer(rollout, false), 'annotations', { [STATE]: undefined, [SENT]: undefined });
+  marked(withFinalizer(rollout, false), 'annotations', {
+    [STATE]: undefined,
+    [SENT]: undefined,
+    [RECORD]: undefined,
+  });
 
 /**
  * Argo takes a stop delay, a pair label, or a term of anti-affinity that the spec no longer asks for, as a change of
@@ -121,13 +126,13 @@ function plainTemplateWrites(plan: Plan): Write[] {
   });
 }
 
-export function releaseWrites(plan: Plan, argoId: string | undefined, by: Mover): Write[] {
+export function releaseWrites(plan: Plan, argoId: string | undefined): Write[] {
   // Argo's undo would bring the names of their copies into the spec, for good.
   const retired = onCopiesIn(plan.facts).map(({ replicaSet }) => removal(replicaSet, 'it runs on copies'));
   const plain = plainTemplateWrites(plan).filter(
     ({ ref }) => !retired.some((one) => one.ref.name === ref.name),
   );
-  return [...retired, ...plain, update(labelled(withoutState(signed(plan, 'release', by)), argoId), 'release')];
+  return [...retired, ...plain, update(labelled(withoutState(plan.facts.rollout), argoId), 'release')];
 }
 
 function conditionRemoval({ rollout }: Facts): Write[] {
@@ -151,7 +156,10 @@ export function tidyingWrites(facts: Facts): Write[] {
   );
   // Argo copies a Rollout's annotations to its ReplicaSet, the state among them if the label was changed by hand.
   const marks = Object.fromEntries(
-    [EPOCH, DRAIN_TO, HELD_ROUTES, OUTCOME, STABLE_AT, STATE, STOP_DELAY].map((key) => [key, undefined]),
+    [EPOCH, DRAIN_TO, HELD_ROUTES, OUTCOME, RECORD, SENT, STABLE_AT, STATE, STOP_DELAY].map((key) => [
+      key,
+      undefined,
+    ]),
   );
   const onReplicaSets = revisions.flatMap(({ replicaSet }) => {
     // One that changed hands by Argo's lease, or by a label set by hand, still has its stop delay.

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { RECORD } from '../kube/keys.ts';
 import type { KubeObject } from '../kube/kube.ts';
-import { decoderOf } from './state.ts';
+import { decoderOf, storedIn } from './state.ts';
 
 export const RECORD_VERSION = 1;
 /** Far above any real count, and far below where adding to one would overflow. */
@@ -51,11 +51,12 @@ const decoded = decoderOf(releaseRecord);
 const versionIn = decoderOf(z.object({ v: z.number() }));
 
 /**
- * Missing and corrupt are alike: both are empty. `made` is the state's count of entries, which shows those that were
+ * Missing and corrupt are alike: both are empty. The state's count of entries shows how many were
  * lost. Undefined if the record is of a newer format.
  */
-export function recordIn({ metadata }: KubeObject, made = 0): ReleaseRecord | undefined {
-  const text = metadata.annotations?.[RECORD];
+export function recordIn(rollout: KubeObject): ReleaseRecord | undefined {
+  const text = rollout.metadata.annotations?.[RECORD];
+  const made = storedIn(rollout).state?.recorded ?? 0;
   const stored = decoded(text);
   if (!stored && (versionIn(text)?.v ?? 0) > RECORD_VERSION) return undefined;
   const { dropped = 0, entries: all = [], standing = [] } = stored ?? {};
@@ -66,4 +67,10 @@ export function recordIn({ metadata }: KubeObject, made = 0): ReleaseRecord | un
     entries,
     standing,
   };
+}
+
+/** What people are shown of it. */
+export function shownRecordIn(rollout: KubeObject): { entries: Entry[]; dropped: number } | undefined {
+  const record = recordIn(rollout);
+  return record && { entries: [...record.entries], dropped: record.dropped };
 }

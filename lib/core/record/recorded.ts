@@ -10,7 +10,7 @@ import type { Command } from '../model/command.ts';
 import { ownProjectionIn } from '../model/projection.ts';
 import { MAX_COUNT, type ReleaseRecord, recordIn } from '../model/record.ts';
 import { sentOn } from '../model/sent.ts';
-import { type State, storedIn } from '../model/state.ts';
+import type { State } from '../model/state.ts';
 import { isTrusted } from '../release/recover.ts';
 import type { Situation } from '../release/situation.ts';
 import type { Facts } from '../snapshot/facts.ts';
@@ -95,7 +95,7 @@ export function recorded(facts: Facts, course: Course, state: State): Recorded {
   if (state === stored) return { state, texts: [present], events: [] };
   // The record gives way, and the way back does not (law 8).
   const last = state.abort || state.skip === 'rollback' ? [present, undefined] : [present];
-  const record = recordIn(rollout, stored?.recorded);
+  const record = recordIn(rollout);
   if (!record) return { state, texts: [...new Set(last)], events: [] };
 
   const sents = [rollout, workload].flatMap((holder) => sentOn(holder) ?? []);
@@ -116,7 +116,7 @@ export function recorded(facts: Facts, course: Course, state: State): Recorded {
 
 /** A Rollout with one more command in its record, for a write that is not a step's. */
 export function withEntry<T extends KubeObject>(rollout: T, draft: Draft, now: Instant): T {
-  const record = recordIn(rollout, storedIn(rollout).state?.recorded);
+  const record = recordIn(rollout);
   if (!record) return rollout;
   const entries = [...record.entries, entryOf(draft, now)];
   const room = roomBeside(rollout.metadata.annotations ?? {});

@@ -7,10 +7,10 @@ import { templateDigestOf } from '../gates/approvers.ts';
 import { mainShareOf, PRESENT } from '../governor/shares.ts';
 import { REVISION } from '../kube/keys.ts';
 import { type Instant, instantOf, type Pod, type PodTemplate } from '../kube/kube.ts';
-import { recordIn } from '../model/record.ts';
+import { shownRecordIn } from '../model/record.ts';
 import { availableFrom, isRunning, numberIn, problemOf, type Revision } from '../model/revision.ts';
 import { isReadable, type Route, selectedBy, targetOf } from '../model/route.ts';
-import { isSettled, type State, storedIn } from '../model/state.ts';
+import { isSettled, type State } from '../model/state.ts';
 import type { RolloutView } from '../model/view.ts';
 import type { Plan } from '../plans/plan.ts';
 import { pinOf } from '../release/commands.ts';
@@ -194,8 +194,7 @@ export function summaryIn(plan: Plan): RolloutView {
   };
 }
 
-export function viewIn(plan: Plan): RolloutView {
-  const { rollout } = plan.facts;
-  const record = recordIn(rollout, storedIn(rollout).state?.recorded);
-  return { ...summaryIn(plan), record: record && { entries: [...record.entries], dropped: record.dropped } };
-}
+export const viewIn = (plan: Plan): RolloutView => ({
+  ...summaryIn(plan),
+  record: shownRecordIn(plan.facts.rollout),
+});
