@@ -545,7 +545,7 @@ paths:
                   minLength: 1
                   maxLength: 200
                 reason:
-                  description: Why. It is kept with the last command.
+                  description: Why. It is kept in the record.
                   type: string
                   maxLength: 500
                 template:
@@ -1160,6 +1160,72 @@ components:
             - mayApprove
             - mayOverride
             - maySkipWaves
+        record:
+          description: Who did what, and how each release went. Absent from a list, or if it is of a newer format.
+          type: object
+          properties:
+            entries:
+              type: array
+              items:
+                type: object
+                properties:
+                  at:
+                    type: string
+                    format: date-time
+                  revision:
+                    type: integer
+                    minimum: 0
+                  kind:
+                    type: string
+                    enum:
+                      - release
+                      - command
+                      - approval
+                      - override
+                      - gate
+                      - outcome
+                      - gap
+                  verb:
+                    description: Of a command.
+                    type: string
+                  gate:
+                    description: 'Such as "freeze production" or "step 2: pause".'
+                    type: string
+                  result:
+                    description: The first four are of a gate, and the rest of an outcome.
+                    type: string
+                    enum:
+                      - waiting
+                      - passed
+                      - failed
+                      - lifted
+                      - promoted
+                      - aborted
+                      - superseded
+                      - rolled-back
+                  sender:
+                    description: As IAM or the API server reported it. Absent if unknown.
+                    type: string
+                  reason:
+                    description: The sender's own words.
+                    type: string
+                  message:
+                    description: Text for people.
+                    type: string
+                  id:
+                    description: Of an edit or an approval, which a step may meet twice.
+                    type: string
+                required:
+                  - at
+                  - revision
+                  - kind
+              description: Oldest first.
+            dropped:
+              type: integer
+              description: How many more there have been.
+          required:
+            - entries
+            - dropped
         observedAt:
           type: string
           format: date-time

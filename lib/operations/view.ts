@@ -70,5 +70,7 @@ export async function viewOf(context: Context, named: Named, identify?: Identify
 /** Those of this instance, in one namespace or in all. */
 export async function viewsOf(context: Context, namespace?: string): Promise<RolloutView[]> {
   const rollouts = await rolloutsOf(context, namespace);
-  return pMap(rollouts, async (rollout) => summaryIn(await planOf(context, rollout)), { concurrency: AT_ONCE });
+  return pMap(rollouts, async (rollout) => summaryIn(await planOf(context, rollout)), {
+    concurrency: AT_ONCE,
+  });
 }

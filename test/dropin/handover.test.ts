@@ -240,3 +240,17 @@ test('a dry run answers for every Rollout of the cluster, and writes nothing', a
   expect(await on(world, adopt, { dryRun: true })).toMatchObject({ outcome: 'movable' });
   expect(world.writes).toBe(writes);
 });
+
+test('a release hands over the record that it takes off, and an adoption begins another', async () => {
+  const world = await managed(basicCanary({ steps: steps(25) }));
+  const { record } = await on(world, release, { sender: 'alice', reason: 'back to Argo' });
+  expect(record.entries.slice(-2)).toMatchObject([
+    { revision: 2, result: 'promoted' },
+    { verb: 'release', sender: 'alice', reason: 'back to Argo' },
+  ]);
+  await on(world, adopt, { sender: 'bob', reason: 'a second try' });
+  expect((await world.view()).record).toMatchObject({
+    entries: [{ revision: 2, verb: 'adopt', sender: 'bob', reason: 'a second try' }],
+    dropped: 0,
+  });
+});

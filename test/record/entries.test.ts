@@ -143,6 +143,30 @@ test('guards and a bake are told from their answers', async () => {
   `);
 });
 
+test('each approval and override is told once, even if the state is wiped', async () => {
+  const world = await Recorded.serving(web);
+  await world.apply(policy({ approvals: { approvers: ['bob', 'carol'] }, freeze: { reason: 'INC-42' } }));
+  await world.applyAs('alice', painted(web, 'yellow'));
+  await world.sign('bob', { reason: 'reviewed' });
+  await world.forge(null);
+  await world.sign('carol', { override: true, reason: 'it is the fix' });
+  await world.untilPhase('Paused', 1);
+  expect(await world.told(2)).toMatchInlineSnapshot(`
+    [
+      "2 apply by alice",
+      "2 release by alice (shop/web:yellow)",
+      "2 approval production waiting (policy production asks for an approval, and it has none)",
+      "2 freeze production waiting (policy production has frozen releases: INC-42)",
+      "2 approval by bob: reviewed",
+      "2 approval production passed",
+      "2 gap (the state was lost or put back, and has been rebuilt; entries may be missing)",
+      "2 override by carol: it is the fix",
+      "2 freeze production passed",
+      "2 step 2 pause waiting (promote)",
+    ]
+  `);
+});
+
 test('a spec that is invalid for a while lifts no gate', async () => {
   const world = await Recorded.serving(web);
   await world.release('yellow');

@@ -1,6 +1,5 @@
-import { userInfo } from 'node:os';
 import type { Cluster } from '../../cluster/cluster.ts';
-import { Refusal } from '../../core/kube/refusal.ts';
+import { UNKNOWN_SENDER } from '../../core/model/command.ts';
 import { type Address, targetText } from '../../core/view/address.ts';
 import { settingOf } from '../../lambda/env.ts';
 import { userOn } from '../../operations/identity.ts';
@@ -103,8 +102,8 @@ async function openDirect(connection: Connection, shell: Surroundings): Promise<
   });
 }
 
-/** Who the cluster takes us for. Before Kubernetes 1.28 it cannot say, and the login name has to do. */
+/** Who the cluster takes us for. Before Kubernetes 1.28 it cannot say. */
 export async function senderOn(cluster: Cluster): Promise<string> {
   // A name for the record is never worth holding up an abort.
-  return userOn(cluster).catch((error) => (error instanceof Refusal ? userInfo().username : 'unknown'));
+  return userOn(cluster).catch(() => UNKNOWN_SENDER);
 }

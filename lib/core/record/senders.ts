@@ -22,6 +22,8 @@ function flagsOf(command: Command): string {
 
 export function commandDraft(command: Command, revision: number): Draft {
   const { verb, sender, reason, key } = command;
+  if (verb === 'approve')
+    return { revision, kind: command.override ? 'override' : 'approval', sender, reason, id: digestOf(key) };
   const id = verb === 'apply' || verb === 'image' ? digestOf(key) : undefined;
   return { revision, kind: 'command', verb, sender, reason, message: flagsOf(command), id };
 }

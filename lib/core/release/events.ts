@@ -32,7 +32,9 @@ const when = (
 
 export const commandEvent = (command: Command, { revision }: State): ReleaseEvent => ({
   reason: 'CommandAccepted',
-  message: oneLine(`${verbOf(command)} of revision ${revision}, sent by ${command.sender}${command.reason ? `: ${command.reason}` : ''}`),
+  message: oneLine(
+    `${verbOf(command)} of revision ${revision}, sent by ${command.sender}${command.reason ? `: ${command.reason}` : ''}`,
+  ),
   sender: command.sender,
   outside: true,
 });
