@@ -21,9 +21,16 @@ interface Answered {
   judged?: Judged;
 }
 
-/** As its wait names it: its kind, and then its policy or alarm. */
-const nameOf = (gate: AnyGate): string =>
-  [gate.kind, 'policy' in gate && gate.policy, 'alarm' in gate && gate.alarm].filter(Boolean).join(' ');
+/** As its wait names it: its kind, and then what it comes from. */
+function nameOf(gate: AnyGate): string {
+  const { kind, policy, alarm, upstream } = gate as {
+    kind: string;
+    policy?: string;
+    alarm?: string;
+    upstream?: string;
+  };
+  return [kind, policy ?? alarm ?? upstream].filter(Boolean).join(' ');
+}
 
 function guardsAt({ guarding: { answers } }: Situation): Answered[] {
   return answers

@@ -22,8 +22,17 @@ function flagsOf(command: Command): string {
 
 export function commandDraft(command: Command, revision: number): Draft {
   const { verb, sender, reason, key } = command;
-  if (verb === 'approve')
-    return { revision, kind: command.override ? 'override' : 'approval', sender, reason, id: digestOf(key) };
+  if (verb === 'approve') {
+    const kind = command.override || command.skipWaves ? 'override' : 'approval';
+    return {
+      revision,
+      kind,
+      sender,
+      reason,
+      message: command.skipWaves ? '--skip-waves' : '',
+      id: digestOf(key),
+    };
+  }
   const id = verb === 'apply' || verb === 'image' ? digestOf(key) : undefined;
   return { revision, kind: 'command', verb, sender, reason, message: flagsOf(command), id };
 }
