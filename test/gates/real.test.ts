@@ -1,6 +1,8 @@
 import { describe, vi } from 'vitest';
 import { stageForFile } from '../support/real-stage.ts';
+import { alarms } from './real/alarms.ts';
 import { approvals } from './real/approvals.ts';
+import { beforeRelease } from './real/before-release.ts';
 import { crds } from './real/crds.ts';
 import { USERS } from './real/stage.ts';
 
@@ -9,11 +11,13 @@ vi.setConfig({ maxConcurrency: 30, testTimeout: 400_000 });
 
 const stage = await stageForFile({
   users: USERS,
-  // It fills in `edit`.
-  controllers: ['clusterrole-aggregation-controller'],
+  // The first fills in `edit`.
+  controllers: ['clusterrole-aggregation-controller', 'job-controller'],
 });
 
 describe.skipIf(!stage).concurrent('gates on a real control plane', () => {
+  alarms(stage);
   approvals(stage);
+  beforeRelease(stage);
   crds(stage);
 });
