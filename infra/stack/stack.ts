@@ -22,6 +22,7 @@ const PASSED_ON = [
   'SLUICE_SLACK_WEBHOOK_URL',
   'SLUICE_WEBHOOK_URL',
   'SLUICE_WEBHOOK_SECRET',
+  'SLUICE_WEBHOOK_RECORD',
 ];
 
 function environmentOf(env: Env, { watchSeconds, eventBus, verifyAlb }: Options): object {

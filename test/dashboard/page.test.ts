@@ -245,6 +245,7 @@ describe.skipIf(!chromium)('the dashboard in Chromium', () => {
     const marked = (data) =>
       JSON.parse(JSON.stringify(data), (key, value) => {
         if (key === 'images') return [markup];
+        if (key === 'entries') return value.map((entry) => ({ ...entry, sender: markup, reason: markup }));
         return FREE_TEXT.includes(key) ? markup : value;
       });
     const { client, runner } = stopped;
@@ -267,6 +268,7 @@ describe.skipIf(!chromium)('the dashboard in Chromium', () => {
       expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
     }
     expect(await page.locator('.target').textContent()).toBe(markup);
+    expect(await part(page, 'Record').locator('q').first().textContent()).toBe(markup);
   });
 
   test('it says when there is nothing, when it cannot read, and when what it shows is old', async () => {

@@ -4,6 +4,7 @@ import { alarms } from './real/alarms.ts';
 import { approvals } from './real/approvals.ts';
 import { beforeRelease } from './real/before-release.ts';
 import { crds } from './real/crds.ts';
+import { record } from './real/record.ts';
 import { USERS } from './real/stage.ts';
 
 // The cases mostly wait, so they all run at once. Each has a namespace, and policies that match only that.
@@ -20,4 +21,5 @@ describe.skipIf(!stage).concurrent('gates on a real control plane', () => {
   approvals(stage);
   beforeRelease(stage);
   crds(stage);
+  record(stage);
 });

@@ -36,6 +36,17 @@ test.each([
   expect(world.state).toMatchObject({ revision: 4, author: 'carol' });
 });
 
+test('whoever points workloadRef at a template is its author, but not of what kubectl then makes of it', async () => {
+  const world = await Recorded.serving(web);
+  await world.applyAs('alice', painted([deployment], 'yellow'));
+  await world.applyAs('alice', [borrowing.at(-1)]);
+  expect(world.state).toMatchObject({ revision: 2, author: 'alice' });
+  const { spec } = painted([deployment], 'green')[0];
+  await world.cluster.patch({ ...workloadRef, namespace: 'shop' }, { spec }, USER);
+  await world.settle();
+  expect([world.state.revision, world.state.author]).toEqual([3, undefined]);
+});
+
 test('nothing that another person does to a release takes it from its author', async () => {
   const world = await Recorded.serving(web);
   await world.applyAs('alice', yellow);

@@ -167,6 +167,16 @@ test('each approval and override is told once, even if the state is wiped', asyn
   `);
 });
 
+test('each closed guard has one entry, under the name that its wait has', async () => {
+  const world = await Recorded.serving(web);
+  await world.annotate({ 'sluice/after': 'default/shop/a, default/shop/b', 'sluice/alarms': 'c,d' });
+  await world.apply(policy({ windows: [{ days: ['Sun'], from: '09:00', to: '10:00' }] }));
+  await world.release('yellow');
+  await world.sendAs('bob', 'restart');
+  const gates = (await world.view()).record.entries.flatMap(({ gate }) => gate ?? []);
+  expect([gates.length, gates]).toEqual([5, await world.closed()]);
+});
+
 test('a spec that is invalid for a while lifts no gate', async () => {
   const world = await Recorded.serving(web);
   await world.release('yellow');

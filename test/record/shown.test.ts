@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { messageOn } from '../../lib/lambda/notify/slack-message.ts';
 import { wants } from '../../lib/lambda/notify/subscriptions.ts';
 import { sluice, throughApi, WAYS } from '../cli/rig.ts';
+import { announced, receiver, webhookAt } from '../lambda/notify/receiver.ts';
 import { basicCanary, steps } from '../support/builders.ts';
 import { Recorded } from './rig.ts';
 
@@ -57,6 +58,17 @@ test('each entry is announced once, and its reason steers neither a log nor Slac
   const slack = JSON.stringify(messageOn(subscribed));
   expect(slack).toContain('promote by carol &lt;!channel&gt;');
   expect(slack).not.toContain('\\n2030');
+});
+
+test('a webhook gets entries only if it asks for them', async () => {
+  const hook = await receiver();
+  const entry = { kind: 'command', verb: 'abort', reason: REASON };
+  await announced(webhookAt(hook), { reason: 'ReleaseRecorded', entry });
+  await announced(
+    { ...webhookAt(hook), SLUICE_WEBHOOK_RECORD: 'true' },
+    { reason: 'ReleaseRecorded', entry },
+  );
+  expect(hook.requests).toMatchObject([{ json: { type: 'rollout.recorded', data: { entry } } }]);
 });
 
 test('every route that changes something refuses a long reason by name, and changes nothing', async () => {

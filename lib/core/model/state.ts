@@ -125,6 +125,8 @@ const state = z.object({
   author: z.string().optional(),
   /** The edit that `sluice.dev/sent` named for the template when this revision began. */
   origin: z.string().optional(),
+  /** The last edit to `workloadRef` that has been taken account of. */
+  pointed: z.string().optional(),
   /** Digests of the approvals and overrides that have been recorded as commands. They open nothing. */
   signed: z.array(z.string()).optional(),
   /** The candidate lost all its pods, and has yet to regain its share (law 1). */

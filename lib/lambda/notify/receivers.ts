@@ -1,4 +1,4 @@
-import type { Env } from '../env.ts';
+import { type Env, flagOf } from '../env.ts';
 
 /** Throws if the value is unfit. Being a function, it also stays out of anything that prints the settings. */
 export type Secret = () => string;
@@ -8,7 +8,8 @@ export interface Receivers {
   slackApi?: Secret;
   slackChannels: string[];
   slackWebhook?: Secret;
-  webhook?: { url: Secret; secret: Secret };
+  /** With `record`, it also gets each entry of the record. */
+  webhook?: { url: Secret; secret: Secret; record?: boolean };
 }
 
 const MIN_KEY_BYTES = 24;
@@ -58,6 +59,6 @@ export function receiversOf(env: Env, slackChannels: string[]): Receivers {
     slackApi: secretOf(env, 'SLUICE_SLACK_API', 'url'),
     slackChannels,
     slackWebhook: secretOf(env, 'SLUICE_SLACK_WEBHOOK_URL', 'url'),
-    webhook: url && secret && { url, secret },
+    webhook: url && secret && { url, secret, record: flagOf(env, 'SLUICE_WEBHOOK_RECORD') },
   };
 }

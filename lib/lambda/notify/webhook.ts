@@ -11,11 +11,11 @@ const RETRY_MS = 300;
 
 /** Receivers parse this: fields may be added, never changed. Annotations may hold secrets, and stay out. */
 function payloadOf(announcement: Announcement): object {
-  const { cluster, subject, revision, reason, message, at } = announcement;
+  const { cluster, subject, revision, reason, message, at, entry } = announcement;
   return {
-    type: `rollout.${milestoneOf(announcement)}`,
+    type: `rollout.${entry ? 'recorded' : milestoneOf(announcement)}`,
     timestamp: new Date(at).toISOString(),
-    data: { cluster, namespace: subject.namespace, name: subject.name, revision, reason, message },
+    data: { cluster, namespace: subject.namespace, name: subject.name, revision, reason, message, entry },
   };
 }
 
@@ -37,13 +37,13 @@ async function deliver(request: Post, signal: AbortSignal): Promise<void> {
   await reply.body?.cancel();
 }
 
-export function webhookSink({ url, secret }: NonNullable<Receivers['webhook']>): Sink {
+export function webhookSink({ url, secret, record }: NonNullable<Receivers['webhook']>): Sink {
   return {
     name: 'the webhook',
     send: async (announcements: readonly Announcement[], signal: AbortSignal): Promise<void> =>
       allOf(
         announcements
-          .filter(milestoneOf)
+          .filter((one) => milestoneOf(one) ?? (record && one.entry))
           .map((one) => deliver(signed(url(), secret(), payloadOf(one)), signal)),
       ),
   };
