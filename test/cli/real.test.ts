@@ -49,12 +49,13 @@ afterAll(async () => {
   await functions?.kill();
 });
 
-/** The same objects with short delays, and with this file's Prometheus. */
+/** The same objects with short delays, with this file's Prometheus, and with no CloudWatch. */
 function hurried(objects: object[]) {
   // `sluice apply` leaves Traefik's IngressRoute to kubectl, and no release reads it.
   const released = objects.filter(({ kind }) => kind !== 'IngressRoute');
   const text = JSON.stringify(released, (key, value) => {
     if (key === 'duration' || key === 'interval') return '1s';
+    if (key === 'sluice/alarms') return undefined;
     if (key === 'address') return prometheus.url;
     const drains = key === 'blueGreen' || (key === 'canary' && value.trafficRouting);
     return drains ? { ...value, scaleDownDelaySeconds: DRAIN_SECONDS } : value;
