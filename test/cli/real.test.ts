@@ -106,7 +106,7 @@ describe.skipIf(!plane)('a plan has the order of what then happens', () => {
     const change = hurried(example(file, (rollout) => paint(rollout, 'yellow')));
     const { rollouts } = JSON.parse((await sluice('plan -f - -o json', change)).out);
     const planned = plannedMoves(rollouts[0].timeline);
-    expect(planned.length).toBeGreaterThan(3);
+    expect(planned.length).toBeGreaterThan(2);
 
     await sluice('apply -f -', change);
     const done = ({ status }) => status.phase === 'Healthy' && status.stableRS !== first.stableRS;

@@ -19,6 +19,3 @@ export type Verdict = z.infer<typeof verdict>;
 
 export const verdictMarksOf = (one: Verdict | undefined): Partial<Labels> =>
   one ? { [OUTCOME]: one.outcome, [STABLE_AT]: one.stableAt?.toString() } : {};
-
-/** The end of a rollback's cause, such as `, for it failed while baking: …`. Empty for one that a person sent. */
-export const whyRolledBack = (cause = ''): string => /, for .*/s.exec(cause)?.[0] ?? '';

@@ -1,12 +1,12 @@
 /** What a change of state is called, in the words of Argo's Events. */
 import { oneLine } from '../kube/problem.ts';
 import type { ReleaseEvent } from '../kube/write.ts';
+import { whyRolledBack } from '../model/cause.ts';
 import { type Command, verbOf } from '../model/command.ts';
 import { positionOf } from '../model/projection.ts';
 import { withHash } from '../model/revision.ts';
 import { isPaused, isSettled, openStageOf, type State } from '../model/state.ts';
 import { changesText } from '../model/template-config.ts';
-import { whyRolledBack } from '../model/verdict.ts';
 import type { Wait } from '../model/wait.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import type { Strategy } from '../strategy/strategy.ts';

@@ -1,4 +1,4 @@
-import { whyRolledBack } from '../model/verdict.ts';
+import { whyRolledBack } from '../model/cause.ts';
 import type { RolloutView } from '../model/view.ts';
 import { type Address, addressed } from './address.ts';
 import { spanText } from './time.ts';
