@@ -1,6 +1,8 @@
 /** Faults that last: RBAC or admission that refuses, an API that is down, and webhooks that put a field back. */
+
 import { pluralOf } from '../../lib/cluster/paths.ts';
 import type { ApiReply, ApiRequest } from '../../lib/cluster/transport.ts';
+import { POLICY_API } from '../../lib/core/api/policy.ts';
 import type { EmbeddedCluster } from '../../lib/local/embedded/cluster.ts';
 import { targetOf } from '../../lib/local/embedded/target.ts';
 import type { Access } from '../support/laws/rest.ts';
@@ -55,6 +57,8 @@ export class Admission implements Access {
 
   answer({ method, path }: ApiRequest): ApiReply | undefined {
     if (this.refusals.length === 0) return undefined;
+    // Asked after a 403, to tell whether there is a CRD. The embedded cluster has no discovery.
+    if (path === `/apis/${POLICY_API}`) return { status: 200, headers: {}, body: '{}' };
     const { resource, name } = targetOf(path);
     const plural = resource.split('/')[1];
     const rule = this.refusals.find(

@@ -82,7 +82,7 @@ export class Guards {
       if (approvals && new Set(given.map(({ approver }) => approver)).size < (approvals.count ?? 1))
         yield 'an approval';
     }
-    const own = annotations['sluice/alarms']?.split(',') ?? [];
+    const own = annotations['sluice/alarms']?.trim().split(/\s*,\s*/) ?? [];
     for (const name of [...own, ...specs.flatMap((spec) => spec.alarms ?? [])])
       if (alarms && !['OK', 'INSUFFICIENT_DATA'].includes(alarms[name])) yield `alarm ${name}`;
   }
