@@ -32,6 +32,14 @@ const measuring = (metric: object, spec = {}) => [
   ...basicCanary({ steps: steps(50, { analysis: bySuccessRate }) }),
 ];
 
+const onNodePort = (name: string, nodePort: number) => ({
+  ...service(name),
+  spec: {
+    type: 'NodePort',
+    ports: ['TCP', 'UDP'].map((protocol) => ({ name: protocol.toLowerCase(), protocol, port: 80, nodePort })),
+  },
+});
+
 async function verdictsOn(stdin: string | object[]) {
   const world = new World();
   const lint = await run('lint -', { stdin });
@@ -61,6 +69,11 @@ test.each([
     'an object twice',
     [service('web'), ...basicCanary()],
     /Service\/web metadata.name: names the same Service/,
+  ],
+  [
+    'a node port outside the usual range',
+    [onNodePort('web', 8080), rollout('canary')],
+    /spec.ports\[0\].nodePort: is outside 30000 to 32767/,
   ],
   [
     "a condition on a Job's metric",
@@ -153,6 +166,26 @@ test.each([
     'a query in place of an address',
     measuring({ provider: { web: { url: 'SELECT count(*) FROM Transaction' } } }),
     /provider.web.url: is not an http or https URL/,
+  ],
+  [
+    'one node port for two Services',
+    [...basicCanary(), onNodePort('a', 30080), onNodePort('b', 30080)],
+    /Service\/b spec.ports\[0\].nodePort: is also that of Service "a"/,
+  ],
+  [
+    'an argument without its braces',
+    measuring({ successCondition: 'result[0] < args.limit' }),
+    /unknown name args .*write an argument as {{args.NAME}}$/,
+  ],
+  [
+    'a JSONPath for a condition',
+    measuring({ successCondition: '$.status == 200' }),
+    /unknown name \$ .*start from result/,
+  ],
+  [
+    'a Kustomize patch',
+    [{ ...rollout('canary'), spec: { replicas: 2 } }],
+    /spec.strategy: is required; .*; or if this is a Kustomize patch, build it first$/,
   ],
   [
     'a variable for a namespace',

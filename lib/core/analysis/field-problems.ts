@@ -37,6 +37,11 @@ export function urlProblems(text: string | undefined, path: FieldPath): Problem[
   return when(wrong, path, 'is not an http or https URL', 'write one such as https://example.com');
 }
 
+function expressionRemedy(text: string): string {
+  if (/(?<![\w.])args\./.test(fill(text, () => ''))) return 'write an argument as {{args.NAME}}';
+  return /^\s*\{?\$[.[]/.test(text) ? 'start from result, as in result.status' : 'correct the expression';
+}
+
 /** An argument may turn out to be a number, a field's name or an operator, so one of those has to parse. */
 export function expressionProblems(
   text: string | undefined,
@@ -46,7 +51,7 @@ export function expressionProblems(
   if (!text) return [];
   const standIns = hasPlaceholder(text) ? ['1', 'true', '==', '== 1'] : [''];
   const attempts = standIns.map((standIn) =>
-    faultProblems(path, 'correct the expression', () =>
+    faultProblems(path, expressionRemedy(text), () =>
       parseExpression(
         fill(text, () => standIn),
         names,

@@ -15,6 +15,7 @@ import { declaredOf, isRouteMark } from './exported.ts';
 import { type Finding, MOST_FINDINGS } from './finding.ts';
 import { groupOf, RELEASE_KINDS, rankOf } from './kinds.ts';
 import type { Manifest } from './manifest.ts';
+import { nodePortWarnings, sharedNodePorts } from './node-ports.ts';
 import { retiredProblems } from './retired.ts';
 import { referenceFindings, soleNamespaceOf, withoutRepeats } from './together.ts';
 
@@ -134,6 +135,15 @@ function namelessWarnings({ metadata }: KubeObject): Problem[] {
   );
 }
 
+/** An overlay's patch reads as a Rollout that lacks a whole part. */
+function mindingPatches(problem: Problem): Problem {
+  const isPart =
+    problem.message === 'is required' && /^spec\.(strategy|selector|template)$/.test(fieldOf(problem.path));
+  return isPart
+    ? { ...problem, remedy: `${problem.remedy}; or if this is a Kustomize patch, build it first` }
+    : problem;
+}
+
 function locatorOf({ value, document, lineOf }: Entry): Manifest['locate'] {
   const { kind, metadata } = isFields(value) ? value : {};
   const parts = [kind, isFields(metadata) && metadata.name].filter((part) => typeof part === 'string');
@@ -183,7 +193,7 @@ export function readManifests(bytes: Uint8Array, namespace?: string): ManifestFi
       const written = entry.value as KubeObject;
       const manifest = { object: declaredIn(written), owned: !!written.metadata?.ownerReferences, locate };
       all.push(manifest);
-      found = [...retiredProblems(manifest.object), ...problemsOf(manifest.object)];
+      found = [...retiredProblems(manifest.object), ...problemsOf(manifest.object).map(mindingPatches)];
       warnings.push(...namelessWarnings(manifest.object).map(locate));
       if (found.length === 0) found = containerProblems(manifest.object);
       if (found.length > 0) invalid.add(manifest);
@@ -196,12 +206,19 @@ export function readManifests(bytes: Uint8Array, namespace?: string): ManifestFi
   const references = referenceFindings(valid, home);
   for (const { object, locate } of valid) {
     if (warnings.length < MOST_FINDINGS)
-      warnings.push(...warningsOf(object).slice(0, MOST_FINDINGS).map(locate));
+      warnings.push(
+        ...[...warningsOf(object), ...nodePortWarnings(object)].slice(0, MOST_FINDINGS).map(locate),
+      );
   }
   return {
     manifests: repeats.manifests,
     onlyIn: references.onlyIn,
-    problems: [...problems, ...repeats.problems, ...references.problems],
+    problems: [
+      ...problems,
+      ...repeats.problems,
+      ...references.problems,
+      ...sharedNodePorts(valid).slice(0, MOST_FINDINGS),
+    ],
     warnings: [...warnings, ...repeats.warnings, ...references.warnings].slice(0, MOST_FINDINGS),
   };
 }

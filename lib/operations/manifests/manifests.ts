@@ -5,6 +5,7 @@ import { type KubeObject, refOf } from '../../core/kube/kube.ts';
 import { distinct, type Finding, ManifestRefusal } from '../../core/manifest/finding.ts';
 import { rankOf } from '../../core/manifest/kinds.ts';
 import type { Manifest } from '../../core/manifest/manifest.ts';
+import { nodePortWarnings } from '../../core/manifest/node-ports.ts';
 import type { Edit } from '../../core/model/command.ts';
 import type { Source } from '../../core/model/source.ts';
 import type { Context, Subject } from '../../reconcile/context.ts';
@@ -37,8 +38,14 @@ type Queued = Prepared & { wave: number };
 
 const LAST = Number.MAX_SAFE_INTEGER;
 
-/** Namespaces come first, then what pods may need, such as ConfigMaps, and then the kinds of a release. */
-const waveOf = (object: KubeObject): number => (isNamespace(object) ? -2 : rankOf(object));
+/**
+ * Namespaces come first. Next is a Service that the server may refuse in spite of its dry run, so that little has been
+ * written by then. Then comes what pods may need, such as ConfigMaps, and then the kinds of a release.
+ */
+function waveOf(object: KubeObject): number {
+  if (isNamespace(object)) return -3;
+  return nodePortWarnings(object).length > 0 ? -2 : rankOf(object);
+}
 
 const isSubject = (object: KubeObject): boolean => !!schemaOf(object) && !object.kind.endsWith('Template');
 
@@ -92,15 +99,20 @@ async function rehearse(
 const NAMED_IN_ERROR = 20;
 
 function unfinished(error: unknown, { manifest }: Prepared, done: readonly Prepared[]): unknown {
-  if (done.length === 0) return blamed(error, manifest);
+  const fault = blamed(error, manifest);
+  if (done.length === 0) return fault;
   if (!(error instanceof ApiError)) return error;
   const names = done.slice(0, NAMED_IN_ERROR).map(({ body }) => `${body.kind}/${body.metadata.name}`);
   const more = done.length > names.length ? ` and ${done.length - names.length} more` : '';
-  const message = `${error.message}. Already applied: ${names.join(', ')}${more}. Send the same manifests again to finish`;
+  const applied = `Already applied: ${names.join(', ')}${more}`;
+  const message =
+    fault instanceof ManifestRefusal && fault.status === 422
+      ? `${fault.message}. ${applied}`
+      : `${error.message}. ${applied}. Send the same manifests again to finish`;
   return new ApiError(message, error.status, error.conflict, { cause: error });
 }
 
-/** Kubernetes has no transactions. A failure after the dry runs says what was written, and is worth a retry. */
+/** Kubernetes has no transactions. A failure after the dry runs says what was written. */
 async function commitAll(
   target: ApplyScope,
   queue: readonly Queued[],

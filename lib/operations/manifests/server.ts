@@ -2,7 +2,7 @@
 import { ApiError, type Cluster } from '../../cluster/cluster.ts';
 import { pathOf } from '../../cluster/paths.ts';
 import { KINDS, type KubeObject, refOf } from '../../core/kube/kube.ts';
-import type { FieldPath, Problem } from '../../core/kube/problem.ts';
+import { type FieldPath, fieldOf, type Problem } from '../../core/kube/problem.ts';
 import { ManifestRefusal } from '../../core/manifest/finding.ts';
 import { isRollout } from '../../core/manifest/kinds.ts';
 import type { Manifest } from '../../core/manifest/manifest.ts';
@@ -39,9 +39,15 @@ export function blamed(error: unknown, { object, locate }: Manifest): unknown {
   // The server quotes the value that it could not read.
   const verdict = object.kind === 'Secret' ? mistyped?.replace(/, got .*/gs, '') : mistyped;
   const message = verdict ?? /" is invalid: (.*) \(HTTP 422\)/s.exec(error.message)?.[1] ?? error.message;
+  const path = pathIn(message);
+  const lead = `${fieldOf(path)}: `;
   const problem = /^\S+: field not declared in schema$/.test(message)
-    ? { path: pathIn(message), message: 'is not a known field', remedy: 'check its spelling and indentation' }
-    : { path: pathIn(message), message, ...(invalid && { remedy: 'correct it, and apply again' }) };
+    ? { path, message: 'is not a known field', remedy: 'check its spelling and indentation' }
+    : {
+        path,
+        message: message.startsWith(lead) ? message.slice(lead.length) : message,
+        ...(invalid && { remedy: 'correct it, and apply again' }),
+      };
   const status = invalid ? 422 : error.status;
   return new ManifestRefusal(status, [locate(problem)], { cause: error });
 }

@@ -37,6 +37,20 @@ describe('on the embedded cluster', () => {
     await send(blueGreen());
     expect(await stored()).toHaveLength(3);
   });
+
+  test('a refusal that no dry run foresaw is placed, and does not advise sending the same again', async () => {
+    const embedded = newEmbedded();
+    embedded.intercept = ({ method, path }) =>
+      method === 'PATCH' && /rollouts/.test(path) && !/dryRun/.test(path)
+        ? { status: 422, headers: {}, body: 'a policy forbids it' }
+        : undefined;
+    await expect(senderOf(embedded.connect(), 'shop').send(blueGreen())).rejects.toMatchObject({
+      status: 422,
+      message: expect.stringMatching(
+        /^document 3 \(Rollout\/web\).*a policy forbids it.*correct it, and apply again. Already applied: Service\/web-active, Service\/web-preview$/,
+      ),
+    });
+  });
 });
 
 describe.skipIf(!plane)('on kube-apiserver', () => {
@@ -65,6 +79,23 @@ describe.skipIf(!plane)('on kube-apiserver', () => {
     });
     expect(await stored()).toEqual([]);
   });
+
+  promise(
+    'a node port out of range, which a dry run lets pass, leaves nothing applied',
+    async ({ send, stored }) => {
+      const exposed = {
+        ...service('exposed'),
+        spec: { type: 'NodePort', ports: [{ port: 80, nodePort: 2000 }] },
+      };
+      await expect(send([...blueGreen(), exposed])).rejects.toMatchObject({
+        status: 422,
+        problems: [
+          { document: 4, field: 'spec.ports[0].nodePort', message: expect.stringMatching(/^Invalid value/) },
+        ],
+      });
+      expect(await stored()).toEqual([]);
+    },
+  );
 
   promise('a pod field of the wrong type is refused', async ({ send }) => {
     await expect(send([withContainer({ stdin: 'please' })])).rejects.toMatchObject({
