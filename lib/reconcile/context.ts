@@ -78,6 +78,8 @@ export interface Context {
   verify?: Verifier;
   /** Describes CloudWatch alarms in the cluster's own account and region. It must bound its own time. */
   alarms?(names: readonly string[]): Promise<Alarms>;
+  /** Aborts when a watch sees, during this step, what may end the release. The step then stops waiting for CloudWatch. */
+  hurry?: AbortSignal;
   /** Opens a cluster that a `sluice/after` names, to be read. Undefined if there is none of that name. */
   fleet?(name: string): Promise<Cluster | undefined>;
   /**

@@ -1,4 +1,5 @@
 /** When CloudWatch is asked. `observe` leaves alarms unread, which holds their gates. */
+import { unlessAborted } from '../../cluster/abandon.ts';
 import { MAX_ALARMS } from '../../core/api/policy.ts';
 import type { Alarms, Asked } from '../../core/model/guard.ts';
 import { isSettled, type State, storedIn } from '../../core/model/state.ts';
@@ -36,11 +37,25 @@ function needsAlarms({ cluster }: Context, snapshot: Snapshot): boolean {
   return !state?.abort && !(isUnwatched(state) && isUnwatched(storedIn(snapshot.rollout).state));
 }
 
-/** For a step. A failure is not asked about again in the same invocation. */
-export async function withAlarms(context: Context, snapshot: Snapshot, reading: Reading): Promise<Snapshot> {
+/**
+ * For a step. A failure is not asked about again in the same invocation. Undefined, at most once, if the wait was cut
+ * short by news that may end the release: everything is then to be read again.
+ */
+export async function withAlarms(
+  context: Context,
+  snapshot: Snapshot,
+  reading: Reading,
+): Promise<Snapshot | undefined> {
   if (reading.hurried || alarmNamesOf(snapshot).length === 0) return snapshot;
   if (!reading.commanded && !needsAlarms(context, snapshot)) return snapshot;
-  if (!reading.alarms?.failure) reading.alarms = await readAlarms(context, snapshot);
+  if (!reading.alarms?.failure) {
+    const hurry = reading.interrupted ? undefined : context.hurry;
+    reading.alarms = await unlessAborted(readAlarms(context, snapshot), hurry).catch(() => undefined);
+    if (hurry?.aborted) {
+      reading.interrupted = true;
+      return undefined;
+    }
+  }
   return recounted(context, { ...snapshot, alarms: reading.alarms }, reading);
 }
 

@@ -59,8 +59,9 @@ export interface Reading {
   /** What leads to load balancers, once it has been listed, and when that was asked for. */
   leads?: Leads;
   leadsAt?: number;
-  /** CloudWatch's latest answer. */
+  /** CloudWatch's latest answer, and whether a wait for one has been cut short. */
   alarms?: Snapshot['alarms'];
+  interrupted?: boolean;
   upstreams?: Snapshot['upstreams'];
 }
 

@@ -152,6 +152,7 @@ export class Stepper {
     if (this.#snapshot || !this.#rollout) return this.#snapshot;
     const seen = await observe(this.#context, this.#rollout, this.#reading);
     const alarmed = await withAlarms(this.#context, seen, this.#reading);
+    if (!alarmed) return this.#forget().then(() => this.#observed());
     this.#snapshot = await withUpstreams(this.#context, alarmed, this.#reading);
     this.#confirmed = false;
     return this.#snapshot;

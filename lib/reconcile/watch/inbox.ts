@@ -1,3 +1,5 @@
+import { isFailure } from '../../core/analysis/phase.ts';
+import type { AnalysisRun } from '../../core/api/analysis.ts';
 import type { KubeObject } from '../../core/kube/kube.ts';
 import type { Context, Outcome, Subject } from '../context.ts';
 import { intercept } from '../intercept.ts';
@@ -20,6 +22,7 @@ interface Entry {
   /** The subject itself, as last delivered. If it has changed since, that event is on its way. */
   known?: KubeObject;
   timer?: AbortController;
+  hurry?: AbortController;
   /** Steps in a row that failed or wrote nothing. */
   idleSteps: number;
 }
@@ -52,6 +55,7 @@ export class Inbox implements PoolHooks {
     const entry = isEcho ? this.#entries.get(key) : this.#hold(key);
     if (entry && isSubject) entry.known = object;
     if (!entry || isEcho) return;
+    if (lane === 'urgent' || isFailure((object as AnalysisRun).status?.phase)) entry.hurry?.abort();
     if (entry.arrived) entry.arrived.push({ sighting, lane });
     else this.#options.add(subject, lane);
   }
@@ -69,8 +73,10 @@ export class Inbox implements PoolHooks {
     const echoes = new Echoes();
     if (known) echoes.read(known);
     entry.timer?.abort();
-    Object.assign(entry, { echoes, arrived: [], known, timer: undefined });
-    return { context: { ...this.#context, cluster: intercept(this.#context.cluster, echoes) }, known };
+    const hurry = new AbortController();
+    Object.assign(entry, { echoes, arrived: [], known, timer: undefined, hurry });
+    const cluster = intercept(this.#context.cluster, echoes);
+    return { context: { ...this.#context, cluster, hurry: hurry.signal }, known };
   };
 
   end(subject: Subject, outcome?: Outcome): void {

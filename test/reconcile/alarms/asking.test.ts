@@ -1,12 +1,21 @@
 import { describe, expect, test } from 'vitest';
+import { refOf } from '../../../lib/core/kube/kube.ts';
 import { Guarded, policy } from '../../gates/rig.ts';
 import { alarmEvent } from '../../lambda/events.ts';
 import { blueGreen, istioHosts, steps } from '../../support/builders.ts';
 import { bySuccessRate, successRate } from '../../support/measurements.ts';
+import { USER } from '../../support/shop.ts';
 
 const ALARM = { 'sluice/alarms': 'web-5xx' };
 const paused = (options = {}) => istioHosts({ annotations: ALARM, steps: steps(25, 'pause'), ...options });
 const baking = () => blueGreen({ annotations: { ...ALARM, 'sluice/bake': '30m' } });
+
+const analysed = () => [successRate, ...paused({ analysis: bySuccessRate })];
+
+async function failRun(world) {
+  await world.cluster.patch(refOf(world.all('AnalysisRun').at(-1)), { status: { phase: 'Failed' } }, USER);
+  await world.settle();
+}
 
 /** Counts the calls to CloudWatch, and can make each hang. */
 async function releasing(manifests: object[], phase: string, options?) {
@@ -30,29 +39,12 @@ describe('CloudWatch is not asked, and so delays nothing,', () => {
   test.each([
     ['an abort', (world) => world.abort()],
     ['an abort by an edit to status', (world) => world.patchStatus({ abort: true })],
+    ['an analysis that has failed', failRun],
   ])('for %s', async (_, abort) => {
-    const { world, cloudWatch } = await releasing(paused(), 'Paused', { drive: 'notices' });
+    const { world, cloudWatch } = await releasing(analysed(), 'Paused', { drive: 'notices' });
     const start = world.clock.now();
     cloudWatch.silent = true;
     await abort(world);
-    expect([world.traffic(), world.clock.now() - start, cloudWatch.calls]).toEqual([{ red: 100 }, 0, 0]);
-  });
-
-  test('for an analysis that has failed', async () => {
-    const { world, cloudWatch } = await releasing(
-      [successRate, ...paused({ analysis: bySuccessRate })],
-      'Paused',
-      { drive: 'notices' },
-    );
-    const run = world.all('AnalysisRun').at(-1);
-    const start = world.clock.now();
-    cloudWatch.silent = true;
-    await world.cluster.patch(
-      { ...run, ...run.metadata },
-      { status: { phase: 'Failed' } },
-      { fieldManager: 'kubectl' },
-    );
-    await world.settle();
     expect([world.traffic(), world.clock.now() - start, cloudWatch.calls]).toEqual([{ red: 100 }, 0, 0]);
   });
 
@@ -64,6 +56,21 @@ describe('CloudWatch is not asked, and so delays nothing,', () => {
     await world.advance(600);
     expect([world.sizes.yellow, cloudWatch.calls]).toEqual([6, 0]);
   });
+});
+
+test.each([
+  ['an abort by an edit to status', (world) => world.patchStatus({ abort: true })],
+  ['an analysis that fails', failRun],
+])('%s does not wait behind a step that is asking a silent CloudWatch', async (_, end) => {
+  const { world, cloudWatch } = await releasing(analysed(), 'Paused', { drive: 'watch' });
+  await world.advance(30);
+  cloudWatch.silent = true;
+  await world.until(() => cloudWatch.calls > 0);
+  world.begin();
+  await end(world);
+  await world.advance(0.5);
+  expect(world.traffic()).toEqual({ red: 100 });
+  expect(world.story).not.toContain('cannot be read');
 });
 
 test('a silent CloudWatch is waited for once in an invocation, which then holds', async () => {
