@@ -114,6 +114,38 @@ paths:
                 $ref: "#/components/schemas/Checks"
         default:
           $ref: "#/components/responses/Problem"
+  /clusters/{cluster}/namespaces/{namespace}/clusters:
+    get:
+      operationId: clusters
+      summary: Name the clusters that Sluice serves; the cluster and the namespace may each be "-"
+      parameters:
+        - name: cluster
+          in: path
+          required: true
+          schema:
+            anyOf:
+              - type: string
+                pattern: ^[0-9A-Za-z][\w-]{0,99}$
+              - type: string
+                const: "-"
+        - name: namespace
+          in: path
+          required: true
+          schema:
+            anyOf:
+              - type: string
+                pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+              - type: string
+                const: "-"
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Clusters"
+        default:
+          $ref: "#/components/responses/Problem"
   /clusters/{cluster}/namespaces/{namespace}/rollouts:
     get:
       operationId: list
@@ -835,6 +867,12 @@ components:
           type: string
         name:
           type: string
+        labels:
+          type: object
+          propertyNames:
+            type: string
+          additionalProperties:
+            type: string
         strategy:
           description: Absent if the spec is invalid.
           type: string
@@ -1108,6 +1146,9 @@ components:
               subject:
                 description: 'For the kind gate: words to complete "Waiting for".'
                 type: string
+              rejected:
+                description: "For a wave: the version has been rejected upstream."
+                type: boolean
               message:
                 type: string
               remedy:
@@ -1121,6 +1162,52 @@ components:
             required:
               - kind
               - message
+        passage:
+          description: What a view of the fleet is put together from.
+          type: object
+          properties:
+            version:
+              type: array
+              items:
+                type: string
+              description: What its latest release brings. Empty if it changes only this cluster's settings.
+            parts:
+              type: array
+              items:
+                type: string
+              description: The spec's sluice/version and images. It has a follower's version if all of that is here.
+            after:
+              type: array
+              items:
+                type: object
+                properties:
+                  upstream:
+                    type: string
+                  seconds:
+                    type: number
+                required:
+                  - upstream
+                  - seconds
+              description: From sluice/after.
+            bakeSeconds:
+              type: number
+            stableSince:
+              description: Since when these parts have been stable.
+              type: string
+              format: date-time
+            pauseSeconds:
+              type: number
+              description: Of the timed pauses that have yet to begin.
+            promotes:
+              type: integer
+              description: How many pauses are left that only a promote ends.
+          required:
+            - version
+            - parts
+            - after
+            - bakeSeconds
+            - pauseSeconds
+            - promotes
         cautions:
           description: What holds nothing up, but may cost requests.
           type: array
@@ -1247,6 +1334,15 @@ components:
         - runs
         - waitingFor
         - observedAt
+    Clusters:
+      type: object
+      properties:
+        clusters:
+          type: array
+          items:
+            type: string
+      required:
+        - clusters
     Applied:
       type: object
       properties:

@@ -2,7 +2,13 @@ import { stringify } from 'yaml';
 import * as z from 'zod';
 import { COMMAND_BODIES, idempotencyKey } from '../../lib/lambda/http/commands.ts';
 import { reason } from '../../lib/lambda/http/reason.ts';
-import { ALL_NAMESPACES, PREFIX, ROUTES, type RouteName } from '../../lib/lambda/http/routes.ts';
+import {
+  ALL_CLUSTERS,
+  ALL_NAMESPACES,
+  PREFIX,
+  ROUTES,
+  type RouteName,
+} from '../../lib/lambda/http/routes.ts';
 import { clusterName, namespaceName, objectName } from '../../lib/lambda/names.ts';
 import { OPERATIONS, type Operation, REPLIES } from './operations.ts';
 
@@ -28,9 +34,11 @@ function parametersOf(route: RouteName): object[] {
     required: place === 'path',
     schema: schemaOf(schema),
   });
-  const namespace = route === 'list' ? namespaceName.or(z.literal(ALL_NAMESPACES)) : namespaceName;
+  const cluster = route === 'clusters' ? clusterName.or(z.literal(ALL_CLUSTERS)) : clusterName;
+  const namespace =
+    route === 'list' || route === 'clusters' ? namespaceName.or(z.literal(ALL_NAMESPACES)) : namespaceName;
   return [
-    parameter('cluster', 'path', clusterName),
+    parameter('cluster', 'path', cluster),
     parameter('namespace', 'path', namespace),
     ...(ROUTES[route].path.includes('{name}') ? [parameter('name', 'path', objectName)] : []),
     ...(route === 'manifests'

@@ -19,6 +19,7 @@ const finding = z.object({
 export const REPLIES = {
   Rollout: rolloutView,
   Rollouts: z.object({ rollouts: z.array(rolloutView) }),
+  Clusters: z.object({ clusters: z.array(z.string()) }),
   Applied: z.object({
     applied: z.array(
       z.object({
@@ -60,6 +61,10 @@ export const OPERATIONS: Record<RouteName, Operation> = {
     reply: 'Objects',
   },
   checks: { summary: 'Check that the functions can work on this cluster', reply: 'Checks' },
+  clusters: {
+    summary: 'Name the clusters that Sluice serves; the cluster and the namespace may each be "-"',
+    reply: 'Clusters',
+  },
   list: { summary: 'List Rollouts; the namespace "-" stands for all', reply: 'Rollouts' },
   get: { summary: 'Show a Rollout and what it waits for', reply: 'Rollout' },
   image: { summary: 'Release new images', body: imageBody, reply: 'Rollout' },

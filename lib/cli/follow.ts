@@ -2,6 +2,7 @@ import { ApiError } from '../cluster/cluster.ts';
 import { messageOf } from '../cluster/failures.ts';
 import { Refusal } from '../core/kube/refusal.ts';
 import type { RolloutView } from '../core/model/view.ts';
+import { isPassing } from '../operations/canvass.ts';
 import type { Client, Name } from './client/client.ts';
 import { warningOf } from './failure.ts';
 import type { Shell } from './shell.ts';
@@ -19,20 +20,25 @@ export interface Look {
   early: boolean;
 }
 
-const POLL_MS = 1000;
+export const POLL_MS = 1000;
 
-/** A Rollout's view, again and again. Once it has been seen, an outage is reported and waited out. */
-export async function* follow(
-  { clock, terminal }: Shell,
-  client: Client,
-  name: Name,
-  { stepping, until = Number.POSITIVE_INFINITY }: Following,
-): AsyncGenerator<Look> {
+/** Warns of each thing once. */
+function reporterOn({ terminal }: Shell): (text: string) => void {
   const reported = new Set<string>();
-  const report = (text: string): void => {
+  return (text: string): void => {
     if (!reported.has(text)) terminal.note([warningOf(text)]);
     reported.add(text);
   };
+}
+
+/** Each call takes one look at a Rollout. With `stepping`, it first steps the release if nothing else does. */
+export function lookerOf(
+  shell: Shell,
+  client: Client,
+  name: Name,
+  stepping: boolean,
+  report = reporterOn(shell),
+): () => Promise<Look> {
   let [steps, seen] = [stepping, false];
 
   async function step(): Promise<boolean> {
@@ -52,13 +58,30 @@ export async function* follow(
     }
   }
 
+  return async (): Promise<Look> => {
+    const early = steps && (await step());
+    const view = await client.view(name);
+    seen = true;
+    return { view, early };
+  };
+}
+
+/** A Rollout's view, again and again. Once it has been seen, an outage is reported and waited out. */
+export async function* follow(
+  shell: Shell,
+  client: Client,
+  name: Name,
+  { stepping, until = Number.POSITIVE_INFINITY }: Following,
+): AsyncGenerator<Look> {
+  const { clock } = shell;
+  const report = reporterOn(shell);
+  const look = lookerOf(shell, client, name, stepping, report);
+  let seen = false;
   for (;;) {
     const last = clock.now() >= until;
     try {
-      const early = steps && (await step());
-      const view = await client.view(name);
+      yield await look();
       seen = true;
-      yield { view, early };
     } catch (error) {
       if (!seen || !isPassing(error)) throw error;
       report(messageOf(error));
@@ -66,11 +89,4 @@ export async function* follow(
     if (last) return;
     await clock.sleep(Math.min(POLL_MS, until - clock.now()));
   }
-}
-
-function isPassing(error: unknown): boolean {
-  return (
-    error instanceof ApiError &&
-    (error.conflict || error.status === 0 || error.status === 429 || error.status >= 500)
-  );
 }

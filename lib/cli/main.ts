@@ -1,5 +1,5 @@
 import { systemClock } from '../cluster/clock.ts';
-import type { Client } from './client/client.ts';
+import type { Client, Membership } from './client/client.ts';
 import type { Connection } from './options.ts';
 import { execute } from './program.ts';
 import type { Shell } from './shell.ts';
@@ -13,8 +13,8 @@ const shell: Shell = {
   clock: systemClock,
   env: process.env,
   stdin: { [Symbol.asyncIterator]: (): AsyncIterator<Uint8Array> => process.stdin[Symbol.asyncIterator]() },
-  open: async (connection: Connection): Promise<Client> =>
-    (await import('./client/open.ts')).openClient(connection, shell),
+  open: async (connection: Connection, membership?: Membership): Promise<Client> =>
+    (await import('./client/open.ts')).openClient(connection, shell, membership),
 };
 
 process.exitCode = await execute(process.argv.slice(2), shell);

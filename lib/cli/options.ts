@@ -5,6 +5,8 @@ import { MAX_REASON_LENGTH } from '../core/model/command.ts';
 export interface Kubeconfig {
   kubeconfig?: string;
   context?: string;
+  /** Every `--context` that was given. `context` is the last. */
+  contexts?: string[];
 }
 
 export interface Connection extends Kubeconfig {
@@ -12,10 +14,31 @@ export interface Connection extends Kubeconfig {
   api?: string;
   cluster?: string;
   instanceId?: string;
+  /** Every `--cluster` that was given. `cluster` is the last. */
+  clusters?: string[];
+  allClusters?: boolean;
+}
+
+/** For a command that takes `--all-clusters`. Naming several clusters says the same of those alone. */
+export const isFleet = ({ allClusters, contexts = [], clusters = [] }: Connection): boolean =>
+  Boolean(allClusters) || contexts.length > 1 || clusters.length > 1;
+
+export function allClustersOption(): Option {
+  return new Option(
+    '--all-clusters',
+    'every cluster of the API, or context of the kubeconfig; repeat --cluster or --context for only some',
+  );
+}
+
+/** Keeps each value of `--context` in `contexts`, and of `--cluster` in `clusters`. */
+function keepingEach(command: Command, flag: 'context' | 'cluster'): Command {
+  return command.on(`option:${flag}`, (name: string) =>
+    command.setOptionValue(`${flag}s`, [...new Set(repeated(name, command.getOptionValue(`${flag}s`)))]),
+  );
 }
 
 export function withKubeconfig(command: Command): Command {
-  return command
+  return keepingEach(command, 'context')
     .optionsGroup('Connection:')
     .option('--kubeconfig <file>', 'use this kubeconfig (else KUBECONFIG, then ~/.kube/config)', filled)
     .option('--context <name>', 'use this context of the kubeconfig', filled)
@@ -24,7 +47,7 @@ export function withKubeconfig(command: Command): Command {
 
 export function withConnection(command: Command): Command {
   const direct = ['kubeconfig', 'context', 'instanceId'];
-  command
+  keepingEach(command, 'cluster')
     .optionsGroup('Connection:')
     .option('-n, --namespace <name>', "the namespace (else the context's, or default)", objectName);
   return withKubeconfig(command)

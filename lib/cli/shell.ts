@@ -1,5 +1,5 @@
 import type { Clock } from '../cluster/clock.ts';
-import type { Client } from './client/client.ts';
+import type { Client, Membership } from './client/client.ts';
 import type { Connection } from './options.ts';
 import type { Terminal } from './terminal/terminal.ts';
 
@@ -9,5 +9,5 @@ export interface Shell {
   clock: Clock;
   env: NodeJS.ProcessEnv;
   stdin: AsyncIterable<Uint8Array>;
-  open(connection: Connection): Promise<Client>;
+  open(connection: Connection, membership?: Membership): Promise<Client>;
 }

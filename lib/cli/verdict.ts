@@ -1,6 +1,11 @@
+import { withoutHost } from '../core/model/version.ts';
 import type { RolloutView } from '../core/model/view.ts';
 import { isUnbegun } from '../core/view/explanation.ts';
 import type { EXIT } from './exit.ts';
+import type { Look } from './follow.ts';
+import type { Connection } from './options.ts';
+import type { Output } from './terminal/data.ts';
+import type { Tone } from './terminal/text.ts';
 
 export type Verdict = Exclude<keyof typeof EXIT, 'ok' | 'failed' | 'usage'> | 'healthy';
 
@@ -9,12 +14,39 @@ export interface Wanted {
   image?: string;
 }
 
+export interface WaitOptions extends Connection, Output, Wanted {
+  timeout: number;
+  pastPromotion?: boolean;
+  bake?: boolean;
+  readOnly?: boolean;
+}
+
+const WORDS: Record<Verdict, [word: string, tone: Tone]> = {
+  healthy: ['healthy', 'green'],
+  aborted: ['aborted', 'red'],
+  superseded: ['superseded', 'yellow'],
+  awaitingPromotion: ['awaiting promotion', 'yellow'],
+  timedOut: ['timed out', 'red'],
+  degraded: ['degraded', 'red'],
+};
+
+export function resultOf(verdict: Verdict, view: RolloutView | undefined): { result: string; tone: Tone } {
+  const [word, tone] = WORDS[verdict];
+  return { result: verdict === 'aborted' && view?.rolledBack ? 'rolled back' : word, tone };
+}
+
 /** The revision that is waited for. Undefined while no revision has the image. */
-export function revisionOf(view: RolloutView, { revision, image }: Wanted): number | undefined {
+export function revisionOf(
+  view: RolloutView,
+  { revision, image }: Wanted,
+  { anyRegistry = false } = {},
+): number | undefined {
   if (image === undefined) return revision ?? Math.max(1, view.revision);
   // Its images cannot be seen yet, and an earlier revision may have the same.
   if (isUnbegun(view)) return undefined;
-  return view.revisions.find(({ images }) => images.includes(image))?.revision;
+  const isWanted = (one: string): boolean =>
+    anyRegistry ? withoutHost(one) === withoutHost(image) : one === image;
+  return view.revisions.find(({ images }) => images.some(isWanted))?.revision;
 }
 
 /** Undefined while the release of that revision is still under way, or has not begun. */
@@ -27,6 +59,24 @@ export function verdictOf(view: RolloutView, revision: number | undefined): Verd
   if (view.phase === 'Healthy') return 'healthy';
   if (view.phase === 'Degraded') return 'degraded';
   return awaitsPerson(view) ? 'awaitingPromotion' : undefined;
+}
+
+export interface Ending {
+  verdict: Verdict | undefined;
+  /** The wait may end on it now. */
+  final: boolean;
+}
+
+export function endingOf({ view, early }: Look, revision: number | undefined, options: WaitOptions): Ending {
+  let verdict = verdictOf(view, revision);
+  if (verdict === 'awaitingPromotion' && options.pastPromotion) verdict = undefined;
+  // The only gates that a Healthy release has are those of its bake.
+  if (verdict === 'healthy' && options.bake && view.waitingFor.some(({ kind }) => kind === 'gate'))
+    verdict = undefined;
+  // If nothing else steps it, leaving now would leave the traffic on the aborted revision.
+  const retreating = verdict === 'aborted' && hasStable(view) && !isBackOnStable(view);
+  // Nor may it end on a step that nobody has taken, and that nobody may take once it has left.
+  return { verdict, final: verdict !== undefined && !retreating && !(early && verdict !== 'superseded') };
 }
 
 export function awaitsPerson({ waitingFor }: RolloutView): boolean {

@@ -14,7 +14,7 @@ export function contextOf(deps: Deps, cluster: Cluster): Context {
     instanceId,
     settleSeconds,
     metrics,
-    stepped,
+    stepped: stepped && ((subject, seconds, failed): void => stepped(subject, seconds, failed, cluster.name)),
     verify: deps.verify?.(cluster),
     alarms: deps.alarms?.(cluster),
     fleet: async (name: string): Promise<Cluster | undefined> =>

@@ -2,7 +2,7 @@ import type { Clock } from '../cluster/clock.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Instant } from '../core/kube/kube.ts';
 import type { MetricAccess } from '../metrics/access.ts';
-import type { Announcement, Context, Log, Verifier } from '../reconcile/context.ts';
+import type { Announcement, Context, Log, Subject, Verifier } from '../reconcile/context.ts';
 import type { Delayed } from './wakes/wake.ts';
 
 export interface Clusters {
@@ -47,7 +47,7 @@ export interface Deps {
   /** Without one, work is done inline and the schedule ends every wait. */
   queue?: Queue;
   meter?(cluster: string, values: Partial<Record<Measure, number>>): void;
-  stepped?: Context['stepped'];
+  stepped?(subject: Subject, seconds: number, failed: boolean, cluster: string): void;
   /** When the schedule last swept a cluster, if it has lately. */
   lastSweep?(cluster: string): Promise<Instant | undefined>;
   /** The current version of an S3 object; undefined if it is gone. */

@@ -13,8 +13,9 @@ import { summaryIn, viewIn } from '../core/view/view.ts';
 import { withShownAlarms } from '../reconcile/alarms/asking.ts';
 import { recalledPlan } from '../reconcile/alb/questions.ts';
 import type { Context } from '../reconcile/context.ts';
+import { paged } from '../reconcile/paged.ts';
 import { observe } from '../reconcile/step/observe.ts';
-import { withUpstreams } from '../reconcile/waves/upstreams.ts';
+import { pagedFleet, withUpstreams } from '../reconcile/waves/upstreams.ts';
 import type { Identify } from './identity.ts';
 import { rolloutsOf } from './instance.ts';
 
@@ -24,6 +25,8 @@ export interface Named {
 }
 
 const AT_ONCE = 16;
+/** Up to this many namespaces are listed one by one, which leaves out the pods of all the others. */
+const FEW_NAMESPACES = 5;
 
 export function notFound({ cluster, instanceId }: Context, { namespace, name }: Named): Refusal {
   const ours = instanceId
@@ -67,10 +70,13 @@ export async function viewOf(context: Context, named: Named, identify?: Identify
   };
 }
 
-/** Those of this instance, in one namespace or in all. */
+/** Those of this instance, in one namespace or in all. It costs requests by the page, however many there are. */
 export async function viewsOf(context: Context, namespace?: string): Promise<RolloutView[]> {
   const rollouts = await rolloutsOf(context, namespace);
-  return pMap(rollouts, async (rollout) => summaryIn(await planOf(context, rollout)), {
+  const wide = new Set(rollouts.map(({ metadata }) => metadata.namespace)).size > FEW_NAMESPACES;
+  const cluster = paged(context.cluster, wide);
+  const reading = { ...context, cluster, fleet: pagedFleet(context, cluster, wide) };
+  return pMap(rollouts, async (rollout) => summaryIn(await planOf(reading, rollout)), {
     concurrency: AT_ONCE,
   });
 }

@@ -51,11 +51,11 @@ export async function run(line: string | string[], options: Options = {}) {
     stdin: Readable.from([Buffer.from(typeof stdin === 'string' ? stdin : yamlOf(stdin))]),
     open:
       options.open ??
-      (async (connection) => {
+      (async (connection, membership) => {
         // Never the kubeconfig of whoever runs the tests.
         if (!(connection.kubeconfig ?? connection.api ?? (env.SLUICE_API || env.KUBECONFIG)))
           throw new Error('no cluster is named');
-        return openClient(connection, shell);
+        return openClient(connection, shell, membership);
       }),
   };
   const code = await execute(typeof line === 'string' ? line.split(' ').filter(Boolean) : line, shell);

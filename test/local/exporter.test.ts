@@ -45,7 +45,7 @@ test("one team's malformed object leaves the others' series", async () => {
 
 test('the counters of an object that is gone are scraped once more, and then dropped', async () => {
   const { exporter, scrape } = await exported(new World());
-  exporter.stepped({ kind: 'AnalysisRun', namespace: 'shop', name: 'gone' }, 0.2, true);
+  exporter.stepped({ kind: 'AnalysisRun', namespace: 'shop', name: 'gone' }, 0.2, true, 'default');
 
   expect(await scrape()).toContain('analysis_run_reconcile_error{namespace="shop",name="gone"} 1');
   expect(await scrape()).not.toContain('gone');

@@ -10,7 +10,8 @@ import { type Finding, ManifestRefusal } from '../../core/manifest/finding.ts';
 import { admissionProblems } from '../../core/manifest/kinds.ts';
 import type { Manifest } from '../../core/manifest/manifest.ts';
 import type { RolloutView } from '../../core/model/view.ts';
-import { targetText } from '../../core/view/address.ts';
+import { type Address, targetText } from '../../core/view/address.ts';
+import { ALL_CLUSTERS } from '../../lambda/http/routes.ts';
 import type { Diagnosis } from '../../operations/doctor/diagnosis.ts';
 import type { Applied, ApplyOptions, Client, Name, Request } from './client.ts';
 import { type Call, signerFor } from './signer.ts';
@@ -21,6 +22,8 @@ export interface ApiOptions {
   namespace: string;
   env?: NodeJS.ProcessEnv;
   clock?: Clock;
+  /** Ends every request. */
+  signal?: AbortSignal;
 }
 
 /** Every request is safe to repeat: it reads, applies a whole value, or carries an idempotency key. */
@@ -40,15 +43,16 @@ const problemBody = z.object({
 /** Enough to tell Sluice's replies from those of another service at a mistaken address. */
 const replyBody = z
   .looseObject({})
-  .refine((body) => ['rollouts', 'revisions', 'applied', 'items'].some((key) => Array.isArray(body[key])));
+  .refine((body) =>
+    ['rollouts', 'revisions', 'applied', 'items', 'clusters'].some((key) => Array.isArray(body[key])),
+  );
 
-export function apiClient({
-  url,
-  cluster,
-  namespace,
-  env = process.env,
-  clock = systemClock,
-}: ApiOptions): Client {
+type Caller = <T>(namespace: string, path: string, body?: object, key?: string) => Promise<T>;
+
+function callerOf({ url, cluster, env = process.env, clock = systemClock, signal }: ApiOptions): {
+  address: Address;
+  call: Caller;
+} {
   const base = baseOf(url);
   const sign = signerFor(base, env);
   const address = { api: base.href.replace(/\/$/, ''), cluster };
@@ -58,21 +62,32 @@ export function apiClient({
     const request = callOf(new URL(`${prefix}/${encodeURIComponent(namespace)}/${path}`), body, key);
     for (let attempt = 0; ; attempt++) {
       try {
-        return await exchange<T>(await sign(request));
+        return await exchange<T>(await sign(request), signal);
       } catch (error) {
         const delay = RETRY_DELAYS_MS[attempt];
-        if (!(error instanceof ApiError) || delay === undefined) throw error;
+        if (!(error instanceof ApiError) || delay === undefined || signal?.aborted) throw error;
         await clock.sleep(delay);
       }
     }
   }
+  return { address, call };
+}
+
+/** The request names the caller's namespace, so a policy that gives a team that namespace in every cluster allows it. */
+export async function clusterNamesAt(options: Omit<ApiOptions, 'cluster'>): Promise<string[]> {
+  const { call } = callerOf({ ...options, cluster: ALL_CLUSTERS });
+  return (await call<{ clusters: string[] }>(options.namespace, 'clusters')).clusters;
+}
+
+export function apiClient(options: ApiOptions): Client {
+  const { address, call } = callerOf(options);
   const onRollout = ({ namespace, name }: Name, path: string, body?: object): Promise<RolloutView> =>
     call(namespace, `rollouts/${encodeURIComponent(name)}${path}`, body, body && randomUUID());
 
   return {
     target: targetText(address),
     address,
-    namespace,
+    namespace: options.namespace,
     list: async (namespace = '-'): Promise<RolloutView[]> =>
       (await call<{ rollouts: RolloutView[] }>(namespace, 'rollouts')).rollouts,
     view: (name: Name): Promise<RolloutView> => onRollout(name, ''),
@@ -120,10 +135,13 @@ function callOf(url: URL, body?: object, key?: string): Call {
   return { url, method: 'POST', headers, body: JSON.stringify(body) };
 }
 
-async function exchange<T>({ url, ...init }: Call): Promise<T> {
+async function exchange<T>({ url, ...init }: Call, ended?: AbortSignal): Promise<T> {
   let status: number;
   let text: string;
-  const signal = AbortSignal.timeout(url.pathname.endsWith('/manifests') ? MANIFESTS_TIMEOUT_MS : TIMEOUT_MS);
+  const timeout = AbortSignal.timeout(
+    url.pathname.endsWith('/manifests') ? MANIFESTS_TIMEOUT_MS : TIMEOUT_MS,
+  );
+  const signal = ended ? AbortSignal.any([timeout, ended]) : timeout;
   try {
     // A redirect would carry the signature to a host that the user did not name.
     const reply = await fetch(url, { ...init, redirect: 'manual', signal });

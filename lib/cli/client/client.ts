@@ -1,3 +1,4 @@
+import type { Cluster } from '../../cluster/cluster.ts';
 import type { KubeObject, ObjectRef } from '../../core/kube/kube.ts';
 import type { Finding } from '../../core/manifest/finding.ts';
 import type { Manifest } from '../../core/manifest/manifest.ts';
@@ -26,6 +27,16 @@ export interface ApplyOptions {
 export interface Applied {
   applied: { kind: string; name: string; action: string }[];
   warnings: Finding[];
+}
+
+/** What the clients of one fleet share. */
+export interface Membership {
+  /** The only clusters that may be reached, as upstreams too. */
+  names: readonly string[];
+  /** Ends their requests. */
+  signal: AbortSignal;
+  /** By context, so that each credential plugin runs once. */
+  opened: Map<string, Promise<Cluster & { namespace: string }>>;
 }
 
 /** Sluice on one cluster, through its API or straight on a kubeconfig. It throws `Refusal` or `ApiError`. */

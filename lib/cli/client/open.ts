@@ -7,28 +7,47 @@ import type { Context } from '../../reconcile/context.ts';
 import { warningOf } from '../failure.ts';
 import type { Connection } from '../options.ts';
 import type { Shell } from '../shell.ts';
-import type { Client } from './client.ts';
+import type { Client, Membership } from './client.ts';
 
 type Surroundings = Pick<Shell, 'clock' | 'env' | 'terminal'>;
 
 /** Flags outrank SLUICE_API, so that `--context` still reaches a cluster whose functions are down. */
-export async function openClient(connection: Connection, shell: Surroundings): Promise<Client> {
-  const { env, clock } = shell;
+export function apiUrlOf(connection: Connection, env: NodeJS.ProcessEnv): string | undefined {
   const direct = connection.kubeconfig ?? connection.context;
   const url = connection.api ?? (direct === undefined ? settingOf(env, 'SLUICE_API') : undefined);
-  if (url === undefined) return openDirect(connection, shell);
-  if (connection.instanceId !== undefined) {
+  if (url !== undefined && connection.instanceId !== undefined) {
     throw new Error(
       '--instance-id is for a kubeconfig, but SLUICE_API is set: leave it out, or choose a cluster with --context',
     );
   }
+  return url;
+}
+
+export async function openClient(
+  connection: Connection,
+  shell: Surroundings,
+  membership?: Membership,
+): Promise<Client> {
+  const { env, clock } = shell;
+  const url = apiUrlOf(connection, env);
+  if (url === undefined) return openDirect(connection, shell, membership);
   const { apiClient } = await import('./api.ts');
   const cluster = connection.cluster ?? settingOf(env, 'SLUICE_CLUSTER') ?? 'default';
-  return apiClient({ url, cluster, namespace: connection.namespace ?? 'default', env, clock });
+  return apiClient({
+    url,
+    cluster,
+    namespace: connection.namespace ?? 'default',
+    env,
+    clock,
+    signal: membership?.signal,
+  });
 }
 
 /** Ignoring a cluster's name would send the command to whichever cluster the kubeconfig happens to name. */
-function refuseStrayCluster({ cluster, kubeconfig, context }: Connection, env: NodeJS.ProcessEnv): void {
+export function refuseStrayCluster(
+  { cluster, kubeconfig, context }: Connection,
+  env: NodeJS.ProcessEnv,
+): void {
   const remedy = "or choose a kubeconfig's with --context";
   if (cluster !== undefined)
     throw new Error(`--cluster names one of an API's clusters: add --api, ${remedy}`);
@@ -60,13 +79,35 @@ function fleetOf(own: Cluster, { kubeconfig }: Connection, shell: Surroundings):
   };
 }
 
+function openMember(
+  context: string,
+  { kubeconfig }: Connection,
+  shell: Surroundings,
+  { opened, signal }: Membership,
+): ReturnType<typeof openCluster> {
+  const member =
+    opened.get(context) ??
+    openCluster({ kubeconfig, context }, shell).then((cluster) =>
+      Object.assign(cluster.until(signal), { namespace: cluster.namespace }),
+    );
+  opened.set(context, member);
+  return member;
+}
+
 /** For stepping on a kubeconfig, beside whatever functions there are and by their rules. */
 export async function openContext(
   connection: Connection,
   shell: Surroundings,
+  membership?: Membership,
 ): Promise<{ context: Context; namespace: string; address: Address }> {
   const { clock, env, terminal } = shell;
-  const cluster = await openCluster(connection, shell);
+  const cluster = await (membership && connection.context
+    ? openMember(connection.context, connection, shell, membership)
+    : openCluster(connection, shell));
+  const fleet = membership
+    ? async (name: string): Promise<Cluster | undefined> =>
+        membership.names.includes(name) ? openMember(name, connection, shell, membership) : undefined
+    : fleetOf(cluster, connection, shell);
   const { createRunner, localSettings } = await import('../../local/runner.ts');
   const { contextOf } = await import('../../lambda/context.ts');
   const { verifierOf } = await import('../../lambda/verify.ts');
@@ -85,15 +126,19 @@ export async function openContext(
   // The functions may verify though this shell does not. No SDK is loaded unless the state asks for it.
   const verify = verifierOf({ verifyAlb: true, eks: [] })?.(cluster);
   return {
-    context: { ...contextOf(deps, cluster), guest: { verify }, fleet: fleetOf(cluster, connection, shell) },
+    context: { ...contextOf(deps, cluster), guest: { verify }, fleet },
     namespace: connection.namespace ?? cluster.namespace,
     // The current context is named too: it may be another by the time that advice is followed.
     address: { kubeconfig: connection.kubeconfig, context: cluster.name, instanceId },
   };
 }
 
-async function openDirect(connection: Connection, shell: Surroundings): Promise<Client> {
-  const { context, namespace, address } = await openContext(connection, shell);
+async function openDirect(
+  connection: Connection,
+  shell: Surroundings,
+  membership?: Membership,
+): Promise<Client> {
+  const { context, namespace, address } = await openContext(connection, shell, membership);
   const { directClient } = await import('./direct.ts');
   return directClient(context, namespace, {
     target: targetText(address),

@@ -2,10 +2,10 @@ import { type Explanation, explanationOf } from '../../core/view/explanation.ts'
 import type { Client, Name } from '../client/client.ts';
 import { EXIT } from '../exit.ts';
 import { follow } from '../follow.ts';
-import type { Connection } from '../options.ts';
+import { type Connection, isFleet } from '../options.ts';
 import type { Shell } from '../shell.ts';
 import { treeOf } from '../show/tree.ts';
-import { documentOf, type Output, show } from '../terminal/data.ts';
+import { changesOn, type Output, show } from '../terminal/data.ts';
 import { hanging, type Line, toned } from '../terminal/text.ts';
 
 export async function get(
@@ -13,6 +13,7 @@ export async function get(
   name: string,
   options: Connection & Output & { watch?: boolean },
 ): Promise<number> {
+  if (isFleet(options)) return (await import('../fleet/see.ts')).getFleet(shell, name, options);
   const client = await shell.open(options);
   const rollout = { namespace: client.namespace, name };
   if (options.watch) {
@@ -24,21 +25,12 @@ export async function get(
   return EXIT.ok;
 }
 
-async function watch(shell: Shell, client: Client, name: Name, { output }: Output): Promise<void> {
+async function watch(shell: Shell, client: Client, name: Name, output: Output): Promise<void> {
   const { terminal } = shell;
-  let shown = '';
+  const changed = changesOn(terminal, output);
   for await (const { view } of follow(shell, client, name, { stepping: false })) {
     if (terminal.closed) return;
-    if (terminal.interactive && !output) {
-      terminal.redraw(treeOf(view));
-      continue;
-    }
-    // A log or a pipe gets each change once, and no countdown.
-    const content = JSON.stringify({ ...view, observedAt: undefined });
-    if (content === shown) continue;
-    shown = content;
-    if (output) terminal.emit(`${output === 'yaml' ? '---\n' : ''}${documentOf(view, output)}`);
-    else terminal.print([...treeOf(view), '']);
+    changed(JSON.stringify({ ...view, observedAt: undefined }), view, treeOf(view));
   }
 }
 

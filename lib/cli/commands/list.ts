@@ -3,7 +3,7 @@ import { percentText } from '../../core/view/explanation.ts';
 import { phaseOf, strategyOf } from '../../core/view/labels.ts';
 import { spanText } from '../../core/view/time.ts';
 import { EXIT } from '../exit.ts';
-import type { Connection } from '../options.ts';
+import { type Connection, isFleet } from '../options.ts';
 import type { Shell } from '../shell.ts';
 import { lastCommandOf, markOf, outcomeMarkOf, ROLE_TONES, stepOf } from '../show/marks.ts';
 import { recordLines } from '../show/record.ts';
@@ -14,6 +14,7 @@ export async function list(
   shell: Shell,
   options: Connection & Output & { allNamespaces?: boolean },
 ): Promise<number> {
+  if (isFleet(options)) return (await import('../fleet/see.ts')).listFleet(shell, options);
   const client = await shell.open(options);
   const namespace = options.allNamespaces ? undefined : client.namespace;
   const rollouts = await client.list(namespace);

@@ -1,5 +1,8 @@
+import type { Clock } from '../../cluster/clock.ts';
+import type { Cluster } from '../../cluster/cluster.ts';
 import { clusterFromKubeconfig } from '../../cluster/kubeconfig/kubeconfig.ts';
 import { jsonLog } from '../../lambda/log.ts';
+import { clusterName } from '../../lambda/names.ts';
 import { exporterOf } from '../../local/exporter/exporter.ts';
 import { createRunner, localSettings } from '../../local/runner.ts';
 import { serve } from '../../local/server.ts';
@@ -14,20 +17,44 @@ interface RunOptions extends Kubeconfig {
   instanceId?: string;
 }
 
+/** One context is the cluster `default`. Several have their own names, which go into routes and `sluice/after`. */
+async function clustersFor(
+  { kubeconfig: path, context, contexts = [] }: Kubeconfig,
+  clock: Clock,
+): Promise<Cluster[]> {
+  if (contexts.length < 2) return [await clusterFromKubeconfig({ path, context }, clock)];
+  const unfit = contexts.find((name) => !clusterName.safeParse(name).success);
+  if (unfit !== undefined) {
+    throw new Error(
+      `context "${unfit}" cannot name a cluster, which takes up to 100 letters, digits, "-" and "_"; rename it with \`kubectl config rename-context\``,
+    );
+  }
+  return Promise.all(contexts.map((name) => clusterFromKubeconfig({ path, context: name, name }, clock)));
+}
+
 export async function run({ clock, env, terminal }: Shell, options: RunOptions): Promise<number> {
-  const cluster = await clusterFromKubeconfig({ path: options.kubeconfig, context: options.context }, clock);
+  const clusters = await clustersFor(options, clock);
   const settings = localSettings(env);
   const shared = { clock, log: jsonLog(clock), instanceId: options.instanceId ?? settings.instanceId };
-  const exporter = exporterOf(cluster, shared);
+  // Argo's series have no label for a cluster, so each is a target of its own.
+  const exporters = clusters.map((cluster) =>
+    exporterOf(cluster, shared, clusters.length > 1 ? `/clusters/${cluster.name}/metrics` : undefined),
+  );
   const runner = createRunner({
     ...settings,
     ...shared,
-    clusters: [exporter.cluster],
-    sinks: [...settings.sinks, exporter.sink],
-    stepped: exporter.stepped,
+    clusters: exporters.map(({ cluster }) => cluster),
+    sinks: [...settings.sinks, ...exporters.map(({ sink }) => sink)],
+    stepped(...step): void {
+      for (const { stepped } of exporters) stepped?.(...step);
+    },
     tickSeconds: options.tick,
   });
-  const server = await serve(runner, { port: options.port, extra: exporter.serve });
+  const server = await serve(runner, {
+    port: options.port,
+    extra: async (request, response): Promise<boolean> =>
+      (await Promise.all(exporters.map((each) => each.serve(request, response)))).includes(true),
+  });
   const stopped = interrupted();
   terminal.print([`listening on ${server.url}`]);
   runner.start();

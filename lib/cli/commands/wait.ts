@@ -3,32 +3,17 @@ import { explanationOf } from '../../core/view/explanation.ts';
 import type { Client } from '../client/client.ts';
 import { EXIT } from '../exit.ts';
 import { follow } from '../follow.ts';
-import type { Connection } from '../options.ts';
+import { isFleet } from '../options.ts';
 import type { Shell } from '../shell.ts';
 import { progressOn } from '../show/progress.ts';
 import { resultLine } from '../show/result.ts';
 import { type Output, show } from '../terminal/data.ts';
-import type { Line, Tone } from '../terminal/text.ts';
-import { hasStable, isBackOnStable, revisionOf, type Verdict, verdictOf, type Wanted } from '../verdict.ts';
+import type { Line } from '../terminal/text.ts';
+import { endingOf, resultOf, revisionOf, type Verdict, type WaitOptions, type Wanted } from '../verdict.ts';
 import { explanationLines } from './get.ts';
 
-interface WaitOptions extends Connection, Output, Wanted {
-  timeout: number;
-  pastPromotion?: boolean;
-  bake?: boolean;
-  readOnly?: boolean;
-}
-
-const WORDS: Record<Verdict, [word: string, tone: Tone]> = {
-  healthy: ['healthy', 'green'],
-  aborted: ['aborted', 'red'],
-  superseded: ['superseded', 'yellow'],
-  awaitingPromotion: ['awaiting promotion', 'yellow'],
-  timedOut: ['timed out', 'red'],
-  degraded: ['degraded', 'red'],
-};
-
 export async function wait(shell: Shell, name: string, options: WaitOptions): Promise<number> {
+  if (isFleet(options)) return (await import('../fleet/wait.ts')).waitForFleet(shell, name, options);
   const client = await shell.open(options);
   const following = { stepping: !options.readOnly, until: shell.clock.now() + options.timeout };
   const progress = progressOn(shell, options);
@@ -36,24 +21,14 @@ export async function wait(shell: Shell, name: string, options: WaitOptions): Pr
   let verdict: Verdict | undefined;
   let last: RolloutView | undefined;
 
-  for await (const { view, early } of follow(
-    shell,
-    client,
-    { namespace: client.namespace, name },
-    following,
-  )) {
+  for await (const look of follow(shell, client, { namespace: client.namespace, name }, following)) {
+    const { view } = look;
     last = view;
     progress(view);
     revision = (options.image === undefined ? revision : undefined) ?? revisionOf(view, options) ?? revision;
-    verdict = verdictOf(view, revision);
-    if (verdict === 'awaitingPromotion' && options.pastPromotion) verdict = undefined;
-    // The only gates that a Healthy release has are those of its bake.
-    if (verdict === 'healthy' && options.bake && view.waitingFor.some(({ kind }) => kind === 'gate'))
-      verdict = undefined;
-    // If nothing else steps it, leaving now would leave the traffic on the aborted revision.
-    const retreating = verdict === 'aborted' && hasStable(view) && !isBackOnStable(view);
-    // Nor may it end on a step that nobody has taken, and that nobody may take once it has left.
-    if (verdict && !retreating && !(early && verdict !== 'superseded')) break;
+    const ending = endingOf(look, revision, options);
+    verdict = ending.verdict;
+    if (ending.final) break;
   }
   return conclude(shell, client, options, verdict ?? 'timedOut', revision, last);
 }
@@ -66,8 +41,7 @@ export function conclude(
   revision: number | undefined,
   view: RolloutView | undefined,
 ): number {
-  const [word, tone] = WORDS[verdict];
-  const result = verdict === 'aborted' && view?.rolledBack ? 'rolled back' : word;
+  const { result, tone } = resultOf(verdict, view);
   const subject = revision === undefined ? `no revision has image ${options.image}` : `revision ${revision}`;
   const successor = verdict === 'superseded' ? `, by revision ${view?.revision}` : '';
   const why: Line[] =

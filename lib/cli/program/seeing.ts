@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import {
+  allClustersOption,
   durationMs,
   examples,
   outputOption,
@@ -25,19 +26,36 @@ export function onRollout(parent: Command, name: string, summary: string): Comma
     .addOption(outputOption());
 }
 
+function acrossFleet(command: Command): Command {
+  return command
+    .addOption(allClustersOption())
+    .addOption(
+      new Option(
+        '--cluster-timeout <duration>',
+        'call one of several clusters slow after this long (else 8s)',
+      ).argParser(durationMs),
+    );
+}
+
 export function addSeeing(program: Command, lazy: Lazy): void {
-  withConnection(program.command('list'))
+  acrossFleet(withConnection(program.command('list')))
     .summary('list Rollouts')
     .description('List Rollouts, with their phase, traffic and pods.')
     .option('-A, --all-namespaces', 'list every namespace')
     .addOption(outputOption())
-    .addHelpText('after', examples('sluice list -n shop', 'sluice list -A -o json'))
+    .addHelpText(
+      'after',
+      examples('sluice list -n shop', 'sluice list -A -o json', 'sluice list -n shop --all-clusters'),
+    )
     .action(lazy(async () => (await import('../commands/list.ts')).list));
 
-  onRollout(program, 'get', "show a Rollout's steps, traffic, pods and analysis")
+  acrossFleet(onRollout(program, 'get', "show a Rollout's steps, traffic, pods and analysis"))
     .description("Show a Rollout's steps, traffic, revisions, pods and analysis. It only reads.")
     .option('-w, --watch', 'keep showing it as it changes')
-    .addHelpText('after', examples('sluice get web --watch', 'sluice get web -n shop -o yaml'))
+    .addHelpText(
+      'after',
+      examples('sluice get web --watch', 'sluice get web -n shop -o yaml', 'sluice get web --all-clusters'),
+    )
     .action(lazy(async () => (await import('../commands/get.ts')).get));
 
   onRollout(program, 'explain', 'say what a release waits for, and what would unblock it')
@@ -93,7 +111,7 @@ function addPlan(program: Command, lazy: Lazy): void {
 }
 
 function addWait(program: Command, lazy: Lazy): void {
-  onRollout(program, 'wait', 'wait for a release to end, in a pipeline')
+  acrossFleet(onRollout(program, 'wait', 'wait for a release to end, in a pipeline'))
     .description(
       'Wait until a release is healthy, cannot become so, or needs a person. ' +
         'On a kubeconfig it steps a release that the functions have left overdue, so it ends even when they are down.',
@@ -114,6 +132,7 @@ function addWait(program: Command, lazy: Lazy): void {
         'sluice wait web --image shop/web:yellow --timeout 20m',
         'sluice wait web --revision 7',
         'sluice wait web --bake --timeout 45m',
+        'sluice wait web --all-clusters --image shop/web:yellow --timeout 6h',
       ),
     )
     .addHelpText('after', WAIT_CODES)

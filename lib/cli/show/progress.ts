@@ -25,16 +25,23 @@ export function standingOf(view: RolloutView): string {
   return `${facts.join(', ')}; ${named ? 'waiting for ' : ''}${waitText(wait)}`;
 }
 
-/** Prints each new standing once, with the time since the start. */
-export function progressOn({ terminal, clock }: Shell, output: Output): (view: RolloutView) => void {
+/** Prints each new standing of each subject once, with the time since the start. */
+export function standingsOn(
+  { terminal, clock }: Shell,
+  output: Output,
+): (standing: string, subject?: string) => void {
   const start = clock.now();
-  let last = '';
-  return (view: RolloutView): void => {
-    const standing = standingOf(view);
-    if (standing === last) return;
-    last = standing;
+  const last = new Map<string | undefined, string>();
+  return (standing: string, subject?: string): void => {
+    if (standing === last.get(subject)) return;
+    last.set(subject, standing);
     tell(terminal, output, [
       hanging([toned('dim', durationText(clock.now() - start).padStart(6)), '  '], standing),
     ]);
   };
+}
+
+export function progressOn(shell: Shell, output: Output): (view: RolloutView) => void {
+  const progress = standingsOn(shell, output);
+  return (view: RolloutView): void => progress(standingOf(view));
 }

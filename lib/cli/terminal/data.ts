@@ -31,6 +31,21 @@ export function show(terminal: Terminal, { output }: Output, data: unknown, line
   else terminal.print(lines);
 }
 
+/** For `--watch`. A screen is redrawn. A log or a pipe gets each new `content` once, and no countdown. */
+export function changesOn(
+  terminal: Terminal,
+  { output }: Output,
+): (content: string, data: unknown, lines: readonly Line[]) => void {
+  let shown = '';
+  return (content: string, data: unknown, lines: readonly Line[]): void => {
+    if (terminal.interactive && !output) terminal.redraw(lines);
+    else if (content === shown) return;
+    else if (output) terminal.emit(`${output === 'yaml' ? '---\n' : ''}${documentOf(data, output)}`);
+    else terminal.print([...lines, '']);
+    shown = content;
+  };
+}
+
 /** Progress goes to standard error when standard output is to hold one document. */
 export function tell(terminal: Terminal, { output }: Output, lines: readonly Line[]): void {
   if (output) terminal.note(lines);

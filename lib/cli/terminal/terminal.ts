@@ -16,6 +16,8 @@ export interface Terminal {
   note(lines: readonly Line[]): void;
   /** Replaces what the last call drew. */
   redraw(lines: readonly Line[]): void;
+  /** Removes what `redraw` drew. */
+  erase(): void;
   /** A document for another program, which the caller has escaped by that format's rules. */
   emit(document: string): void;
 }
@@ -49,6 +51,7 @@ export function terminalOn(stdout: Stream, stderr: Stream, env: NodeJS.ProcessEn
     print: (lines: readonly Line[]): void => write(stdout, lines),
     note: (lines: readonly Line[]): void => write(stderr, lines),
     redraw: (lines: readonly Line[]): void => draw(clipped(render(lines, stdout, env), stdout.rows)),
+    erase: (): void => draw.clear(),
     emit: (document: string): void => void stdout.write(document),
   };
 }

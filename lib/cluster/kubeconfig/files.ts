@@ -111,21 +111,30 @@ function beside(configPath: string, path: string | undefined): string | undefine
   return path ? resolve(dirname(configPath), path) : undefined;
 }
 
+function filesAt(pathList: string | undefined): { where: string; files: ConfigFile[] } {
+  const where = pathList || process.env.KUBECONFIG || join(homedir(), '.kube', 'config');
+  const files = where.split(delimiter).filter(existsSync).map(fileAt);
+  if (files.length === 0) throw new Error(`no kubeconfig at ${where}; pass --kubeconfig or set KUBECONFIG`);
+  return { where, files };
+}
+
+export function contextsIn(pathList: string | undefined): string[] {
+  const contexts = filesAt(pathList).files.flatMap((file) => file.contexts ?? []);
+  return [...new Set(contexts.flatMap(({ name }) => (name ? String(name) : [])))];
+}
+
 /**
  * Merges a list of files by kubectl's rules, and has the client library read the chosen entries. Its own loader
  * refuses a missing file or a repeated name, lets the last current context win, drops `tokenFile` and `as-groups`,
  * quotes the file in its errors, and with no file at all falls back to localhost.
  */
 export function selectionOf(pathList: string | undefined, contextName?: string): Selection {
-  const where = pathList || process.env.KUBECONFIG || join(homedir(), '.kube', 'config');
-  const files = where.split(delimiter).filter(existsSync).map(fileAt);
-  if (files.length === 0) throw new Error(`no kubeconfig at ${where}; pass --kubeconfig or set KUBECONFIG`);
-
+  const { where, files } = filesAt(pathList);
   const contexts = files.flatMap((file) => file.contexts ?? []);
   const name = contextName || files.find((file) => file['current-context'])?.['current-context'];
   const context = contexts.find((entry) => entry.name === name)?.context;
   if (!name || !context) {
-    const names = [...new Set(contexts.map((entry) => entry.name))].join(', ');
+    const names = contextsIn(pathList).join(', ');
     const remedy = names ? `choose one of: ${names}` : 'add one';
     throw new Error(
       `kubeconfig ${where} has no ${name ? `context "${name}"` : 'current context'}; ${remedy}`,

@@ -51,14 +51,14 @@ export function waveAnswer(
   const { facts, state, exposed } = approach;
   const gate = `wave ${upstream}`;
   const hotfix = `a hotfix can skip it with \`${approveCommandOf(approach)} --skip-waves --reason TEXT\``;
-  const held = (predicate: string, advice?: string, until?: number): Answer => {
+  const held = (predicate: string, advice?: string, more?: Pick<Wait, 'until' | 'rejected'>): Answer => {
     const remedy = [advice, !isSettled(state) && hotfix].filter(Boolean).join('; ') || undefined;
     return closed({
       gate,
       subject: 'an earlier wave',
       message: `upstream ${upstream} ${predicate}`,
       remedy,
-      until,
+      ...more,
     });
   };
   const version = versionUnderTest(approach);
@@ -68,7 +68,7 @@ export function waveAnswer(
   if (sighting.kind === 'unreadable')
     return held(`cannot be read: ${sighting.failure}`, 'the release goes on by itself once it can');
   if (sighting.kind === 'unknown') {
-    const where = facts.guest ? 'no context of this kubeconfig' : 'not one that Sluice serves';
+    const where = facts.guest ? 'no context that this command uses' : 'not one that Sluice serves';
     const predicate = `is in the cluster "${partsOf(upstream).cluster}", which is ${where}`;
     return isLetIn(approach, gate) ? OPEN : held(predicate, 'check the name in sluice/after');
   }
@@ -86,7 +86,7 @@ export function waveAnswer(
     // A hotfix is not to be aborted because its override cannot be read just now.
     const unsure = state.signed?.length && (facts.approvals?.failure ?? facts.policies?.failure);
     if (exposed && !unsure) return { kind: 'fail', cause: `upstream ${upstream} ${predicate}` };
-    return held(predicate, 'release another version, or retry this one there');
+    return held(predicate, 'release another version, or retry this one there', { rejected: true });
   }
   // Once the version is stable here, only a rejection matters.
   if (isSettled(state)) return OPEN;
@@ -95,5 +95,5 @@ export function waveAnswer(
   const standing = standingAt(upstream);
   if (standing.kind === 'proven') return OPEN;
   const { message, remedy, until } = progressOf(standing, what);
-  return held(message, remedy, until);
+  return held(message, remedy, { until });
 }

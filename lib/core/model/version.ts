@@ -6,7 +6,7 @@ import type { PodTemplate } from '../kube/kube.ts';
 export const VERSION = 'sluice/version';
 
 /** Each region may pull from a registry of its own. As in Docker, a host has a dot or a port, or is `localhost`. */
-const withoutHost = (image: string): string =>
+export const withoutHost = (image: string): string =>
   image.replace(/^(localhost|[^/]*[.:][^/]*)\//, '').replace(/^library\//, '');
 
 /** No image has a space in its name. */

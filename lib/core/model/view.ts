@@ -49,6 +49,7 @@ const waitView = z.object({
   kind: z.enum(WAIT_KINDS),
   gate: z.string().optional().describe('For the kind gate: its kind, and then its policy or alarm.'),
   subject: z.string().optional().describe('For the kind gate: words to complete "Waiting for".'),
+  rejected: z.boolean().optional().describe('For a wave: the version has been rejected upstream.'),
   message: z.string(),
   remedy: z.string().optional(),
   since: time.optional(),
@@ -71,10 +72,25 @@ const runView = z.object({
   metrics: z.array(z.object({ name: z.string(), phase: z.string(), measurements: z.array(measurementView) })),
 });
 
+const passageView = z.object({
+  version: z
+    .array(z.string())
+    .describe("What its latest release brings. Empty if it changes only this cluster's settings."),
+  parts: z
+    .array(z.string())
+    .describe("The spec's sluice/version and images. It has a follower's version if all of that is here."),
+  after: z.array(z.object({ upstream: z.string(), seconds: z.number() })).describe('From sluice/after.'),
+  bakeSeconds: z.number(),
+  stableSince: time.optional().describe('Since when these parts have been stable.'),
+  pauseSeconds: z.number().describe('Of the timed pauses that have yet to begin.'),
+  promotes: z.int().describe('How many pauses are left that only a promote ends.'),
+});
+
 /** What the API, the CLI and the dashboard show of a Rollout. */
 export const rolloutView = z.object({
   namespace: z.string(),
   name: z.string(),
+  labels: z.record(z.string(), z.string()).optional(),
   strategy: z.enum(['blueGreen', 'canary']).optional().describe('Absent if the spec is invalid.'),
   phase: z.enum(['Healthy', 'Progressing', 'Paused', 'Degraded']),
   message: z.string().optional(),
@@ -110,6 +126,7 @@ export const rolloutView = z.object({
   routes: z.array(routeView),
   runs: z.array(runView),
   waitingFor: z.array(waitView),
+  passage: passageView.optional().describe('What a view of the fleet is put together from.'),
   cautions: z.array(z.string()).optional().describe('What holds nothing up, but may cost requests.'),
   lastCommand: z
     .object({ verb: z.string(), sender: z.string(), reason: z.string().optional(), at: time })

@@ -32,6 +32,8 @@ export interface Wait {
   subject?: string;
   /** The gate is doing the release's own work, so the release is not paused. */
   working?: boolean;
+  /** Of a wave: the version has been rejected upstream. */
+  rejected?: boolean;
   /** What a person can do about it. */
   remedy?: string;
   since?: Instant;

@@ -3,6 +3,7 @@ import { nonEmpty, optionalText } from '../api/schema/fields.ts';
 import { shapeProblems } from '../api/schema/problems.ts';
 import type { LabelSelector, Labels, PodTemplate } from '../kube/kube.ts';
 import { type FieldPath, type Problem, quoted, repeatedNames, under, when } from '../kube/problem.ts';
+import { unmetKeys } from '../kube/selector.ts';
 
 /** Only the commonest slips. The API server judges the rest when it is given a ReplicaSet. */
 const podSpec = z.lazy(() => {
@@ -54,19 +55,6 @@ export function selectorProblems({ matchLabels = {}, matchExpressions = [] }: La
         ? when(values.length === 0, path, `is required with ${operator}`, 'list at least one value')
         : when(values.length > 0, path, `is not allowed with ${operator}`, 'remove it');
     }),
-  ];
-}
-
-/** The keys on which a selector turns these labels away. */
-function unmetKeys({ matchLabels = {}, matchExpressions = [] }: LabelSelector, labels: Labels): string[] {
-  const unmet = matchExpressions.filter(({ key, operator, values = [] }) => {
-    const has =
-      Object.hasOwn(labels, key) && (!operator.endsWith('In') || values.includes(labels[key] ?? ''));
-    return has !== (operator === 'In' || operator === 'Exists');
-  });
-  return [
-    ...Object.keys(matchLabels).filter((key) => labels[key] !== matchLabels[key]),
-    ...unmet.map(({ key }) => key),
   ];
 }
 

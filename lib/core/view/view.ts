@@ -18,6 +18,7 @@ import { isSettling, numberOf, rollbackTargetOf, undoTargetOf } from '../release
 import { revisionVerdictOf } from '../release/verdicts.ts';
 import { copyCautions } from '../workload/config-copies.ts';
 import { stopDelayCautions } from '../workload/stop-delay.ts';
+import { passageOf } from './fleet/passage.ts';
 
 type RevisionView = RolloutView['revisions'][number];
 
@@ -167,6 +168,7 @@ export function summaryIn(plan: Plan): RolloutView {
   return {
     namespace: rollout.metadata.namespace ?? '',
     name: rollout.metadata.name,
+    labels: rollout.metadata.labels,
     strategy: resolved.spec && (resolved.spec.strategy.blueGreen ? 'blueGreen' : 'canary'),
     phase: status.phase ?? 'Progressing',
     message: status.message,
@@ -188,6 +190,7 @@ export function summaryIn(plan: Plan): RolloutView {
       since: timeOf(wait.since),
       until: timeOf(wait.until),
     })),
+    passage: passageOf(plan),
     cautions: cautions.length > 0 ? cautions : undefined,
     lastCommand: state?.command && { ...state.command, at: new Date(state.command.at).toISOString() },
     observedAt: new Date(now).toISOString(),

@@ -44,6 +44,10 @@ export async function answer(
   }
   const { method, path } = requestLineOf(event);
   const target = targetOf(method, path);
+  if (target.route === 'clusters') {
+    parsed(noQuery, queryOf(event), 'the query');
+    return jsonReply({ clusters: deps.clusters.names });
+  }
   const operation = operations[target.route];
   if (!operation)
     throw new Refusal(404, `this route belongs to the function ${ROUTES[target.route].function}`);

@@ -18,6 +18,9 @@ export const PREFIX = '/clusters/{cluster}/namespaces/{namespace}';
 /** In place of a namespace, when listing. No namespace can have this name. */
 export const ALL_NAMESPACES = '-';
 
+/** In place of a cluster, when asking which there are. */
+export const ALL_CLUSTERS = '-';
+
 /**
  * The router, the stack and the OpenAPI document all come from this table.
  * `abort` has only the commands that stop harm, so nothing else uses up its reserved concurrency.
@@ -26,6 +29,7 @@ export const ROUTES = {
   manifests: { method: 'POST', path: '/manifests', function: 'onManifestChange' },
   snapshot: { method: 'POST', path: '/snapshot', function: 'onManifestChange' },
   checks: { method: 'GET', path: '/checks', function: 'onManifestChange' },
+  clusters: { method: 'GET', path: '/clusters', function: 'onManifestChange' },
   list: { method: 'GET', path: '/rollouts', function: 'onManifestChange' },
   get: { method: 'GET', path: '/rollouts/{name}', function: 'onManifestChange' },
   image: { method: 'POST', path: '/rollouts/{name}/image', function: 'onManifestChange' },
@@ -66,10 +70,11 @@ export function targetOf(method: string, path: string): RequestTarget {
     const [whole, cluster, namespace, name] = pattern.exec(path) ?? [];
     if (!whole) continue;
     if (method !== ROUTES[route].method) throw new WrongMethod(method, ROUTES[route].method);
-    const everywhere = route === 'list' && namespace === ALL_NAMESPACES;
+    const everywhere = (route === 'list' || route === 'clusters') && namespace === ALL_NAMESPACES;
+    const fleetWide = route === 'clusters' && cluster === ALL_CLUSTERS;
     return {
       route,
-      cluster: parsed(clusterName, cluster, "the cluster's name"),
+      cluster: fleetWide ? cluster : parsed(clusterName, cluster, "the cluster's name"),
       namespace: everywhere ? namespace : parsed(namespaceName, namespace, 'the namespace'),
       name: name === undefined ? '' : parsed(objectName, name, "the Rollout's name"),
     };

@@ -5,7 +5,7 @@ import type { Cluster } from '../../cluster/cluster.ts';
 import { KINDS } from '../../core/kube/kube.ts';
 import type { Deps, Sink } from '../../lambda/deps.ts';
 import { WrongMethod } from '../../lambda/http/reply.ts';
-import type { Announcement, Log } from '../../reconcile/context.ts';
+import type { Announcement, Log, Subject } from '../../reconcile/context.ts';
 import { intercept } from '../../reconcile/intercept.ts';
 import { queriesOf } from '../../reconcile/subjects.ts';
 import type { ServeOptions } from '../server.ts';
@@ -20,10 +20,11 @@ export interface Exporter {
   serve: NonNullable<ServeOptions['extra']>;
 }
 
-/** `/metrics`, in Prometheus' format. A scrape lists the objects afresh, and fails if it cannot, so `up` tells. */
+/** One cluster's metrics, in Prometheus' format. A scrape lists the objects afresh, and fails if it cannot, so `up` tells. */
 export function exporterOf(
   cluster: Cluster,
   { clock, log, instanceId }: { clock: Clock; log: Log; instanceId?: string },
+  path = '/metrics',
 ): Exporter {
   // Times in status are in whole seconds.
   const activity = new Activity(clock.now() - 1000);
@@ -44,14 +45,17 @@ export function exporterOf(
   return {
     cluster: intercept(cluster, { wrote: (object) => activity.wrote(object) }),
     sink: {
-      name: '/metrics',
+      name: path,
       send: async (announcements: readonly Announcement[]): Promise<void> => {
-        for (const announcement of announcements) activity.announced(announcement);
+        for (const announcement of announcements)
+          if (announcement.cluster === cluster.name) activity.announced(announcement);
       },
     },
-    stepped: activity.stepped.bind(activity),
+    stepped(subject: Subject, seconds: number, failed: boolean, where: string): void {
+      if (where === cluster.name) activity.stepped(subject, seconds, failed);
+    },
     async serve({ method = 'GET', url = '' }: IncomingMessage, response: ServerResponse): Promise<boolean> {
-      if (url.split('?')[0] !== '/metrics') return false;
+      if (url.split('?')[0] !== path) return false;
       if (method !== 'GET') throw new WrongMethod(method, 'GET');
       const text = await scrape();
       response.writeHead(200, { 'content-type': Registry.PROMETHEUS_CONTENT_TYPE }).end(text);

@@ -1,8 +1,9 @@
 /** Reads the Rollouts that one follows. `observe` leaves them unread, which holds their gates. */
+import type { Cluster, Query } from '../../cluster/cluster.ts';
 import { messageOf } from '../../cluster/failures.ts';
 import type { Rollout } from '../../core/api/rollout.ts';
 import { isWaveWait } from '../../core/gates/wave.ts';
-import { KINDS } from '../../core/kube/kube.ts';
+import { KINDS, type KubeObject } from '../../core/kube/kube.ts';
 import { storedIn } from '../../core/model/state.ts';
 import {
   type Place,
@@ -15,6 +16,8 @@ import {
 import { plan } from '../../core/plan.ts';
 import type { Snapshot } from '../../core/snapshot/snapshot.ts';
 import type { Context } from '../context.ts';
+import { intercept } from '../intercept.ts';
+import { paged } from '../paged.ts';
 import { type Reading, recounted } from '../step/observe.ts';
 import { type TimeLimit, timeLimit } from '../time-limit.ts';
 
@@ -87,4 +90,36 @@ export async function withUpstreams(
   if (!reading) return { ...snapshot, upstreams };
   reading.upstreams = upstreams;
   return recounted(context, { ...snapshot, upstreams }, reading);
+}
+
+/** Once a list has taken too long, no other is waited for. */
+function impatient(cluster: Cluster, { clock }: Context): Cluster {
+  let failure: unknown;
+  async function list<T extends KubeObject>(query: Query): Promise<T[]> {
+    if (failure) throw failure;
+    const { signal, end } = timeLimit(clock, clock.now() + PATIENCE_MS);
+    try {
+      return await cluster.until(signal).list<T>(query);
+    } catch (error) {
+      if (signal.aborted) failure = error;
+      throw error;
+    } finally {
+      end();
+    }
+  }
+  return { ...intercept(cluster, {}), list };
+}
+
+/** For a list of views: upstreams are read by the page, and a cluster that hangs is waited for once. */
+export function pagedFleet(context: Context, own: Cluster, wide: boolean): Context['fleet'] {
+  const opened = new Map<string, Promise<Cluster | undefined>>([[own.name, Promise.resolve(own)]]);
+  async function open(name: string): Promise<Cluster | undefined> {
+    const cluster = await context.fleet?.(name);
+    return cluster && paged(impatient(cluster, context), wide);
+  }
+  return (name: string): Promise<Cluster | undefined> => {
+    const cluster = opened.get(name) ?? open(name);
+    opened.set(name, cluster);
+    return cluster;
+  };
 }
