@@ -1424,6 +1424,7 @@ components:
                   - version
                   - crds
                   - rbac
+                  - policies
                   - argo
                   - sweep
                   - metrics

@@ -87,8 +87,8 @@ export function withSteering(command: Command): Command {
     .option('--pin <pin>', 'act only at this attempt and gate, from get -o json', filled);
 }
 
-export function reasonOption(): Option {
-  return new Option('--reason <text>', 'say why; history keeps it').argParser(reasonText);
+export function reasonOption(help = 'say why; history keeps it'): Option {
+  return new Option('--reason <text>', help).argParser(reasonText);
 }
 
 function reasonText(text: string): string {

@@ -5,6 +5,7 @@ import { failureOf } from './failure.ts';
 import { examples, withConnection } from './options.ts';
 import type { Lazy } from './program/lazy.ts';
 import { addMigration } from './program/migration.ts';
+import { addPolicies } from './program/policies.ts';
 import { addSeeing } from './program/seeing.ts';
 import { addSetup } from './program/setup.ts';
 import { addSteering } from './program/steering.ts';
@@ -41,6 +42,7 @@ function programOf({ terminal }: Shell, lazy: Lazy): Command {
     });
   addSeeing(program.commandsGroup('See a release:'), lazy);
   addSteering(program.commandsGroup('Steer a release:'), lazy);
+  addPolicies(program.commandsGroup('Hold releases:'), lazy);
   addSetup(program.commandsGroup('Set up:'), lazy);
   addMigration(program.commandsGroup('Move between Argo Rollouts and Sluice:'), lazy);
   return program

@@ -15,7 +15,7 @@ import {
   WRITE_REFUSED,
 } from './model/projection.ts';
 import type { Revision } from './model/revision.ts';
-import { type Held, isSettled, type State, storedIn } from './model/state.ts';
+import { type Held, isReleasing, type State, storedIn } from './model/state.ts';
 import type { Facts } from './snapshot/facts.ts';
 import { guardsOf } from './snapshot/guards.ts';
 
@@ -40,8 +40,6 @@ export function markOf(
 /** From the pods themselves: a ReplicaSet's status may be behind them, but will come to say the same. */
 const totalMarkOf = (revisions: readonly Revision[]): number =>
   revisions.reduce((sum, { replicaSet, ready }) => sum + markOf(replicaSet, ready), 0);
-
-const isReleasing = (state: State): boolean => !isSettled(state) && !state.abort;
 
 /**
  * Changes when an edit to a policy or to the Rollout's labels, or the clock, calls for a step. With no release under way

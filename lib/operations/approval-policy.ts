@@ -35,6 +35,10 @@ export async function approvalPolicyFor(cluster: Cluster): Promise<KubeObject[]>
   const { status, body } = await cluster.send({ method: 'GET', path: `/apis/${API_VERSION}` });
   // Only a clear answer leaves them out: after a 503, an install must not end well without them.
   if (status < 300 ? !body.includes('"ValidatingAdmissionPolicyBinding"') : status === 404) return [];
+  return approvalPolicy();
+}
+
+export function approvalPolicy(): KubeObject[] {
   const rules = { matchConstraints: { resourceRules: [CREATIONS] }, validations: [OWN_NAME] };
   return [
     objectOf('ValidatingAdmissionPolicy', { ...rules, failurePolicy: 'Fail' }),

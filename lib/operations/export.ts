@@ -1,4 +1,5 @@
 import { checksOf, templateRefsOf } from '../core/analysis/check/check.ts';
+import { APPROVAL, POLICY, type ReleaseApproval, type ReleasePolicy } from '../core/api/policy.ts';
 import type { Rollout } from '../core/api/rollout.ts';
 import { isFields, without } from '../core/kube/fields.ts';
 import { LAST_APPLIED } from '../core/kube/keys.ts';
@@ -8,6 +9,7 @@ import { ManifestRefusal } from '../core/manifest/finding.ts';
 import { boundaryProblems } from '../core/manifest/kinds.ts';
 import { readManifests } from '../core/manifest/read.ts';
 import { configRefOf, isConfig } from '../core/model/config.ts';
+import { matches } from '../core/model/policy.ts';
 import { storedIn } from '../core/model/state.ts';
 import { versionsOf } from '../core/model/template-config.ts';
 import { isOpenTo } from '../core/routers/boundary.ts';
@@ -15,6 +17,7 @@ import { candidatesOf, routeRefsOf, routerOf } from '../core/routers/routers.ts'
 import { workloadOf } from '../core/snapshot/spec.ts';
 import type { Context } from '../reconcile/context.ts';
 import { intercept } from '../reconcile/intercept.ts';
+import { listPolicies } from '../reconcile/policies.ts';
 import { readCandidate } from '../reconcile/step/candidates.ts';
 import { observeTemplates } from '../reconcile/step/check-objects.ts';
 import { subjectOf } from '../reconcile/subjects.ts';
@@ -50,11 +53,17 @@ export async function snapshotFor(
     ...live.map((rollout) => viewOf({ ...context, cluster }, subjectOf('Rollout', rollout))),
     ...[...wanted.map(refOf), ...rollouts.flatMap(refsOf)].map((ref) => cluster.get(ref)),
     ...rollouts.flatMap(candidatesOf).map((ref) => readCandidate(cluster, ref)),
+    listPolicies(cluster),
     observeTemplates(cluster, rollouts.flatMap(checksOf).flatMap(templateRefsOf), namespace),
   ]);
   for (const rollout of live) copies.set(keyOf(refOf(rollout)), copies.get(keyOf(refOf(rollout))) ?? rollout);
-  const isOpen = (object: KubeObject): boolean =>
-    object.kind === KINDS.clusterAnalysisTemplate.kind || isOpenTo(namespace, object);
+  function isOpen(object: KubeObject): boolean {
+    if (object.kind === POLICY.kind)
+      return [...live, ...rollouts].some((one) => matches(object as ReleasePolicy, one));
+    if (object.kind === APPROVAL.kind)
+      return (object as ReleaseApproval).spec.rollout?.namespace === namespace;
+    return object.kind === KINDS.clusterAnalysisTemplate.kind || isOpenTo(namespace, object);
+  }
   const objects = withoutStrangers([...copies.values()].filter(isOpen)).map(withoutTlsKey);
   const config = await exportedConfig(
     context.cluster,

@@ -114,7 +114,12 @@ export function rbacObjects(): KubeObject[] {
     clusterRole('sluice-proxy', rules(['get', 'create', 'update'], [KINDS.service], 'proxy')),
     clusterRole('sluice-view', VIEW_RULES, ['view', 'edit', 'admin']),
     clusterRole('sluice-edit', EDIT_RULES, ['edit', 'admin']),
-    clusterRole('sluice-policy-editor', rules([...WRITE, 'delete'], [POLICY])),
+    clusterRole('sluice-policy-editor', [
+      ...rules([...WRITE, 'delete'], [POLICY]),
+      // For `freeze` and `thaw` to say what is held, and who did it.
+      ...rules(['list'], [rollout]),
+      ...rules(['create'], [KINDS.event]),
+    ]),
     // On a kubeconfig the CLI steps with its caller's rights, and a rule that it could not read would hold the release.
     clusterRole('sluice-policy-reader', rules(READ, [POLICY, APPROVAL])),
     binding('sluice-policy-reader', 'system:authenticated'),

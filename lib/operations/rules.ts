@@ -1,6 +1,6 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import type { KubeObject } from '../core/kube/kube.ts';
-import { approvalPolicyFor } from './approval-policy.ts';
+import { approvalPolicy, approvalPolicyFor } from './approval-policy.ts';
 import { pinPolicyFor } from './pin-policy.ts';
 import { rbacObjects } from './rbac.ts';
 
@@ -10,3 +10,6 @@ export const rulesFor = async (cluster: Cluster): Promise<KubeObject[]> => [
   ...(await pinPolicyFor(cluster)),
   ...(await approvalPolicyFor(cluster)),
 ];
+
+/** Those that Kubernetes 1.30 and every later version take, for when no cluster can be asked. */
+export const portableRules = (): KubeObject[] => [...rbacObjects(), ...approvalPolicy()];

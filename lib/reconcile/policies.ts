@@ -7,7 +7,20 @@ export interface Policies {
   version?: string;
 }
 
-/** A cluster without the CRD has no policy. Any other failure is thrown. */
+/**
+ * A cluster without the CRD has no policy, and any other failure is thrown. The server checks rights before it looks for
+ * a kind, so roles from before policies get a 403 where there is no CRD.
+ */
+async function noneUnlessInstalled(cluster: Cluster, error: unknown): Promise<ReleasePolicy[]> {
+  if (!(error instanceof ApiError) || error.status !== 403) throw error;
+  const { status } = await cluster.send({ method: 'GET', path: `/apis/${POLICY_API}` });
+  if (status !== 404) throw error;
+  return [];
+}
+
+export const listPolicies = (cluster: Cluster): Promise<ReleasePolicy[]> =>
+  cluster.list<ReleasePolicy>(POLICY).catch((error) => noneUnlessInstalled(cluster, error));
+
 export async function readPolicies(cluster: Cluster): Promise<Policies> {
   const policies: Policies = { items: [] };
   try {
@@ -16,10 +29,7 @@ export async function readPolicies(cluster: Cluster): Promise<Policies> {
       policies.version = resourceVersion;
     }
   } catch (error) {
-    if (!(error instanceof ApiError) || error.status !== 403) throw error;
-    // The server checks rights before it looks for a kind, so roles from before policies get a 403 where there is no CRD.
-    const { status } = await cluster.send({ method: 'GET', path: `/apis/${POLICY_API}` });
-    if (status !== 404) throw error;
+    await noneUnlessInstalled(cluster, error);
   }
   return policies;
 }

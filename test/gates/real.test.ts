@@ -4,8 +4,10 @@ import { alarms } from './real/alarms.ts';
 import { approvals } from './real/approvals.ts';
 import { beforeRelease } from './real/before-release.ts';
 import { crds } from './real/crds.ts';
+import { freezes } from './real/freezes.ts';
 import { record } from './real/record.ts';
 import { USERS } from './real/stage.ts';
+import { upgrade } from './real/upgrade.ts';
 
 // The cases mostly wait, so they all run at once. Each has a namespace, and policies that match only that.
 vi.setConfig({ maxConcurrency: 30, testTimeout: 400_000 });
@@ -16,10 +18,13 @@ const stage = await stageForFile({
   controllers: ['clusterrole-aggregation-controller', 'job-controller'],
 });
 
+describe.skipIf(!stage)('an upgrade on a real control plane', () => upgrade(stage));
+
 describe.skipIf(!stage).concurrent('gates on a real control plane', () => {
   alarms(stage);
   approvals(stage);
   beforeRelease(stage);
   crds(stage);
   record(stage);
+  freezes(stage);
 });

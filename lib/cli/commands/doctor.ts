@@ -20,6 +20,7 @@ const TITLES: Record<Diagnosis['name'], string> = {
   version: 'Version',
   crds: 'CRDs',
   rbac: 'RBAC',
+  policies: 'Policies',
   argo: 'Argo',
   sweep: 'Sweep',
   metrics: 'Metrics',

@@ -1,15 +1,29 @@
+import { crds } from '../../core/api/crds.ts';
 import { targetText } from '../../core/view/address.ts';
 import { install as installInto } from '../../operations/install.ts';
-import { rulesFor } from '../../operations/rules.ts';
+import { portableRules, rulesFor } from '../../operations/rules.ts';
 import { openCluster } from '../client/open.ts';
 import { EXIT } from '../exit.ts';
 import type { Kubeconfig } from '../options.ts';
 import type { Shell } from '../shell.ts';
 import { resultLine } from '../show/result.ts';
-import { type Output, show } from '../terminal/data.ts';
+import { documentOf, type Output, show } from '../terminal/data.ts';
 import { tableOf } from '../terminal/text.ts';
 
-export async function install(shell: Shell, options: Kubeconfig & Output): Promise<number> {
+function printed({ output }: Output): string {
+  const items = [...crds(), ...portableRules()];
+  if (output === 'json') return documentOf({ apiVersion: 'v1', kind: 'List', items }, output);
+  return items.map((item) => documentOf(item, 'yaml')).join('---\n');
+}
+
+export async function install(
+  shell: Shell,
+  options: Kubeconfig & Output & { print?: boolean },
+): Promise<number> {
+  if (options.print) {
+    shell.terminal.emit(printed(options));
+    return EXIT.ok;
+  }
   const cluster = await openCluster(options, shell);
   const target = targetText({ context: cluster.name });
   const applied = await installInto(cluster, shell.clock, await rulesFor(cluster));

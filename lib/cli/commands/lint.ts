@@ -12,9 +12,7 @@ export async function lint(shell: Shell, paths: string[], options: Output): Prom
   const files = (await readFiles(shell, paths)).map(({ name, bytes }) => ({ name, ...lintBytes(bytes) }));
   const lines = files.flatMap(({ name, problems, warnings, checked, onlyIn }) => {
     const tally =
-      checked > 0
-        ? `${countText(checked, 'object')} of the Rollout API`
-        : 'but it has no object of the Rollout API';
+      checked > 0 ? `${countText(checked, 'object')} checked` : 'but it has no object of the Rollout API';
     const proviso = onlyIn ? `, if applied to namespace ${onlyIn}, which its routes name` : '';
     return [
       ...problems.map((each) => hanging([toned('red', 'error: ')], findingText({ ...each, file: name }))),

@@ -1,3 +1,4 @@
+import { POLICY } from '../../core/api/policy.ts';
 import { KINDS, type KubeObject, refOf } from '../../core/kube/kube.ts';
 import type { Finding } from '../../core/manifest/finding.ts';
 import { namespaceProblems, rankOf } from '../../core/manifest/kinds.ts';
@@ -65,7 +66,9 @@ export async function plan(shell: Shell, options: PlanOptions): Promise<number> 
 
 /** The objects that play a part in each namespace's releases. Those that name none are in `home`. */
 function byNamespace(objects: readonly KubeObject[], home: string): Map<string, KubeObject[]> {
-  const shared = objects.filter(({ kind }) => kind === KINDS.clusterAnalysisTemplate.kind);
+  const shared = objects.filter(({ kind }) =>
+    [KINDS.clusterAnalysisTemplate.kind, POLICY.kind].includes(kind),
+  );
   const groups = new Map<string, KubeObject[]>();
   for (const object of objects.filter((each) => rankOf(each) >= 0)) {
     const namespace = object.metadata.namespace || home;

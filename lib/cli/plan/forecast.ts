@@ -1,8 +1,10 @@
+import { POLICY, type ReleasePolicy } from '../../core/api/policy.ts';
 import { KINDS, type KubeObject } from '../../core/kube/kube.ts';
 import { rankOf } from '../../core/manifest/kinds.ts';
 import { placedIn } from '../../core/manifest/together.ts';
 import { isConfig } from '../../core/model/config.ts';
 import type { RolloutView } from '../../core/model/view.ts';
+import { guardsOf } from '../../core/snapshot/guards.ts';
 import { type Explanation, explanationOf } from '../../core/view/explanation.ts';
 import { bytesOf } from '../manifests.ts';
 import { assumedConfig, putConfig } from './config.ts';
@@ -40,6 +42,8 @@ export interface Forecast {
   peakExtraPods: number;
   /** The pods that serve beforehand and at the end, if the end has fewer. */
   capacityLoss?: { from: number; to: number };
+  /** Those that could hold or end it. A plan does not ask CloudWatch. */
+  alarms?: string[];
   /** Why it never becomes Healthy. */
   stuck?: Explanation;
 }
@@ -52,6 +56,7 @@ interface Story {
   gates: ReadonlyMap<string, Change>;
   /** The pods of a workload that it refers to, before any change. */
   inherited?: number;
+  alarms?: string[];
   timeline: Entry[];
   /** It has been seen in another phase than Healthy, since it last became Healthy. */
   unsettled: boolean;
@@ -79,6 +84,10 @@ export async function forecastsOf(
     // A Rollout that Argo manages is taken over first, as it would be before any change.
     await rehearsal.settle();
     putConfig(rehearsal.embedded, setting.namespace, change);
+    // Not sooner, or the release that sets the scene would wait at them.
+    for (const object of [...('live' in start ? [] : start.manifests), ...change])
+      if (object.kind === POLICY.kind)
+        rehearsal.embedded.put({ ...object, metadata: { name: object.metadata.name } });
     await applyTo(rehearsal, change);
     await rehearsal.play();
     return [...stories.values()].flatMap(forecastOf);
@@ -124,12 +133,19 @@ async function record(rehearsal: Rehearsal): Promise<Map<string, Story>> {
       };
       stories.set(rollout.metadata.name, story);
       const frame = await rehearsal.frameOf(rollout);
+      story.alarms ??= alarmsOn(rollout, rehearsal.embedded.list(POLICY));
       story.inherited ??=
         frame.workload && Math.max(frame.workload.size, sizes.get(frame.workload.title) ?? 0);
       extend(story, frame, Math.round((rehearsal.clock.now() - startedAt) / 1000), still);
     }
   };
   return stories;
+}
+
+function alarmsOn(rollout: KubeObject, policies: readonly ReleasePolicy[]): string[] | undefined {
+  const guards = guardsOf({ rollout, policies: { value: policies } });
+  const alarms = guards.flatMap((guard) => (guard.kind === 'alarm' ? guard.alarm : []));
+  return alarms.length > 0 ? alarms : undefined;
 }
 
 function extend(story: Story, frame: Frame, seconds: number, still: boolean): void {
@@ -180,6 +196,7 @@ function forecastOf(story: Story): Forecast[] {
       leastSeconds: healthy ? (timeline.findLast(({ kind }) => kind === 'healthy')?.seconds ?? 0) : undefined,
       peakExtraPods: Math.max(0, peak - replicas),
       capacityLoss: capacityLossOf(story, last),
+      alarms: story.alarms,
       stuck: healthy ? undefined : explanationOf(last.view),
     },
   ];

@@ -4,9 +4,11 @@ import { isDue } from '../../core/analysis/due.ts';
 import { SLOT_LABEL } from '../../core/analysis/marks.ts';
 import type { AnalysisRun } from '../../core/api/analysis.ts';
 import type { Experiment } from '../../core/api/experiment.ts';
+import { POLICY } from '../../core/api/policy.ts';
 import type { Rollout } from '../../core/api/rollout.ts';
-import { INSTANCE_LABEL } from '../../core/kube/keys.ts';
+import { AFTER, INSTANCE_LABEL } from '../../core/kube/keys.ts';
 import { controllerOf, KINDS, type KubeObject, type ReplicaSet, refOf } from '../../core/kube/kube.ts';
+import type { RolloutView } from '../../core/model/view.ts';
 import { workloadOf } from '../../core/snapshot/spec.ts';
 import { silentLog } from '../../lambda/log.ts';
 import { EmbeddedCluster } from '../../local/embedded/cluster.ts';
@@ -20,7 +22,7 @@ import { subjectOf } from '../../reconcile/subjects.ts';
 import { awaitsPerson } from '../verdict.ts';
 import { MOST_BYTES_READ, tooLong } from './limits.ts';
 import { isPassing, makePassing, passingAccess } from './passing.ts';
-import { CHECKS, type Frame } from './timeline.ts';
+import { CHECKS, type Frame, unendingIn } from './timeline.ts';
 
 export interface Setting {
   namespace: string;
@@ -88,6 +90,7 @@ export class Rehearsal {
       log: silentLog,
       settleSeconds,
       metrics: passingAccess,
+      alarms: async (names) => new Map(names.map((name) => [name, { state: 'OK' }])),
       announce: async () => {},
     };
     this.#setting = setting;
@@ -170,7 +173,7 @@ export class Rehearsal {
     for (let round = 0; round < MOST_ROUNDS; round++) {
       const wakeAt = await this.settle();
       await this.onChange(true, this.rollouts());
-      if (await this.#promote(round)) continue;
+      if ((await this.#lift()) || (await this.#promote(round))) continue;
       if (wakeAt === Infinity) return;
       this.#pass(Math.max(1, wakeAt - this.clock.now()));
     }
@@ -194,6 +197,26 @@ export class Rehearsal {
     this.embedded.settings.controllerLagMs = Number.MIN_VALUE;
     this.clock.advanceSync(ms);
     this.embedded.settings.controllerLagMs = 0;
+  }
+
+  /**
+   * Once the gates that end by the clock have done so, those that wait for the world outside are taken to open. The engine
+   * has no way past one, so the copy loses what sets them.
+   */
+  async #lift(): Promise<boolean> {
+    const policies = this.embedded.list(POLICY);
+    const followers = this.rollouts().filter(({ metadata }) => metadata.annotations?.[AFTER]);
+    if (policies.length + followers.length === 0) return false;
+    const views = await Promise.all(
+      this.rollouts().map((one) => viewOf(this.contextFor(one), subjectOf('Rollout', one))),
+    );
+    const isStalled = (view: RolloutView): boolean =>
+      unendingIn(view).length > 0 && !view.waitingFor.some(({ gate, until }) => gate && until);
+    if (!views.some(isStalled)) return false;
+    for (const policy of policies) await this.#context.cluster.delete(refOf(policy));
+    for (const rollout of followers)
+      this.embedded.edit(refOf(rollout), ({ metadata }) => void delete metadata.annotations?.[AFTER]);
+    return true;
   }
 
   async #promote(round: number): Promise<boolean> {

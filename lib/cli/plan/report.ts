@@ -16,6 +16,7 @@ const TONES: Record<Entry['kind'], Tone | undefined> = {
   size: undefined,
   route: 'cyan',
   gate: 'yellow',
+  guard: 'yellow',
   workload: undefined,
   background: 'yellow',
   healthy: 'green',
@@ -41,7 +42,7 @@ function versionsOf({ from, to }: Forecast): string[][] {
   ];
 }
 
-function totalsOf({ timeline, leastSeconds, peakExtraPods, replicas }: Forecast): string[][] {
+function totalsOf({ timeline, leastSeconds, peakExtraPods, replicas, alarms }: Forecast): string[][] {
   if (timeline.length === 0) return [];
   const gates = timeline.flatMap((entry) =>
     entry.kind === 'gate' ? [entry.gate === 'unpause' ? 'resume' : entry.gate] : [],
@@ -50,11 +51,13 @@ function totalsOf({ timeline, leastSeconds, peakExtraPods, replicas }: Forecast)
     const count = gates.filter((each) => each === gate).length;
     return gate === 'analysis' && count > 1 ? `${count} analyses` : countText(count, gate);
   });
+  tally.unshift(...new Set(timeline.flatMap((entry) => (entry.kind === 'guard' ? entry.gate : []))));
   if (timeline.some(({ kind }) => kind === 'background')) tally.push('a background analysis');
   return [
     ...(leastSeconds === undefined ? [] : [['Least duration', durationText(leastSeconds * 1000)]]),
     ['Peak extra pods', `${peakExtraPods}, beside the ${countText(replicas, 'replica')}`],
     ['Gates', tally.join(', ') || 'none'],
+    ...(alarms ? [['Alarms', `${alarms.join(', ')} (assumed not to fire)`]] : []),
   ];
 }
 

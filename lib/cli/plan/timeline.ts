@@ -8,6 +8,8 @@ export type Change = { text: string } & (
   | { kind: 'size'; replicaSet: string; from: number; to: number }
   | { kind: 'route'; route: RouteView }
   | { kind: 'gate'; gate: (typeof GATES)[number] }
+  /** A guard or a bake, by the name in its answer. */
+  | { kind: 'guard'; gate: string }
   | { kind: 'workload'; from: number; to: number }
   | { kind: 'background' }
   | { kind: 'healthy' }
@@ -37,6 +39,7 @@ const GATES = ['promote', 'unpause', 'pause', 'analysis', 'experiment'] as const
 
 /** By the slot that each has in a release. */
 export const CHECKS = {
+  BeforeRelease: 'the before-release hook',
   Step: 'the analysis of this step',
   PrePromotion: 'the pre-promotion analysis',
   PostPromotion: 'the post-promotion analysis',
@@ -97,12 +100,21 @@ export function checksBetween(before: Frame | undefined, after: Frame): Change[]
   });
 }
 
+/** The gates that neither the clock nor the release's own work will open. */
+export const unendingIn = ({ phase, waitingFor }: RolloutView): RolloutView['waitingFor'] =>
+  phase === 'Paused' ? waitingFor.filter(({ gate, until }) => gate && !until) : [];
+
 /** The gates that a release stands at. Each has a key, which stays the same for as long as it stands there. */
-export function gatesOf({ waitingFor, step, steps, revision }: RolloutView): Map<string, Change> {
+export function gatesOf(view: RolloutView): Map<string, Change> {
+  const { waitingFor, step, steps, revision } = view;
   const current = steps.find(({ state }) => state === 'current')?.text;
   return new Map(
-    waitingFor.flatMap((wait) => {
+    waitingFor.flatMap((wait): [string, Change][] => {
       const { kind, until } = wait;
+      if (wait.gate) {
+        const text = `waits for ${wait.subject}: ${waitText(wait)}${unendingIn(view).includes(wait) ? ASSUMED_OPEN : ''}`;
+        return [[`${revision}/${wait.gate}`, { kind: 'guard', gate: wait.gate, text }]];
+      }
       const gate = GATES.find((each) => each === (kind === 'promote' && until ? 'pause' : kind));
       if (!gate) return [];
       const assumption = {
@@ -127,4 +139,5 @@ export function gatesOf({ waitingFor, step, steps, revision }: RolloutView): Map
 }
 
 const ASSUMED_PROMOTE = ' (assumed at once)';
+const ASSUMED_OPEN = ' (assumed to open)';
 const ASSUMED_PASS = ' (assumed to pass)';

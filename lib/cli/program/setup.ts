@@ -35,8 +35,12 @@ export function addSetup(program: Command, lazy: Lazy): void {
   withKubeconfig(program.command('install'))
     .summary('install the CRDs and roles in a cluster')
     .description("Install the CRDs that are missing, wait until they are served, and apply Sluice's roles.")
+    .option('--print', 'write them as YAML instead, with no cluster')
     .addOption(outputOption())
-    .addHelpText('after', examples('sluice install --context production'))
+    .addHelpText(
+      'after',
+      examples('sluice install --context production', 'sluice install --print > sluice.yaml'),
+    )
     .action(lazy(async () => (await import('../commands/install.ts')).install));
 
   withKubeconfig(program.command('run'))

@@ -31,9 +31,9 @@ const window = z
   .strictObject({
     /** Those on which it opens. Every day, if absent. */
     days: z.array(z.enum(DAYS)).min(1).max(7).optional(),
-    from: z.string().regex(/^([01]\d|2[0-3]):[0-5]\d$/, 'must be a time of day like "09:00"'),
+    from: z.string().regex(/^([01]\d|2[0-3]):[0-5]\d$/, 'is not a time of day; write one like "09:00"'),
     /** If it is before `from`, it is on the next day. */
-    to: z.string().regex(/^(([01]\d|2[0-3]):[0-5]\d|24:00)$/, 'must be a time of day like "16:00"'),
+    to: z.string().regex(/^(([01]\d|2[0-3]):[0-5]\d|24:00)$/, 'is not a time of day; write one like "16:00"'),
     /** UTC, if absent. */
     timeZone: text(64)
       .refine(isTimeZone, 'is not a known time zone; write one like "Europe/London"')
@@ -57,17 +57,27 @@ const approvals = z
     { path: ['count'], error: 'is more than there are approvers; lower it, or list more' },
   );
 
+/** A pattern such as `prod-*` would match nothing, and so hold nothing. */
+const namespace = z
+  .string()
+  .regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, "is not a namespace's name; list each one in full");
+
+const NOT_A_TIME = 'is not a date and time with a zone; write one like "2030-01-07T08:00:00Z"';
+
+/** The API server asks for the seconds too. */
+const time = z.iso
+  .datetime({ offset: true, error: NOT_A_TIME, abort: true })
+  .refine((given) => /T\d\d:\d\d:/.test(given), NOT_A_TIME);
+
 export const policyMatch = z.strictObject({
-  namespaces: z.array(text(63)).min(1).max(1000).optional(),
+  namespaces: z.array(namespace).min(1).max(1000).optional(),
   /** The Rollout's. */
   labels: z.record(z.string(), z.string()).optional(),
 });
 
 export const policySpec = z.strictObject({
   match: policyMatch.optional(),
-  freeze: z
-    .strictObject({ reason: text(500), until: z.iso.datetime({ offset: true }).optional() })
-    .optional(),
+  freeze: z.strictObject({ reason: text(500), until: time.optional() }).optional(),
   windows: z.array(window).min(1).max(50).optional(),
   approvals: approvals.optional(),
   alarms: z.array(text(255)).max(MAX_ALARMS).optional(),

@@ -14,7 +14,7 @@ export interface KindSchema {
   object: z.ZodType;
 }
 
-function kindSchema(spec: z.ZodType, status?: z.ZodType): KindSchema {
+export function kindSchema(spec: z.ZodType, status?: z.ZodType): KindSchema {
   const object = z.lazy(() => {
     const unchecked = z.unknown().optional();
     return z.strictObject({

@@ -17,7 +17,7 @@ export function freezeAnswer(
     gate: `freeze ${policy}`,
     subject: 'a freeze to end',
     message: `policy ${policy} has frozen releases${until ? ` until ${timestampOf(until)}` : ''}: ${oneLine(reason)}`,
-    remedy: overrideRemedyOf(approach, approvers) ?? 'an operator can end it with `sluice thaw`',
+    remedy: overrideRemedyOf(approach, approvers) ?? `an operator can end it with \`sluice thaw ${policy}\``,
     until,
   });
 }

@@ -8,6 +8,7 @@ import { fieldOf, type Problem, quoted, under, when } from '../kube/problem.ts';
 import { nearestOf } from '../kube/spelling.ts';
 import { OWN_ANNOTATIONS } from '../validate/annotations.ts';
 import { labelProblems } from '../validate/pods.ts';
+import { isOfPolicyApi } from '../validate/policy.ts';
 import { problemsOf, warningsOf } from '../validate/validate.ts';
 import { containerProblems } from './containers.ts';
 import { type Entry, entriesOf } from './documents.ts';
@@ -106,7 +107,8 @@ function metadataProblems({ metadata }: KubeObject): Problem[] {
   ];
 }
 
-const isChecked = (object: KubeObject): boolean => rankOf(object) >= 0 || schemaOf(object) !== undefined;
+const isChecked = (object: KubeObject): boolean =>
+  rankOf(object) >= 0 || schemaOf(object) !== undefined || isOfPolicyApi(object);
 
 /** What must hold before a value can be treated as an object at all. */
 function envelopeProblems(value: unknown): Problem[] {

@@ -1,9 +1,10 @@
 /** Which policies bear on a Rollout, and whether they can be understood. */
 import { type PolicySpec, policyMatch, policySpec, type ReleasePolicy } from '../api/policy.ts';
+import { shapeProblems } from '../api/schema/problems.ts';
 import { withoutNulls } from '../kube/fields.ts';
 import type { KubeObject } from '../kube/kube.ts';
 import { memoOf } from '../kube/memo.ts';
-import { describeProblem, type FieldPath } from '../kube/problem.ts';
+import { describeProblem, under } from '../kube/problem.ts';
 
 interface Understood {
   match: NonNullable<PolicySpec['match']>;
@@ -13,11 +14,9 @@ interface Understood {
 
 const understood = memoOf((text: string): Understood => {
   const given: PolicySpec = withoutNulls(JSON.parse(text));
-  const { data: spec, error } = policySpec.safeParse(given);
+  const spec = policySpec.safeParse(given).data;
   if (spec) return { match: spec.match ?? {}, spec };
-  const problems = error.issues.map(({ path, message }) =>
-    describeProblem({ path: ['spec', ...(path as FieldPath)], message }),
-  );
+  const problems = under(['spec'], shapeProblems(policySpec, given)).map(describeProblem);
   // A part of `match` that cannot be understood rules nothing out.
   const { namespaces, labels } = policyMatch.shape;
   const match = {

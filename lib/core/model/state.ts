@@ -201,6 +201,8 @@ export function encodeState(next: State): string {
 
 export const isSettled = ({ stable, candidate }: State): boolean => stable === candidate;
 
+export const isReleasing = (state: State): boolean => !isSettled(state) && !state.abort;
+
 /** As in Argo, such a pause reads as a completed step. The step after it begins only once the doubt is lifted. */
 export const isPauseOver = ({ pause, doubtAt }: State): boolean =>
   pause?.over === true && doubtAt !== undefined;

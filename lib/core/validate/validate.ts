@@ -8,6 +8,7 @@ import type { KubeObject } from '../kube/kube.ts';
 import { type Problem, under } from '../kube/problem.ts';
 import { analysisProblems, analysisWarnings, experimentProblems } from './analysis.ts';
 import { configWarnings } from './config.ts';
+import { policyProblems, policyWarnings } from './policy.ts';
 import { rolloutProblems, rolloutWarnings } from './rollout.ts';
 import { routeWarnings } from './route-warnings.ts';
 
@@ -20,12 +21,12 @@ function declaredPartOf(object: KubeObject): KubeObject {
 }
 
 /**
- * Everything wrong with an object of the Rollout API that can be told without a cluster; nothing for other kinds.
+ * Everything wrong with an object of the Rollout API, or a policy, that can be told without a cluster.
  * Rules between fields are checked only once each field has the right shape.
  */
 export function problemsOf(object: KubeObject): Problem[] {
   const schema = schemaOf(object);
-  if (!schema) return [];
+  if (!schema) return policyProblems(object);
   const declared = declaredPartOf(object);
   const problems = shapeProblems(schema.object, declared);
   if (problems.length > 0) return problems;
@@ -37,7 +38,8 @@ export function problemsOf(object: KubeObject): Problem[] {
 /** What will run, but probably not as its author hopes. */
 export function warningsOf(object: KubeObject): Problem[] {
   const schema = schemaOf(object);
-  if (!schema || object.kind === 'Experiment' || problemsOf(object).length > 0) return [];
+  if (!schema) return policyWarnings(object);
+  if (object.kind === 'Experiment' || problemsOf(object).length > 0) return [];
   const declared = declaredPartOf(object);
   if (object.kind !== 'Rollout')
     return under(['spec'], analysisWarnings((declared as AnalysisTemplate).spec));

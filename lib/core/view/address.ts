@@ -18,7 +18,14 @@ const FLAGS: Record<keyof Address, string> = {
 
 const COMMANDS = /`((sluice \w+|kubectl)[^`]*)`/g;
 /** These cannot go through an API. */
-const ON_KUBECONFIG = ['kubectl', 'sluice install', 'sluice run', 'sluice adopt', 'sluice release'];
+const ON_KUBECONFIG = [
+  'kubectl',
+  'sluice install',
+  'sluice run',
+  'sluice adopt',
+  'sluice release',
+  'sluice thaw',
+];
 
 /** Such as `context production`. */
 export function targetText({ api, cluster, context }: Address): string {
@@ -33,7 +40,7 @@ function addressFor(program: string, address: Address): Address {
   if (!ON_KUBECONFIG.includes(program)) return address;
   // Which context is the API's cluster is not known here. A placeholder fails, where no flag would act on another.
   if (address.api !== undefined) return { context: 'CONTEXT' };
-  const takesId = program !== 'kubectl' && program !== 'sluice install';
+  const takesId = !['kubectl', 'sluice install', 'sluice thaw'].includes(program);
   return takesId ? address : { ...address, instanceId: undefined };
 }
 

@@ -5,6 +5,7 @@ import type { Context } from '../../reconcile/context.ts';
 import { accessOf, crdsOf, rbacOf, shortfallsOf } from './cluster.ts';
 import { trackingOf } from './config.ts';
 import type { Diagnosis, Result } from './diagnosis.ts';
+import { policiesOf } from './policies.ts';
 import { providersOf } from './providers.ts';
 import { sweepOf } from './sweeps.ts';
 
@@ -37,6 +38,7 @@ export async function checksOf(
   const others = await Promise.all([
     checked('version', () => shortfallsOf(cluster)),
     checked('rbac', () => rbacOf(cluster, namespace)),
+    checked('policies', () => policiesOf(cluster, namespace)),
     checked('argo', () => argoOf(context)),
     checked('sweep', served ? () => sweepOf(context, namespace, lastSweep) : unserved),
     checked('metrics', served ? () => providersOf(context, namespace) : unserved),

@@ -78,7 +78,8 @@ export async function rbacOf(cluster: Cluster, namespace: string): Promise<Resul
 
   const remedy = `run \`sluice install\`, and put this identity in the Kubernetes group "${RBAC_GROUP}" (on EKS, by an access entry)`;
   const namespaced = everywhere.filter(
-    ({ resource }) => !/^(namespaces|leases|clusteranalysistemplates)$/.test(resource),
+    ({ resource }) =>
+      !/^(namespaces|leases|clusteranalysistemplates|release(policies|approvals))$/.test(resource),
   );
   const here = await refused(cluster, namespaced, namespace);
   if (here.length > 0)

@@ -2,7 +2,7 @@ import * as z from 'zod';
 
 /** One finding of `sluice doctor`. */
 export const check = z.object({
-  name: z.enum(['access', 'version', 'crds', 'rbac', 'argo', 'sweep', 'metrics', 'config']),
+  name: z.enum(['access', 'version', 'crds', 'rbac', 'policies', 'argo', 'sweep', 'metrics', 'config']),
   state: z.enum(['ok', 'unknown', 'warning', 'failed']),
   message: z.string(),
   remedy: z.string().optional(),

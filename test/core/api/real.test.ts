@@ -69,7 +69,7 @@ describe.skipIf(!plane)('the CRDs', () => {
     expect([CRD_REVISION.value, digestOf(crds().map(({ spec }) => spec))]).toMatchInlineSnapshot(`
       [
         2,
-        "1uaj0jo",
+        "3imvs8",
       ]
     `);
   });

@@ -9,7 +9,8 @@ const WEB = { kind: 'Rollout', namespace: 'shop', name: 'web' } as const;
 
 /** Such as `PUT rollouts/status`. */
 function summaryOf(line: string) {
-  const [, method, resource, subresource = ''] = /^(\w+) .*\/shop\/(\w+)(?:\/[^/?]+(\/\w+)?)?/.exec(line);
+  const [, method, resource, subresource = ''] =
+    /^(\w+) .*\/(?:shop|sluice\.dev\/\w+)\/(\w+)(?:\/[^/?]+(\/\w+)?)?/.exec(line);
   return `${method} ${resource}${subresource}`;
 }
 
@@ -49,6 +50,7 @@ const READS = [
   'GET ingresses',
   'GET targetgroupbindings',
   'GET targetgroupbindings',
+  'GET releasepolicies',
   'GET services',
   'GET services',
   'GET virtualservices',
@@ -93,6 +95,7 @@ test('a five-step canary stays within its requests', async () => {
     {
       "GET ingresses": 17,
       "GET pods": 17,
+      "GET releasepolicies": 17,
       "GET replicasets": 17,
       "GET rollouts": 9,
       "GET services": 34,

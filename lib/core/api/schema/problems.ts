@@ -51,7 +51,12 @@ function complaintOf(issue: z.core.$ZodIssue): Omit<Problem, 'path'> {
         ? { message: 'is empty', remedy: 'give it a value' }
         : { message: `is ${issue.input}`, remedy: `use ${issue.minimum} or more` };
     case 'too_big':
-      return { message: `is ${issue.input}`, remedy: `use ${issue.maximum} or less` };
+      return typeof issue.input === 'string' || Array.isArray(issue.input)
+        ? {
+            message: `has ${issue.input.length} ${issue.origin === 'string' ? 'characters' : 'items'}`,
+            remedy: `use ${issue.maximum} or fewer`,
+          }
+        : { message: `is ${issue.input}`, remedy: `use ${issue.maximum} or less` };
     case 'custom':
       return { message: issue.message, ...issue.params };
     default:
