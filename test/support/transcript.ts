@@ -3,6 +3,7 @@ import { Guarded, migrate } from '../gates/rig.ts';
 import { alarmEvent } from '../lambda/events.ts';
 import { alb, basicCanary, blueGreen, istioHosts, istioSubsets, steps } from './builders.ts';
 import { ConfigWorld, tracking } from './config-world.ts';
+import { APPROVAL_COMMANDS } from './transcript-approvals.ts';
 import { POLICY_COMMANDS } from './transcript-policies.ts';
 
 /**
@@ -67,6 +68,7 @@ const COMMANDS: Record<string, (world: Guarded, text: string) => unknown> = {
   advance: (world, text) => world.advance(secondsOf(text)),
   configure: (world: ConfigWorld, text) => world.configure(text),
   ...POLICY_COMMANDS,
+  ...APPROVAL_COMMANDS,
   step: (world) => world.step(),
   annotate: (world, text) => world.annotate(parse(text)),
   // With the event that EventBridge would send.
