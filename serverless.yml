@@ -1,5 +1,5 @@
 # `npm run package` and `npm run deploy` read this. docs/settings.md lists the SLUICE_* variables that shape it;
-# whatever depends on them is worked out in infra/stack/.
+# whatever depends on them is worked out in lib/deploy/stack/.
 service: sluice
 frameworkVersion: "4"
 configValidationMode: error

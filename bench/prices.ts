@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
-import { optionsOf } from '../infra/stack/options.ts';
+import { optionsOf } from '../lib/deploy/stack/options.ts';
 import type { Invoked } from './host-child.ts';
 
 const DAYS = 365 / 12;

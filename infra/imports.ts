@@ -36,6 +36,7 @@ const LADDER = [
   'lib/reconcile/',
   'lib/operations/',
   'lib/lambda/',
+  'lib/deploy/',
   'lib/local/',
   'lib/dashboard/',
   'lib/cli/',
@@ -44,7 +45,11 @@ const LADDER = [
 
 /** Narrower rules: what the files in a folder may not import, and why. */
 const BANS: readonly { from: string; to: RegExp; why: string }[] = [
-  { from: 'functions', to: /^lib\/(cli|dashboard|local)\//, why: 'it would enter the function bundles' },
+  {
+    from: 'functions',
+    to: /^lib\/(cli|dashboard|deploy|local)\//,
+    why: 'it would enter the function bundles',
+  },
   {
     from: 'lib/core',
     to: /^node:(?!crypto$|util$|buffer$)|^@(aws-sdk|smithy|kubernetes|middy)\//,

@@ -1,5 +1,5 @@
-// osls loads only CommonJS, so this hands it the TypeScript in stack/.
-const { stackOf } = require('tsx/cjs/api').require('./stack/stack.ts', __filename);
+// osls loads only CommonJS, so this hands it the TypeScript in lib/deploy/stack/.
+const { stackOf } = require('tsx/cjs/api').require('../lib/deploy/stack/stack.ts', __filename);
 
 /** @type {(osls: {resolveVariable(name: string): Promise<string>}) => Promise<object>} */
 module.exports = async ({ resolveVariable }) => {

@@ -5,10 +5,10 @@ import { systemClock } from '../../lib/cluster/clock.ts';
 import type { EksAddress } from '../../lib/cluster/eks/address.ts';
 import { eksCluster } from '../../lib/cluster/eks/eks.ts';
 import { describeCluster } from '../../lib/cluster/eks/session.ts';
+import type { Options } from '../../lib/deploy/stack/options.ts';
 import { install } from '../../lib/operations/install.ts';
 import { RBAC_GROUP } from '../../lib/operations/rbac.ts';
 import { rulesFor } from '../../lib/operations/rules.ts';
-import type { Options } from '../stack/options.ts';
 
 const eksOf = ({ region }: EksAddress): EKSClient => new EKSClient({ ...CLIENT_LIMITS, region });
 

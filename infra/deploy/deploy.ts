@@ -2,9 +2,9 @@ import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-clo
 import { CLIENT_LIMITS, callAws } from '../../lib/cluster/aws-call.ts';
 import type { EksAddress } from '../../lib/cluster/eks/address.ts';
 import { messageOf } from '../../lib/cluster/failures.ts';
+import { isLocal, optionsOf } from '../../lib/deploy/stack/options.ts';
 import type { Env } from '../../lib/lambda/env.ts';
 import { RBAC_GROUP } from '../../lib/operations/rbac.ts';
-import { isLocal, optionsOf } from '../stack/options.ts';
 import { admit, checkCluster, installInto } from './clusters.ts';
 
 export interface Deployment {

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { optionsOf } from '../../infra/stack/options.ts';
-import { stackOf } from '../../infra/stack/stack.ts';
+import { optionsOf } from '../../lib/deploy/stack/options.ts';
+import { stackOf } from '../../lib/deploy/stack/stack.ts';
 import { settingsOf } from '../../lib/lambda/settings.ts';
 import { ALARM_TYPE } from '../../lib/lambda/wakes/alarm.ts';
 import { listen } from '../support/loopback-eks.ts';

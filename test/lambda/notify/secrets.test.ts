@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import { expect, test } from 'vitest';
-import { stackOf } from '../../../infra/stack/stack.ts';
+import { stackOf } from '../../../lib/deploy/stack/stack.ts';
 import { settingsOf } from '../../../lib/lambda/settings.ts';
 import { announced, receiver, SECRET, slackAt, TOKEN, webhookAt } from './receiver.ts';
 

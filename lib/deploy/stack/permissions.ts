@@ -1,5 +1,5 @@
-import { OWN_IDENTITY } from '../../lib/metrics/policy.ts';
-import { RBAC_GROUP } from '../../lib/operations/rbac.ts';
+import { OWN_IDENTITY } from '../../metrics/policy.ts';
+import { RBAC_GROUP } from '../../operations/rbac.ts';
 import { isLocal, type Options } from './options.ts';
 import { arnOf, idOf, joined, localArn, type Resources, ROLE, type Statement } from './template.ts';
 

@@ -1,5 +1,5 @@
-import { METRIC_NAMESPACE } from '../../lib/lambda/aws/meter.ts';
-import type { Measure } from '../../lib/lambda/deps.ts';
+import { METRIC_NAMESPACE } from '../../lambda/aws/meter.ts';
+import type { Measure } from '../../lambda/deps.ts';
 import type { Options } from './options.ts';
 import { attribute, idOf, type Resource, type Resources, ref, STACK_NAME } from './template.ts';
 

@@ -1,4 +1,4 @@
-import { type Env, settingOf } from '../../lib/lambda/env.ts';
+import { type Env, settingOf } from '../../lambda/env.ts';
 import { alarmsOf, alarmTopicOf } from './alarms.ts';
 import { FUNCTION_GROUP, networkResources } from './network.ts';
 import { type Options, optionsOf } from './options.ts';

@@ -1,8 +1,8 @@
-import type { EksAddress } from '../../lib/cluster/eks/address.ts';
-import { type Env, flagOf, listOf, matching, wholeNumberOf } from '../../lib/lambda/env.ts';
-import { type Settings, settingsOf } from '../../lib/lambda/settings.ts';
-import { metricAccess } from '../../lib/metrics/access.ts';
-import type { AwsGrant } from '../../lib/metrics/policy.ts';
+import type { EksAddress } from '../../cluster/eks/address.ts';
+import { type Env, flagOf, listOf, matching, wholeNumberOf } from '../../lambda/env.ts';
+import { type Settings, settingsOf } from '../../lambda/settings.ts';
+import { metricAccess } from '../../metrics/access.ts';
+import type { AwsGrant } from '../../metrics/policy.ts';
 
 export interface Network {
   vpcId: string;

@@ -1,5 +1,5 @@
-import { type HttpFunction, PREFIX, ROUTES } from '../../lib/lambda/http/routes.ts';
-import { NOTICE_TYPE } from '../../lib/lambda/notice.ts';
+import { type HttpFunction, PREFIX, ROUTES } from '../../lambda/http/routes.ts';
+import { NOTICE_TYPE } from '../../lambda/notice.ts';
 import { arnOf, joined, MANIFEST_FUNCTION, type Resources, ref } from './template.ts';
 
 const DAY_SECONDS = 86_400;
