@@ -1,5 +1,4 @@
-/** Each file holds a moment's time, then a cluster's objects as a release left them. Never regenerate one. */
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { paint } from '../support/builders.ts';
@@ -7,6 +6,7 @@ import { prometheus } from '../support/measurements.ts';
 import { World } from '../support/world.ts';
 import { neverAbove, outcomesOf, refusalOf, revisionIn } from '../way-back/moves.ts';
 import { refuse } from '../way-back/refusals.ts';
+import { loaded } from './load.ts';
 
 /** The promotes that each still needs, and the sizes and traffic that it ends with. */
 const ENDINGS = {
@@ -30,17 +30,8 @@ const ENDINGS = {
 
 const stateIn = (world) => JSON.parse(world.rollout.metadata.annotations['sluice/state']);
 
-async function restored(name: string, change = (_objects) => {}) {
-  const lines = readFileSync(join(import.meta.dirname, 'v1', `${name}.jsonl`), 'utf8')
-    .trim()
-    .split('\n');
-  const [{ at }, ...objects] = lines.map((line) => JSON.parse(line));
-  const world = new World({ drive: 'sweep', runner: { metrics: prometheus().metrics } });
-  await world.clock.advance(Date.parse(at) - world.clock.now());
-  change(objects);
-  world.load(objects);
-  return world;
-}
+const restored = (name: string, change?) =>
+  loaded(new World({ drive: 'sweep', runner: { metrics: prometheus().metrics } }), `v1/${name}`, change);
 
 test('stable is still known to be good if the first step after the upgrade cannot read ReplicaSets', async () => {
   const world = await restored('canary-paused');
