@@ -3,7 +3,10 @@ import { type Finding, ManifestRefusal, pathOfField } from '../core/manifest/fin
 import type { Manifest } from '../core/manifest/manifest.ts';
 import { type ManifestFile, readManifests } from '../core/manifest/read.ts';
 import { soleNamespaceOf, withoutOtherKinds } from '../core/manifest/together.ts';
+import { waveFindings } from '../core/manifest/waves.ts';
+import { destinationOf } from './destination.ts';
 import { type File, readFiles } from './files.ts';
+import type { Connection } from './options.ts';
 import type { Shell } from './shell.ts';
 
 /** The valid objects of one or more files. They travel as one request, so that all are applied or none. */
@@ -41,10 +44,11 @@ function read({ name: file, bytes }: File, namespace: string | undefined): Manif
 }
 
 export async function loadManifests(
-  shell: Pick<Shell, 'stdin'>,
+  shell: Pick<Shell, 'stdin' | 'env'>,
   paths: readonly string[],
-  { namespace, skipOtherKinds }: { namespace?: string; skipOtherKinds?: boolean },
+  options: Connection & { skipOtherKinds?: boolean },
 ): Promise<Manifests> {
+  const { namespace, skipOtherKinds } = options;
   const files = await readFiles(shell, paths);
   const parts = files.map((file) => read(file, namespace));
   const whole: ManifestFile = {
@@ -52,6 +56,7 @@ export async function loadManifests(
     problems: parts.flatMap(({ problems }) => problems),
     warnings: parts.flatMap(({ warnings }) => warnings),
   };
+  whole.problems.push(...waveFindings(whole.manifests, destinationOf(options, shell.env)));
   if (whole.problems.length > 0) throw invalid(whole.problems);
   const { manifests: items, warnings } = skipOtherKinds ? withoutOtherKinds(whole) : whole;
   const objects = items.map(({ object }) => object);

@@ -71,6 +71,7 @@ export async function onObjectCreated(deps: Deps, event: unknown, endAt: number)
     const source = { name: file.url, sequence: object.sequencer, at: file.modifiedAt };
     const { applied, subjects, warnings } = await applyManifests(context, namespace, file.bytes, {
       source,
+      clusters: visit.deps.clusters.names,
       edit: {
         verb: 'apply',
         key: stampOf(source),

@@ -1,5 +1,6 @@
-import { lint as lintBytes } from '../../core/manifest/lint.ts';
+import { type Lint, lintAll } from '../../core/manifest/lint.ts';
 import { countText } from '../../core/view/explanation.ts';
+import { destinationOf } from '../destination.ts';
 import { EXIT } from '../exit.ts';
 import { warningOf } from '../failure.ts';
 import { readFiles } from '../files.ts';
@@ -8,8 +9,17 @@ import type { Shell } from '../shell.ts';
 import { type Output, show } from '../terminal/data.ts';
 import { hanging, toned } from '../terminal/text.ts';
 
-export async function lint(shell: Shell, paths: string[], options: Output): Promise<number> {
-  const files = (await readFiles(shell, paths)).map(({ name, bytes }) => ({ name, ...lintBytes(bytes) }));
+export async function lint(
+  shell: Shell,
+  paths: string[],
+  options: Output & { cluster?: string },
+): Promise<number> {
+  const read = await readFiles(shell, paths);
+  const lints = lintAll(
+    read.map(({ bytes }) => bytes),
+    destinationOf(options, shell.env),
+  );
+  const files = read.map(({ name }, index) => ({ name, ...(lints[index] as Lint) }));
   const lines = files.flatMap(({ name, problems, warnings, checked, onlyIn }) => {
     const tally =
       checked > 0 ? `${countText(checked, 'object')} checked` : 'but it has no object of the Rollout API';

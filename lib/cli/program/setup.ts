@@ -28,6 +28,10 @@ export function addSetup(program: Command, lazy: Lazy): void {
     .summary('check manifests without a cluster')
     .description('Check manifests without a cluster. It exits 0 if all are valid, and 1 otherwise.')
     .argument('<file...>', 'a file, a folder, or - for standard input')
+    .option(
+      '--cluster <name>',
+      'the cluster that the files are for (else SLUICE_CLUSTER), to check sluice/after',
+    )
     .addOption(outputOption())
     .addHelpText('after', examples('sluice lint rollout.yaml', 'kustomize build . | sluice lint -'))
     .action(lazy(async () => (await import('../commands/lint.ts')).lint));
@@ -46,12 +50,18 @@ export function addSetup(program: Command, lazy: Lazy): void {
   withKubeconfig(program.command('run'))
     .summary('run the four functions on this machine')
     .description(
-      'Run the four functions on this machine, with timers for the queue, and serve the API on loopback.',
+      'Run the four functions on this machine, with timers for the queue, and serve the API on loopback. Given --context more than once, it serves each as a cluster of that name.',
     )
     .option('--port <port>', 'the port to listen on; 0 for any free one', wholeNumber(0, 65_535), 8080)
     .option('--tick <seconds>', 'the time between sweeps', tickSeconds, 60)
     .addOption(instanceOption())
-    .addHelpText('after', examples('sluice run --kubeconfig ~/.kube/config --port 8080'))
+    .addHelpText(
+      'after',
+      examples(
+        'sluice run --kubeconfig ~/.kube/config --port 8080',
+        'sluice run --context staging --context eu',
+      ),
+    )
     .action(lazy(async () => (await import('../commands/run.ts')).run));
 
   withConnection(program.command('doctor'))

@@ -41,6 +41,7 @@ export const changes: Operations = {
       const { applied, subjects, warnings } = await applyManifests(visit.context, namespace, bytes, {
         dryRun,
         skipOtherKinds,
+        clusters: deps.clusters.names,
         edit,
       });
       if (!dryRun) {

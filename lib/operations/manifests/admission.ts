@@ -9,6 +9,7 @@ import { admissionProblems, namespaceProblems, rankOf } from '../../core/manifes
 import type { Manifest } from '../../core/manifest/manifest.ts';
 import { readManifests } from '../../core/manifest/read.ts';
 import { placedIn, withoutOtherKinds } from '../../core/manifest/together.ts';
+import { waveFindings } from '../../core/manifest/waves.ts';
 import { discoveryOn, type Resource } from './discovery.ts';
 
 export interface Rights {
@@ -18,6 +19,8 @@ export interface Rights {
   anyNamespace?: boolean;
   /** Leave out, with a warning, each kind that no release uses. */
   skipOtherKinds?: boolean;
+  /** All that a `sluice/after` may name, if that is known. */
+  clusters?: readonly string[];
 }
 
 /** As `kubectl create` does, so each apply makes another. */
@@ -44,11 +47,11 @@ export async function admitted(
   cluster: Cluster,
   namespace: string,
   bytes: Uint8Array,
-  { ownRights, anyNamespace, skipOtherKinds }: Rights,
+  { ownRights, anyNamespace, skipOtherKinds, clusters }: Rights,
 ): Promise<{ manifests: Manifest[]; warnings: Finding[] }> {
   const file = readManifests(bytes, namespace);
   const { manifests: given, warnings } = skipOtherKinds ? withoutOtherKinds(file) : file;
-  const problems = [...file.problems];
+  const problems = [...file.problems, ...waveFindings(given, { cluster: cluster.name, clusters, namespace })];
   const resourceOf = discoveryOn(cluster);
   const manifests: Manifest[] = [];
   for (const manifest of given) {
