@@ -12,6 +12,8 @@ import { coldStart } from './rows/cold-start.ts';
 import { cost } from './rows/cost.ts';
 import { deadline } from './rows/deadline.ts';
 import { fleet } from './rows/fleet.ts';
+import { fleetView } from './rows/fleet-view.ts';
+import { followers } from './rows/followers.ts';
 import { latency } from './rows/latency.ts';
 import { memory } from './rows/memory.ts';
 import { sweep } from './rows/sweep.ts';
@@ -19,7 +21,11 @@ import { writes } from './rows/writes.ts';
 
 type Row = (lab: Lab, resting: RestingRollouts) => Promise<Line[]>;
 
-const MEASURES: Record<RowName, Row> = {
+/** These need more clusters than the one control plane, and bring embedded ones. */
+const EMBEDDED = { 'fleet-view': fleetView, followers };
+const isEmbedded = (name: RowName): name is keyof typeof EMBEDDED => name in EMBEDDED;
+
+const MEASURES: Record<Exclude<RowName, keyof typeof EMBEDDED>, Row> = {
   latency,
   fleet,
   writes,
@@ -34,17 +40,23 @@ const MEASURES: Record<RowName, Row> = {
 async function run(options: Options): Promise<number> {
   if (!options.argoController)
     console.error("ARGO_CONTROLLER names no controller, so Argo's columns stay empty");
-  const lab = await startLab(options);
-  const resting = new RestingRollouts(lab);
+  let [lab, resting]: [Lab?, RestingRollouts?] = [];
+  async function measure(name: RowName): Promise<Line[]> {
+    if (isEmbedded(name)) return EMBEDDED[name](options);
+    // Not sooner, or it would take CPU from the rows that do without it.
+    lab ??= await startLab(options);
+    resting ??= new RestingRollouts(lab);
+    // Each row reads the whole log.
+    truncateSync(auditLogIn(lab.plane.dir));
+    return MEASURES[name](lab, resting);
+  }
   const lines: Line[] = [];
   let broken = false;
   try {
     for (const name of options.rows) {
-      // Each row reads the whole log.
-      truncateSync(auditLogIn(lab.plane.dir));
       const startedAt = now();
       try {
-        const measured = await MEASURES[name](lab, resting);
+        const measured = await measure(name);
         lines.push(...measured);
         console.error(`${name}: measured in ${seconds(now() - startedAt)}\n${tableOf(measured)}\n`);
       } catch (error) {
@@ -54,7 +66,7 @@ async function run(options: Options): Promise<number> {
       }
     }
   } finally {
-    await lab.plane.stop();
+    await lab?.plane.stop();
   }
   console.log(`${tableOf(lines)}\n`);
   console.log(`A time in ms is the median of ${options.samples} samples (first to third quartile; p99).`);
@@ -67,7 +79,7 @@ async function main(): Promise<number> {
   const options = optionsOf(process.argv.slice(2));
   if (isIsolated()) return run(options);
   // While there is still a network to fetch them from.
-  return (await findTools(TOOLS.controlPlane)) ? runIsolated() : 1;
+  return options.rows.every(isEmbedded) || (await findTools(TOOLS.controlPlane)) ? runIsolated() : 1;
 }
 
 process.exitCode = await main();

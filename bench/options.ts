@@ -2,6 +2,8 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 
 /** In the order they run. The last two leave their Rollouts behind. */
 export const ROWS = [
+  'fleet-view',
+  'followers',
   'latency',
   'fleet',
   'writes',
@@ -24,6 +26,8 @@ export interface Options {
   releases: number;
   rollouts: number;
   costRollouts: number;
+  clusters: number;
+  viewRollouts: number;
   podSeconds: number;
   argoSeconds: number;
   argoController?: string;
@@ -44,8 +48,10 @@ export function optionsOf(argv: readonly string[]): Options {
     .addOption(
       new Option('--contenders <names...>', 'whom to measure').choices(CONTENDERS).default(CONTENDERS),
     )
-    .option('--samples <n>', 'latency, deadline and cold-start: samples of each figure', count, 20)
+    .option('--samples <n>', 'latency, deadline, followers and cold-start: samples of each figure', count, 20)
     .option('--canaries <n>', 'fleet: canaries released at once', count, 200)
+    .option('--clusters <n>', 'fleet-view: clusters', count, 20)
+    .option('--view-rollouts <n>', 'fleet-view: Rollouts in each', count, 100)
     .option('--releases <n>', 'memory: releases through one process', count, 1000)
     .option('--rollouts <n>', 'sweep: Rollouts at rest; a tenth of them are measured too', count, 10_000)
     .option('--argo-seconds <n>', "sweep: how long Argo's memory is observed", count, 30)
