@@ -40,7 +40,8 @@ const MEASURES: Record<Exclude<RowName, keyof typeof EMBEDDED>, Row> = {
 async function run(options: Options): Promise<number> {
   if (!options.argoController)
     console.error("ARGO_CONTROLLER names no controller, so Argo's columns stay empty");
-  let [lab, resting]: [Lab?, RestingRollouts?] = [];
+  let lab: Lab | undefined;
+  let resting: RestingRollouts | undefined;
   async function measure(name: RowName): Promise<Line[]> {
     if (isEmbedded(name)) return EMBEDDED[name](options);
     // Not sooner, or it would take CPU from the rows that do without it.

@@ -62,7 +62,7 @@ async function clusterOf(count: number, namespaceOf: (index: number) => string) 
   /** Each as `get` shows it, less what no list has. */
   const gotten = (views) =>
     Promise.all(views.map(async (view) => ({ ...(await viewOf(context, view)), record: undefined })));
-  return { prod, listed, gotten };
+  return { clock, prod, staging, listed, gotten };
 }
 
 test.each([
@@ -86,6 +86,20 @@ test('a caller who may get a kind but not list it sees the same', async () => {
   prod.intercept = ({ path }) =>
     /\/(services|virtualservices)\?/.test(path) ? { status: 403, headers: {}, body: '{}' } : undefined;
   expect((await listed('shop')).views).toEqual(views);
+});
+
+test('an upstream cluster that hangs is waited for once, however many follow it', async () => {
+  const { clock, staging, listed } = await clusterOf(10, (index) => `shop${index}`);
+  let asked = 0;
+  staging.send = ({ signal }) =>
+    new Promise((_, reject) => {
+      asked++;
+      signal.addEventListener('abort', () => reject(signal.reason));
+    });
+  const start = clock.now();
+  const { views } = await listed();
+  expect([asked, clock.now() - start]).toEqual([1, 3000]);
+  expect(views.filter(({ message }) => message?.includes('cannot be read'))).toHaveLength(3);
 });
 
 test('a selector selects the same once it has been text', () => {

@@ -6,7 +6,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { apiClient } from '../../lib/cli/client/api.ts';
 import { ApiError } from '../../lib/cluster/cluster.ts';
 import { apiOf, kubeconfigOf, run } from '../cli/rig.ts';
-import { istioHosts, steps } from '../support/builders.ts';
+import { istioHosts, paint, steps } from '../support/builders.ts';
 import { World } from '../support/world.ts';
 import { CANARY, fleetOf, UNATTENDED } from './fleet.ts';
 
@@ -24,6 +24,7 @@ interface Happenings {
   meanwhile?(seconds: number): unknown;
   down?(cluster: string, seconds: number): boolean;
   reads?: number;
+  stdin?: object[];
 }
 
 /** Runs commands through the fleet's API. Its time passes only while they sleep. */
@@ -127,6 +128,48 @@ describe('one view', () => {
       'staging  shop/web:red',
       'staging  shop/web:yellow',
     ]);
+  });
+});
+
+describe('plan', () => {
+  const changeOf = (after: string, colour = 'yellow') =>
+    structuredClone(TIMED).map((object) => {
+      if (object.kind !== 'Rollout') return object;
+      paint(object, colour);
+      return {
+        ...object,
+        metadata: { ...object.metadata, annotations: { 'sluice/after': after, 'sluice/bake': '1m' } },
+      };
+    });
+  const wavesIn = ({ out }) => /^WAVE.*?\n\n/ms.exec(out)?.[0];
+
+  test('shows the waves before and after its own', async () => {
+    const fleet = await threeWaves();
+    const cli = await cliOf(fleet);
+    const stdin = changeOf('staging/shop/web for 1h');
+    expect(
+      wavesIn(await cli('plan -f - --cluster eu --cluster staging --cluster us', { stdin })),
+    ).toMatchInlineSnapshot(`
+      "WAVE  ROLLOUT           STARTS  DONE  WAITS FOR
+      1     staging/shop/web  0s      5m    -
+      2     eu/shop/web       1h2m    1h5m  staging/shop/web for 1h
+      3     us/shop/web       1h9m    1h9m  eu/shop/web for 5m
+
+      "
+    `);
+    expect(wavesIn(await cli('plan -f - --cluster eu', { stdin }))).toMatchInlineSnapshot(`
+      "WAVE  ROLLOUT      STARTS  DONE  WAITS FOR
+      2     eu/shop/web  1h      1h3m  staging/shop/web for 1h; an upstream that is not in view (staging/shop/web)
+
+      "
+    `);
+    expect((await cli('plan -f - --cluster eu -o markdown', { stdin })).out).toContain(
+      '| 2 | eu/shop/web | 1h | 1h3m |',
+    );
+    // No new version, so no wave.
+    expect(await cli('plan -f - --cluster eu', { stdin: changeOf('staging/shop/web', 'red') })).toMatchObject(
+      { code: 0, out: expect.not.stringContaining('WAVE') },
+    );
   });
 });
 

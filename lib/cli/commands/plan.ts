@@ -6,13 +6,16 @@ import { placedIn } from '../../core/manifest/together.ts';
 import { isConfig } from '../../core/model/config.ts';
 import { durationText } from '../../core/view/time.ts';
 import { localSettings } from '../../local/runner.ts';
+import { destinationOf } from '../destination.ts';
 import { EXIT } from '../exit.ts';
 import { warningOf } from '../failure.ts';
 import { findingText, invalid, loadManifests, type Manifests, namespaceOf, refusedIn } from '../manifests.ts';
-import type { Connection } from '../options.ts';
+import { type Connection, isFleet } from '../options.ts';
 import { uncomparedIn } from '../plan/config.ts';
+import { fleetAround, homeOf } from '../plan/fleet.ts';
 import { type Forecast, forecastsOf, releasedOf, type Start } from '../plan/forecast.ts';
 import { reportLines, reportMarkdown } from '../plan/report.ts';
+import { waveEntriesOf } from '../plan/waves.ts';
 import type { Shell } from '../shell.ts';
 import { show } from '../terminal/data.ts';
 
@@ -23,13 +26,14 @@ interface PlanOptions extends Connection {
   output?: 'json' | 'yaml' | 'markdown';
 }
 
-export async function plan(shell: Shell, options: PlanOptions): Promise<number> {
+export async function plan(shell: Shell, flags: PlanOptions): Promise<number> {
+  const options = homeOf(flags);
   const { terminal, clock, env } = shell;
   const { output, podStart: podStartMs } = options;
   if (options.from?.includes('-') && options.filename.includes('-'))
     throw new Error('only one file can be standard input');
   const change = await loadManifests(shell, options.filename, options);
-  const { namespace, startIn, cautions } = await sourceOf(shell, change, options);
+  const { cluster, namespace, startIn, cautions } = await sourceOf(shell, change, options);
   const strays = change.items.flatMap(({ object, locate }) =>
     options.namespace && rankOf(object) >= 0 ? namespaceProblems(object, namespace).map(locate) : [],
   );
@@ -58,7 +62,14 @@ export async function plan(shell: Shell, options: PlanOptions): Promise<number> 
       : []),
     'Nothing was applied.',
   ];
-  const report = { rollouts, assumptions };
+  const arrivals = rollouts.flatMap(({ arrival }) => arrival ?? []);
+  const others = isFleet(options) ? await fleetAround(shell, options, arrivals) : [];
+  const waves = waveEntriesOf(cluster ?? '(this cluster)', arrivals, others, clock.now());
+  const report = {
+    rollouts: rollouts.map(({ arrival: _, ...forecast }) => forecast),
+    waves: waves.length > 0 ? waves : undefined,
+    assumptions,
+  };
   if (output === 'markdown') terminal.emit(reportMarkdown(report));
   else show(terminal, { output }, report, reportLines(report));
   return rollouts.some(({ stuck }) => stuck) ? EXIT.degraded : EXIT.ok;
@@ -83,6 +94,8 @@ function byNamespace(objects: readonly KubeObject[], home: string): Map<string, 
 }
 
 interface Source {
+  /** As a `sluice/after` would name it, if that is known. */
+  cluster?: string;
   namespace: string;
   /** What is in a namespace before these objects are applied to it. */
   startIn(namespace: string, objects: readonly KubeObject[]): Promise<Start>;
@@ -95,11 +108,17 @@ async function sourceOf(shell: Shell, change: Manifests, options: PlanOptions): 
     const before = await loadManifests(shell, options.from, options);
     const namespace = namespaceOf(change, options) ?? namespaceOf(before, options) ?? 'default';
     const groups = byNamespace(before.objects, namespace);
-    return { namespace, startIn: async (home) => ({ manifests: groups.get(home) ?? [] }), cautions: [] };
+    return {
+      cluster: destinationOf(options, shell.env).cluster,
+      namespace,
+      startIn: async (home) => ({ manifests: groups.get(home) ?? [] }),
+      cautions: [],
+    };
   }
   const client = await shell.open(options);
   const namespace = namespaceOf(change, options) ?? client.namespace;
   return {
+    cluster: client.address.cluster ?? client.address.context,
     namespace,
     startIn: async (home, objects) => {
       const config = objects.filter(isConfig).map((object) => refOf(placedIn(home, object)));

@@ -12,13 +12,15 @@ import { changesOn, type Output, show } from '../terminal/data.ts';
 import type { Line } from '../terminal/text.ts';
 import { fleetLines } from './table.ts';
 
-export interface FleetOptions extends Connection, Output {
+export interface FleetConnection extends Connection {
   clusterTimeout?: number;
 }
 
+export type FleetOptions = FleetConnection & Output;
+
 export const canvassOf = (
   fleet: Fleet,
-  { clusterTimeout }: FleetOptions,
+  { clusterTimeout }: FleetConnection,
   read: (client: Client, cluster: string) => Promise<RolloutView[]>,
 ): Canvass =>
   new Canvass(fleet.names, async (cluster) => read(await fleet.client(cluster), cluster), clusterTimeout);

@@ -3,9 +3,11 @@ import { KINDS, type KubeObject } from '../../core/kube/kube.ts';
 import { rankOf } from '../../core/manifest/kinds.ts';
 import { placedIn } from '../../core/manifest/together.ts';
 import { isConfig } from '../../core/model/config.ts';
+import { type Wave, wavesOf } from '../../core/model/upstream.ts';
 import type { RolloutView } from '../../core/model/view.ts';
 import { guardsOf } from '../../core/snapshot/guards.ts';
 import { type Explanation, explanationOf } from '../../core/view/explanation.ts';
+import { isPromoted } from '../../core/view/fleet/outlook.ts';
 import { bytesOf } from '../manifests.ts';
 import { assumedConfig, putConfig } from './config.ts';
 import { refuseOversized } from './limits.ts';
@@ -20,6 +22,7 @@ import {
   movesBetween,
   podsOf,
 } from './timeline.ts';
+import type { Arrival } from './waves.ts';
 
 export interface Version {
   revision: number;
@@ -44,6 +47,8 @@ export interface Forecast {
   capacityLoss?: { from: number; to: number };
   /** Those that could hold or end it. A plan does not ask CloudWatch. */
   alarms?: string[];
+  /** For the waves' timeline, if the change brings it a version. It is not part of the report. */
+  arrival?: Arrival;
   /** Why it never becomes Healthy. */
   stuck?: Explanation;
 }
@@ -57,6 +62,8 @@ interface Story {
   /** The pods of a workload that it refers to, before any change. */
   inherited?: number;
   alarms?: string[];
+  /** As the change leaves it. The rehearsal takes the annotation away, to get past it. */
+  after?: Wave[];
   timeline: Entry[];
   /** It has been seen in another phase than Healthy, since it last became Healthy. */
   unsettled: boolean;
@@ -89,6 +96,8 @@ export async function forecastsOf(
       if (object.kind === POLICY.kind)
         rehearsal.embedded.put({ ...object, metadata: { name: object.metadata.name } });
     await applyTo(rehearsal, change);
+    for (const rollout of rehearsal.rollouts())
+      Object.assign(stories.get(rollout.metadata.name) ?? {}, { after: wavesOf(rollout) });
     await rehearsal.play();
     return [...stories.values()].flatMap(forecastOf);
   } finally {
@@ -178,6 +187,11 @@ function capacityLossOf({ first, inherited = 0 }: Story, last: Frame): Forecast[
   return from > servingIn(last) ? { from, to: servingIn(last) } : undefined;
 }
 
+function arrivalOf({ first, after = [] }: Story, { view }: Frame): Arrival | undefined {
+  const served = first && isPromoted(first.view) && first.view.revision === view.revision;
+  return !served && view.passage?.version.length ? { view, after } : undefined;
+}
+
 function forecastOf(story: Story): Forecast[] {
   const { first, last, timeline } = story;
   if (!last) return [];
@@ -197,6 +211,7 @@ function forecastOf(story: Story): Forecast[] {
       peakExtraPods: Math.max(0, peak - replicas),
       capacityLoss: capacityLossOf(story, last),
       alarms: story.alarms,
+      arrival: arrivalOf(story, last),
       stuck: healthy ? undefined : explanationOf(last.view),
     },
   ];

@@ -6,9 +6,11 @@ import { warningOf } from '../failure.ts';
 import { hanging, headingsOf, type Line, plain, type Tone, tableOf, toned } from '../terminal/text.ts';
 import type { Forecast, Version } from './forecast.ts';
 import type { Entry } from './timeline.ts';
+import { WAVE_HEADINGS, WAVE_LEGEND, type WaveEntry, waveCellsOf } from './waves.ts';
 
 export interface Report {
   rollouts: Forecast[];
+  waves?: WaveEntry[];
   assumptions: string[];
 }
 
@@ -71,7 +73,7 @@ function cellsOf({ seconds, traffic, pods, text }: Entry): [string, string, stri
   return [durationText(seconds * 1000), percentText(Math.round(traffic * 10) / 10), String(pods), text];
 }
 
-export function reportLines({ rollouts, assumptions }: Report): Line[] {
+export function reportLines({ rollouts, waves, assumptions }: Report): Line[] {
   const facts = (rows: string[][]): Line[] =>
     tableOf(rows.map(([name = '', value = '']) => [toned('dim', name), value]));
   const sections = rollouts.flatMap((forecast) => {
@@ -93,7 +95,16 @@ export function reportLines({ rollouts, assumptions }: Report): Line[] {
   const legend = rollouts.some(({ timeline }) => timeline.length > 0) ? [LEGEND] : [];
   return [
     ...(rollouts.length > 0 ? sections : [NO_RELEASE, '']),
-    ...[...legend, ...assumptions].map((text) => toned('dim', text)),
+    ...(waves
+      ? [
+          ...tableOf([
+            headingsOf(...WAVE_HEADINGS.map((heading) => heading.toUpperCase())),
+            ...waves.map(waveCellsOf),
+          ]),
+          '',
+        ]
+      : []),
+    ...[...legend, ...(waves ? [WAVE_LEGEND] : []), ...assumptions].map((text) => toned('dim', text)),
   ];
 }
 
@@ -104,7 +115,7 @@ function escaped(text: string): string {
     .replaceAll('@', '@&#8203;');
 }
 
-export function reportMarkdown({ rollouts, assumptions }: Report): string {
+export function reportMarkdown({ rollouts, waves, assumptions }: Report): string {
   const row = (cells: readonly string[]): string => `| ${cells.map(escaped).join(' | ')} |`;
   const sections = rollouts.flatMap((forecast) => {
     const { namespace, name, timeline, stuck } = forecast;
@@ -121,5 +132,13 @@ export function reportMarkdown({ rollouts, assumptions }: Report): string {
       timeline.length > 0 ? table.join('\n') : UNCHANGED,
     ];
   });
+  if (waves) {
+    const table = [
+      row(WAVE_HEADINGS),
+      '| ---: | --- | ---: | ---: | --- |',
+      ...waves.map(waveCellsOf).map(row),
+    ];
+    sections.push('### Waves', table.join('\n'), escaped(WAVE_LEGEND));
+  }
   return `${[...(rollouts.length > 0 ? sections : [NO_RELEASE]), `<sub>${[LEGEND, ...assumptions].map(escaped).join(' ')}</sub>`].filter(Boolean).join('\n\n')}\n`;
 }

@@ -76,7 +76,8 @@ export function outlooksIn(
 
   function provenAt({ upstream, seconds }: Wave, version: readonly string[]): Estimate {
     const view = views.get(upstream);
-    if (!view?.passage) return later(blocked('unknown', upstream, 'a Rollout that is not in view'), seconds);
+    if (!view?.passage)
+      return later(blocked('unknown', upstream, 'an upstream that is not in view'), seconds);
     const { parts, bakeSeconds } = view.passage;
     if (!version.every((part) => parts.includes(part)))
       return later(blocked('unknown', upstream, 'the version to arrive'), Math.max(seconds, bakeSeconds));

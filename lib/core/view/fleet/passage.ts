@@ -13,11 +13,11 @@ export function passageOf({ facts, state, situation }: Plan): RolloutView['passa
   const { rollout, resolved } = facts;
   const parts = resolved.spec ? partsIn(resolved.spec.template) : [];
   const tenure = state?.milestones?.find(isTenure);
-  const walking = state && !isSettled(state) && !state.abort && !state.skip;
-  const pauses = (walking ? (situation?.strategy?.stages.slice(state.stage) ?? []) : []).flatMap(
+  const walking = state && !isSettled(state) && !state.abort ? state : undefined;
+  const pauses = (walking?.skip ? [] : (situation?.strategy?.stages.slice(walking?.stage) ?? [])).flatMap(
     ({ gate }, index) =>
       // A pause that has begun is among the waits.
-      gate.kind === 'pause' && !(index === 0 && state?.pause) ? gate : [],
+      gate.kind === 'pause' && !(index === 0 && walking?.pause) ? gate : [],
   );
   const bakeSeconds = bakeSecondsOf(rollout);
   return {
