@@ -1,8 +1,9 @@
-/** A policy in a file: `lint`, `apply` and `plan`. */
+/** Policies in `lint`, `apply`, `plan` and `doctor`. */
 import { describe, expect, test } from 'vitest';
 import { APPROVAL } from '../../lib/core/api/policy.ts';
 import { lint } from '../../lib/core/manifest/lint.ts';
-import { run, sluice, throughApi, WAYS, yamlOf } from '../cli/rig.ts';
+import { policiesOf } from '../../lib/operations/doctor/policies.ts';
+import { clientOf, run, sluice, throughApi, WAYS, yamlOf } from '../cli/rig.ts';
 import { blueGreen } from '../support/builders.ts';
 import { Guarded, migrate, policy } from './rig.ts';
 
@@ -161,4 +162,24 @@ describe('plan', () => {
       ]
     `);
   });
+});
+
+test("doctor fails for a namespace's invalid policy and warns of its freeze, but not of another's", async () => {
+  const world = new Guarded();
+  const windows = [{ ...HOURS, timeZone: 'Mars/Olympus' }];
+  const match = { namespaces: ['shop'] };
+  await world.apply(policy({ match, windows }), policy({ match, freeze: { reason: 'INC-42' } }, 'incident'));
+  expect(await policiesOf(world.cluster, 'shop')).toMatchObject([
+    { state: 'failed', message: expect.stringContaining('spec.windows[0].timeZone') },
+    { state: 'warning', remedy: expect.stringContaining('sluice thaw incident') },
+  ]);
+  expect(await policiesOf(world.cluster, 'blog')).toMatchObject({ state: 'ok' });
+});
+
+test("a plan's snapshot holds no policy of another team's", async () => {
+  const world = await Guarded.serving(blueGreen());
+  await world.apply(policy({}), policy({ match: { namespaces: ['blog'] } }, 'blog'));
+  const objects = await (await clientOf(world)).snapshot('shop', Buffer.from(yamlOf(blueGreen())), []);
+  const policies = objects.filter(({ kind }) => kind === 'ReleasePolicy');
+  expect(policies.map(({ metadata }) => metadata.name)).toEqual(['production']);
 });
