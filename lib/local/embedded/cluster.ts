@@ -148,6 +148,7 @@ export class EmbeddedCluster implements Transport {
     const copies = copyOf(objects);
     for (const { metadata } of copies) {
       this.#store.version = Math.max(this.#store.version, Number(metadata.resourceVersion) || 0);
+      if (metadata.uid) this.#registry.loadedUids.add(metadata.uid);
     }
     this.#work.run(() => {
       for (const object of copies) {

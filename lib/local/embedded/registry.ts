@@ -45,6 +45,8 @@ export class Registry {
   readonly time: Time;
   webhook: Webhook | undefined;
   podWebhook: PodWebhook | undefined;
+  /** A snapshot may come from another embedded cluster. Its uids stay taken after their objects are deleted. */
+  readonly loadedUids = new Set<string>();
   #uids = 0;
   #names = 0;
 
@@ -64,8 +66,7 @@ export class Registry {
 
   newUid(): string {
     const uid = `00000000-0000-4000-8000-${String(++this.#uids).padStart(12, '0')}`;
-    // A loaded snapshot may come from another embedded cluster.
-    return this.store.withUid(uid) ? this.newUid() : uid;
+    return this.loadedUids.has(uid) ? this.newUid() : uid;
   }
 
   /** The suffixes look random, so that nothing comes to rely on names sorting by age. */
