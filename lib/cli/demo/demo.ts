@@ -2,6 +2,7 @@ import type { Clock } from '../../cluster/clock.ts';
 import { KINDS, refOf } from '../../core/kube/kube.ts';
 import type { Address } from '../../core/view/address.ts';
 import { dashboardOn } from '../../dashboard/dashboard.ts';
+import { contextOf } from '../../lambda/context.ts';
 import { type Server, serve } from '../../local/server.ts';
 import { directClient } from '../client/direct.ts';
 import { EXIT } from '../exit.ts';
@@ -9,9 +10,12 @@ import { warningOf } from '../failure.ts';
 import { interrupted } from '../interrupt.ts';
 import type { Shell } from '../shell.ts';
 import type { Line } from '../terminal/text.ts';
+import { FleetPlay } from './fleet-play.ts';
+import { FLEET_SCENARIOS } from './fleet-scenarios.ts';
 import { Play } from './play.ts';
 import { NAMESPACE, Sandbox } from './sandbox.ts';
-import { SCENARIOS, STANDBY } from './scenarios.ts';
+import { AFTERMATH_SECONDS, type Finding, SCENARIOS, STANDBY } from './scenarios.ts';
+import type { Counts } from './table.ts';
 import { findingOf, introOf, invitationOf, titleOf, totalOf } from './words.ts';
 
 interface DemoOptions {
@@ -23,8 +27,7 @@ interface DemoOptions {
 
 const MINUTE_MS = 60_000;
 /** The scenarios play in the recent past, so that the cluster's clock can then catch up with the real one. */
-const HEAD_START_MS = 30 * MINUTE_MS;
-const AFTERMATH_SECONDS = 20;
+const HEAD_START_MS = 45 * MINUTE_MS;
 /** On a screen, time to take in a row, and a paragraph. */
 const ROW_MS = 150;
 const PARAGRAPH_MS = 1200;
@@ -53,7 +56,8 @@ export async function demo(shell: Shell, options: DemoOptions): Promise<number> 
   }
 }
 
-async function listen({ runner, context }: Sandbox, port: number): Promise<Server> {
+async function listen({ runner, home }: Sandbox, port: number): Promise<Server> {
+  const context = contextOf(runner.deps, home.cluster);
   const address: Address = { cluster: context.cluster.name };
   const client = directClient(context, NAMESPACE, { target: 'the demo cluster', address });
   const server = await serve(runner, { port, extra: dashboardOn(client) });
@@ -70,27 +74,35 @@ async function playAll({ terminal, clock }: Shell, sandbox: Sandbox): Promise<bo
   }
   const total = { served: 0, failed: 0 };
   let good = true;
+  async function conclude(finding: Finding, { served, failed }: Counts): Promise<void> {
+    await show([findingOf(finding)], PARAGRAPH_MS);
+    total.served += served;
+    total.failed += failed;
+    good &&= finding.holds;
+  }
   await show(introOf(sandbox.lagSeconds), 2 * PARAGRAPH_MS);
   for (const scenario of SCENARIOS) {
     await show(titleOf(scenario));
     const play = await Play.of(sandbox, scenario);
     await play.showOn(show);
     const finding = await scenario.run(play);
-    // Requests are likeliest to fail just after the last pods have gone.
     await play.wait(AFTERMATH_SECONDS);
     await play.recap();
-    await show([findingOf(finding)], PARAGRAPH_MS);
-    total.served += play.counts.served;
-    total.failed += play.counts.failed;
-    good &&= finding.holds;
+    await conclude(finding, play.counts);
+  }
+  const fleet = await FleetPlay.of(sandbox);
+  for (const scenario of FLEET_SCENARIOS) {
+    await show(titleOf(scenario));
+    await fleet.showOn(show);
+    await conclude(await scenario.run(fleet), fleet.counts);
   }
   await show(totalOf(total, sandbox.lagSeconds));
   return good && total.failed === 0;
 }
 
-/** The first scenario made anew, and left at its pause at about the present time. */
+/** The first scenario made anew, and left at its pause at about the present time, as a version sets out across the fleet. */
 async function pausedAgain(sandbox: Sandbox, clock: Clock): Promise<Play> {
-  const { embedded } = sandbox;
+  const { embedded } = sandbox.home;
   for (const object of [KINDS.rollout, KINDS.service].flatMap((kind) => embedded.list(kind, NAMESPACE))) {
     if (object.metadata.name.startsWith(STANDBY.name)) embedded.remove(refOf(object));
   }
@@ -99,6 +111,7 @@ async function pausedAgain(sandbox: Sandbox, clock: Clock): Promise<Play> {
   const play = await Play.of(sandbox, STANDBY);
   await play.apply('yellow');
   await play.untilPhase('Paused');
+  await new FleetPlay(sandbox).apply('green');
   await play.wait(Math.floor(behindMs() / 1000));
   return play;
 }

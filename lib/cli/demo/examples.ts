@@ -6,6 +6,7 @@ import standby from '../../../examples/standby.yaml';
 import strategyBlueGreen from '../../../examples/strategy-blue-green.yaml';
 import strategyCanary from '../../../examples/strategy-canary.yaml';
 import thirdVersion from '../../../examples/third-version.yaml';
+import waves from '../../../examples/waves.yaml';
 
 const EXAMPLES = {
   bake,
@@ -16,6 +17,7 @@ const EXAMPLES = {
   'strategy-blue-green': strategyBlueGreen,
   'strategy-canary': strategyCanary,
   'third-version': thirdVersion,
+  waves,
 };
 
 export type Example = keyof typeof EXAMPLES;

@@ -1,17 +1,16 @@
 import type { Alarm } from '../../core/model/guard.ts';
 import type { RolloutView } from '../../core/model/view.ts';
-import { emptyTally } from '../../local/traffic/proxy.ts';
-import { viewOf } from '../../operations/view.ts';
+import { emptyTally, type Tally } from '../../local/traffic/proxy.ts';
 import type { RevisionView } from '../show/marks.ts';
 import { type Line, toned } from '../terminal/text.ts';
 import { colourOf, type Example, manifestsOf } from './examples.ts';
-import { ALARM, NAMESPACE, type Sandbox } from './sandbox.ts';
+import type { Sandbox } from './sandbox.ts';
 import { actionOf, type Counts, type Layout, noteOf, Table } from './table.ts';
 
 export const REQUESTS_PER_SECOND = 50;
 
 /** Far longer than any wait in the examples. */
-const PATIENCE_SECONDS = 900;
+export const PATIENCE_SECONDS = 900;
 
 export interface App extends Layout {
   name: string;
@@ -20,7 +19,23 @@ export interface App extends Layout {
   entryPoint: string;
 }
 
-type Show = (lines: readonly Line[]) => Promise<void>;
+export type Show = (lines: readonly Line[]) => Promise<void>;
+
+export function countsOf(tallies: readonly Tally[]): Counts {
+  const sumOf = (counts: number[]): number => counts.reduce((sum, count) => sum + count, 0);
+  return {
+    served: sumOf(tallies.flatMap(({ served }) => Object.values(served))),
+    failed: sumOf(tallies.map(({ failed, unrouted }) => failed + unrouted)),
+  };
+}
+
+export function stuck(views: readonly RolloutView[]): Error {
+  const words = views.flatMap(({ phase, waitingFor }) => [
+    phase,
+    ...waitingFor.map(({ message }) => message),
+  ]);
+  return new Error(`${views[0]?.name} is stuck, which is a bug in Sluice: ${words.join('; ')}`);
+}
 
 /** One app under traffic, second by second, with a row shown for each change. */
 export class Play {
@@ -60,34 +75,31 @@ export class Play {
     await this.#act(verb, `rollouts/${this.#app.name}/${verb}`);
   }
 
-  async alarm(state: Alarm['state'], reason: string): Promise<void> {
-    await this.#audience?.show([noteOf(toned('dim', `CloudWatch: ${ALARM} is ${state}: ${reason}`))]);
-    await this.#sandbox.setAlarm({ state, reason });
+  async alarm(name: string, state: Alarm['state'], reason: string): Promise<void> {
+    await this.#audience?.show([noteOf(toned('dim', `CloudWatch: ${name} is ${state}: ${reason}`))]);
+    await this.#sandbox.setAlarm(this.#sandbox.home, name, { state, reason });
     await this.#look();
   }
 
   async #act(action: string, route: string, body?: string): Promise<void> {
     await this.#audience?.show([actionOf(action)]);
-    await this.#sandbox.post(route, body);
+    await this.#sandbox.post(this.#sandbox.home, route, body);
     await this.#sandbox.clock.advance(0);
     await this.#look();
   }
 
   async wait(seconds: number): Promise<void> {
-    const { clock, proxy } = this.#sandbox;
+    const { clock, home } = this.#sandbox;
     for (let second = 0; second < seconds; second++) {
-      proxy.send(this.#app.entryPoint, REQUESTS_PER_SECOND, clock.now(), this.#tally);
+      home.proxy.send(this.#app.entryPoint, REQUESTS_PER_SECOND, clock.now(), this.#tally);
       await clock.advance(1000);
-      if (this.#sandbox.writes !== this.#writesSeen) await this.#look();
+      if (home.writes !== this.#writesSeen) await this.#look();
     }
   }
 
   async until(condition: () => boolean): Promise<void> {
     for (let second = 0; !condition(); second++) {
-      if (second === PATIENCE_SECONDS) {
-        const waits = this.view.waitingFor.map(({ message }) => message).join('; ');
-        throw new Error(`${this.#app.name} is stuck, which is a bug in Sluice: ${this.view.phase}; ${waits}`);
-      }
+      if (second === PATIENCE_SECONDS) throw stuck([this.view]);
       await this.wait(1);
     }
   }
@@ -119,7 +131,8 @@ export class Play {
 
   /** How many pods of a colour there have ever been. */
   made(colour: string): number {
-    return this.#sandbox.podsMade(this.revision(colour).hash);
+    const { hash } = this.revision(colour);
+    return this.#sandbox.home.pods.filter((pod) => pod.hash === hash).length;
   }
 
   get seconds(): number {
@@ -127,11 +140,7 @@ export class Play {
   }
 
   get counts(): Counts {
-    const { served, failed, unrouted } = this.#tally;
-    return {
-      served: Object.values(served).reduce((sum, count) => sum + count, 0),
-      failed: failed + unrouted,
-    };
+    return countsOf([this.#tally]);
   }
 
   /** Requests that reached a pod of this colour. */
@@ -140,8 +149,8 @@ export class Play {
   }
 
   async #look(): Promise<void> {
-    this.#writesSeen = this.#sandbox.writes;
-    this.view = await viewOf(this.#sandbox.context, { namespace: NAMESPACE, name: this.#app.name });
+    this.#writesSeen = this.#sandbox.home.writes;
+    this.view = await this.#sandbox.view(this.#sandbox.home, this.#app.name);
     const lines = this.#audience?.table.next(this.view, this.counts) ?? [];
     if (lines.length > 0) await this.#audience?.show(lines);
   }

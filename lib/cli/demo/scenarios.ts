@@ -1,3 +1,4 @@
+import type { Example } from './examples.ts';
 import type { App, Play } from './play.ts';
 import { numberText } from './table.ts';
 
@@ -7,11 +8,17 @@ export interface Finding {
   holds: boolean;
 }
 
-export interface Scenario extends App {
+export interface Titled {
   title: string;
+  example: Example;
+}
+
+export interface Scenario extends App, Titled {
   run(play: Play): Promise<Finding>;
 }
 
+/** Requests are likeliest to fail just after the last pods have gone. */
+export const AFTERMATH_SECONDS = 20;
 /** How long a person takes to make up their mind. */
 const THINK_SECONDS = 15;
 
@@ -154,7 +161,7 @@ const BAD_BAKE: Scenario = {
     await play.until(() => play.revision('yellow').traffic === 100);
     await play.wait(130);
     const gone = play.revision('red').size === 0;
-    await play.alarm('ALARM', '12% of replies are errors');
+    await play.alarm('orders-5xx', 'ALARM', '12% of replies are errors');
     const fired = play.seconds;
     await play.until(() => play.revision('red').traffic === 100);
     const took = Math.round(play.seconds - fired);

@@ -18,7 +18,7 @@ export interface Counts {
 }
 
 export const WIDTH = 78;
-const TIME = 7;
+export const TIME = 7;
 const PHASE = 19;
 const COUNT = 7;
 const SHARE = 5;
@@ -31,9 +31,21 @@ export const actionOf = (text: string): Line => hanging([INDENT, toned('bold', '
 
 export const noteOf = (...body: Span[]): Line => hanging([INDENT, '  '], ...body);
 
+export const COUNT_HEADINGS = toned('dim', 'served'.padStart(COUNT) + 'failed'.padStart(COUNT));
+
+export const countCells = ({ served, failed }: Counts): Span[] => [
+  numberText(served).padStart(COUNT),
+  toned(failed > 0 ? 'red' : 'green', numberText(failed).padStart(COUNT)),
+];
+
+export function elapsedText(ms: number): string {
+  const seconds = Math.max(0, Math.round(ms / 1000));
+  return `${Math.floor(seconds / 60)}:${`${seconds % 60}`.padStart(2, '0')}`;
+}
+
 const nameOf = ({ images }: RevisionView): string => colourOf(images[0]);
 
-function padded(spans: readonly Span[], width: number): Span[] {
+export function padded(spans: readonly Span[], width: number): Span[] {
   const used = spans.reduce((sum, span) => sum + widthOf(span), 0);
   return [...spans, ' '.repeat(Math.max(1, width - used))];
 }
@@ -89,12 +101,11 @@ export class Table {
     return lines;
   }
 
-  rowOf(view: RolloutView, { served, failed }: Counts): Line {
+  rowOf(view: RolloutView, counts: Counts): Line {
     return [
       toned('dim', `${this.#timeOf(view.observedAt)}  `.padStart(TIME)),
       ...this.#stateOf(view),
-      numberText(served).padStart(COUNT),
-      toned(failed > 0 ? 'red' : 'green', numberText(failed).padStart(COUNT)),
+      ...countCells(counts),
     ];
   }
 
@@ -113,7 +124,7 @@ export class Table {
       ...this.#columns([toned('dim', 'phase')], (colour) =>
         padded([' '.repeat(SHARE), toned(TONES[colour], colour)], this.#cellWidth),
       ),
-      toned('dim', 'served'.padStart(COUNT) + 'failed'.padStart(COUNT)),
+      COUNT_HEADINGS,
     ];
   }
 
@@ -129,8 +140,7 @@ export class Table {
   }
 
   #timeOf(time: string): string {
-    const seconds = Math.max(0, Math.round((Date.parse(time) - this.#start) / 1000));
-    return `${Math.floor(seconds / 60)}:${`${seconds % 60}`.padStart(2, '0')}`;
+    return elapsedText(Date.parse(time) - this.#start);
   }
 
   #gateNotes(last: RolloutView, { waitingFor }: RolloutView): Line[] {

@@ -8,7 +8,7 @@ import { CLI, cli } from '../../support/real-sluice.ts';
 const numberOf = (text: string) => Number(text.replaceAll(',', ''));
 
 function totalsOf(stdout: string) {
-  const [, served, failed] = /7 scenarios: ([\d,]+) requests served, ([\d,]+) failed/.exec(stdout);
+  const [, served, failed] = /9 scenarios: ([\d,]+) requests served, ([\d,]+) failed/.exec(stdout);
   return { served: numberOf(served), failed: numberOf(failed) };
 }
 
@@ -23,6 +23,10 @@ describe.concurrent('the built demo', () => {
     expect(stdout).toMatch(
       /goes bad while baking[\s\S]*Rolled back +100% ●●●● +– +[\d,]+ +0\n ✓ It rolled itself back/,
     );
+    const reached = (colour: string) =>
+      new RegExp(`^([\\d, ]+)went to ${colour}$`, 'm').exec(stdout)[1].trim().split(/ +/).map(numberOf);
+    expect(reached('yellow').map(Math.sign)).toEqual([1, 1, 1, 1]);
+    expect(reached('blue').map(Math.sign)).toEqual([1, 0, 0, 0]);
     await expect(stdout).toMatchFileSnapshot('demo.txt');
   });
 
@@ -58,6 +62,17 @@ describe.concurrent('the built demo', () => {
         ['shop/checkout:yellow', 2, 0],
         ['shop/checkout:red', 3, 100],
       ],
+    ]);
+    const fleet = await cli(['get', 'web', '-n', 'shop', '--all-clusters', '-o', 'json'], {
+      SLUICE_API: url,
+    });
+    expect(
+      JSON.parse(fleet.stdout).rows.map(({ wave, cluster, version }) => [wave, cluster, version]),
+    ).toEqual([
+      [1, 'staging', 'shop/web:green'],
+      [2, 'eu', 'shop/web:green'],
+      [3, 'us', 'shop/web:green'],
+      [3, 'ap', 'shop/web:green'],
     ]);
     const page = await get('/');
     expect([page.status, page.headers.get('content-type')]).toEqual([
