@@ -23,6 +23,8 @@ export interface Side {
   eventsIn(namespace: string): Told[];
   /** It says that it has more to do. */
   isBusy(rollout): boolean;
+  /** A step ran out of time there, and so may have lost its Events. */
+  wasStarvedIn(namespace: string): boolean;
 }
 
 export const OWN_KINDS = ['Rollout', 'Experiment', 'AnalysisRun'];

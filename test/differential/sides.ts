@@ -14,7 +14,8 @@ import { Scene, type Side, type Told } from './scene.ts';
 import type { Case } from './script.ts';
 
 /** Most of a case's time is spent making sure that nothing more happens. More start while the controller keeps up. */
-const AT_ONCE = { least: 12, most: 48 };
+const AT_ONCE = { least: 12, most: 32 };
+const TRIES = 3;
 
 /** Argo sometimes stalls until a resync, so one comes within each rest. With a worker for each case, none waits in a queue and seems to be at rest. */
 const ARGO_FLAGS = [
@@ -28,11 +29,22 @@ const ARGO_FLAGS = [
 /** By case, filled in as each ends. */
 export type Sights = Record<string, Sight[]>;
 
+/** A case starts again if the machine's load cut a request short, whether its own or the controller's. */
+async function playUndisturbed(newScene: () => Promise<Scene>, pulse: Pulse, one: Case): Promise<Sight[]> {
+  for (let tries = 1; ; tries++) {
+    const scene = await newScene();
+    const sights = await play(scene, pulse, one).catch((error) => {
+      if (tries === TRIES || error.cause?.code !== 'ECONNRESET') throw error;
+    });
+    if (sights && (tries === TRIES || !scene.side.wasStarvedIn(scene.namespace))) return sights;
+  }
+}
+
 async function playAll(
   plane: ControlPlane,
   cases: readonly Case[],
   sights: Sights,
-  sideOf: (mirror: Mirror) => Pick<Side, 'instanceId' | 'eventsIn' | 'isBusy'>,
+  sideOf: (mirror: Mirror) => Pick<Side, 'instanceId' | 'eventsIn' | 'isBusy' | 'wasStarvedIn'>,
 ) {
   const { cluster, kubelet } = plane;
   const stopping = new AbortController();
@@ -47,7 +59,7 @@ async function playAll(
     for (let beat = 0; beat <= lane / 2; beat++) await pulse.next();
     while (waiting.length > 0) {
       const one = (pulse.prompt || lane < AT_ONCE.least) && waiting.shift();
-      if (one) sights[one.name] = await play(await newScene(), pulse, one);
+      if (one) sights[one.name] = await playUndisturbed(newScene, pulse, one);
       else await setTimeout(lane * 500);
     }
   }
@@ -59,12 +71,14 @@ async function playAll(
   }
 }
 
+/** The end of an Event's name is its time, so `kubectl get events` lists an object's in this order. */
+const orderOf = ({ metadata }) => metadata.name.split('.').at(-1);
+
 const storedEvents = (mirror: Mirror, namespace: string, component: string): Told[] =>
   mirror
     .objectsIn(namespace)
     .filter(({ kind, source }) => kind === 'Event' && source?.component === component)
-    // As `kubectl get events` lists them.
-    .sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1))
+    .sort((a, b) => (orderOf(a) < orderOf(b) ? -1 : 1))
     .map(({ involvedObject: { kind, name }, type, reason, message }) => ({
       about: `${kind}/${name}`,
       type,
@@ -81,6 +95,10 @@ export async function underSluice(plane: ControlPlane, cases: readonly Case[], s
     isBusy: ({ status }) =>
       status?.conditions?.some(({ type, reason }) => type === STATE_CONDITION && reason === 'Working'),
     eventsIn: (namespace) => storedEvents(mirror, namespace, 'sluice'),
+    wasStarvedIn: (namespace) =>
+      (sluice.log().match(/^.*(cut off|time ran out|socket hang up).*$/gm) ?? []).some((line) =>
+        line.includes(`"namespace":"${namespace}"`),
+      ),
   })).finally(() => sluice.kill());
 }
 
@@ -123,6 +141,7 @@ export async function underArgo(plane: ControlPlane, cases: readonly Case[], sig
     await playAll(plane, group, sights, (mirror) => ({
       instanceId,
       isBusy: () => false,
+      wasStarvedIn: () => false,
       eventsIn: loggedEvents(join(plane.dir, 'argo.log'), mirror),
     })).finally(() => argo.stop());
   }
