@@ -158,7 +158,7 @@ function progressingClaim(
     return { type, status: 'Unknown', reason: 'RolloutPaused', message: 'Rollout is paused' };
   const name =
     withHash(revisions, situation.state.candidate)?.replicaSet.metadata.name ?? rollout.metadata.name;
-  return facts.problems.length === 0 && !unfinishedOf(facts, situation)
+  return !unfinishedOf(facts, situation)
     ? {
         type,
         status: true,

@@ -101,7 +101,9 @@ export function statusOf(
   const strategies = strategyStatusOf(facts, situation);
   const counts = countsOf(facts, state, strategies);
   const course = {
-    moved: last?.stage !== state.stage || last.pause !== projection.pause,
+    moved:
+      state.doubtAt === undefined &&
+      (last?.stage !== state.stage || last.pause !== projection.pause || last.candidate !== state.candidate),
     manual: waiting.waits.some(({ kind }) => kind === 'promote' || kind === 'unpause'),
     healthy: phase.phase === 'Healthy',
   };

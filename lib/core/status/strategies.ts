@@ -82,7 +82,10 @@ function weightsStatusOf(
 
 function canaryOf(facts: Facts, situation: Situation): RolloutStatus['canary'] {
   const { spec, rollout } = facts;
-  const { gate, background } = situation.checks;
+  // One that an abort has cut short is over, and has nothing to show.
+  const [gate, background] = [situation.checks.gate, situation.checks.background].map((judged) =>
+    situation.state.abort && judged?.verdict.phase === 'Pending' ? undefined : judged,
+  );
   const experiment = gate?.check.slot === 'Experiment';
   return {
     currentStepAnalysisRunStatus: experiment

@@ -23,6 +23,7 @@ describe('an inconclusive background analysis in a timed pause', () => {
     await world.advance(600);
     expect(shownBy(world)).toEqual(['InconclusiveAnalysisRun', 2, 1]);
     expect(world.traffic().yellow).toBe(25);
+    expect(world.status.duration.totalManualPauseDurationSeconds).toBeUndefined();
   });
 
   test('is lifted by one promote, and the pause is not served again', async () => {
@@ -107,4 +108,38 @@ test("an experiment's failed analysis is told on the Rollout, where people subsc
   await world.untilPhase('Degraded');
   const told = world.all('Event').filter(({ involvedObject }) => involvedObject.kind === 'Rollout');
   expect(told.map(({ reason }) => reason)).toContain('AnalysisRunFailed');
+  const own = world.all('Event').filter(({ involvedObject }) => involvedObject.kind === 'Experiment');
+  expect(own.map(({ reason }) => reason).join(' ')).toMatch(
+    /^TemplateProgressing ExperimentPending .*ExperimentRunning AnalysisRunPending .*AnalysisRunFailed ExperimentFailed TemplateSuccessful/,
+  );
+});
+
+test('an analysis that an abort cuts short leaves status', async () => {
+  const manifests = istioHosts({ steps: steps(25, 'pause'), ...inBackground });
+  const { world } = await measured([watching(), ...manifests]);
+  await pausedOn(world, 'yellow');
+  const shown = () => world.status.canary.currentBackgroundAnalysisRunStatus?.status;
+  expect(shown()).toBe('Running');
+  await world.command('abort');
+  await world.advance(60);
+  expect(shown()).toBeUndefined();
+});
+
+test('an invalid edit at rest is not called progress', async () => {
+  const world = await World.given(istioHosts({ steps: steps(25) }));
+  await world.edit((rollout) => Object.assign(rollout.spec.strategy.canary.steps[0], { setWeight: 101 }));
+  await world.untilPhase('Degraded');
+  expect(world.status.conditions.find(({ type }) => type === 'Progressing').reason).toBe(
+    'NewReplicaSetAvailable',
+  );
+});
+
+test('a revision that replaces a first deploy which never served waits at its gate', async () => {
+  const world = new World();
+  world.startsIn('broken', 'never');
+  await world.apply(blueGreen({ colour: 'broken', autoPromotionEnabled: false }));
+  await world.advance(60);
+  await world.release('yellow');
+  await world.advance(120);
+  expect(world.status.message).toMatch(/^BlueGreenPause/);
 });

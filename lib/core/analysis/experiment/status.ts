@@ -161,16 +161,22 @@ export function transitionOf(
   ];
 }
 
+/** A run that waits for the pods has no name yet, and nothing to tell. */
+const toldPhaseOf = (run: ExperimentRunStatus | undefined): string | undefined =>
+  run?.analysisRun || hasEnded(run?.phase) ? run?.phase : undefined;
+
+/** Causes come first: pods start an Experiment, which starts its runs, and a run's end may end them all. */
 export function experimentEvents({ status: before }: Experiment, after: ExperimentStatus): ReleaseEvent[] {
-  return [
-    ...(after.templateStatuses ?? []).flatMap(({ name, status: phase, message }) => {
-      const from = before?.templateStatuses?.find((each) => each.name === name)?.status;
-      return transitionOf('Template', name, from, { phase, message });
-    }),
-    ...(after.analysisRuns ?? []).flatMap((run) => {
-      const from = before?.analysisRuns?.find(({ name }) => name === run.name)?.phase;
-      return transitionOf('AnalysisRun', run.name, from, run);
-    }),
-    ...transitionOf('Experiment', '', before?.phase, after),
-  ];
+  const templates = (after.templateStatuses ?? []).flatMap(({ name, status: phase, message }) => {
+    const from = before?.templateStatuses?.find((each) => each.name === name)?.status;
+    return transitionOf('Template', name, from, { phase, message });
+  });
+  const runs = (after.analysisRuns ?? []).flatMap((run) => {
+    const from = toldPhaseOf(before?.analysisRuns?.find(({ name }) => name === run.name));
+    return toldPhaseOf(run) ? transitionOf('AnalysisRun', run.name, from, run) : [];
+  });
+  const own = transitionOf('Experiment', '', before?.phase, after);
+  return hasEnded(after.phase) && runs.length > 0
+    ? [...runs, ...own, ...templates]
+    : [...templates, ...own, ...runs];
 }
