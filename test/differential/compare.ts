@@ -25,6 +25,10 @@ function ofFields({ fields: argo }: Seen, { fields: sluice }: Seen): Found[] {
     .map((path) => ({ path, argo: argo.get(path), sluice: sluice.get(path) }));
 }
 
+/** Which of an Experiment's templates gets somewhere first depends on their pods. */
+const areRacing = (first: string, second: string) =>
+  first.includes(' Template') && first.split(':')[0] === second.split(':')[0];
+
 /** Events that only one side has, and pairs that the two tell in opposite orders. */
 function ofEvents(argo: Seen, sluice: Seen): Found[] {
   const shared = (about: string) => argo.fields.has(about) === sluice.fields.has(about);
@@ -35,7 +39,7 @@ function ofEvents(argo: Seen, sluice: Seen): Found[] {
     const swapped = both.flatMap((first, index) =>
       both
         .slice(index + 1)
-        .filter((second) => ours.indexOf(second) < ours.indexOf(first))
+        .filter((second) => ours.indexOf(second) < ours.indexOf(first) && !areRacing(first, second))
         .map((second) => ({ path: `${about} first event`, argo: first, sluice: second })),
     );
     return [

@@ -59,7 +59,7 @@ test('every field of the schema is in some case', () => {
 
 test('every allowed difference is one row of the table in docs/compatibility.md', () => {
   const text = readFileSync(new URL('../../docs/compatibility.md', import.meta.url), 'utf8');
-  const argos = text.split('\n').map((line) => line.split('|')[2]?.trim() ?? '');
+  const argos = text.split('\n').map((line) => line.split('|')[1]?.trim() ?? '');
   const rows = Object.keys(ALLOWED);
   expect(rows.filter((row) => argos.filter((cell) => cell.startsWith(row)).length !== 1)).toEqual([]);
 });

@@ -1,7 +1,8 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { ARGO_CONTROLLER } from '../dropin/argo.ts';
 import { controlPlaneForFile } from '../support/control-plane-suite.ts';
-import { isAllowed } from './allowed.ts';
+import { allows } from './allowance.ts';
+import { ALLOWED, isAllowed } from './allowed.ts';
 import { CASES } from './cases.ts';
 import { differencesOf, lineOf } from './compare.ts';
 import { type Sights, underArgo, underSluice } from './sides.ts';
@@ -23,5 +24,13 @@ describe.runIf(plane)("under Argo's controller, which ARGO_CONTROLLER names, and
     expect(argo[name].filter(({ outcome }) => outcome === 'astray').map(({ point }) => point)).toEqual([]);
     const unlisted = differencesOf(one, argo[name], sluice[name]).filter((found) => !isAllowed(found));
     expect(unlisted.map(lineOf)).toEqual([]);
+  });
+
+  test.runIf(chosen.length === CASES.length)('each row that allows a difference has one to show', () => {
+    const found = CASES.flatMap((one) => differencesOf(one, argo[one.name], sluice[one.name]));
+    const idle = Object.entries(ALLOWED).filter(
+      ([, allowances]) => !found.some((difference) => allowances.some((one) => allows(one, difference))),
+    );
+    expect(idle.map(([row]) => row)).toEqual([]);
   });
 });
