@@ -5,9 +5,10 @@ import { messageOf } from '../cluster/failures.ts';
 import { Refusal } from '../core/kube/refusal.ts';
 import { type HttpReply, problemOf, WrongMethod } from '../lambda/http/reply.ts';
 import type { ServeOptions } from '../local/server.ts';
-import { dataOf, type Source } from './data.ts';
+import { dataOn } from './data.ts';
 import { filesOf } from './files.ts';
 import { DATA_PATH } from './protocol.ts';
+import { type Source, type Sources, sourcesOf } from './sources.ts';
 
 /** Nothing is loaded from elsewhere, no string becomes markup, and no other page can frame the buttons. */
 const POLICY = [
@@ -39,14 +40,15 @@ function failureOf(error: unknown): HttpReply {
 }
 
 /** The dashboard, as the `extra` of the local server, which guards its origin and host. */
-export function dashboardOn(source: Source, namespace?: string): NonNullable<ServeOptions['extra']> {
-  const files = lazily(() => filesOf(source));
+export function dashboardOn(shown: Source | Sources, namespace?: string): NonNullable<ServeOptions['extra']> {
+  const files = lazily(() => filesOf(shown.target));
+  const dataFor = dataOn(sourcesOf(shown), namespace);
 
   async function replyTo(request: IncomingMessage): Promise<HttpReply | undefined> {
     const { method = 'GET', url = '/' } = request;
     const [path = ''] = url.split('?');
     if (path === DATA_PATH || path.startsWith(`${DATA_PATH}/`)) {
-      const data = await dataOf(source, namespace, path.slice(DATA_PATH.length), request);
+      const data = await dataFor(request);
       return { statusCode: 200, headers: { 'content-type': 'application/json' }, body: JSON.stringify(data) };
     }
     const file = (await files()).get(path);

@@ -3,22 +3,11 @@ import { json } from 'node:stream/consumers';
 import * as z from 'zod';
 import { Refusal } from '../core/kube/refusal.ts';
 import { MAX_REASON_LENGTH } from '../core/model/command.ts';
-import type { RolloutView } from '../core/model/view.ts';
-import type { Address } from '../core/view/address.ts';
 import { WrongMethod } from '../lambda/http/reply.ts';
 import { namespaceName, objectName, parsed } from '../lambda/names.ts';
-import type { Listing, Name, Posted } from './protocol.ts';
-
-/** Where Rollouts are read and commands are sent. The CLI's `Client` is one. */
-export interface Source {
-  /** Where it leads, fit to show. */
-  readonly target: string;
-  /** For the commands that the page advises. */
-  readonly address?: Address;
-  list(namespace?: string): Promise<RolloutView[]>;
-  view(name: Name): Promise<RolloutView>;
-  send(name: Name, command: Posted): Promise<RolloutView>;
-}
+import { listerOf } from './listing.ts';
+import { DATA_PATH, type Listing, type Posted, type Shown } from './protocol.ts';
+import type { Sources } from './sources.ts';
 
 /** A character of a reason may take 6 bytes in JSON. */
 const MAX_BODY_BYTES = 1000 + 6 * MAX_REASON_LENGTH;
@@ -52,26 +41,41 @@ async function postedIn(request: IncomingMessage): Promise<Posted> {
   return parsed(postedBody, body, 'the command');
 }
 
-/** Answers a request for `path`, the part after `DATA_PATH`. `only` is the namespace that it is limited to. */
-export async function dataOf(
-  source: Source,
-  only: string | undefined,
-  path: string,
-  request: IncomingMessage,
-): Promise<Listing | RolloutView> {
-  const { method = 'GET' } = request;
-  if (path === '') {
-    if (method !== 'GET') throw new WrongMethod(method, 'GET');
-    return { rollouts: await source.list(only), namespace: only };
-  }
-  const [, namespace, name] = /^\/([^/]*)\/(.*)$/.exec(path) ?? [];
-  const rollout = {
-    namespace: parsed(namespaceName, namespace, 'the namespace'),
-    name: parsed(objectName, name, "the Rollout's name"),
+/** A command must name its cluster, if there is a choice. */
+function clusterIn(query: URLSearchParams, { names, target }: Sources, method: string): string {
+  const cluster = query.get('cluster') ?? (method === 'GET' || names.length === 1 ? names[0] : undefined);
+  if (cluster === undefined) throw new Refusal(400, `a command must name one of ${target}`);
+  if (!names.includes(cluster))
+    throw new Refusal(404, `"${cluster}" is not on this dashboard, which shows ${target}`);
+  return cluster;
+}
+
+/** Answers the requests under `DATA_PATH`. `only` is the namespace that it is limited to. */
+export function dataOn(
+  sources: Sources,
+  only?: string,
+): (request: IncomingMessage) => Promise<Listing | Shown> {
+  const list = listerOf(sources, only);
+  return async (request: IncomingMessage): Promise<Listing | Shown> => {
+    const { method = 'GET', url = '' } = request;
+    const [path = '', query] = url.slice(DATA_PATH.length).split('?');
+    if (path === '') {
+      if (method !== 'GET') throw new WrongMethod(method, 'GET');
+      return list();
+    }
+    const [, namespace, name] = /^\/([^/]*)\/(.*)$/.exec(path) ?? [];
+    const rollout = {
+      namespace: parsed(namespaceName, namespace, 'the namespace'),
+      name: parsed(objectName, name, "the Rollout's name"),
+    };
+    if (only !== undefined && namespace !== only)
+      throw new Refusal(404, `this dashboard was started for namespace ${only} alone`);
+    if (method !== 'GET' && method !== 'POST') throw new WrongMethod(method, 'GET, POST');
+    const cluster = clusterIn(new URLSearchParams(query), sources, method);
+    const source = await sources.client(cluster);
+    const view = await (method === 'GET'
+      ? source.view(rollout)
+      : source.send(rollout, await postedIn(request)));
+    return { ...view, cluster, address: source.address ?? {} };
   };
-  if (only !== undefined && namespace !== only)
-    throw new Refusal(404, `this dashboard was started for namespace ${only} alone`);
-  if (method === 'GET') return source.view(rollout);
-  if (method !== 'POST') throw new WrongMethod(method, 'GET, POST');
-  return source.send(rollout, await postedIn(request));
 }

@@ -1,7 +1,6 @@
 import { extname } from 'node:path';
 import type { HttpReply } from '../lambda/http/reply.ts';
 import { assetsOf } from './assets.ts';
-import type { Source } from './data.ts';
 
 const TYPES: Record<string, string> = {
   '.js': 'text/javascript',
@@ -12,7 +11,7 @@ const TYPES: Record<string, string> = {
 const escaped = (text: string): string => text.replace(/[&<>"]/g, (sign) => `&#${sign.charCodeAt(0)};`);
 
 /** The target is in the document, so that the page can name it even when it does not answer. */
-const documentOf = ({ target, address = {} }: Source): string => `<!doctype html>
+const documentOf = (target: string): string => `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -21,7 +20,7 @@ const documentOf = ({ target, address = {} }: Source): string => `<!doctype html
 <link rel="icon" href="/icon.svg">
 <link rel="stylesheet" href="/style.css">
 <script type="module" src="/main.js"></script>
-<body data-target="${escaped(target)}" data-address="${escaped(JSON.stringify(address))}"><noscript>The dashboard needs JavaScript.</noscript></body>
+<body data-target="${escaped(target)}"><noscript>The dashboard needs JavaScript.</noscript></body>
 </html>
 `;
 
@@ -30,8 +29,8 @@ function fileReply(type: string | undefined, body: string): HttpReply {
 }
 
 /** The page and all that it loads, by path. */
-export async function filesOf(source: Source): Promise<Map<string, HttpReply>> {
-  const files = new Map([['/', fileReply('text/html', documentOf(source))]]);
+export async function filesOf(target: string): Promise<Map<string, HttpReply>> {
+  const files = new Map([['/', fileReply('text/html', documentOf(target))]]);
   for (const [name, text] of Object.entries(await assetsOf())) {
     files.set(`/${name}`, fileReply(TYPES[extname(name)], text));
   }

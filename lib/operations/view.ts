@@ -9,6 +9,7 @@ import { Refusal } from '../core/kube/refusal.ts';
 import type { RolloutView } from '../core/model/view.ts';
 import type { Plan } from '../core/plans/plan.ts';
 import { awaitsApprover, wouldHelp } from '../core/release/approving.ts';
+import { approvalOffersIn } from '../core/view/offers.ts';
 import { summaryIn, viewIn } from '../core/view/view.ts';
 import { withShownAlarms } from '../reconcile/alarms/asking.ts';
 import { recalledPlan } from '../reconcile/alb/questions.ts';
@@ -61,6 +62,7 @@ export async function viewOf(context: Context, named: Named, identify?: Identify
   const may = (grant: Grant): boolean => caller !== undefined && wouldHelp({ facts, state }, caller, grant);
   return {
     ...view,
+    offers: [...(view.offers ?? []), ...(caller ? approvalOffersIn({ facts, state }, caller) : [])],
     caller: caller && {
       name: caller.name,
       mayApprove: may('approval'),

@@ -20,3 +20,25 @@ export const launch = (executablePath: string) =>
     executablePath,
     args: ['--disable-gpu', '--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
   });
+
+/** Runs in the page. The lowest WCAG contrast of any text against what is behind it. */
+export function leastContrast() {
+  const pen = new OffscreenCanvas(1, 1).getContext('2d', { willReadFrequently: true });
+  const luminanceOf = (colours: string[]) => {
+    for (const colour of colours) {
+      pen.fillStyle = colour;
+      pen.fillRect(0, 0, 1, 1);
+    }
+    const [r, g, b] = [...pen.getImageData(0, 0, 1, 1).data].map((byte) =>
+      byte <= 10 ? byte / 3294.6 : ((byte / 255 + 0.055) / 1.055) ** 2.4,
+    );
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+  };
+  const behind = (element) =>
+    element ? [...behind(element.parentElement), getComputedStyle(element).backgroundColor] : [];
+  const texts = [...document.querySelectorAll('main *')].filter(({ childNodes }) =>
+    [...childNodes].some((node) => node instanceof Text && node.data.trim()),
+  );
+  const ratios = texts.map((one) => luminanceOf(behind(one)) / luminanceOf([getComputedStyle(one).color]));
+  return Math.min(...ratios.map((ratio) => Math.max(ratio, 1 / ratio)));
+}

@@ -42,8 +42,8 @@ test('`sluice dashboard` serves the page from its one file, reads through the AP
   const linked = (await get('/')).match(/(?<=(src|href)="\/)[^"]+/g);
   expect(linked.sort()).toEqual(Object.keys(assets).sort());
   for (const name of linked) expect(await get(`/${name}`)).toBe(assets[name]);
-  expect(JSON.parse(await get('/dashboard/rollouts')).rollouts).toMatchObject([
-    { name: 'web', phase: 'Healthy' },
+  expect(JSON.parse(await get('/dashboard/rollouts')).rows).toMatchObject([
+    { cluster: 'default', phase: 'Healthy', rollout: { name: 'web' } },
   ]);
 
   child.kill('SIGINT');

@@ -7,8 +7,9 @@ import { ANN, asking, BOB, clientAs, FREEZE, held, untilPreviewed } from '../gat
 import { Guarded, policy } from '../gates/rig.ts';
 import { blueGreen, example, istioHosts, steps } from '../support/builders.ts';
 import { World } from '../support/world.ts';
-import { findChromium, launch } from './browser.ts';
+import { findChromium, launch, leastContrast } from './browser.ts';
 import { fleet } from './fleet.ts';
+import { waves } from './waves.ts';
 
 const PATIENCE_MS = 60_000;
 const chromium = findChromium();
@@ -220,9 +221,10 @@ describe.skipIf(!chromium)('the dashboard in Chromium', () => {
     await textOf(part(page, 'Explanation')).toMatch(/Waiting for pods.*ImagePullBackOff/);
   });
 
-  test('a chart draws each measurement by its value, and marks those that failed', async () => {
+  test('an aborted release opens on the metric that failed, with its values, its condition and its limit', async () => {
     const page = await open(await served(stopped.runner, stopped.client), '/shop/reviews');
-    const chart = part(page, 'Chart of success-rate');
+    const cause = part(page, 'Why it stopped');
+    const chart = part(cause, 'Chart of success-rate');
     await chart.waitFor();
     const points = await chart
       .locator('.point')
@@ -237,11 +239,19 @@ describe.skipIf(!chromium)('the dashboard in Chromium', () => {
       ['path', 53],
       ['path', 84],
     ]);
+    const limit = await chart.locator('.threshold line').getAttribute('y1');
+    expect(Math.round(Number.parseFloat(limit))).toBe(33);
+    await textOf(cause).toMatch(
+      /success-rate Failed 0.874 passes if result\[0\] >= 0.95 Did not pass: 0.921; 0.874/,
+    );
+    const { y, height } = await cause.boundingBox();
+    expect(y + height).toBeLessThan(page.viewportSize().height);
+    await textOf(part(page, 'Steps')).toContain('pause: 30s stopped here');
   });
 
   test("the cluster's text stays text, and a long one fits a phone", async () => {
     const markup = `"><img id=made src=x>${'long'.repeat(40)}`;
-    const FREE_TEXT = ['message', 'text', 'value', 'problem', 'id', 'remedy'];
+    const FREE_TEXT = ['message', 'text', 'value', 'problem', 'id', 'remedy', 'successCondition'];
     const marked = (data) =>
       JSON.parse(JSON.stringify(data), (key, value) => {
         if (key === 'images') return [markup];
@@ -287,6 +297,156 @@ describe.skipIf(!chromium)('the dashboard in Chromium', () => {
     await textOf(part(page, 'Traffic')).toContain('40% revision 2');
     expired = false;
     await textOf(page.getByRole('alert')).toBe('');
+  });
+
+  test('a hang is told within seconds, and a command that hangs can be left', async () => {
+    const { client, runner } = stopped;
+    let reject: (error: Error) => void;
+    const hang = new Promise((_, fail) => {
+      reject = fail;
+    });
+    let hanging = false;
+    const source = { ...client, view: (name) => (hanging ? hang : client.view(name)), send: () => hang };
+    const page = await open(await served(runner, source), '/shop/storefront');
+    await button(page, 'Abort').waitFor();
+    hanging = true;
+    // Only a request that has not timed out is spoken of so.
+    await textOf(page.getByRole('alert')).toMatch(/^Out of date.*no answer yet/);
+    await button(page, 'Abort').click();
+    await button(page.getByRole('dialog'), 'Abort').click();
+    await textOf(page.getByRole('dialog')).toContain('not yet answered');
+    await page.keyboard.press('Escape');
+    await page.locator('dialog').waitFor({ state: 'detached' });
+    reject(new Error('the gateway timed out'));
+    await textOf(page.getByRole('alert')).toContain('It may not have gone through. the gateway timed out');
+  });
+
+  test('steps that were skipped, or that an invalid spec hides, say so', async () => {
+    const { world, page } = await paused(istioHosts({ steps: steps(25, 'pause', 50, 'pause') }));
+    const naming = (canaryService) =>
+      world.edit(({ spec }) => Object.assign(spec.strategy.canary, { canaryService }));
+    await naming('none');
+    await textOf(part(page, 'Steps')).toContain('until the spec is valid');
+    await textOf(page.getByRole('main').getByRole('button')).toBe('Abort');
+    await naming('web-canary');
+    await world.advance(60);
+    await world.promote({ full: true });
+    await textOf(part(page, 'Steps')).toMatch(
+      /2 of 4 done, 2 skipped.*pause setWeight: 50 skipped pause skipped/,
+    );
+  });
+
+  test('among 300 Rollouts, a search agrees with the list, and outlasts going back and a reload with the place', async () => {
+    const { client, runner } = stopped;
+    const few = await client.list();
+    const many = Array.from({ length: 300 }, (_, n) => ({ ...few[n % 5], name: `${few[n % 5].name}-${n}` }));
+    const source = {
+      ...client,
+      list: async () => many,
+      view: async ({ name }) => many.find((one) => one.name === name),
+    };
+    const page = await open(await served(runner, source));
+    const [rows, search] = [page.locator('.row'), part(page, 'Search Rollouts')];
+    await search.fill('degraded');
+    await textOf(page.locator('.groups')).toBe('All 60 Degraded 60 Paused 0 Progressing 0 Healthy 0');
+    // It serves in four of the five, and the spec asks for it in only one.
+    await search.fill(':2.3.1');
+    await eventually(() => rows.count()).toBe(240);
+    expect((await rows.allInnerTexts()).filter((text) => !text.includes(':2.3.1'))).toEqual([]);
+
+    const row = rows.nth(120);
+    await row.scrollIntoViewIfNeeded();
+    const { y } = await row.boundingBox();
+    for (const back of [() => page.goBack(), () => page.getByRole('link', { name: 'Rollouts' }).click()]) {
+      await row.press('Enter');
+      await part(page, 'Traffic').waitFor();
+      await back();
+      await eventually(() => row.evaluate((link) => link === document.activeElement)).toBe(true);
+      expect([(await row.boundingBox()).y, await search.inputValue()]).toEqual([y, ':2.3.1']);
+    }
+    await page.reload();
+    expect([(await row.boundingBox()).y, await search.inputValue()]).toEqual([y, ':2.3.1']);
+  });
+
+  test('a fleet is drawn as waves, at either width and in either theme, and a silent cluster keeps its place', async () => {
+    const { runner, sources, trouble } = await waves();
+    const page = await open(await served(runner, sources));
+    const web = part(page, 'shop/web');
+    const order = () => textOf(web.locator('h3, h4')).toBe('Wave 1 staging Wave 2 eu us Wave 3 ap');
+    await order();
+    await textOf(part(web, 'staging')).toMatch(/Baking shop\/web:yellow 100%.*Done in [23]\dm/);
+    await textOf(part(web, 'eu')).toMatch(
+      /shop\/web:yellow 0%.*Waiting: .*staging\/shop\/web.*Can go in [23]\dm/,
+    );
+    await textOf(part(web, 'ap')).toMatch(
+      /Held at us\/shop\/web: a promote Can go in 1h\d+m at best needs a person/,
+    );
+
+    Object.assign(trouble, { eu: 'down', us: 'hangs' });
+    await textOf(part(web, 'eu')).toMatch(/^eu Down .*ECONNREFUSED/);
+    await order();
+    for (const [width, axis] of [
+      [1280, 'x'],
+      [360, 'y'],
+    ]) {
+      await page.setViewportSize({ width, height: 800 });
+      const boxes = await Promise.all(['staging', 'eu', 'ap'].map((name) => part(web, name).boundingBox()));
+      expect(boxes[0][axis] < boxes[1][axis] && boxes[1][axis] < boxes[2][axis]).toBe(true);
+      expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(width);
+      for (const colorScheme of ['light', 'dark']) {
+        await page.emulateMedia({ colorScheme });
+        expect(await page.evaluate(leastContrast)).toBeGreaterThanOrEqual(4.5);
+      }
+    }
+    await textOf(part(web, 'us')).toBe('us Slow no answer in 8s');
+    await textOf(part(web, 'staging')).toContain('Baking');
+  });
+
+  test('by keyboard, on a phone, one cluster skips its waves and another is rolled back, and the record has both', async () => {
+    const { runner, sources, staging, eu, us, advance } = await waves();
+    const page = await open(await served(runner, sources), '', { viewport: { width: 360, height: 700 } });
+    const reason = `<img id=made src=x>${'long'.repeat(40)}`;
+    const focused = () =>
+      page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.textContent);
+    async function tabTo(name) {
+      for (let presses = 0; (await focused()) !== name; presses++) {
+        expect(presses).toBeLessThan(25);
+        await page.keyboard.press('Tab');
+      }
+      await page.keyboard.press('Enter');
+    }
+    async function steer(cluster, label) {
+      await tabTo(`Commands and record of web in ${cluster}`);
+      await button(page, label).waitFor();
+      await tabTo(label);
+      await textOf(page.locator('.confirmation')).toContain(`Cluster ${cluster}`);
+      await page.keyboard.press('Shift+Tab');
+      await page.keyboard.insertText(reason);
+      await tabTo(label);
+      await page.locator('.confirmation').waitFor({ state: 'detached' });
+      await textOf(part(page, 'Record').locator('q')).toBe(reason);
+      expect(await page.locator('.sheet').evaluate((sheet) => sheet.scrollWidth - sheet.clientWidth)).toBe(0);
+      expect(await page.evaluate(leastContrast)).toBeGreaterThanOrEqual(4.5);
+      await page.keyboard.press('Escape');
+      await eventually(focused).toBe(`Commands and record of web in ${cluster}`);
+    }
+    await part(page, 'ap').getByRole('link').waitFor();
+    await steer('staging', 'Roll back');
+    await page.emulateMedia({ colorScheme: 'dark' });
+    await steer('us', 'Skip waves');
+    await advance(125);
+    expect([staging, eu, us].map((one) => one.traffic())).toEqual([
+      { red: 100 },
+      { red: 100 },
+      { red: 75, yellow: 25 },
+    ]);
+    await textOf(part(page, 'staging')).toContain(`Rolled back by ann: ${reason}`);
+    await textOf(part(page, 'eu')).toContain('Can go stopped');
+    expect(
+      await page.evaluate(() => [document.documentElement.scrollWidth, document.querySelector('#made')]),
+    ).toEqual([360, null]);
+    await tabTo('ap');
+    await textOf(page.locator('.title')).toMatch(/^web Paused ap · shop/);
   });
 
   test('the theme follows the system until it is switched, and is then remembered', async () => {

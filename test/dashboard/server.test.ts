@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { directClient } from '../../lib/cli/client/direct.ts';
 import { dashboardOn } from '../../lib/dashboard/dashboard.ts';
 import { contextOf } from '../../lib/lambda/context.ts';
@@ -53,6 +53,7 @@ test.each([
   ['a verb that the page lacks', 400, WEB, { verb: 'undo' }, {}],
   ['a long body', 413, WEB, { pin: 'x'.repeat(5000) }, {}],
   ['a name that is a path', 400, `${WEB}/../web`, {}, {}],
+  ['a cluster that is not on show', 404, `${WEB}?cluster=eu`, {}, {}],
   ['no Rollout', 405, '/dashboard/rollouts', {}, {}],
 ])('a command with %s gets %i, and changes nothing', async (_, status, path, change, headers) => {
   const writes = world.writes;
@@ -76,4 +77,34 @@ test('a full promote of blue-green, which has no step to name, cannot override w
   await world.untilPhase('Paused');
   expect(await promote()).toBe(409);
   expect((await world.view()).lastCommand.verb).toBe('retry');
+});
+
+test('a cluster that hangs is asked once and delays no listing, and a command to a fleet must name its cluster', async () => {
+  const { deps } = world.runner;
+  const client = directClient(contextOf(deps, await deps.clusters.open('default')), 'shop');
+  const asked = [];
+  const sources = {
+    target: 'contexts a, b',
+    names: ['a', 'b'],
+    client: (name) => (asked.push(name) && name === 'a' ? new Promise(() => {}) : client),
+  };
+  const { url, close } = await serve(world.runner, { port: 0, extra: dashboardOn(sources) });
+  onTestFinished(close);
+  for (const _ of [1, 2]) {
+    expect(await (await fetch(`${url}/dashboard/rollouts`)).json()).toMatchObject({
+      clusters: [{ state: 'pending' }, { state: 'read' }],
+      rows: [{ cluster: 'b' }],
+    });
+  }
+  expect(asked).toEqual(['a', 'b', 'b']);
+  const headers = { 'content-type': 'application/json' };
+  const reply = await fetch(`${url}${WEB}`, {
+    method: 'POST',
+    headers,
+    body: JSON.stringify({ verb: 'abort', ...pin }),
+  });
+  expect([reply.status, (await reply.json()).detail]).toEqual([
+    400,
+    'a command must name one of contexts a, b',
+  ]);
 });

@@ -73,8 +73,16 @@ export function addSeeing(program: Command, lazy: Lazy): void {
   withConnection(program.command('dashboard'))
     .summary('watch and steer releases in a browser')
     .description('Serve the dashboard on loopback. It shows every namespace, unless -n names one.')
+    .addOption(allClustersOption())
     .option('--port <port>', 'the port to listen on; 0 for any free one', wholeNumber(0, 65_535), 3100)
-    .addHelpText('after', examples('sluice dashboard', 'sluice dashboard -n shop --context production'))
+    .addHelpText(
+      'after',
+      examples(
+        'sluice dashboard',
+        'sluice dashboard -n shop --context production',
+        'sluice dashboard --all-clusters',
+      ),
+    )
     .action(lazy(async () => (await import('../commands/dashboard.ts')).dashboard));
 
   addPlan(program, lazy);

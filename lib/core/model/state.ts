@@ -135,6 +135,8 @@ const state = z.object({
   idle: z.literal(true).optional(),
   /** Why gates are skipped. It stays after the promotion, for status. */
   skip: skipReason.optional(),
+  /** The stages that a person had this attempt pass over: from one, and up to another or the end. Only views read it. */
+  skipped: z.array(z.array(count)).optional(),
   abort: z.object({ at: instant, cause: z.string().optional(), problem: z.string().optional() }).optional(),
   /** An analysis or experiment is unfinished, so they are read even if the spec drops them. */
   trials: z.literal(true).optional(),

@@ -63,13 +63,54 @@ const measurementView = z.object({
   at: time.optional(),
 });
 
+const metricView = z.object({
+  name: z.string(),
+  phase: z.string(),
+  dryRun: z.boolean().optional().describe('It is measured, and decides nothing.'),
+  successCondition: z.string().optional().describe('With its arguments in place, but for Secrets.'),
+  failureCondition: z.string().optional(),
+  thresholds: z
+    .array(z.number())
+    .optional()
+    .describe('The numbers that its conditions compare its values with.'),
+  measurements: z.array(measurementView),
+});
+
 const runView = z.object({
   name: z.string(),
   kind: z.enum(['AnalysisRun', 'Experiment']),
   revision: z.int(),
   phase: z.string(),
   message: z.string().optional(),
-  metrics: z.array(z.object({ name: z.string(), phase: z.string(), measurements: z.array(measurementView) })),
+  current: z.boolean().optional().describe('The present attempt goes by it.'),
+  metrics: z.array(metricView).describe('A list has conditions only for the runs of an aborted attempt.'),
+});
+
+const stepView = z.object({
+  text: z.string(),
+  state: z.enum(['done', 'current', 'ahead']).describe('After an abort, each is ahead again.'),
+  outcome: z
+    .enum(['passed', 'skipped', 'stopped'])
+    .optional()
+    .describe('What became of it in the last attempt.'),
+});
+
+const stopView = z.object({
+  at: time,
+  by: z.enum(['person', 'sluice']),
+  sender: z.string().optional().describe('The person, if they are known.'),
+  reason: z.string().optional().describe('Their own words.'),
+  cause: z.string().optional().describe("Sluice's."),
+  runs: z.array(runView).describe('Those that failed this attempt, with only the metrics that decided.'),
+});
+
+const offerView = z.object({
+  verb: z.enum(['rollback', 'abort', 'promote', 'resume', 'retry', 'approve']),
+  full: z.boolean().optional(),
+  toRevision: z.int().optional(),
+  override: z.boolean().optional(),
+  skipWaves: z.boolean().optional(),
+  effect: z.string().describe('What it would do, for people.'),
 });
 
 const passageView = z.object({
@@ -102,11 +143,12 @@ export const rolloutView = z.object({
     .optional()
     .describe('The SHA-256 of the pod template that the spec asks for. An approval is for one.'),
   step: z.int().optional().describe('As in status.currentStepIndex.'),
-  steps: z.array(z.object({ text: z.string(), state: z.enum(['done', 'current', 'ahead']) })),
+  steps: z.array(stepView),
   pin: z
     .string()
     .describe('Names the revision, attempt, gate and holds. A command that carries it applies only there.'),
   aborted: z.boolean().describe('Also after a rollback.'),
+  stop: stopView.optional().describe('Why it was aborted or rolled back.'),
   rolledBack: z
     .boolean()
     .describe('The revision that the spec asks for was stable, and has been rolled back.'),
@@ -143,6 +185,10 @@ export const rolloutView = z.object({
     .describe(
       'Who asked, and whether their word would count. Only in a GET of one that an approver could help.',
     ),
+  offers: z
+    .array(offerView)
+    .optional()
+    .describe('The commands that would be taken at this pin, and are worth sending. Absent from a list.'),
   record: z
     .object({
       entries: z.array(recordEntry).describe('Oldest first.'),
@@ -154,3 +200,5 @@ export const rolloutView = z.object({
 });
 
 export type RolloutView = z.infer<typeof rolloutView>;
+export type MetricView = z.infer<typeof metricView>;
+export type OfferView = z.infer<typeof offerView>;

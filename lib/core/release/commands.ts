@@ -93,7 +93,7 @@ export function isPinnedHere(
 }
 
 /** The next state, or why the command does not apply. */
-function outcomeOf(facts: Facts, state: State, command: Command): State | string {
+export function stateAfter(facts: Facts, state: State, command: Command): State | string {
   if (command.revision !== undefined && command.revision !== state.revision)
     return `is at revision ${state.revision}, not ${command.revision}`;
   if (!isPinnedHere(facts, state, command)) return 'has moved on since it was shown; look at it again';
@@ -130,7 +130,7 @@ export function refusalOf({ rollout: { metadata } }: Pick<Facts, 'rollout'>, pre
 
 /** Throws a `Refusal` if the Rollout is not where the command needs it to be. */
 export function withCommand(facts: Facts, state: State, command: Command): State {
-  const next = outcomeOf(facts, state, command);
+  const next = stateAfter(facts, state, command);
   if (typeof next === 'string') throw refusalOf(facts, next);
   const { sender, reason } = command;
   return {

@@ -6,14 +6,29 @@ import type { Facts } from '../snapshot/facts.ts';
 import { finalStageOf } from '../strategy/compile.ts';
 import { measuredAgain, skippedTo, skipping } from './transitions.ts';
 
+const SKIPS_KEPT = 10;
+
 export const isStableLost = ({ revisions, unread }: Facts, state: State): boolean =>
   !isSettled(state) &&
   state.stable !== '' &&
   !withHash(revisions, state.stable) &&
   !unread.has('replicaSets');
 
+/** To end a pause is to pass it. So is the last gate passed, once only a proof is awaited. */
+function passingOver(state: State, to?: number): State {
+  const passed = state.proof === 'awaited' || (state.pause && !state.pause.reason.startsWith('Inconclusive'));
+  const from = state.stage + (passed ? 1 : 0);
+  if (to !== undefined && to <= from) return state;
+  return {
+    ...state,
+    skipped: [...(state.skipped ?? []), to === undefined ? [from] : [from, to]].slice(-SKIPS_KEPT),
+  };
+}
+
 export function fullyPromoted({ resolved: { spec }, now }: Facts, state: State): State {
-  return spec && state.skip !== 'full' ? skipping(state, 'full', finalStageOf(spec), now) : state;
+  return spec && state.skip !== 'full'
+    ? skipping(passingOver(state), 'full', finalStageOf(spec), now)
+    : state;
 }
 
 /** Why a plain promote passes no gate now, if that is so. */
@@ -34,7 +49,8 @@ export function openedTo({ resolved: { spec }, now }: Facts, state: State, wante
   if (state.proof === 'awaited') return { ...skippedTo(state, final, now), proof: 'waived' };
   const stage = spec?.strategy.blueGreen ? wanted : Math.min(wanted, final);
   const proves = stage === final && spec?.strategy.canary?.analysis?.templates?.length;
-  return proves ? { ...skippedTo(state, final - 1, now), proof: 'awaited' } : skippedTo(state, stage, now);
+  const marked = passingOver(state, stage);
+  return proves ? { ...skippedTo(marked, final - 1, now), proof: 'awaited' } : skippedTo(marked, stage, now);
 }
 
 /** The next state, or why the promote does not apply. */
@@ -44,7 +60,9 @@ export function promotedBy(
   { full, step, beforeAbort }: { full?: boolean; step?: number; beforeAbort?: boolean },
 ): State | string {
   const { resolved, rollout, now } = facts;
-  if (!resolved.spec) return `has an invalid spec (${resolved.problems[0]})`;
+  // The release is frozen, so a promote would take effect whenever someone came to mend the spec.
+  const [problem = resolved.problems[0]] = facts.problems;
+  if (!resolved.spec || facts.problems.length > 0) return `has an invalid spec (${problem})`;
   const index = stepIndexOf(state, resolved.spec);
   if (step !== undefined && step !== index)
     return `is ${index === undefined ? 'not at any step' : `at step ${index}`}, not at step ${step}`;

@@ -42,6 +42,7 @@ export function restarted(state: State, now: Instant): State {
     stage: 0,
     attempts,
     abort: undefined,
+    skipped: undefined,
     promoted: undefined,
   };
 }

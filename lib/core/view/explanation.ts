@@ -1,5 +1,5 @@
 import { whyRolledBack } from '../model/cause.ts';
-import type { RolloutView } from '../model/view.ts';
+import type { MetricView, RolloutView } from '../model/view.ts';
 import { type Address, addressed } from './address.ts';
 import { spanText } from './time.ts';
 
@@ -63,7 +63,6 @@ const BAD_PHASES = new Set(['Failed', 'Error', 'Inconclusive']);
 /** A Rollout in plain words. Times are relative to `observedAt`, so the reader's clock plays no part. */
 export function explanationOf(view: RolloutView, address: Address = {}): Explanation {
   const advice = (remedy: string | undefined): string | undefined => remedy && addressed(remedy, address);
-  const failedRuns = view.aborted ? currentRunsOf(view).filter(({ phase }) => BAD_PHASES.has(phase)) : [];
   return {
     headline: headlineOf(view),
     traffic: trafficOf(view),
@@ -72,7 +71,7 @@ export function explanationOf(view: RolloutView, address: Address = {}): Explana
       remedy: advice(remedyOf(wait, view)),
     })),
     remedy: advice(wayOnOf(view)),
-    details: failedRuns.flatMap(troubleOf),
+    details: (view.stop?.runs ?? []).flatMap(troubleOf),
     cautions: view.cautions,
   };
 }
@@ -86,8 +85,7 @@ export function countText(count: number, noun: string): string {
 }
 
 /** A background analysis has no result yet. Unlike the wait for any other analysis, a promote ends it. */
-export const awaitsProof = ({ kind, remedy }: WaitView): boolean =>
-  kind === 'analysis' && remedy !== undefined;
+const awaitsProof = ({ kind, remedy }: WaitView): boolean => kind === 'analysis' && remedy !== undefined;
 
 /** A wait in a few words. */
 export function waitText({ message }: WaitView): string {
@@ -138,7 +136,7 @@ function wayOutOfAbortOf(view: RolloutView): string {
   }
   const wayOn = `Apply a fix, or try the same version again with ${retry}.`;
   // An analysis of the whole service fails every release while stable is bad, a return to a good revision too.
-  const failed = currentRunsOf(view).some(({ phase }) => BAD_PHASES.has(phase));
+  const failed = view.stop?.runs.length;
   return [wayOn, failed && wayPastStableOf(view)].filter(Boolean).join(' ');
 }
 
@@ -237,8 +235,8 @@ export function commandOf(verb: string, { name, namespace }: RolloutView): strin
   return `sluice ${verb} ${name} -n ${namespace}`;
 }
 
-function currentRunsOf({ runs, revision }: RolloutView): RunView[] {
-  return runs.filter((run) => run.revision === revision);
+function currentRunsOf({ runs }: RolloutView): RunView[] {
+  return runs.filter(({ current }) => current);
 }
 
 function podProblemsOf({ pods }: RevisionView): string[] {
@@ -247,14 +245,31 @@ function podProblemsOf({ pods }: RevisionView): string[] {
   return [...lines.slice(0, PODS_NAMED), `and ${countText(lines.length - PODS_NAMED, 'more pod')}`];
 }
 
+/** Such as `passes if result[0] >= 0.95`. */
+export function conditionsOf({
+  successCondition,
+  failureCondition,
+}: MetricView): [lead: string, condition: string][] {
+  return [
+    ...(successCondition ? [['passes if', successCondition] as [string, string]] : []),
+    ...(failureCondition ? [['fails if', failureCondition] as [string, string]] : []),
+  ];
+}
+
 function troubleOf(run: RunView): string[] {
-  const lines = run.metrics.flatMap(({ name, measurements }) => {
+  const lines = run.metrics.flatMap((metric) => {
+    const { name, measurements, dryRun } = metric;
     const bad = measurements.filter(({ phase }) => BAD_PHASES.has(phase));
     const last = bad.at(-1);
-    if (!last) return [];
+    if (!last || dryRun) return [];
     const facts = [last.value && `value ${last.value}`, last.message].filter(Boolean).join(', ');
     const tally = `${bad.length} of ${countText(measurements.length, 'measurement')} did not pass`;
-    return [`metric ${name}: ${tally}; the last was ${last.phase}${facts && ` (${facts})`}`];
+    const rule = conditionsOf(metric)
+      .map((words) => words.join(' '))
+      .join(', and ');
+    return [
+      `metric ${name}: ${tally}; the last was ${last.phase}${facts && ` (${facts})`}${rule && `; it ${rule}`}`,
+    ];
   });
   return lines.length === 0 && run.message ? [`${run.name}: ${run.message}`] : lines;
 }

@@ -19,6 +19,9 @@ export function durationText(ms: number): string {
     .join('');
 }
 
+export const timeOf = (at: number | undefined): string | undefined =>
+  at === undefined ? undefined : new Date(at).toISOString();
+
 /** The time between two of a view's timestamps. */
 export function spanText(from: string, to: string): string {
   return durationText(Date.parse(to) - Date.parse(from));

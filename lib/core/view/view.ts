@@ -1,16 +1,13 @@
 /** What the API, the CLI and the dashboard show of a Rollout. */
 
-import type { AnalysisRun } from '../api/analysis.ts';
-import type { Experiment } from '../api/experiment.ts';
 import type { RolloutStatus } from '../api/rollout.ts';
 import { templateDigestOf } from '../gates/approvers.ts';
 import { mainShareOf, PRESENT } from '../governor/shares.ts';
-import { REVISION } from '../kube/keys.ts';
 import { type Instant, instantOf, type Pod, type PodTemplate } from '../kube/kube.ts';
 import { shownRecordIn } from '../model/record.ts';
-import { availableFrom, isRunning, numberIn, problemOf, type Revision } from '../model/revision.ts';
+import { availableFrom, isRunning, problemOf, type Revision } from '../model/revision.ts';
 import { isReadable, type Route, selectedBy, targetOf } from '../model/route.ts';
-import { isSettled, type State } from '../model/state.ts';
+import { isSettled } from '../model/state.ts';
 import type { RolloutView } from '../model/view.ts';
 import type { Plan } from '../plans/plan.ts';
 import { pinOf } from '../release/commands.ts';
@@ -19,11 +16,14 @@ import { revisionVerdictOf } from '../release/verdicts.ts';
 import { copyCautions } from '../workload/config-copies.ts';
 import { stopDelayCautions } from '../workload/stop-delay.ts';
 import { passageOf } from './fleet/passage.ts';
+import { offersIn } from './offers.ts';
+import { runViews } from './runs.ts';
+import { stepViews } from './steps.ts';
+import { stopIn } from './stop.ts';
+import { timeOf } from './time.ts';
 
 type RevisionView = RolloutView['revisions'][number];
 
-const timeOf = (at: Instant | undefined): string | undefined =>
-  at === undefined ? undefined : new Date(at).toISOString();
 const percentOf = (share: number): number => Math.round(share * 1e6) / 1e4;
 const imagesIn = (template: PodTemplate | undefined): string[] =>
   (template?.spec?.containers ?? []).flatMap(({ image }) => image ?? []);
@@ -105,40 +105,6 @@ function routeView(route: Route): RolloutView['routes'][number] {
   };
 }
 
-function runView(run: AnalysisRun | Experiment): RolloutView['runs'][number] {
-  const results = (run as AnalysisRun).status?.metricResults ?? [];
-  return {
-    name: run.metadata.name,
-    kind: run.kind === 'Experiment' ? 'Experiment' : 'AnalysisRun',
-    revision: numberIn(run, REVISION) ?? 0,
-    phase: run.status?.phase || 'Pending',
-    message: run.status?.message || undefined,
-    metrics: results.map(({ name, phase, measurements = [] }) => ({
-      name,
-      phase,
-      measurements: measurements.map(({ phase, value, message, finishedAt, startedAt }) => ({
-        phase,
-        value,
-        message,
-        at: timeOf(instantOf(finishedAt ?? startedAt)),
-      })),
-    })),
-  };
-}
-
-function stepViews({ situation }: Plan, state: State): RolloutView['steps'] {
-  const { kind, stages = [] } = situation?.strategy ?? {};
-  const at = isSettled(state) ? Infinity : state.abort ? -1 : state.stage;
-  const steps = stages.map(
-    ({ text, gate }, index) =>
-      ({ text, gate, state: index < at ? 'done' : index === at ? 'current' : 'ahead' }) as const,
-  );
-  // A canary's are numbered as in its spec. Blue-green has only the gates that its spec asks for.
-  return (kind === 'canary' ? steps.slice(0, -1) : steps.filter(({ gate }) => gate.kind !== 'open')).map(
-    ({ text, state }) => ({ text, state }),
-  );
-}
-
 function wayBackOf(
   { facts, state }: Plan,
   status: RolloutStatus,
@@ -159,12 +125,12 @@ function wayBackOf(
   };
 }
 
-/** For a list, which every Rollout's record would make too long to send. */
-export function summaryIn(plan: Plan): RolloutView {
+function shownOf(plan: Plan, runs: RolloutView['runs']): RolloutView {
   const { facts, state, situation, waitingFor } = plan;
   const status = plan.status();
-  const { rollout, checkObjects, resolved, now } = facts;
+  const { rollout, resolved, now } = facts;
   const cautions = state ? [...stopDelayCautions(facts, state), ...copyCautions(facts, state)] : [];
+  const wayBack = wayBackOf(plan, status);
   return {
     namespace: rollout.metadata.namespace ?? '',
     name: rollout.metadata.name,
@@ -177,14 +143,13 @@ export function summaryIn(plan: Plan): RolloutView {
     images: imagesIn(resolved.spec?.template),
     template: resolved.spec && templateDigestOf(resolved.spec.template),
     step: status.currentStepIndex,
-    steps: state ? stepViews(plan, state) : [],
+    steps: state ? stepViews(situation?.strategy, state, wayBack.rolledBack) : [],
     aborted: state?.abort !== undefined,
-    ...wayBackOf(plan, status),
+    stop: stopIn(plan, runs),
+    ...wayBack,
     revisions: revisionViews(plan),
     routes: [...(situation?.routes.values() ?? [])].map(routeView),
-    runs: [...checkObjects.runs, ...checkObjects.experiments]
-      .map(runView)
-      .sort((a, b) => b.revision - a.revision),
+    runs,
     waitingFor: waitingFor.map(({ working: _, ...wait }) => ({
       ...wait,
       since: timeOf(wait.since),
@@ -197,7 +162,10 @@ export function summaryIn(plan: Plan): RolloutView {
   };
 }
 
-export const viewIn = (plan: Plan): RolloutView => ({
-  ...summaryIn(plan),
-  record: shownRecordIn(plan.facts.rollout),
-});
+/** For a list, which every Rollout's record would make too long to send, and its offers too slow. */
+export const summaryIn = (plan: Plan): RolloutView => shownOf(plan, runViews(plan, true));
+
+export function viewIn(plan: Plan): RolloutView {
+  const view = shownOf(plan, runViews(plan, false));
+  return { ...view, offers: offersIn(plan, view), record: shownRecordIn(plan.facts.rollout) };
+}

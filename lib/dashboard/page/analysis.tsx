@@ -24,10 +24,10 @@ function Run({ run, now }: { run: RolloutView['runs'][number]; now: string }): V
   );
 }
 
-export function Analysis({ view: { runs, revision, observedAt } }: { view: RolloutView }): VNode {
+export function Analysis({ view: { runs, observedAt } }: { view: RolloutView }): VNode {
   const drawn = (current: boolean): VNode[] =>
     runs
-      .filter((run) => (run.revision === revision) === current)
+      .filter((run) => (run.current === true) === current)
       .map((run) => <Run key={`${run.kind}/${run.name}`} run={run} now={observedAt} />);
   const earlier = drawn(false);
   return (
@@ -36,7 +36,7 @@ export function Analysis({ view: { runs, revision, observedAt } }: { view: Rollo
       {earlier.length > 0 && (
         <details class="earlier">
           <summary>
-            <span class="more">{countText(earlier.length, 'run')} of earlier revisions</span>
+            <span class="more">{countText(earlier.length, 'earlier run')}</span>
           </summary>
           {earlier}
         </details>

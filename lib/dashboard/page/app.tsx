@@ -1,20 +1,22 @@
 import type { VNode } from 'preact';
-import { useEffect, useRef, useState } from 'preact/hooks';
-import { addressOf, useAddress } from './address.ts';
-import { Fleet, type Sieve } from './fleet.tsx';
+import { useLayoutEffect, useRef } from 'preact/hooks';
+import { addressOf, listAddressOf, meaningOf, useHash } from './address.ts';
 import { Release } from './release.tsx';
+import { Rollouts } from './rollouts.tsx';
 import { ThemeSwitch } from './theme.tsx';
 
+// The browser would try before the list is read.
+history.scrollRestoration = 'manual';
+
 export function App({ target }: { target: string }): VNode {
-  const rollout = useAddress();
+  const [hash, replace] = useHash();
+  const { rollout, sieve } = meaningOf(hash);
   const address = rollout && addressOf(rollout);
-  // Kept here, so that going back finds the search as it was left.
-  const [sieve, setSieve] = useState<Sieve>({ query: '', group: 'All' });
   const main = useRef<HTMLElement>(null);
 
   // A new address loads no page, so the title, the scroll and the focus have to be told.
-  useEffect(() => {
-    document.title = rollout ? `${rollout.name} · Sluice` : 'Sluice';
+  useLayoutEffect(() => {
+    document.title = [rollout?.name, rollout?.cluster, 'Sluice'].filter(Boolean).join(' · ');
     scrollTo(0, 0);
     main.current?.focus({ preventScroll: true });
   }, [address]);
@@ -34,7 +36,11 @@ export function App({ target }: { target: string }): VNode {
         </div>
       </header>
       <main ref={main} tabIndex={-1}>
-        {rollout ? <Release key={address} rollout={rollout} /> : <Fleet sieve={sieve} onSieve={setSieve} />}
+        {rollout ? (
+          <Release key={address} rollout={rollout} />
+        ) : (
+          <Rollouts sieve={sieve} onSieve={(next): void => replace(listAddressOf(next))} />
+        )}
       </main>
     </>
   );

@@ -1,10 +1,8 @@
 import type { VNode } from 'preact';
-import type { RolloutView } from '../../core/model/view.ts';
-import { countText } from '../../core/view/explanation.ts';
+import type { MetricView } from '../../core/model/view.ts';
+import { conditionsOf, countText } from '../../core/view/explanation.ts';
 import { Ago, Badge, markOf } from './parts.tsx';
 import { numbersIn, numberText, ticksOf } from './series.ts';
-
-type MetricView = RolloutView['runs'][number]['metrics'][number];
 
 /** A pass is a dot and anything else a cross, so that they differ without colour. */
 function Point({ x, y, phase, title }: { x: string; y: string; phase: string; title: string }): VNode {
@@ -18,9 +16,10 @@ function Point({ x, y, phase, title }: { x: string; y: string; phase: string; ti
 }
 
 /** Positions are percentages, so the plot fits any width and its text is never stretched. */
-function Plot({ name, measurements }: MetricView): VNode {
+function Plot({ name, measurements, thresholds = [] }: MetricView): VNode {
   const rows = measurements.map(({ value }) => numbersIn(value));
-  const ticks = ticksOf(rows.flat());
+  const limits = rows.flat().some(Number.isFinite) ? thresholds : [];
+  const ticks = ticksOf([...rows.flat(), ...limits]);
   const [low = 0, high = 1] = [ticks[0], ticks.at(-1)];
   const x = (index: number): string => `${((index + 0.5) / rows.length) * 100}%`;
   // A measurement without a number sits on the floor.
@@ -39,6 +38,15 @@ function Plot({ name, measurements }: MetricView): VNode {
             </text>
           </g>
         ))}
+        {ticks.length > 0 &&
+          limits.map((limit) => (
+            <g key={limit} class="threshold">
+              <line x2="100%" y1={y(limit)} y2={y(limit)} />
+              <text x="100%" y={y(limit)} dy="-8">
+                limit {numberText(limit)}
+              </text>
+            </g>
+          ))}
         {rows.flatMap((row, index) =>
           row.map((value, series) => {
             const next = rows[index + 1]?.[series] ?? Number.NaN;
@@ -63,21 +71,40 @@ function Plot({ name, measurements }: MetricView): VNode {
   );
 }
 
-function latestOf({ measurements }: MetricView): string | undefined {
-  const value = measurements.findLast((one) => one.value)?.value;
+function valueText(value: string | undefined): string | undefined {
   const numbers = numbersIn(value);
   return numbers.some(Number.isNaN) ? value : numbers.map(numberText).join(', ');
 }
 
-export function Chart({ metric, now }: { metric: MetricView; now: string }): VNode {
-  const { name, measurements } = metric;
+interface ChartProps {
+  metric: MetricView;
+  now: string;
+  /** It stopped the release, so the values at fault are spelt out. */
+  decisive?: boolean;
+}
+
+export function Chart({ metric, now, decisive }: ChartProps): VNode {
+  const { name, measurements, dryRun } = metric;
+  const faults = measurements
+    .filter(({ phase }) => markOf(phase)[0] === 'bad' || phase === 'Inconclusive')
+    .map(({ value, message, phase }) => valueText(value) || message || phase);
   const passed = measurements.filter(({ phase }) => phase === 'Successful').length;
   const at = measurements.at(-1)?.at;
   return (
     <figure class="chart">
       <figcaption>
-        <span>{name}</span> <b class="clipped">{latestOf(metric)}</b>
+        <span>
+          {name} {decisive && <Badge phase={metric.phase} />}
+          {dryRun && <span class="tag old">dry run</span>}
+        </span>{' '}
+        <b class="clipped">{valueText(measurements.findLast(({ value }) => value)?.value)}</b>
       </figcaption>
+      {conditionsOf(metric).map(([lead, condition]) => (
+        <small key={lead}>
+          {lead} <code>{condition}</code>
+        </small>
+      ))}
+      {decisive && faults.length > 0 && <p class="fault">Did not pass: {[...new Set(faults)].join('; ')}</p>}
       <Plot {...metric} />
       <details>
         <summary>

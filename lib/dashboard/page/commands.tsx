@@ -1,25 +1,28 @@
 import type { VNode } from 'preact';
 import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { MAX_REASON_LENGTH } from '../../core/model/command.ts';
-import type { RolloutView } from '../../core/model/view.ts';
+import type { OfferView } from '../../core/model/view.ts';
 import { imagesOf } from '../../core/view/explanation.ts';
+import type { Posted, Shown } from '../protocol.ts';
 import { Icon } from './icons.tsx';
-import { type Offer, offersOf } from './offers.ts';
 import { Images } from './parts.tsx';
 import { ask, type Failure, pathOf } from './server.ts';
+import { wordingOf } from './wording.ts';
 
 /** The view is the one under the button when it was pressed. Later ones must not change what is confirmed. */
 interface Choice {
-  offer: Offer;
-  view: RolloutView;
+  offer: OfferView;
+  view: Shown;
 }
 
-function Pin({ view, offer: { order } }: Choice): VNode {
+function Pin({ view, offer }: Choice): VNode {
   const current = view.steps.findIndex(({ state }) => state === 'current');
   const [now, next] = current < 0 ? [] : view.steps.slice(current);
-  const subject = order.verb === 'rollback' ? order.toRevision : view.revision;
+  const subject = offer.toRevision ?? view.revision;
   return (
     <dl>
+      <dt>Cluster</dt>
+      <dd>{view.cluster}</dd>
       <dt>Rollout</dt>
       <dd>
         {view.namespace}/{view.name}
@@ -34,9 +37,9 @@ function Pin({ view, offer: { order } }: Choice): VNode {
           <dd>{now.text}</dd>
         </>
       )}
-      {now && order.verb === 'promote' && !order.full && (
+      {now && offer.verb === 'promote' && !offer.full && (
         <>
-          <dt>Next</dt>
+          <dt>After it</dt>
           <dd>{next?.text ?? 'it becomes the stable revision'}</dd>
         </>
       )}
@@ -58,40 +61,44 @@ function Refused({ failure: { status, detail } }: { failure: Failure }): VNode {
   );
 }
 
-function Confirmation({ offer, view, onClosed }: Choice & { onClosed(): void }): VNode {
+interface Outcomes {
+  onClosed(): void;
+  /** For a command that fails once its dialog has been closed. */
+  onLateFailure(failure: Failure): void;
+}
+
+function Confirmation({ offer, view, onClosed, onLateFailure }: Choice & Outcomes): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   const titleId = useId();
   const [sending, setSending] = useState(false);
   const [failure, setFailure] = useState<Failure>();
   const [reason, setReason] = useState('');
   useLayoutEffect(() => dialog.current?.showModal(), []);
-  // The button that had the focus is gone.
-  useLayoutEffect(() => failure && dialog.current?.querySelector('button')?.focus(), [failure]);
+  // The button that had the focus is gone, or disabled.
+  useLayoutEffect(() => {
+    if (sending || failure) dialog.current?.querySelector('button')?.focus();
+  }, [sending, failure]);
 
   async function confirm(): Promise<void> {
     setSending(true);
     const terms = { revision: view.revision, pin: view.pin, reason: reason.trim() || undefined };
-    const answer = await ask(pathOf(view), { ...offer.order, ...terms });
+    const { effect: _, ...order } = offer;
+    const template = offer.verb === 'approve' ? view.template : undefined;
+    const answer = await ask(pathOf(view), { ...order, ...terms, template } as Posted);
     setSending(false);
     setFailure(answer.failure);
     if (!answer.failure) dialog.current?.close();
+    else if (!dialog.current?.open) onLateFailure(answer.failure);
   }
 
-  const [verb, ...rest] = offer.label.split(' ');
-  const { title = `${[verb, 'revision', view.revision, ...rest].join(' ')}?` } = offer;
+  const { label, title, look, needsReason } = wordingOf(offer, view.revision);
   return (
-    <dialog
-      ref={dialog}
-      class="confirmation"
-      aria-labelledby={titleId}
-      onClose={onClosed}
-      onCancel={(event): void => void (sending && event.preventDefault())}
-    >
+    <dialog ref={dialog} class="confirmation" aria-labelledby={titleId} onClose={onClosed}>
       <h2 id={titleId}>{title}</h2>
       <p class="muted">{offer.effect}</p>
       <Pin view={view} offer={offer} />
       <label class="reason">
-        <span class="muted">{offer.needsReason ? 'Reason' : 'Reason (optional)'}</span>
+        <span class="muted">{needsReason ? 'Reason' : 'Reason (optional)'}</span>
         <input
           value={reason}
           maxLength={MAX_REASON_LENGTH}
@@ -100,25 +107,22 @@ function Confirmation({ offer, view, onClosed }: Choice & { onClosed(): void }):
         />
       </label>
       {failure && <Refused failure={failure} />}
+      {sending && (
+        <small role="status">Sent, and not yet answered. Closing this does not take it back.</small>
+      )}
       <footer>
-        <button
-          type="button"
-          class="button"
-          autofocus
-          disabled={sending}
-          onClick={(): void => dialog.current?.close()}
-        >
-          {failure ? 'Close' : 'Cancel'}
+        <button type="button" class="button" autofocus onClick={(): void => dialog.current?.close()}>
+          {failure || sending ? 'Close' : 'Cancel'}
         </button>
         {!failure && (
           <button
             type="button"
-            class={`button ${offer.look === 'danger' ? 'grave' : 'primary'}`}
-            disabled={sending || (offer.needsReason && !reason.trim())}
+            class={`button ${look === 'danger' ? 'grave' : 'primary'}`}
+            disabled={sending || (needsReason && !reason.trim())}
             onClick={confirm}
           >
             {sending && <Icon name="moving" />}
-            {offer.label}
+            {label}
           </button>
         )}
       </footer>
@@ -126,25 +130,29 @@ function Confirmation({ offer, view, onClosed }: Choice & { onClosed(): void }):
   );
 }
 
-export function Commands({ view, onDone }: { view: RolloutView; onDone(): void }): VNode {
+export function Commands({ view, onDone }: { view: Shown; onDone(): void }): VNode {
   const [choice, setChoice] = useState<Choice>();
+  const [failure, setFailure] = useState<Failure>();
+  function choose(offer: OfferView): void {
+    setFailure(undefined);
+    setChoice({ offer, view });
+  }
   function closed(): void {
     setChoice(undefined);
     onDone();
   }
   return (
     <div class="commands">
-      {offersOf(view).map((offer) => (
-        <button
-          key={offer.label}
-          type="button"
-          class={`button ${offer.look}`}
-          onClick={(): void => setChoice({ offer, view })}
-        >
-          {offer.label}
-        </button>
-      ))}
-      {choice && <Confirmation {...choice} onClosed={closed} />}
+      {view.offers?.map((offer) => {
+        const { label, look } = wordingOf(offer, view.revision);
+        return (
+          <button key={label} type="button" class={`button ${look}`} onClick={(): void => choose(offer)}>
+            {label}
+          </button>
+        );
+      })}
+      {failure && <Refused failure={failure} />}
+      {choice && <Confirmation {...choice} onClosed={closed} onLateFailure={setFailure} />}
     </div>
   );
 }

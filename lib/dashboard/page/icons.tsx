@@ -11,6 +11,8 @@ const PATHS = {
   alert: 'M8 2l6.5 11.5h-13zM8 6.5v3M8 11.4v.1',
   clock: `${CIRCLE}M8 5v3.2l2 1.3`,
   arrow: 'M3 8h10M9 4l4 4-4 4',
+  skip: 'M3.5 4l4 4-4 4M8.5 4l4 4-4 4',
+  more: 'M3 7.6v.8M8 7.6v.8M13 7.6v.8',
   back: 'M10 3.5L5.5 8l4.5 4.5',
   retry: 'M13 8a5 5 0 1 1-1.6-3.7M12.5 2v3h-3',
   search: 'M7 2.5a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9zM10.5 10.5l3 3',

@@ -15,6 +15,11 @@ const MARKS = new Map<string, [Tone, IconName]>([
   ['Rolled back', ['bad', 'cross']],
   ['Failed', ['bad', 'cross']],
   ['Degraded', ['bad', 'alert']],
+  ['Baking', ['busy', 'clock']],
+  ['Slow', ['held', 'clock']],
+  ['Not there', ['held', 'alert']],
+  ['Down', ['bad', 'alert']],
+  ['Forbidden', ['bad', 'alert']],
   ['Error', ['bad', 'alert']],
 ]);
 

@@ -30,7 +30,12 @@ export function Unread({
   polled: Polled<unknown>;
   what: string;
 }): VNode {
-  if (!failure) return <Blank icon="moving" title={`Reading ${what}…`} />;
+  if (!failure || failure.late)
+    return (
+      <Blank icon="moving" title={`Reading ${what}…`}>
+        {failure && <p>{failure.detail}</p>}
+      </Blank>
+    );
   return (
     <Blank icon="alert" title={`Cannot read ${what}`} failed>
       <p>{failure.detail}</p>
