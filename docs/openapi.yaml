@@ -917,6 +917,14 @@ components:
                   - done
                   - current
                   - ahead
+                description: After an abort, each is ahead again.
+              outcome:
+                description: What became of it in the last attempt.
+                type: string
+                enum:
+                  - passed
+                  - skipped
+                  - stopped
             required:
               - text
               - state
@@ -926,6 +934,102 @@ components:
         aborted:
           type: boolean
           description: Also after a rollback.
+        stop:
+          description: Why it was aborted or rolled back.
+          type: object
+          properties:
+            at:
+              type: string
+              format: date-time
+            by:
+              type: string
+              enum:
+                - person
+                - sluice
+            sender:
+              description: The person, if they are known.
+              type: string
+            reason:
+              description: Their own words.
+              type: string
+            cause:
+              description: Sluice's.
+              type: string
+            runs:
+              type: array
+              items:
+                type: object
+                properties:
+                  name:
+                    type: string
+                  kind:
+                    type: string
+                    enum:
+                      - AnalysisRun
+                      - Experiment
+                  revision:
+                    type: integer
+                  phase:
+                    type: string
+                  message:
+                    type: string
+                  current:
+                    description: The present attempt goes by it.
+                    type: boolean
+                  metrics:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        phase:
+                          type: string
+                        dryRun:
+                          description: It is measured, and decides nothing.
+                          type: boolean
+                        successCondition:
+                          description: With its arguments in place, but for Secrets.
+                          type: string
+                        failureCondition:
+                          type: string
+                        thresholds:
+                          description: The numbers that its conditions compare its values with.
+                          type: array
+                          items:
+                            type: number
+                        measurements:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              phase:
+                                type: string
+                              value:
+                                type: string
+                              message:
+                                type: string
+                              at:
+                                type: string
+                                format: date-time
+                            required:
+                              - phase
+                      required:
+                        - name
+                        - phase
+                        - measurements
+                    description: A list has conditions only for the runs of an aborted attempt.
+                required:
+                  - name
+                  - kind
+                  - revision
+                  - phase
+                  - metrics
+              description: Those that failed this attempt, with only the metrics that decided.
+          required:
+            - at
+            - by
+            - runs
         rolledBack:
           type: boolean
           description: The revision that the spec asks for was stable, and has been rolled back.
@@ -1081,6 +1185,9 @@ components:
                 type: string
               message:
                 type: string
+              current:
+                description: The present attempt goes by it.
+                type: boolean
               metrics:
                 type: array
                 items:
@@ -1090,6 +1197,19 @@ components:
                       type: string
                     phase:
                       type: string
+                    dryRun:
+                      description: It is measured, and decides nothing.
+                      type: boolean
+                    successCondition:
+                      description: With its arguments in place, but for Secrets.
+                      type: string
+                    failureCondition:
+                      type: string
+                    thresholds:
+                      description: The numbers that its conditions compare its values with.
+                      type: array
+                      items:
+                        type: number
                     measurements:
                       type: array
                       items:
@@ -1110,6 +1230,7 @@ components:
                     - name
                     - phase
                     - measurements
+                description: A list has conditions only for the runs of an aborted attempt.
             required:
               - name
               - kind
@@ -1247,6 +1368,35 @@ components:
             - mayApprove
             - mayOverride
             - maySkipWaves
+        offers:
+          description: The commands that would be taken at this pin, and are worth sending. Absent from a list.
+          type: array
+          items:
+            type: object
+            properties:
+              verb:
+                type: string
+                enum:
+                  - rollback
+                  - abort
+                  - promote
+                  - resume
+                  - retry
+                  - approve
+              full:
+                type: boolean
+              toRevision:
+                type: integer
+              override:
+                type: boolean
+              skipWaves:
+                type: boolean
+              effect:
+                type: string
+                description: What it would do, for people.
+            required:
+              - verb
+              - effect
         record:
           description: Who did what, and how each release went. Absent from a list, or if it is of a newer format.
           type: object
