@@ -176,7 +176,6 @@ export function experimentEvents({ status: before }: Experiment, after: Experime
     return toldPhaseOf(run) ? transitionOf('AnalysisRun', run.name, from, run) : [];
   });
   const own = transitionOf('Experiment', '', before?.phase, after);
-  return hasEnded(after.phase) && runs.length > 0
-    ? [...runs, ...own, ...templates]
-    : [...templates, ...own, ...runs];
+  const byRun = hasEnded(after.phase) && after.analysisRuns?.some(({ phase }) => hasEnded(phase));
+  return byRun ? [...runs, ...own, ...templates] : [...templates, ...own, ...runs];
 }
