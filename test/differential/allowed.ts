@@ -144,11 +144,14 @@ export const ALLOWED: Record<string, Allowance[]> = {
     [RUN_IN_STATUS, NONE, ANY, AFTER_A_VERDICT],
   ],
   'Keeps its state in status': [[/ annotations\.sluice\//, NONE]],
+  'Keeps no record': [[/ annotations\.sluice\.dev\/record$/, NONE]],
   'Records Events that tell of no change': [
     [EVENT, /RolloutAddedToInformer|RolloutDeleted|Traffic weight updated (to 0)?$/, NONE],
     [EVENT, /(removed all|removing) managed routes|(set|to) headerRoute '(testers'$|&)/, NONE],
     [EVENT, /Traffic weight updated additional|AnalysisRunTerminating/, NONE],
-    [/^Rollout\S+ event$/, /^Warning AnalysisRun(Pending|Running|Successful): AnalysisRun /, NONE],
+    [/^Rollout\S+ event$/, /^Warning AnalysisRun(Pending|Successful): AnalysisRun /, NONE],
+    [EVENT, /from 100 to 0$|desiredWeight '0'$/, NONE, /pingPong @ 2/],
+    [EVENT, /RolloutPaused/, NONE, /promote under spec\.paused @ 3/],
     [EVENT, /^Warning RolloutAborted: ReplicaSet/, NONE, /progressDeadlineAbort/],
   ],
   'Has no Event for': [

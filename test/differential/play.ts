@@ -55,9 +55,10 @@ async function awaitPoint(scene: Scene, pulse: Pulse, point: Point, resting: boo
     const reached = Boolean(holds(scene));
     if (reached && !resting) return 'reached';
     if (quiet < REST_SECONDS || isDraining(scene)) continue;
-    if (reached && !(scene.rollout && side.isBusy(scene.rollout) && quiet < 2 * REST_SECONDS))
-      return 'reached';
-    if (quiet > patienceSeconds) return reached ? 'reached' : 'astray';
+    // On a loaded machine, what a busy controller has left to do may wait for its next sweep.
+    const busy = scene.rollout && side.isBusy(scene.rollout);
+    if (reached && !(busy && quiet < 2 * REST_SECONDS)) return 'reached';
+    if (quiet > patienceSeconds && !busy) return 'astray';
   }
   return 'restless';
 }

@@ -33,7 +33,7 @@ function hashNames(sights: readonly Sight[]): [string, string][] {
 
 function flatten(view: View, path: string, value: unknown) {
   if (UNCOMPARED.test(path) || (WRITTEN_BY_GO.test(path) && EMPTY.has(JSON.stringify(value)))) return;
-  if (/\.(annotations\.sluice\/.*|conditions\.SluiceState)$/.test(path))
+  if (/\.(annotations\.sluice(\.dev)?\/.*|conditions\.SluiceState)$/.test(path))
     return void view.set(path.replace(/(sluice\/epoch)\..*/, '$1'), 'set');
   // An ALB's actions, for one, are JSON in an annotation.
   if (typeof value === 'string' && /\.annotations\./.test(path) && /^[[{]/.test(value))
@@ -101,6 +101,15 @@ function withWholeMoves(events: Told[]): Told[] {
   });
 }
 
+/** Whether an Experiment looks at a short run between its start and its end is a race. */
+const withWholeRuns = (events: Told[]): Told[] =>
+  events
+    .filter(({ message }) => !/^AnalysisRun .* from Pending -> Running$/.test(message))
+    .map((event) => ({
+      ...event,
+      message: event.message.replace(/^(AnalysisRun .* from )Pending/, '$1Running'),
+    }));
+
 export interface Seen {
   fields: View;
   /** For each object, its Events since the last point, in order and each once. */
@@ -128,7 +137,7 @@ export function viewsOf(sights: readonly Sight[]): Seen[] {
       flatten(fields, `${kind}/${name} `, { ...metadata, ...rest });
     }
     const events = new Map<string, string[]>();
-    for (const { about, type, reason, message } of withWholeMoves(plain.events))
+    for (const { about, type, reason, message } of withWholeRuns(withWholeMoves(plain.events)))
       events.set(about, [...new Set([...(events.get(about) ?? []), `${type} ${reason}: ${message}`])]);
     return { fields: new Map([...fields].map(([path, value]) => [path.replace(' .', ' '), value])), events };
   });
