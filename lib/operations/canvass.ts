@@ -6,7 +6,6 @@ import { Refusal } from '../core/kube/refusal.ts';
 import type { RolloutView } from '../core/model/view.ts';
 import type { Report } from '../core/view/fleet/fleet.ts';
 import { durationText } from '../core/view/time.ts';
-import { timeLimit } from '../reconcile/time-limit.ts';
 
 /** Longer than a follower waits for an upstream that hangs, so that the follower's row does not pass for slow too. */
 export const PATIENCE_MS = 8000;
@@ -24,6 +23,16 @@ function stateAfter(error: unknown): Report['state'] {
   const status = error instanceof ApiError || error instanceof Refusal ? error.status : undefined;
   if (status === 401 || status === 403) return 'forbidden';
   return status === 404 ? 'absent' : 'failed';
+}
+
+/** How long this process has had nothing to do but wait. Its own work on a large fleet makes no cluster slow. */
+const waitedMs = (): number => performance.eventLoopUtilization().idle;
+
+async function waitFor(ms: number, signal: AbortSignal): Promise<void> {
+  const end = waitedMs() + ms;
+  // A longer timer overflows and fires at once.
+  while (waitedMs() < end && !signal.aborted)
+    await systemClock.sleep(Math.min(end - waitedMs(), 2 ** 31 - 1), signal);
 }
 
 /** It times real requests, so it goes by the real clock. */
@@ -51,7 +60,7 @@ export class Canvass {
     const problem = `no answer in ${durationText(this.#patienceMs)}`;
     return [...this.#reports].map(([cluster, report]) => {
       const since = this.#asking.get(cluster) ?? Infinity;
-      return systemClock.now() - since >= this.#patienceMs
+      return waitedMs() - since >= this.#patienceMs
         ? { cluster, state: 'slow', problem, rollouts: [] }
         : report;
     });
@@ -64,14 +73,13 @@ export class Canvass {
   async ask(waitMs = this.#patienceMs, heard?: () => void): Promise<Report[]> {
     const idle = [...this.#reports.keys()].filter((cluster) => !this.#asking.has(cluster));
     const answers = idle.map((cluster) => this.#askOf(cluster).then(heard));
-    // A timer may fire a millisecond early.
-    const limit = timeLimit(systemClock, systemClock.now() + waitMs + 2);
-    await Promise.race([Promise.all(answers), limit.reached]).finally(limit.end);
+    const over = new AbortController();
+    await Promise.race([Promise.all(answers), waitFor(waitMs, over.signal)]).finally(() => over.abort());
     return this.reports;
   }
 
   async #askOf(cluster: string): Promise<void> {
-    this.#asking.set(cluster, systemClock.now());
+    this.#asking.set(cluster, waitedMs());
     try {
       this.#reports.set(cluster, { cluster, state: 'read', rollouts: await this.#read(cluster) });
     } catch (error) {

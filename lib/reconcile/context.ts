@@ -87,6 +87,8 @@ export interface Context {
    * if any: their settle time, and this verifier if they ask balancers. With `standsIn`, the installation is down.
    */
   guest?: { verify?: Verifier; standsIn?: boolean };
+  /** Awaited before each plan, where one process plans for many clusters and must still hear their replies in time. */
+  pace?(): Promise<void>;
   /** Hears of every step that `reconcile` takes. */
   stepped?(subject: Subject, seconds: number, failed: boolean): void;
   /** Called once an invocation's writes are done. It must bound its own time; a failure is logged and dropped. */

@@ -2,9 +2,11 @@ import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { setImmediate } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { apiClient } from '../../lib/cli/client/api.ts';
 import { ApiError } from '../../lib/cluster/cluster.ts';
+import { Canvass } from '../../lib/operations/canvass.ts';
 import { apiOf, kubeconfigOf, run } from '../cli/rig.ts';
 import { istioHosts, paint, steps } from '../support/builders.ts';
 import { World } from '../support/world.ts';
@@ -277,4 +279,16 @@ describe('wait', () => {
       err: expect.stringContaining('cannot wait for locked'),
     });
   });
+});
+
+test('the time that the process spends on other clusters makes none of them slow', async () => {
+  const busy = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
+  async function read(cluster: string) {
+    for (let turn = 0; turn < 3; turn++) await setImmediate();
+    if (cluster === 'large') busy();
+    else for (let turn = 0; turn < 3; turn++) await setImmediate();
+    return [];
+  }
+  const reports = await new Canvass(['large', 'small'], read, 200).ask();
+  expect(reports.map(({ state }) => state)).toEqual(['read', 'read']);
 });

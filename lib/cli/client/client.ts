@@ -35,6 +35,8 @@ export interface Membership {
   names: readonly string[];
   /** Ends their requests. */
   signal: AbortSignal;
+  /** Resolves for one caller in each turn of the event loop. */
+  pace(): Promise<void>;
   /** By context, so that each credential plugin runs once. */
   opened: Map<string, Promise<Cluster & { namespace: string }>>;
 }

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { setImmediate } from 'node:timers/promises';
 import { Refusal } from '../../core/kube/refusal.ts';
 import type { Connection } from '../options.ts';
 import type { Shell } from '../shell.ts';
@@ -48,7 +49,12 @@ export async function openFleet(connection: Connection, shell: Shell): Promise<F
 
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
-  const membership: Membership = { names, signal: closing.signal, opened: new Map() };
+  let turn = Promise.resolve();
+  const pace = (): Promise<void> => {
+    turn = turn.then(() => setImmediate());
+    return turn;
+  };
+  const membership: Membership = { names, pace, signal: closing.signal, opened: new Map() };
   const clients = new Map<string, Promise<Client>>();
   return {
     target,

@@ -126,7 +126,7 @@ export async function openContext(
   // The functions may verify though this shell does not. No SDK is loaded unless the state asks for it.
   const verify = verifierOf({ verifyAlb: true, eks: [] })?.(cluster);
   return {
-    context: { ...contextOf(deps, cluster), guest: { verify }, fleet },
+    context: { ...contextOf(deps, cluster), guest: { verify }, fleet, pace: membership?.pace },
     namespace: connection.namespace ?? cluster.namespace,
     // The current context is named too: it may be another by the time that advice is followed.
     address: { kubeconfig: connection.kubeconfig, context: cluster.name, instanceId },

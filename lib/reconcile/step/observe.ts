@@ -261,6 +261,7 @@ export async function observe(
     rules: { settleSeconds, verify: verify !== undefined },
     guest: context.guest !== undefined,
   };
+  if (context.pace) await context.pace();
   return recounted(context, snapshot, reading);
 }
 

@@ -15,6 +15,7 @@ import {
 } from '../../core/model/upstream.ts';
 import { plan } from '../../core/plan.ts';
 import type { Snapshot } from '../../core/snapshot/snapshot.ts';
+import { isAtRest } from '../alb/leads.ts';
 import type { Context } from '../context.ts';
 import { intercept } from '../intercept.ts';
 import { paged } from '../paged.ts';
@@ -82,6 +83,13 @@ export async function withUpstreams(
   reading?: Reading,
 ): Promise<Snapshot> {
   if (reading?.hurried || wavesOf(snapshot.rollout).length === 0) return snapshot;
+  // A view of a thousand at rest would plan each twice.
+  if (
+    !reading &&
+    isAtRest(snapshot.rollout, snapshot.workload) &&
+    storedIn(snapshot.rollout).state?.bake === undefined
+  )
+    return snapshot;
   const awaited =
     reading?.commanded ||
     plan(snapshot, context.cluster.serverTime()).situation?.guarding.waits.some(isWaveWait);
