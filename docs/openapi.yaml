@@ -1318,10 +1318,10 @@ components:
               format: date-time
             pauseSeconds:
               type: number
-              description: Of the timed pauses that have yet to begin.
+              description: Of the timed pauses that have yet to begin, in this release or else the next.
             promotes:
               type: integer
-              description: How many pauses are left that only a promote ends.
+              description: Likewise, how many pauses only a promote ends.
           required:
             - version
             - parts

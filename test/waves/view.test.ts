@@ -149,9 +149,7 @@ describe('plan', () => {
     const fleet = await threeWaves();
     const cli = await cliOf(fleet);
     const stdin = changeOf('staging/shop/web for 1h');
-    expect(
-      wavesIn(await cli('plan -f - --cluster eu --cluster staging --cluster us', { stdin })),
-    ).toMatchInlineSnapshot(`
+    expect(wavesIn(await cli('plan -f - --cluster eu --all-clusters', { stdin }))).toMatchInlineSnapshot(`
       "WAVE  ROLLOUT           STARTS  DONE  WAITS FOR
       1     staging/shop/web  0s      5m    -
       2     eu/shop/web       1h2m    1h5m  staging/shop/web for 1h

@@ -90,7 +90,7 @@ export function addSeeing(program: Command, lazy: Lazy): void {
 }
 
 function addPlan(program: Command, lazy: Lazy): void {
-  withConnection(program.command('plan'))
+  acrossFleet(withConnection(program.command('plan')))
     .summary('play a change forward, and print what it would do')
     .description(
       'Play a change forward on a copy of the live state, and print its timeline. It never writes to the cluster. ' +
@@ -112,6 +112,7 @@ function addPlan(program: Command, lazy: Lazy): void {
       'after',
       examples(
         'sluice plan -f rollout.yaml -n shop',
+        'sluice plan -f eu.yaml --cluster eu --all-clusters',
         'git show main:rollout.yaml | sluice plan --from - -f rollout.yaml -o markdown',
       ),
     )

@@ -123,8 +123,10 @@ const passageView = z.object({
   after: z.array(z.object({ upstream: z.string(), seconds: z.number() })).describe('From sluice/after.'),
   bakeSeconds: z.number(),
   stableSince: time.optional().describe('Since when these parts have been stable.'),
-  pauseSeconds: z.number().describe('Of the timed pauses that have yet to begin.'),
-  promotes: z.int().describe('How many pauses are left that only a promote ends.'),
+  pauseSeconds: z
+    .number()
+    .describe('Of the timed pauses that have yet to begin, in this release or else the next.'),
+  promotes: z.int().describe('Likewise, how many pauses only a promote ends.'),
 });
 
 /** What the API, the CLI and the dashboard show of a Rollout. */
