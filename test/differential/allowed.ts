@@ -2,9 +2,8 @@ import { type Allowance, ANY, allows, EVENT, eitherTells, NONE, ORDER, partingAt
 import type { Difference } from './compare.ts';
 
 /** The Events that tell of a write to a ReplicaSet or a route. */
-const WRITE =
-  /^Normal (Scaling|NewReplicaSet|SwitchService|TrafficWeight|TrafficSplit|Updated|Patching|CreatingCanary)/;
-const WEIGHT = /TrafficWeightUpdated|desiredWeight/;
+const WRITE = /^Normal (Scaling|NewReplicaSet|SwitchService|TrafficWeight|Updated|Patching)/;
+const WEIGHT = /TrafficWeightUpdated/;
 const PREVIEW_WAITS = /spec\.paused @ [23]|paused first deploy|broken first deploy|progressDeadlineAbort @ 1/;
 const EXPERIMENT_FAILS = /^experiment.*(fails|progress deadline)/;
 const AFTER_A_VERDICT =
@@ -20,7 +19,6 @@ export const ALLOWED: Record<string, Allowance[]> = {
   'Deletes Istio destinations': [
     [/^DestinationRule\S+ spec\.subsets\.2\./, NONE, ANY, /additional subset|unknown destination/],
     [/^VirtualService\S+ spec\.http\.0\.route\./, ANY, ANY, /unknown destination/],
-    [EVENT, WEIGHT, NONE, /unknown destination @ 0/],
   ],
   'Moves the preview Service at once': [
     [
@@ -150,10 +148,11 @@ export const ALLOWED: Record<string, Allowance[]> = {
     [EVENT, /(removed all|removing) managed routes|(set|to) headerRoute '(testers'$|&)/, NONE],
     [EVENT, /Traffic weight updated additional|AnalysisRunTerminating/, NONE],
     [/^Rollout\S+ event$/, /^Warning AnalysisRun(Pending|Successful): AnalysisRun /, NONE],
-    [EVENT, /from 100 to 0$|desiredWeight '0'$/, NONE, /pingPong @ 2/],
+    [EVENT, /from 100 to 0$/, NONE, /pingPong @ 2/],
     [EVENT, /RolloutPaused/, NONE, /promote under spec\.paused @ 3/],
     [EVENT, /^Warning RolloutAborted: ReplicaSet/, NONE, /progressDeadlineAbort/],
   ],
+  'Tells of a weight twice': [[EVENT, /desiredWeight|CreatingCanaryIngress|TrafficSplitCreated/, NONE]],
   'Has no Event for': [
     [EVENT, NONE, /(removed|removing|to) (header|mirror)Route '|ScalingDeployment/],
     [

@@ -26,8 +26,6 @@ export interface RouteChange {
 
 type Words = [reason: string, message: string] | undefined;
 
-const UPDATED_VIRTUAL_SERVICE = 'Updated VirtualService';
-
 const weightOf = ({ held, canaryLeg = '' }: RouteChange, value: RouteValue): number =>
   Math.round((weightsOf(value)[canaryLeg] ?? 0) * (held.place.total ?? 100));
 
@@ -57,34 +55,19 @@ function matchWords(
   const what = `${rule?.setMirrorRoute ? 'mirrorRoute' : 'headerRoute'} '${place.route}'`;
   const present = targetOf(to) !== undefined;
   if (kind === 'VirtualService')
-    return [UPDATED_VIRTUAL_SERVICE, `VirtualService \`${name}\` ${present ? 'set' : 'removed'} ${what}`];
+    return ['Updated VirtualService', `VirtualService \`${name}\` ${present ? 'set' : 'removed'} ${what}`];
   if (kind !== 'Ingress') return undefined;
   return ['PatchingALBIngress', `Updating Ingress \`${name}\` ${present ? 'to' : 'removing'} ${what}`];
 }
 
-function splitWords(change: RouteChange, { metadata: { name, resourceVersion } }: KubeObject): Words {
-  const weight = weightOf(change, change.to);
-  const patching = `Updating Ingress \`${name}\` to desiredWeight '${weight}'`;
-  const words: Record<string, Words> = {
-    istio: [UPDATED_VIRTUAL_SERVICE, `VirtualService \`${name}\` set to desiredWeight '${weight}'`],
-    alb: ['PatchingALBIngress', patching],
-    nginx: resourceVersion
-      ? ['PatchingCanaryIngress', patching]
-      : ['CreatingCanaryIngress', `Creating canary ingress \`${name}\` with weight \`${weight}\``],
-    smi: resourceVersion ? undefined : ['TrafficSplitCreated', `TrafficSplit \`${name}\` created`],
-  };
-  return words[change.held.place.router];
-}
-
-function wordsOf(change: RouteChange, body: KubeObject, rollout: Rollout): Words[] {
+function wordsOf(change: RouteChange, body: KubeObject, rollout: Rollout): Words {
   const { held, to } = change;
   if (to.kind === 'split') {
     const [was, is] = [held.value, to].map((value) => weightOf(change, value));
-    const moved: Words = ['TrafficWeightUpdated', `Traffic weight updated from ${was} to ${is}`];
-    return [splitWords(change, body), was === is ? undefined : moved];
+    return was === is ? undefined : ['TrafficWeightUpdated', `Traffic weight updated from ${was} to ${is}`];
   }
-  if (sameValue(held.value, to)) return [];
-  return [to.kind === 'selector' ? selectorWords(change, body, rollout) : matchWords(change, body)];
+  if (sameValue(held.value, to)) return undefined;
+  return to.kind === 'selector' ? selectorWords(change, body, rollout) : matchWords(change, body);
 }
 
 /** Each once, however many of the object's routes say the same. */
@@ -93,8 +76,6 @@ export function routeEvents(
   body: KubeObject,
   rollout: Rollout,
 ): ReleaseEvent[] {
-  const words = changes
-    .flatMap((change) => wordsOf(change, body, rollout))
-    .filter((one) => one !== undefined);
+  const words = changes.map((change) => wordsOf(change, body, rollout)).filter((one) => one !== undefined);
   return [...new Map(words.map(([reason, message]) => [message, { reason, message }])).values()];
 }

@@ -102,7 +102,7 @@ test('a five-step canary stays within its requests', async () => {
       "GET targetgroupbindings": 34,
       "GET virtualservices": 17,
       "PATCH replicasets": 8,
-      "POST events": 30,
+      "POST events": 25,
       "POST replicasets": 1,
       "PUT rollouts": 10,
       "PUT rollouts/status": 17,
