@@ -1,5 +1,5 @@
-# `npm run package` and `npm run deploy` read this. docs/settings.md lists the SLUICE_* variables that shape it;
-# whatever depends on them is worked out in lib/deploy/stack/.
+# `npm run package` reads this. docs/settings.md lists the SLUICE_* variables that shape it; whatever depends on them
+# is worked out in lib/deploy/stack/. `sluice deploy` makes the same template there without osls, and a test compares them.
 service: sluice
 frameworkVersion: "4"
 configValidationMode: error

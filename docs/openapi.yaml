@@ -1562,6 +1562,9 @@ components:
     Checks:
       type: object
       properties:
+        version:
+          type: string
+          description: Of the functions.
         items:
           type: array
           items:
@@ -1570,6 +1573,7 @@ components:
               name:
                 type: string
                 enum:
+                  - sluice
                   - access
                   - version
                   - crds
@@ -1595,6 +1599,7 @@ components:
               - state
               - message
       required:
+        - version
         - items
     Problem:
       type: object

@@ -1,10 +1,12 @@
-// Bundles the four functions and the CLI into dist/, or into the folder given as an argument.
+// Bundles the four functions, their zips and the CLI into dist/, or into the folder given as an argument.
 import { mkdir, rename, writeFile } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { type BuildOptions, build, type Plugin, type PluginBuild } from 'esbuild';
+import { type BuildOptions, build, type OutputFile, type Plugin, type PluginBuild } from 'esbuild';
 import { assetsOf } from '../lib/dashboard/assets.ts';
+import { FUNCTION_NAMES, type FunctionName } from '../lib/deploy/stack/functions.ts';
 import { deferredLibraries } from './deferred.ts';
+import { zipOf } from './zip.ts';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const dist = resolve(process.argv[2] ?? join(root, 'dist'));
@@ -28,13 +30,6 @@ const COMMON: BuildOptions = {
 
 const DEFERRED = deferredLibraries(COMMON);
 
-const FUNCTIONS: BuildOptions[] = ['onManifestChange', 'tick', 'promote', 'abort'].map((name) => ({
-  entryPoints: [`functions/${name}.ts`],
-  outfile: join(dist, 'functions', `${name}.mjs`),
-  banner: { js: REQUIRE },
-  plugins: [DEFERRED],
-}));
-
 /** Bundles the dashboard's page now, and puts its text in place of the module that would do so at run time. */
 const PAGE: Plugin = {
   name: 'dashboard-page',
@@ -44,13 +39,26 @@ const PAGE: Plugin = {
     })),
 };
 
+const DEPLOY: BuildOptions = {
+  entryPoints: ['lib/cli/deploy/command.ts'],
+  outfile: join(dist, 'deploy', 'command.mjs'),
+  banner: { js: REQUIRE },
+};
+
+/** Node parses a whole bundle before it runs any of it, so the SDK clients that only a deploy needs are kept apart. */
+const DEPLOY_APART: Plugin = {
+  name: 'deploy-apart',
+  setup: ({ onResolve }: PluginBuild): void =>
+    onResolve({ filter: /\/deploy\/command\.ts$/ }, () => ({ path: './deploy/command.mjs', external: true })),
+};
+
 const CLI: BuildOptions = {
   entryPoints: ['lib/cli/main.ts'],
   outfile: join(dist, 'sluice.mjs'),
   banner: { js: `#!/usr/bin/env node\n${REQUIRE}` },
   // The demo plays the files in examples/.
   loader: { '.yaml': 'text' },
-  plugins: [PAGE],
+  plugins: [PAGE, DEPLOY_APART],
 };
 
 /** A process that starts during a build finds the old file or the new, never half of one. */
@@ -61,12 +69,27 @@ async function replaceFile(path: string, contents: Uint8Array): Promise<void> {
   await rename(draft, path);
 }
 
-async function bundle(options: BuildOptions): Promise<void> {
+async function bundle(options: BuildOptions): Promise<OutputFile[]> {
   const { outputFiles } = await build({ ...COMMON, ...options, write: false });
   await Promise.all(outputFiles.map(({ path, contents }) => replaceFile(path, contents)));
+  return outputFiles;
 }
 
-for (const result of await Promise.allSettled([...FUNCTIONS, CLI].map(bundle))) {
+async function bundleFunction(name: FunctionName): Promise<void> {
+  const files = await bundle({
+    entryPoints: [`functions/${name}.ts`],
+    outfile: join(dist, 'functions', `${name}.mjs`),
+    banner: { js: REQUIRE },
+    plugins: [DEFERRED],
+  });
+  const entries = files.map(({ path, contents }) => [`dist/functions/${basename(path)}`, contents] as const);
+  await replaceFile(join(dist, 'functions', `${name}.zip`), zipOf(entries));
+}
+
+for (const result of await Promise.allSettled([
+  ...FUNCTION_NAMES.map(bundleFunction),
+  ...[CLI, DEPLOY].map(bundle),
+])) {
   if (result.status === 'fulfilled') continue;
   // esbuild has printed its own errors.
   if (!('errors' in result.reason)) console.error(result.reason);

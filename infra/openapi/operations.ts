@@ -31,7 +31,7 @@ export const REPLIES = {
     warnings: z.array(finding),
   }),
   Objects: z.object({ items: z.array(z.looseObject({ apiVersion: z.string(), kind: z.string() })) }),
-  Checks: z.object({ items: z.array(check) }),
+  Checks: z.object({ version: z.string().describe('Of the functions.'), items: z.array(check) }),
   Problem: z.object({
     type: z.string(),
     title: z.string(),

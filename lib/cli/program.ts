@@ -1,5 +1,5 @@
 import { Command, CommanderError } from 'commander';
-import manifest from '../../package.json' with { type: 'json' };
+import { VERSION } from '../operations/version.ts';
 import { EXIT } from './exit.ts';
 import { failureOf } from './failure.ts';
 import { examples, withConnection } from './options.ts';
@@ -32,7 +32,7 @@ export async function execute(argv: readonly string[], shell: Shell): Promise<nu
 function programOf({ terminal }: Shell, lazy: Lazy): Command {
   const program = new Command('sluice')
     .description('Blue-green and canary releases for Kubernetes, run by stateless functions.')
-    .version(manifest.version)
+    .version(VERSION)
     .exitOverride()
     .showHelpAfterError('(add --help for usage and examples)')
     .configureHelp({ subcommandTerm: (command: Command): string => command.name() })

@@ -177,7 +177,7 @@ describe.skipIf(!plane)('on a real control plane', () => {
     await sluice('apply -f -', [template]);
     const states = ({ out }) => JSON.parse(out).checks.map(({ name, state }) => `${name} ${state}`);
     expect(states(await sluice('doctor -o json')).join(', ')).toBe(
-      'access ok, crds ok, rbac ok, policies ok, argo ok, sweep unknown, metrics ok',
+      'sluice unknown, access ok, crds ok, rbac ok, policies ok, argo ok, sweep unknown, metrics ok',
     );
     const broken = await listen((_, response) => response.writeHead(401).end());
     onTestFinished(broken.close);

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { optionsOf } from '../../lib/deploy/stack/options.ts';
 import { stackOf } from '../../lib/deploy/stack/stack.ts';
+import { templateOf } from '../../lib/deploy/stack/whole.ts';
 import { settingsOf } from '../../lib/lambda/settings.ts';
 import { ALARM_TYPE } from '../../lib/lambda/wakes/alarm.ts';
 import { listen } from '../support/loopback-eks.ts';
@@ -66,6 +67,15 @@ function rightsOf(template) {
 
 test('packaging asks nothing of AWS', () => {
   expect(awsCalls).toEqual([]);
+});
+
+test.each([
+  ['no option', plain, { SLUICE_CLUSTERS: 'prod' }],
+  ['every option', full, EVERYTHING],
+])('with %s, `sluice deploy` sends the template that osls makes of serverless.yml', (_, template, env) => {
+  const keys = all(template, 'Lambda::Function').map(({ Code }) => Code.S3Key);
+  const keyOf = (name) => keys.find((key) => key.endsWith(`/${name}.zip`));
+  expect(templateOf({ env, stage: 'prod', region: 'us-east-1', keyOf })).toEqual(template);
 });
 
 test.skipIf(!python)('cfn-lint finds no error, with no option or with all', async () => {

@@ -19,6 +19,21 @@ export async function listen(listener: RequestListener) {
   };
 }
 
+function xmlOf(value): string {
+  if (Array.isArray(value)) return value.map((member) => xmlOf({ member })).join('');
+  if (typeof value !== 'object') return String(value).replaceAll('&', '&amp;').replaceAll('<', '&lt;');
+  return Object.entries(value)
+    .map(([name, inner]) => `<${name}>${xmlOf(inner)}</${name}>`)
+    .join('');
+}
+
+/** A reply in the protocol of STS, IAM and CloudFormation. */
+export const queryReply = (action: string, result: object) =>
+  xmlOf({ [`${action}Response`]: { [`${action}Result`]: result } });
+
+export const queryFault = (Code: string, Message: string) =>
+  xmlOf({ ErrorResponse: { Error: { Code, Message } } });
+
 const sha256 = (data) => createHash('sha256').update(data).digest('hex');
 const hmac = (key, data) => createHmac('sha256', key).update(data).digest();
 const escaped = (value) =>
@@ -41,7 +56,7 @@ const TOKEN_KEYS =
   /^(Action|Version|X-Amz-(Algorithm|Credential|Date|Expires|Security-Token|Signature|SignedHeaders))$/;
 
 /**
- * The AWS side of EKS, on loopback: DescribeCluster, access entries, AssumeRole, a stack's outputs, and the check
+ * The AWS side of EKS, on loopback: DescribeCluster, access entries, AssumeRole, and the check
  * that a cluster makes of a token.
  */
 export class LoopbackEks {
@@ -52,7 +67,6 @@ export class LoopbackEks {
   readonly clusters = new Map<string, object>();
   /** The Kubernetes groups of each `cluster principal`. */
   readonly entries = new Map<string, string[]>();
-  readonly outputs: Record<string, string> = {};
   /** Such as `us-east-1 GET /clusters/prod as ARN`. */
   readonly calls: string[] = [];
   /** Why each token was refused. */
@@ -74,6 +88,11 @@ export class LoopbackEks {
   add(name: string, endpoint: string, ca: string, fields = {}) {
     const certificateAuthority = { data: Buffer.from(ca).toString('base64') };
     this.clusters.set(name, { name, status: 'ACTIVE', endpoint, certificateAuthority, ...fields });
+  }
+
+  /** Another access key, with the same secret as the tests' own. */
+  addKey(id: string, arn: string) {
+    this.#keys.set(id, { secret: 'testing', session: null, arn });
   }
 
   /** The Kubernetes user that a token stands for on a cluster, if it is good and has an access entry there. */
@@ -112,7 +131,7 @@ export class LoopbackEks {
   }
 
   #answer({ method, url, headers }, body: string): [number, unknown, object?] {
-    const [, route, name, entries] = url.split(/[/?]/);
+    const [, route, name, entries, principal] = url.split(/[/?]/);
     if (route === 'authenticate') {
       const review = JSON.parse(body);
       const user = this.userOf(review.spec.token, name);
@@ -130,6 +149,10 @@ export class LoopbackEks {
       const arn = `arn:aws:eks:${region}:${caller.split(':')[4]}:cluster/${name}`;
       return [200, { cluster: { arn, ...this.clusters.get(name) } }];
     }
+    if (method === 'DELETE') {
+      const found = this.entries.delete(`${name} ${decodeURIComponent(principal)}`);
+      return found ? [200, {}] : failure(404, 'ResourceNotFoundException');
+    }
     const { principalArn, kubernetesGroups } = JSON.parse(body);
     if (this.entries.has(`${name} ${principalArn}`)) return failure(409, 'ResourceInUseException');
     this.entries.set(`${name} ${principalArn}`, kubernetesGroups);
@@ -137,15 +160,6 @@ export class LoopbackEks {
   }
 
   #query(form: URLSearchParams) {
-    const tag = (name, ...inner) => `<${name}>${inner.join('')}</${name}>`;
-    const action = form.get('Action');
-    const result = (inner) => tag(`${action}Response`, tag(`${action}Result`, inner));
-    if (action === 'DescribeStacks') {
-      const outputs = Object.entries(this.outputs).map(([key, value]) =>
-        tag('member', tag('OutputKey', key), tag('OutputValue', value)),
-      );
-      return result(tag('Stacks', tag('member', tag('Outputs', ...outputs))));
-    }
     const id = `ASSUMED${this.#keys.size}`;
     const key = { secret: `secret-${id}`, session: `session/+=${id}`, arn: form.get('RoleArn') };
     this.#keys.set(id, key);
@@ -155,8 +169,6 @@ export class LoopbackEks {
       SessionToken: key.session,
       Expiration: new Date(Date.now() + 3600_000).toISOString(),
     };
-    return result(
-      tag('Credentials', ...Object.entries(credentials).map(([name, value]) => tag(name, value))),
-    );
+    return queryReply('AssumeRole', { Credentials: credentials });
   }
 }

@@ -12,7 +12,8 @@ import type { Manifest } from '../../core/manifest/manifest.ts';
 import type { RolloutView } from '../../core/model/view.ts';
 import { type Address, targetText } from '../../core/view/address.ts';
 import { ALL_CLUSTERS } from '../../lambda/http/routes.ts';
-import type { Diagnosis } from '../../operations/doctor/diagnosis.ts';
+import type { Checkup, Diagnosis } from '../../operations/doctor/diagnosis.ts';
+import { FIRST_VERSION } from '../../operations/version.ts';
 import type { Applied, ApplyOptions, Client, Name, Request } from './client.ts';
 import { type Call, signerFor } from './signer.ts';
 
@@ -101,8 +102,10 @@ export function apiClient(options: ApiOptions): Client {
         : config.map(standInFor),
     objections: async (namespace: string, manifests: readonly Manifest[]): Promise<Finding[]> =>
       manifests.flatMap(({ object, locate }) => admissionProblems(object, namespace).map(locate)),
-    checks: async (namespace: string): Promise<Diagnosis[]> =>
-      (await call<{ items: Diagnosis[] }>(namespace, 'checks')).items,
+    checks: async (namespace: string): Promise<Checkup> => {
+      const { items, version } = await call<{ items: Diagnosis[]; version?: string }>(namespace, 'checks');
+      return { checks: items, functions: version ?? FIRST_VERSION };
+    },
     send: (name: Name, { verb, ...body }: Request): Promise<RolloutView> => onRollout(name, `/${verb}`, body),
     apply: (namespace: string, manifests: Uint8Array, options: ApplyOptions): Promise<Applied> =>
       call(namespace, `manifests${queryOf(options)}`, manifests, randomUUID()),

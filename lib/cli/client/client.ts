@@ -5,7 +5,7 @@ import type { Manifest } from '../../core/manifest/manifest.ts';
 import type { Command } from '../../core/model/command.ts';
 import type { RolloutView } from '../../core/model/view.ts';
 import type { Address } from '../../core/view/address.ts';
-import type { Diagnosis } from '../../operations/doctor/diagnosis.ts';
+import type { Checkup } from '../../operations/doctor/diagnosis.ts';
 
 export interface Name {
   namespace: string;
@@ -61,7 +61,7 @@ export interface Client {
   ): Promise<KubeObject[]>;
   /** What `apply` would refuse these for on this connection, as far as can be told with no write, even a dry one. */
   objections(namespace: string, manifests: readonly Manifest[]): Promise<Finding[]>;
-  checks(namespace: string): Promise<Diagnosis[]>;
+  checks(namespace: string): Promise<Checkup>;
 
   send(name: Name, request: Request): Promise<RolloutView>;
   apply(namespace: string, manifests: Uint8Array, options: ApplyOptions): Promise<Applied>;

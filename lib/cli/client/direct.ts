@@ -8,7 +8,7 @@ import type { Caller } from '../../core/release/approving.ts';
 import type { Address } from '../../core/view/address.ts';
 import { approve } from '../../operations/approve.ts';
 import { checksOf } from '../../operations/doctor/checkup.ts';
-import type { Diagnosis } from '../../operations/doctor/diagnosis.ts';
+import type { Checkup } from '../../operations/doctor/diagnosis.ts';
 import { snapshotFor } from '../../operations/export.ts';
 import { type Identify, userOn } from '../../operations/identity.ts';
 import { setImages } from '../../operations/image.ts';
@@ -73,8 +73,9 @@ export function directClient(context: Context, namespace: string, options: Direc
     ): Promise<KubeObject[]> => snapshotFor(context, namespace, manifests, { config }),
     objections: (_: string, manifests: readonly Manifest[]): Promise<Finding[]> =>
       unservedIn(context.cluster, manifests),
-    checks: async (namespace: string): Promise<Diagnosis[]> =>
-      checksOf(await contextIn(context, namespace), namespace),
+    checks: async (namespace: string): Promise<Checkup> => ({
+      checks: await checksOf(await contextIn(context, namespace), namespace),
+    }),
 
     async send(name: Name, request: Request): Promise<RolloutView> {
       if (request.verb === 'approve')

@@ -1,12 +1,12 @@
 import { messageOf } from '../../cluster/failures.ts';
 import { addressed } from '../../core/view/address.ts';
 import type { Diagnosis } from '../../operations/doctor/diagnosis.ts';
-import type { Client } from '../client/client.ts';
+import { versionsOf } from '../../operations/version.ts';
 import { EXIT } from '../exit.ts';
 import type { Connection } from '../options.ts';
 import type { Shell } from '../shell.ts';
 import { type Output, show } from '../terminal/data.ts';
-import { type Span, tableOf, toned } from '../terminal/text.ts';
+import { type Line, type Span, tableOf, toned } from '../terminal/text.ts';
 
 const SIGNS: Record<Diagnosis['state'], Span> = {
   ok: toned('green', '✓'),
@@ -16,6 +16,7 @@ const SIGNS: Record<Diagnosis['state'], Span> = {
 };
 
 const TITLES: Record<Diagnosis['name'], string> = {
+  sluice: 'Sluice',
   access: 'Access',
   version: 'Version',
   crds: 'CRDs',
@@ -27,23 +28,31 @@ const TITLES: Record<Diagnosis['name'], string> = {
   config: 'Config',
 };
 
-async function checksBy(client: Client): Promise<Diagnosis[]> {
-  const checks = await client.checks(client.namespace);
-  return checks.map((check) => ({
-    ...check,
-    remedy: check.remedy && addressed(check.remedy, client.address),
-  }));
+export async function checksAt(shell: Shell, connection: Connection): Promise<Diagnosis[]> {
+  try {
+    const client = await shell.open(connection);
+    const { checks, functions } = await client.checks(client.namespace);
+    const advised = checks.map((check) => ({
+      ...check,
+      remedy: check.remedy && addressed(check.remedy, client.address),
+    }));
+    return [versionsOf(functions), ...advised];
+  } catch (error) {
+    return [versionsOf(undefined), { name: 'access', state: 'failed', message: messageOf(error) }];
+  }
+}
+
+export function checkLines(checks: readonly Diagnosis[]): Line[] {
+  return tableOf(
+    checks.flatMap(({ name, state, message, remedy }) => [
+      [SIGNS[state], TITLES[name] ?? name, message],
+      ...(remedy ? [['', '', toned('cyan', `→ ${remedy}`)]] : []),
+    ]),
+  );
 }
 
 export async function doctor(shell: Shell, options: Connection & Output): Promise<number> {
-  const checks = await shell
-    .open(options)
-    .then(checksBy)
-    .catch((error): Diagnosis[] => [{ name: 'access', state: 'failed', message: messageOf(error) }]);
-  const rows = checks.flatMap(({ name, state, message, remedy }) => [
-    [SIGNS[state], TITLES[name] ?? name, message],
-    ...(remedy ? [['', '', toned('cyan', `→ ${remedy}`)]] : []),
-  ]);
-  show(shell.terminal, options, { checks }, tableOf(rows));
+  const checks = await checksAt(shell, options);
+  show(shell.terminal, options, { checks }, checkLines(checks));
   return checks.some(({ state }) => state === 'failed') ? EXIT.failed : EXIT.ok;
 }

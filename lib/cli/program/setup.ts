@@ -36,6 +36,25 @@ export function addSetup(program: Command, lazy: Lazy): void {
     .addHelpText('after', examples('sluice lint rollout.yaml', 'kustomize build . | sluice lint -'))
     .action(lazy(async () => (await import('../commands/lint.ts')).lint));
 
+  program
+    .command('deploy')
+    .summary('deploy, upgrade or remove the stack on AWS')
+    .description(
+      'Deploy this version to AWS, for the clusters in SLUICE_CLUSTERS. It checks the settings, the clusters and your rights, shows what will change, and asks.',
+    )
+    .option('--stage <name>', 'the stack is sluice-NAME', stageName, 'prod')
+    .option('--region <name>', "the stack's region (else AWS_REGION, or the profile's)", regionName)
+    .option('--remove', 'remove the stack; Rollouts, pods and CRDs stay')
+    .option('--dry-run', 'show what would change, and stop')
+    .option('-y, --yes', 'do not ask; needed outside a terminal')
+    .option('--no-install', 'leave the CRDs and roles to whoever runs `sluice install`')
+    .option('--no-check-rights', "do not ask IAM's policy simulator first")
+    .addHelpText(
+      'after',
+      examples('SLUICE_CLUSTERS=prod sluice deploy --region eu-west-1', 'sluice deploy --remove --dry-run'),
+    )
+    .action(lazy(async () => (await import('../deploy/command.ts')).deploy));
+
   withKubeconfig(program.command('install'))
     .summary('install the CRDs and roles in a cluster')
     .description("Install the CRDs that are missing, wait until they are served, and apply Sluice's roles.")
@@ -76,6 +95,16 @@ export function addSetup(program: Command, lazy: Lazy): void {
     )
     .action(lazy(async () => (await import('../commands/doctor.ts')).doctor));
 
+  withConnection(program.command('version'))
+    .summary("show the CLI's version and the functions'")
+    .description("Show the CLI's version and, through the API, the functions'. It says when they differ.")
+    .addOption(outputOption())
+    .addHelpText(
+      'after',
+      examples('sluice version', 'sluice version --api "$SLUICE_API" --cluster production'),
+    )
+    .action(lazy(async () => (await import('../commands/version.ts')).version));
+
   program
     .command('completion')
     .summary('print a shell completion script')
@@ -89,4 +118,14 @@ function tickSeconds(text: string): number {
   const seconds = Number(text);
   if (seconds >= 0.1 && seconds <= 86_400) return seconds;
   throw new InvalidArgumentError('Give a number of seconds from 0.1 to 86400.');
+}
+
+function stageName(text: string): string {
+  if (/^[A-Za-z0-9-]+$/.test(text)) return text;
+  throw new InvalidArgumentError('A stage has only letters, digits and "-".');
+}
+
+function regionName(text: string): string {
+  if (/^[a-z]+(-[a-z]+)+-\d+$/.test(text)) return text;
+  throw new InvalidArgumentError('Give a region such as eu-west-1.');
 }

@@ -36,7 +36,7 @@ const quoted = (word: string): string =>
   /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 
 function addressFor(program: string, address: Address): Address {
-  if (program === 'sluice lint') return {};
+  if (program === 'sluice lint' || program === 'sluice deploy') return {};
   if (!ON_KUBECONFIG.includes(program)) return address;
   // Which context is the API's cluster is not known here. A placeholder fails, where no flag would act on another.
   if (address.api !== undefined) return { context: 'CONTEXT' };

@@ -1,9 +1,10 @@
 import { type Env, settingOf } from '../../lambda/env.ts';
+import { VERSION } from '../../operations/version.ts';
 import { alarmsOf, alarmTopicOf } from './alarms.ts';
 import { FUNCTION_GROUP, networkResources } from './network.ts';
 import { type Options, optionsOf } from './options.ts';
 import { accessEntriesOf, statementsOf } from './permissions.ts';
-import { arnOf, localArn, ROLE, ref, STACK_NAME } from './template.ts';
+import { arnOf, localArn, type Resources, ROLE, ref, STACK_NAME, type Statement } from './template.ts';
 import { bucketResources, noticesOf, queuesOf, routesOf } from './triggers.ts';
 
 /** The settings that reach the functions as they were given. */
@@ -39,9 +40,10 @@ function environmentOf(env: Env, { watchSeconds, eventBus, verifyAlb }: Options)
   };
 }
 
-function outputsOf(options: Options): object {
+function outputsOf(options: Options): Record<string, object> {
   const output = (Description: string, Value: unknown): object => ({ Description, Value });
   return {
+    Version: output('The version of Sluice that was deployed', VERSION),
     RoleArn: output("The functions' role, for access entries and trust policies", arnOf(ROLE)),
     ApiArn: output(
       "The start of a route's ARN in an IAM policy",
@@ -56,7 +58,18 @@ function outputsOf(options: Options): object {
 }
 
 /** Every part of serverless.yml that depends on the settings. */
-export function stackOf(env: Env, region: string): object {
+export interface Parts
+  extends Pick<Options, 'logDays' | 'tickMemory' | 'wakeConcurrency' | 'abortConcurrency'> {
+  tickTimeout: number;
+  environment: object;
+  statements: Statement[];
+  vpc?: { subnetIds: string[]; securityGroupIds: object[] };
+  routes: Record<string, object[]>;
+  resources: Resources;
+  outputs: Record<string, object>;
+}
+
+export function stackOf(env: Env, region: string): Parts {
   const options = optionsOf(env);
   const { network, logDays, tickMemory, wakeConcurrency, abortConcurrency } = options;
   // The watch, the steps that are under way when it closes, and the time to queue what is left.

@@ -1,6 +1,6 @@
 import { type HttpFunction, PREFIX, ROUTES } from '../../lambda/http/routes.ts';
 import { NOTICE_TYPE } from '../../lambda/notice.ts';
-import { arnOf, joined, MANIFEST_FUNCTION, type Resources, ref } from './template.ts';
+import { arnOf, joined, MANIFEST_FUNCTION, permissionOf, type Resources, ref } from './template.ts';
 
 const DAY_SECONDS = 86_400;
 
@@ -38,15 +38,7 @@ function ruleOf(id: string, EventPattern: object): Resources {
       Type: 'AWS::Events::Rule',
       Properties: { EventPattern, Targets: [{ Id: 'onManifestChange', Arn: arnOf(MANIFEST_FUNCTION) }] },
     },
-    [`${id}Permission`]: {
-      Type: 'AWS::Lambda::Permission',
-      Properties: {
-        Action: 'lambda:InvokeFunction',
-        FunctionName: arnOf(MANIFEST_FUNCTION),
-        Principal: 'events.amazonaws.com',
-        SourceArn: arnOf(`${id}Rule`),
-      },
-    },
+    [`${id}Permission`]: permissionOf(MANIFEST_FUNCTION, 'events', arnOf(`${id}Rule`)),
   };
 }
 

@@ -5,6 +5,7 @@ import { snapshotFor } from '../../operations/export.ts';
 import { imagesBody, setImages } from '../../operations/image.ts';
 import { applyManifests } from '../../operations/manifests/manifests.ts';
 import { recordReason } from '../../operations/reason.ts';
+import { VERSION } from '../../operations/version.ts';
 import { viewOf } from '../../operations/view.ts';
 import type { Subject } from '../../reconcile/context.ts';
 import type { Deps } from '../deps.ts';
@@ -70,6 +71,7 @@ export const changes: Operations = {
   checks:
     ({ cluster, namespace }, { lastSweep }) =>
     async ({ context }) => ({
+      version: VERSION,
       items: await checksOf(context, namespace, { lastSweep: lastSweep && (() => lastSweep(cluster)) }),
     }),
   notice:

@@ -1,0 +1,67 @@
+/** What differs between the template that a stack has and the one that it is to have. */
+import { isDeepStrictEqual } from 'node:util';
+import type { Env } from '../lambda/env.ts';
+import { functionIdOf } from './stack/functions.ts';
+import type { Resource, Template } from './stack/template.ts';
+
+export interface Change {
+  /** `keep`: it leaves the stack, and is not deleted. */
+  action: 'add' | 'change' | 'remove' | 'keep';
+  id: string;
+  resource: Resource;
+  /** Those that change. */
+  properties: string[];
+}
+
+export interface SettingChange {
+  name: string;
+  /** Absent if it is not set. A secret's value is never here. */
+  from?: string;
+  to?: string;
+}
+
+/** An address may hold a password, and a webhook's is one. */
+const SECRET = /_(TOKEN|SECRET|URL|ADDRESS|API)$/;
+const HIDDEN = '(hidden)';
+
+function keysThatDiffer(one: Record<string, unknown> = {}, other: Record<string, unknown> = {}): string[] {
+  return Object.keys({ ...one, ...other }).filter((key) => !isDeepStrictEqual(one[key], other[key]));
+}
+
+export function changesOf(live: Template | undefined, wanted: Template | undefined): Change[] {
+  return keysThatDiffer(wanted?.Resources, live?.Resources).flatMap((id): Change[] => {
+    const [from, to] = [live?.Resources[id], wanted?.Resources[id]];
+    if (from && to)
+      return [
+        { action: 'change', id, resource: to, properties: keysThatDiffer(from.Properties, to.Properties) },
+      ];
+    if (to) return [{ action: 'add', id, resource: to, properties: [] }];
+    const action = from?.DeletionPolicy === 'Retain' ? 'keep' : 'remove';
+    return from ? [{ action, id, resource: from, properties: [] }] : [];
+  });
+}
+
+/** The settings that a template gives to the functions. */
+export function settingsIn(template: Template | undefined): Env {
+  const environment = template?.Resources[functionIdOf('tick')]?.Properties?.Environment;
+  const variables = Object.entries((environment as { Variables?: object } | undefined)?.Variables ?? {});
+  return Object.fromEntries(
+    variables.filter(([name, value]) => name.startsWith('SLUICE_') && typeof value === 'string'),
+  );
+}
+
+export function settingChangesOf(live: Template | undefined, wanted: Template): SettingChange[] {
+  const [from, to] = [settingsIn(live), settingsIn(wanted)];
+  return keysThatDiffer(to, from).map((name) => {
+    const shown = (value?: string): string | undefined => (value && SECRET.test(name) ? HIDDEN : value);
+    return { name, from: shown(from[name]), to: shown(to[name]) };
+  });
+}
+
+/** Lambda quotes a function's whole environment in some of its refusals. */
+export function withoutSecrets(text: string, template: Template): string {
+  return Object.entries(settingsIn(template)).reduce(
+    (rest, [name, value]) => (value && SECRET.test(name) ? rest.replaceAll(value, HIDDEN) : rest),
+    text,
+  );
+}
