@@ -2,9 +2,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { systemClock } from '../../lib/cluster/clock.ts';
 import type { ApiReply, ApiRequest } from '../../lib/cluster/transport.ts';
-import type { Rollout } from '../../lib/core/api/rollout.ts';
 import { AFTER } from '../../lib/core/kube/keys.ts';
-import { KINDS } from '../../lib/core/kube/kube.ts';
+import { KINDS, type KubeObject } from '../../lib/core/kube/kube.ts';
 import { ROUTE_KINDS } from '../../lib/core/routers/kinds.ts';
 import { EmbeddedCluster } from '../../lib/local/embedded/cluster.ts';
 import { serveEmbedded } from '../../lib/local/embedded/serve.ts';
@@ -35,42 +34,51 @@ const { members, rollouts }: Order = JSON.parse(process.argv[2] ?? '');
 const names = namesOf(rollouts);
 const clock = new VirtualClock(systemClock.now());
 
-/** One cluster is brought to rest, and the others are copies of it. */
-async function modelOf(): Promise<EmbeddedCluster> {
-  const model = new EmbeddedCluster({ clock });
+const KINDS_USED = [KINDS.rollout, KINDS.replicaSet, KINDS.pod, KINDS.service, ROUTE_KINDS.virtualService];
+
+/** The objects of a cluster once Sluice has brought it to rest. */
+async function atRest(fill: (cluster: EmbeddedCluster) => void): Promise<KubeObject[]> {
+  const cluster = new EmbeddedCluster({ clock });
+  fill(cluster);
   const runner = createRunner({
-    clusters: [model.connect()],
+    clusters: [cluster.connect()],
     clock,
     settleSeconds: 0,
     watch: false,
     queue: false,
   });
-  for (const name of names)
-    for (const object of istioCanary('shop', name, 3, [{ setWeight: 25 }, { pause: { duration: '10m' } }]))
-      model.put(object);
   for (let sweeps = 0; sweeps < 3; sweeps++) {
     await clock.run(runner.tick());
     await clock.advance(60_000);
   }
-  return model;
+  return KINDS_USED.flatMap((kind) => cluster.list(kind));
 }
 
-const model = await modelOf();
-const kinds = [KINDS.rollout, KINDS.replicaSet, KINDS.pod, KINDS.service, ROUTE_KINDS.virtualService];
-const objects = kinds.flatMap((kind) => model.list(kind));
+const STEPS = [{ setWeight: 25 }, { pause: { duration: '10m' } }];
+const first = await atRest((cluster) => {
+  for (const object of names.flatMap((name) => istioCanary('shop', name, 3, STEPS))) cluster.put(object);
+});
+
+function follow(cluster: EmbeddedCluster, after: readonly string[]): void {
+  cluster.load(first);
+  for (const name of names) {
+    const list = after.map((one) => `${one}/shop/${name} for 1h`).join(', ');
+    cluster.edit(rolloutRef('shop', name), ({ metadata }) => {
+      metadata.annotations = { ...metadata.annotations, [AFTER]: list };
+    });
+  }
+}
+
+/** The clusters of one wave are copies. */
+const models = new Map([['', first]]);
+for (const { after } of members)
+  if (!models.has(after.join())) models.set(after.join(), await atRest((cluster) => follow(cluster, after)));
+
 let requests = 0;
 const served = await Promise.all(
   members.map(async ({ delayMs, after }) => {
     const cluster = new EmbeddedCluster({ clock });
-    cluster.load(objects);
-    for (const name of after.length > 0 ? names : []) {
-      cluster.edit<Rollout>(rolloutRef('shop', name), ({ metadata }) => {
-        metadata.annotations = {
-          ...metadata.annotations,
-          [AFTER]: after.map((one) => `${one}/shop/${name} for 1h`).join(', '),
-        };
-      });
-    }
+    cluster.load(models.get(after.join()) ?? []);
     // A tenth of them have a new version, so their views read their upstreams.
     for (const name of names.filter((_, index) => index % 10 === 0))
       await setImage(cluster.connect(), rolloutRef('shop', name), 1);
