@@ -19,10 +19,12 @@ export class FreshProcesses implements Sluice {
   /** The name of each function that was invoked. */
   readonly invoked: string[] = [];
   readonly #stage: Stage;
+  readonly #env: NodeJS.ProcessEnv;
   readonly #lines: string[] = [];
 
-  constructor(stage: Stage) {
+  constructor(stage: Stage, env = {}) {
     this.#stage = stage;
+    this.#env = env;
   }
 
   async invoke(name: string, event: object) {
@@ -33,7 +35,16 @@ export class FreshProcesses implements Sluice {
     const { stdout } = await promisify(execFile)(
       process.execPath,
       ['--input-type=module', '--eval', INVOKE, JSON.stringify(event)],
-      { cwd, env: { ...env, KUBECONFIG: kubeconfig, SLUICE_INSTANCE_ID: this.instanceId, TMPDIR: cwd } },
+      {
+        cwd,
+        env: {
+          ...env,
+          ...this.#env,
+          KUBECONFIG: kubeconfig,
+          SLUICE_INSTANCE_ID: this.instanceId,
+          TMPDIR: cwd,
+        },
+      },
     );
     const lines = stdout.trimEnd().split('\n');
     const result = JSON.parse(lines.pop());
@@ -43,7 +54,7 @@ export class FreshProcesses implements Sluice {
 
   /** A scheduled invocation. If it times out, the next one does its work. */
   async tick() {
-    await this.invoke('tick', {}).catch((error) => {
+    return this.invoke('tick', {}).catch((error) => {
       if (!TOO_SLOW.test(error.stderr)) throw error;
     });
   }

@@ -66,7 +66,7 @@ export class ControlPlane {
   readonly dir = this.#folder.path;
   readonly #options: ControlPlaneOptions;
   readonly #users: readonly (User & { token: string })[];
-  readonly #running: Launched[] = [];
+  readonly #running = new Map<keyof Programs, Launched & { again(): void }>();
   #namespaces = 0;
 
   constructor(options: ControlPlaneOptions) {
@@ -124,11 +124,23 @@ export class ControlPlane {
     return name;
   }
 
+  /** Kills the API server and the controllers, and starts them again afterwards, on the same port and etcd. */
+  async stoppedWhile(meanwhile: () => Promise<void>): Promise<void> {
+    const names = ['kube-apiserver', 'kube-controller-manager'] as const;
+    const [apiServer, controllers] = names.map((name) => this.#running.get(name));
+    for (const name of names) this.#running.delete(name);
+    await Promise.all([apiServer?.stop(), controllers?.stop()]);
+    await meanwhile();
+    apiServer?.again();
+    await this.#awaitApiServer();
+    controllers?.again();
+  }
+
   async stop(): Promise<void> {
     try {
       this.kubelet?.stop();
     } finally {
-      await Promise.all(this.#running.map((server) => server.stop()));
+      await Promise.all([...this.#running.values()].map((server) => server.stop()));
       await this.#folder.remove();
     }
   }
@@ -151,6 +163,11 @@ export class ControlPlane {
       'kube-apiserver',
       apiServerFlags({ dir, port, etcdUrl, users: this.#users }, this.#options),
     );
+    await this.#awaitApiServer();
+  }
+
+  async #awaitApiServer(): Promise<void> {
+    const { dir } = this;
     await this.#await('kube-apiserver', async () => {
       if (!existsSync(certificateIn(dir))) return false;
       this.ca = readFileSync(certificateIn(dir), 'utf8');
@@ -175,12 +192,13 @@ export class ControlPlane {
   }
 
   #launch(programs: Programs, name: keyof Programs, flags: readonly string[]): void {
-    this.#running.push(launch(programs[name], flags, { logFile: join(this.dir, `${name}.log`) }));
+    const launched = launch(programs[name], flags, { logFile: join(this.dir, `${name}.log`) });
+    this.#running.set(name, { ...launched, again: () => this.#launch(programs, name, flags) });
   }
 
   async #await(what: string, probe: () => Promise<unknown>): Promise<void> {
     const alive = (): Promise<unknown> => {
-      for (const server of this.#running) server.check();
+      for (const server of this.#running.values()) server.check();
       return probe();
     };
     await waitFor(what, alive, START_MS);

@@ -1,4 +1,5 @@
 import { afterAll } from 'vitest';
+import type { Transport } from '../../lib/cluster/transport.ts';
 import { type Served, serveEmbedded } from '../../lib/local/embedded/serve.ts';
 import { RBAC_GROUP } from '../../lib/operations/rbac.ts';
 import type { ControlPlane, ControlPlaneOptions } from './control-plane.ts';
@@ -15,6 +16,8 @@ export const FUNCTIONS = 'functions';
 export class Stage {
   readonly plane: ControlPlane;
   readonly env = { SLUICE_SETTLE_SECONDS: `${SETTLE_SECONDS}` };
+  /** Whatever is written through this counts as Sluice's. */
+  transport: Transport;
   readonly #worlds = new Map<string, RealWorld>();
   readonly #running: Promise<Running>[] = [];
   #shared?: Promise<Running>;
@@ -31,14 +34,13 @@ export class Stage {
     this.#stopHistory = await followHistory(plane, (change) =>
       this.#worlds.get(change.object.metadata.namespace)?.onStored(change),
     );
-    this.#tap = await serveEmbedded(
-      interceptorOf(
-        plane,
-        FUNCTIONS,
-        (sent) => this.#worlds.get(sent.namespace)?.onSent(sent),
-        (request, namespace) => this.#worlds.get(namespace)?.intercept?.(request),
-      ),
+    this.transport = interceptorOf(
+      plane,
+      FUNCTIONS,
+      (sent) => this.#worlds.get(sent.namespace)?.onSent(sent),
+      (request, namespace) => this.#worlds.get(namespace)?.intercept?.(request),
     );
+    this.#tap = await serveEmbedded(this.transport);
   }
 
   /** Whatever is written with this kubeconfig counts as Sluice's, and is judged by the laws. */
