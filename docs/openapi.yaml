@@ -931,6 +931,9 @@ components:
         pin:
           type: string
           description: Names the revision, attempt, gate and holds. A command that carries it applies only there.
+        paused:
+          description: spec.paused is set.
+          type: boolean
         aborted:
           type: boolean
           description: Also after a rollback.
@@ -1078,6 +1081,11 @@ components:
                 type: boolean
                 description: It was once stable and has not been rejected since, so a rollback may return to it.
               images:
+                type: array
+                items:
+                  type: string
+              parts:
+                description: Its sluice/version and images, without registry hosts.
                 type: array
                 items:
                   type: string

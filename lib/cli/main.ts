@@ -1,3 +1,4 @@
+import { isatty } from 'node:tty';
 import { systemClock } from '../cluster/clock.ts';
 import type { Client, Membership } from './client/client.ts';
 import type { Connection } from './options.ts';
@@ -13,6 +14,7 @@ const shell: Shell = {
   clock: systemClock,
   env: process.env,
   stdin: { [Symbol.asyncIterator]: (): AsyncIterator<Uint8Array> => process.stdin[Symbol.asyncIterator]() },
+  attended: isatty(0) && isatty(2),
   open: async (connection: Connection, membership?: Membership): Promise<Client> =>
     (await import('./client/open.ts')).openClient(connection, shell, membership),
 };

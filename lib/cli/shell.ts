@@ -9,5 +9,7 @@ export interface Shell {
   clock: Clock;
   env: NodeJS.ProcessEnv;
   stdin: AsyncIterable<Uint8Array>;
+  /** A person is at a terminal, and can answer on `stdin`. */
+  attended?: boolean;
   open(connection: Connection, membership?: Membership): Promise<Client>;
 }

@@ -25,6 +25,24 @@ export interface Freeze extends Scope {
 export interface Choice {
   name?: string;
   scope: Scope;
+  /** With neither a name nor a scope, a thaw is for the whole cluster's freeze, and not for the only one there is. */
+  exact?: boolean;
+}
+
+/** Nothing changes until `write`, which is refused if the policy has changed since it was read. */
+export interface Freezing {
+  freeze: Freeze;
+  replaced?: Freeze;
+  policy: ReleasePolicy;
+  write(): Promise<ReleasePolicy>;
+}
+
+/** As a `Freezing`. With no freeze to end, it has only `remaining`. */
+export interface Thawing {
+  ended?: Freeze;
+  /** The freezes in force that may hold the same Rollouts. */
+  remaining: Freeze[];
+  write?(): Promise<ReleasePolicy>;
 }
 
 /** On a policy that was made only to hold a freeze, and so goes with it. */
@@ -85,11 +103,11 @@ function asOperator<T>(writing: Promise<T>): Promise<T> {
 }
 
 /** A policy that exists keeps its other rules, and what it matches. */
-export async function freeze(
+export async function freezingOf(
   cluster: Cluster,
   choice: Choice,
   termsAt: (now: number) => NonNullable<PolicySpec['freeze']>,
-): Promise<{ freeze: Freeze; replaced?: Freeze; policy: ReleasePolicy }> {
+): Promise<Freezing> {
   const { scope } = choice;
   const name = nameOf(choice);
   const live = (await policiesOn(cluster)).find(({ metadata }) => metadata.name === name);
@@ -100,16 +118,13 @@ export async function freeze(
   const wanted = { ...base, spec: { ...base.spec, freeze: terms } };
   const [problem] = policyProblems(wanted);
   if (problem) throw new Refusal(422, describeProblem(problem));
-  const policy = await asOperator(live ? cluster.update(wanted) : cluster.create(wanted));
+  const write = (): Promise<ReleasePolicy> =>
+    asOperator(live ? cluster.update(wanted) : cluster.create(wanted));
   const [replaced] = freezesIn(live ? [live] : [], now);
-  return { freeze: { policy: name, ...match, ...terms }, replaced, policy };
+  return { freeze: { policy: name, ...match, ...terms }, replaced, policy: wanted, write };
 }
 
-/** `remaining` are the freezes in force that may hold the same Rollouts. */
-export async function thaw(
-  cluster: Cluster,
-  choice: Choice,
-): Promise<{ ended?: Freeze; remaining: Freeze[]; policy?: ReleasePolicy }> {
+export async function thawingOf(cluster: Cluster, choice: Choice): Promise<Thawing> {
   const policies = await policiesOn(cluster);
   const freezes = freezesIn(policies, cluster.serverTime());
   const named = (name?: string): ReleasePolicy | undefined =>
@@ -121,22 +136,24 @@ export async function thaw(
     ({ policy, namespaces, labels }) =>
       isOurs(named(policy)) && (isEverything(choice.scope) || sameData({ namespaces, labels }, choice.scope)),
   );
-  const sole = !choice.name && ours.length === 1 ? named(ours[0]?.policy) : undefined;
+  const sole = !choice.name && !choice.exact && ours.length === 1 ? named(ours[0]?.policy) : undefined;
   const policy = sole ?? named(nameOf(choice));
   const ended = freezeIn(policy);
   const scope = policy
     ? matchOf(policy, { ...choice, name: sole?.metadata.name ?? choice.name })
     : choice.scope;
-  if (policy && ended) {
+  const remaining = freezes.filter((other) => other.policy !== ended?.policy && overlap(scope, other));
+  if (!policy || !ended) return { remaining };
+  const write = async (): Promise<ReleasePolicy> => {
     const spec = without({ ...policy.spec }, ['freeze']);
     const spent = isOurs(policy) && Object.keys(spec).every((key) => key === 'match');
     const { uid, resourceVersion } = policy.metadata;
     await asOperator<unknown>(
       spent ? cluster.delete(refOf(policy), { uid, resourceVersion }) : cluster.update({ ...policy, spec }),
     );
-  }
-  const remaining = freezes.filter((other) => other.policy !== ended?.policy && overlap(scope, other));
-  return { ended, remaining, policy };
+    return policy;
+  };
+  return { ended, remaining, write };
 }
 
 /** The Rollouts that a policy matches, as `NAMESPACE/NAME`, and which of them have a release under way. */

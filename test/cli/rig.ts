@@ -14,7 +14,7 @@ import { serveEmbedded } from '../../lib/local/embedded/serve.ts';
 import { serve } from '../../lib/local/server.ts';
 import type { World } from '../support/world.ts';
 
-export interface Options extends Partial<Pick<Shell, 'clock' | 'open'>> {
+export interface Options extends Partial<Pick<Shell, 'clock' | 'open' | 'attended'>> {
   /** Makes it a screen of this width. Without it, both streams are pipes. */
   columns?: number;
   rows?: number;
@@ -49,6 +49,7 @@ export async function run(line: string | string[], options: Options = {}) {
     clock,
     env,
     stdin: Readable.from([Buffer.from(typeof stdin === 'string' ? stdin : yamlOf(stdin))]),
+    attended: options.attended,
     open:
       options.open ??
       (async (connection, membership) => {

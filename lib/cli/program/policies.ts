@@ -1,9 +1,20 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { durationMs, examples, objectName, outputOption, reasonOption, withKubeconfig } from '../options.ts';
+import type { FreezeOptions } from '../commands/freeze.ts';
+import {
+  durationMs,
+  examples,
+  isFleet,
+  objectName,
+  outputOption,
+  reasonOption,
+  withKubeconfig,
+} from '../options.ts';
+import type { Shell } from '../shell.ts';
+import { inBulk } from './bulk.ts';
 import type { Lazy } from './lazy.ts';
 
 function onFreeze(program: Command, name: string): Command {
-  return withKubeconfig(program.command(name))
+  return inBulk(withKubeconfig(program.command(name)))
     .argument('[policy]', 'the ReleasePolicy (else one named after the namespaces and labels)', objectName)
     .option('-n, --namespace <names>', 'only these namespaces (else all); repeatable', namespaces)
     .option('-l, --selector <key=value>', 'only Rollouts with these labels; repeatable', labels)
@@ -13,6 +24,13 @@ function onFreeze(program: Command, name: string): Command {
     .addOption(reasonOption('say why'))
     .addOption(outputOption());
 }
+
+const acting =
+  (verb: 'freeze' | 'thaw') =>
+  async (shell: Shell, name: string | undefined, options: FreezeOptions): Promise<number> =>
+    isFleet({ ...options, namespace: undefined })
+      ? (await import('../bulk/freeze.ts'))[`${verb}All`](shell, name, options)
+      : (await import('../commands/freeze.ts'))[verb](shell, name, options);
 
 export function addPolicies(program: Command, lazy: Lazy): void {
   onFreeze(program, 'freeze')
@@ -30,9 +48,10 @@ export function addPolicies(program: Command, lazy: Lazy): void {
       examples(
         'sluice freeze --reason INC-42',
         "sluice freeze -n shop -l tier=web --for 2h --reason 'the sale'",
+        'sluice freeze --all-clusters --reason INC-42',
       ),
     )
-    .action(lazy(async () => (await import('../commands/freeze.ts')).freeze));
+    .action(lazy(async () => acting('freeze')));
 
   onFreeze(program, 'thaw')
     .summary('end a freeze')
@@ -42,9 +61,14 @@ export function addPolicies(program: Command, lazy: Lazy): void {
     )
     .addHelpText(
       'after',
-      examples('sluice thaw', 'sluice thaw -n shop -l tier=web', 'sluice thaw production'),
+      examples(
+        'sluice thaw',
+        'sluice thaw -n shop -l tier=web',
+        'sluice thaw production',
+        'sluice thaw --all-clusters',
+      ),
     )
-    .action(lazy(async () => (await import('../commands/freeze.ts')).thaw));
+    .action(lazy(async () => acting('thaw')));
 }
 
 function namespaces(text: string, earlier: readonly string[] = []): string[] {

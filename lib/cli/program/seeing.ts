@@ -26,7 +26,7 @@ export function onRollout(parent: Command, name: string, summary: string): Comma
     .addOption(outputOption());
 }
 
-function acrossFleet(command: Command): Command {
+export function acrossFleet(command: Command): Command {
   return command
     .addOption(allClustersOption())
     .addOption(

@@ -9,11 +9,11 @@ import {
   withConnection,
   withSteering,
 } from '../options.ts';
+import { badOption, onRollouts } from './bulk.ts';
 import type { Lazy } from './lazy.ts';
 import { onRollout } from './seeing.ts';
 
-const PLAIN_VERBS = [
-  ['retry', 'start an aborted release again', 'Start an aborted release again, from its first step.'],
+const HOLDS = [
   ['pause', 'hold a release where it is', 'Hold a release where it is, until it is resumed.'],
   ['resume', 'lift a pause that was set by hand', 'Lift the hold that pause set. It passes no gate.'],
 ] as const;
@@ -60,35 +60,50 @@ export function addSteering(program: Command, lazy: Lazy): void {
     )
     .action(lazy(async () => (await import('../commands/approve.ts')).approve));
 
-  steering(program, 'abort', 'send all traffic back to the stable revision')
+  onRollouts(program, lazy, 'abort', async () => (await import('../commands/abort.ts')).abort)
+    .summary('send all traffic back to the stable revision')
     .description('Send all traffic back to the stable revision. It succeeds only once the traffic has moved.')
+    .addOption(badOption())
     .addOption(timeoutOption('5m'))
     .addHelpText(
       'after',
-      examples('sluice abort web -n shop', 'sluice abort web --context production   # without the functions'),
-    )
-    .action(lazy(async () => (await import('../commands/abort.ts')).abort));
+      examples(
+        'sluice abort web -n shop',
+        'sluice abort web --context production   # without the functions',
+        'sluice abort -l team=shop -A --all-clusters',
+      ),
+    );
 
-  steering(program, 'rollback', 'make the last good revision stable again, at once')
+  onRollouts(program, lazy, 'rollback', async () => (await import('../commands/abort.ts')).rollback)
+    .summary('make the last good revision stable again, at once')
     .description(
       'Make the last good revision stable again. It runs no gate and edits no spec, so the Rollout reads as aborted until the spec is reverted or fixed. It succeeds only once the traffic has moved.',
     )
     .option('--to-revision <n>', 'the good revision to return to (else the last one)', wholeNumber(1))
+    .addOption(badOption())
     .addOption(timeoutOption('5m'))
     .addHelpText(
       'after',
       examples(
         "sluice rollback web -n shop --reason 'errors at checkout'",
         'sluice rollback web --to-revision 5',
+        'sluice rollback web --all-clusters --bad shop/web:blue --yes',
       ),
-    )
-    .action(lazy(async () => (await import('../commands/abort.ts')).rollback));
+    );
 
-  for (const [verb, summary, description] of PLAIN_VERBS) {
-    steering(program, verb, summary)
+  steering(program, 'retry', 'start an aborted release again')
+    .description('Start an aborted release again, from its first step.')
+    .addHelpText('after', examples('sluice retry web -n shop'))
+    .action(lazy(async () => (await import('../commands/steer.ts')).sending('retry')));
+
+  for (const [verb, summary, description] of HOLDS) {
+    onRollouts(program, lazy, verb, async () => (await import('../commands/steer.ts')).sending(verb))
+      .summary(summary)
       .description(description)
-      .addHelpText('after', examples(`sluice ${verb} web -n shop`))
-      .action(lazy(async () => (await import('../commands/steer.ts')).sending(verb)));
+      .addHelpText(
+        'after',
+        examples(`sluice ${verb} web -n shop`, `sluice ${verb} -l tier=web -A --all-clusters`),
+      );
   }
 
   steering(program, 'restart', 'replace every pod')

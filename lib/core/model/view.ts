@@ -26,6 +26,7 @@ const revisionView = z.object({
     .boolean()
     .describe('It was once stable and has not been rejected since, so a rollback may return to it.'),
   images: z.array(z.string()),
+  parts: z.array(z.string()).optional().describe('Its sluice/version and images, without registry hosts.'),
   size: z.int(),
   available: z.int(),
   traffic: z
@@ -149,6 +150,7 @@ export const rolloutView = z.object({
   pin: z
     .string()
     .describe('Names the revision, attempt, gate and holds. A command that carries it applies only there.'),
+  paused: z.boolean().optional().describe('spec.paused is set.'),
   aborted: z.boolean().describe('Also after a rollback.'),
   stop: stopView.optional().describe('Why it was aborted or rolled back.'),
   rolledBack: z

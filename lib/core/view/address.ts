@@ -32,7 +32,7 @@ export function targetText({ api, cluster, context }: Address): string {
   return api === undefined ? `context ${context}` : `cluster ${cluster} through ${new URL(api).origin}`;
 }
 
-const quoted = (word: string): string =>
+export const quoted = (word: string): string =>
   /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 
 function addressFor(program: string, address: Address): Address {

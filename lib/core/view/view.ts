@@ -8,6 +8,7 @@ import { shownRecordIn } from '../model/record.ts';
 import { availableFrom, isRunning, problemOf, type Revision } from '../model/revision.ts';
 import { isReadable, type Route, selectedBy, targetOf } from '../model/route.ts';
 import { isSettled } from '../model/state.ts';
+import { partsIn } from '../model/version.ts';
 import type { RolloutView } from '../model/view.ts';
 import type { Plan } from '../plans/plan.ts';
 import { pinOf } from '../release/commands.ts';
@@ -79,6 +80,7 @@ function revisionViews(plan: Plan): RevisionView[] {
     outcome: verdictOn(revision)?.outcome,
     good: verdictOn(revision)?.stableAt !== undefined,
     images: imagesIn(revision.replicaSet.spec.template),
+    parts: partsIn(revision.replicaSet.spec.template),
     size: revision.size,
     available: revision.available,
     traffic: shareOf(revision),
@@ -144,6 +146,7 @@ function shownOf(plan: Plan, runs: RolloutView['runs']): RolloutView {
     template: resolved.spec && templateDigestOf(resolved.spec.template),
     step: status.currentStepIndex,
     steps: state ? stepViews(situation?.strategy, state, wayBack.rolledBack) : [],
+    paused: rollout.spec?.paused || undefined,
     aborted: state?.abort !== undefined,
     stop: stopIn(plan, runs),
     ...wayBack,
