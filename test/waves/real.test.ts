@@ -130,11 +130,5 @@ test.skipIf(!west)(
       ]);
     }
     expect(worlds.map(({ proxy: { tally } }) => tally.failed + tally.unrouted)).toEqual([0, 0, 0]);
-    console.log(
-      'TMP',
-      sluice.invoked.length,
-      worlds.map(requestsTo('blue')),
-      worlds.map(requestsTo('yellow')),
-    );
   },
 );
