@@ -1,9 +1,9 @@
 import type { Clock } from '../../cluster/clock.ts';
 import { KINDS, refOf } from '../../core/kube/kube.ts';
-import type { Address } from '../../core/view/address.ts';
 import { dashboardOn } from '../../dashboard/dashboard.ts';
 import { contextOf } from '../../lambda/context.ts';
 import { type Server, serve } from '../../local/server.ts';
+import type { Client } from '../client/client.ts';
 import { directClient } from '../client/direct.ts';
 import { EXIT } from '../exit.ts';
 import { warningOf } from '../failure.ts';
@@ -56,13 +56,18 @@ export async function demo(shell: Shell, options: DemoOptions): Promise<number> 
   }
 }
 
-async function listen({ runner, home }: Sandbox, port: number): Promise<Server> {
-  const context = contextOf(runner.deps, home.cluster);
-  const address: Address = { cluster: context.cluster.name };
-  const client = directClient(context, NAMESPACE, { target: 'the demo cluster', address });
-  const server = await serve(runner, { port, extra: dashboardOn(client) });
-  // The page's advice must lead here, and not to a real cluster. The port is known only now.
-  address.api = server.url;
+async function listen({ runner, sites }: Sandbox, port: number): Promise<Server> {
+  async function client(cluster: string): Promise<Client> {
+    const context = contextOf(runner.deps, await runner.deps.clusters.open(cluster));
+    // The page's advice must lead here, and not to a real cluster.
+    const address = { api: server.url, cluster };
+    return directClient(context, NAMESPACE, { target: `the demo's cluster ${cluster}`, address });
+  }
+  const names = sites.map(({ cluster }) => cluster.name);
+  const server: Server = await serve(runner, {
+    port,
+    extra: dashboardOn({ target: "the demo's clusters", names, client }),
+  });
   return server;
 }
 

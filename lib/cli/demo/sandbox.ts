@@ -53,7 +53,7 @@ export class Sandbox {
   }
 
   get sites(): Site[] {
-    return [...this.fleet, this.home];
+    return [this.home, ...this.fleet];
   }
 
   /** Through the HTTP API, as a pipeline would. */

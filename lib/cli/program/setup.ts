@@ -12,9 +12,9 @@ import type { Lazy } from './lazy.ts';
 export function addSetup(program: Command, lazy: Lazy): void {
   program
     .command('demo')
-    .summary('watch seven releases on a simulated cluster')
+    .summary('watch nine releases on simulated clusters')
     .description(
-      'Play seven releases on a cluster inside this process, with simulated traffic. In a terminal it then serves the API and the dashboard on loopback.',
+      'Play nine releases on clusters inside this process, the last two across a fleet, with simulated traffic. In a terminal it then serves the API and the dashboard on loopback.',
     )
     .option('--serve', 'stay up afterwards, even outside a terminal')
     .option('--no-serve', 'exit afterwards, even in a terminal')

@@ -74,6 +74,8 @@ describe.concurrent('the built demo', () => {
       [3, 'us', 'shop/web:green'],
       [3, 'ap', 'shop/web:green'],
     ]);
+    const inEu = await (await get('/dashboard/rollouts/shop/web?cluster=eu')).json();
+    expect(inEu).toMatchObject({ images: ['shop/web:green'], address: { api: url, cluster: 'eu' } });
     const page = await get('/');
     expect([page.status, page.headers.get('content-type')]).toEqual([
       200,
