@@ -195,6 +195,7 @@ export function situationOf(facts: Facts, stored: State, last?: Situation): Situ
     { ...facts, revisions: warmOf(observed) },
     stored,
     withStableHeld(leadingToServing(capped ?? hosting, followers), stored),
+    mainShareOf(observed, stored.stable, LIVE),
   );
   const governed = govern(observed, { ...restart.intent, urgent: stored.abort !== undefined });
 

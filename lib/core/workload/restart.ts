@@ -4,7 +4,7 @@ import { type Instant, instantOf, type Pod } from '../kube/kube.ts';
 import { removal, type Write } from '../kube/write.ts';
 import type { Intent } from '../model/intent.ts';
 import { availableFrom, isRunning, type Revision } from '../model/revision.ts';
-import { targetOf } from '../model/route.ts';
+import { podsFor, targetOf } from '../model/route.ts';
 import type { State } from '../model/state.ts';
 import type { Wait } from '../model/wait.ts';
 import type { Facts } from '../snapshot/facts.ts';
@@ -34,6 +34,7 @@ function budgetOf(
   spec: Spec,
   intent: Intent,
   revision: Revision,
+  stableShare: number,
 ): { extra: boolean; spare: number } {
   const { replicas, pace, sizes } = intent;
   const size = sizes[revision.hash] ?? 0;
@@ -56,11 +57,15 @@ function budgetOf(
     replicas,
     Math.floor,
   );
-  const floor = Math.max(1, size - Math.ceil((allowed * size) / Math.max(1, replicas)));
-  return { extra: floor >= size, spare: revision.available - floor };
+  const floorOf = (pods: number): number =>
+    Math.max(1, pods - Math.ceil((allowed * pods) / Math.max(1, replicas)));
+  // A dynamic stable of 2 pods is meant to have 1 from the start of a 50% step, but has all the traffic until that moves.
+  const carried = revision.hash === intent.stable ? podsFor(stableShare, replicas) : 0;
+  return { extra: floorOf(size) >= size, spare: revision.available - floorOf(Math.max(size, carried)) };
 }
 
-export function restartOf(facts: Facts, state: State, intent: Intent): Restart {
+/** `stableShare` is the part of the traffic that may still reach stable. */
+export function restartOf(facts: Facts, state: State, intent: Intent, stableShare: number): Restart {
   const { spec, revisions, now, rollout } = facts;
   const idle: Restart = {
     intent,
@@ -94,7 +99,7 @@ export function restartOf(facts: Facts, state: State, intent: Intent): Restart {
     },
   ];
   if (revision.hash === leaving) return { ...idle, waits, pending: true };
-  const { extra, spare } = budgetOf(facts, spec, intent, revision);
+  const { extra, spare } = budgetOf(facts, spec, intent, revision, stableShare);
   const isReady = (pod: Pod): boolean => availableFrom(pod, 0) !== undefined;
   const going = [...old.filter((pod) => !isReady(pod)), ...old.filter(isReady).slice(0, Math.max(0, spare))];
   const sizes = { ...intent.sizes, [revision.hash]: (intent.sizes[revision.hash] ?? 0) + Number(extra) };
