@@ -30,22 +30,25 @@ test('the CLI holds the dashboard and not its bundler', () => {
   expect(sourcesOf('sluice')).not.toContainEqual(expect.stringContaining('node_modules/esbuild/'));
 });
 
-test('`sluice dashboard` serves the page from its one file, reads through the API, and stops on Ctrl-C', async () => {
-  const api = await serve((await World.given(blueGreen())).runner, { port: 0 });
-  const args = ['sluice.mjs', 'dashboard', '--api', api.url, '--port', '0'];
-  const child = spawn(process.execPath, args, { cwd: dist, stdio: ['ignore', 'pipe', 'inherit'] });
-  onTestFinished(() => Promise.all([child.kill('SIGKILL'), api.close()]));
-  const [url] = /http:\/\/127\.0\.0\.1:\d+/.exec(await once(child.stdout, 'data'));
-  const get = async (path) => (await fetch(`${url}${path}`)).text();
+test.each([[[]], [['--all-clusters']]])(
+  '`sluice dashboard` with %j serves the page from its one file, reads through the API, and stops on Ctrl-C',
+  async (flags) => {
+    const api = await serve((await World.given(blueGreen())).runner, { port: 0 });
+    const args = ['sluice.mjs', 'dashboard', '--api', api.url, '--port', '0', ...flags];
+    const child = spawn(process.execPath, args, { cwd: dist, stdio: ['ignore', 'pipe', 'inherit'] });
+    onTestFinished(() => Promise.all([child.kill('SIGKILL'), api.close()]));
+    const [url] = /http:\/\/127\.0\.0\.1:\d+/.exec(await once(child.stdout, 'data'));
+    const get = async (path) => (await fetch(`${url}${path}`)).text();
 
-  const assets = await assetsOf();
-  const linked = (await get('/')).match(/(?<=(src|href)="\/)[^"]+/g);
-  expect(linked.sort()).toEqual(Object.keys(assets).sort());
-  for (const name of linked) expect(await get(`/${name}`)).toBe(assets[name]);
-  expect(JSON.parse(await get('/dashboard/rollouts')).rows).toMatchObject([
-    { cluster: 'default', phase: 'Healthy', rollout: { name: 'web' } },
-  ]);
+    const assets = await assetsOf();
+    const linked = (await get('/')).match(/(?<=(src|href)="\/)[^"]+/g);
+    expect(linked.sort()).toEqual(Object.keys(assets).sort());
+    for (const name of linked) expect(await get(`/${name}`)).toBe(assets[name]);
+    expect(JSON.parse(await get('/dashboard/rollouts')).rows).toMatchObject([
+      { cluster: 'default', phase: 'Healthy', rollout: { name: 'web' } },
+    ]);
 
-  child.kill('SIGINT');
-  expect(await once(child, 'exit')).toEqual([0, null]);
-});
+    child.kill('SIGINT');
+    expect(await once(child, 'exit')).toEqual([0, null]);
+  },
+);

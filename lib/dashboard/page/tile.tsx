@@ -73,7 +73,9 @@ function waitsOf({ cluster, waitingFor, go, rollout }: FleetRow): string[] {
   if (rollout.aborted || waitingFor.length === 0) return [summaryOf(rollout)];
   const { place, text } = go?.obstacle ?? {};
   const upstream = place !== undefined && place !== `${cluster}/${rollout.namespace}/${rollout.name}`;
-  return [`Waiting: ${waitingFor.join('; ')}`, ...(upstream ? [`Held at ${place}: ${text}`] : [])];
+  // The tile counts down to these times.
+  const waits = waitingFor.map((text) => text.replace(/ until [\d-]+T[\d:]+Z$/, ''));
+  return [`Waiting: ${waits.join('; ')}`, ...(upstream ? [`Held at ${place}: ${text}`] : [])];
 }
 
 interface TileProps {

@@ -39,7 +39,7 @@ export function Waves({ application, listing, isWanted, onSteer }: WavesProps): 
           {versions.length > 1 ? countText(versions.length, 'version') : versions[0]}
         </span>
         <span class="muted">
-          {done} of {members.length} healthy
+          {done} of {members.length} done
         </span>
       </header>
       <ol class="waves">
