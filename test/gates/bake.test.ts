@@ -1,6 +1,15 @@
 import { describe, expect, test } from 'vitest';
+import { refOf } from '../../lib/core/kube/kube.ts';
 import { basicCanary, blueGreen, istioHosts, steps } from '../support/builders.ts';
-import { inBackground, outcomesOf, promoted, send, servesAlone, watching } from '../way-back/moves.ts';
+import {
+  inBackground,
+  outcomesOf,
+  pausedOn,
+  promoted,
+  send,
+  servesAlone,
+  watching,
+} from '../way-back/moves.ts';
 import { Guarded, policy } from './rig.ts';
 
 const annotations = { 'sluice/bake': '30m', 'sluice/alarms': 'web-5xx' };
@@ -133,5 +142,81 @@ describe('a bake', () => {
     expect(await world.closed()).toEqual([]);
     const first = await Guarded.serving(istioHosts({ steps: steps(25, 'pause'), annotations }));
     expect([first.rollout.metadata.annotations['sluice/bake'], await first.closed()]).toEqual(['30m', []]);
+  });
+});
+
+describe('a bake still has a way back', () => {
+  const annotations = { 'sluice/alarms': 'web-5xx', 'sluice/bake': '10m' };
+
+  async function bakingYellow(options = {}, others = []) {
+    const world = await Guarded.serving([
+      ...others,
+      ...istioHosts({ annotations, steps: steps(25, 'pause'), ...options }),
+    ]);
+    await promoted(world, 'yellow');
+    await world.advance(130);
+    return world;
+  }
+
+  async function fire(world) {
+    world.alarms['web-5xx'] = 'ALARM';
+    await world.advance(200);
+  }
+
+  test('with a revisionHistoryLimit of 0, which applies once it is over', async () => {
+    const options = { spec: { revisionHistoryLimit: 0 } };
+    const [bad, good] = [await bakingYellow(options), await bakingYellow(options)];
+    await fire(bad);
+    expect(bad.traffic()).toEqual({ red: 100 });
+    await good.advance(600);
+    expect(good.sizes).toEqual({ yellow: 4 });
+  });
+
+  test('while the spec is invalid', async () => {
+    const world = await bakingYellow(inBackground, [watching({ interval: '60s' })]);
+    await world.edit(({ spec }) => Object.assign(spec.strategy.canary.steps[0], { setWeight: 200 }));
+    world.metric.value = 0;
+    await world.advance(200);
+    expect(world.traffic()).toEqual({ red: 100 });
+  });
+
+  test.each(['blue', 'red'])('while a guard holds the next template, which is %s', async (colour) => {
+    const world = await bakingYellow();
+    await world.apply(policy({ freeze: { reason: 'INC-42' } }));
+    await world.release(colour);
+    await world.advance(65);
+    await fire(world);
+    expect(world.traffic()).toEqual({ red: 100 });
+  });
+
+  test('but not after its time, nor for an alarm that the next template may have caused', async () => {
+    const [late, exposed] = [await bakingYellow(), await bakingYellow()];
+    await late.apply(policy({ freeze: { reason: 'INC-42' } }));
+    await late.release('blue');
+    await late.advance(600);
+    await fire(late);
+    await pausedOn(exposed, 'blue');
+    await fire(exposed);
+    await exposed.command('retry');
+    await exposed.advance(65);
+    expect([late.traffic(), exposed.traffic()]).toEqual([{ yellow: 100 }, { yellow: 100 }]);
+  });
+
+  test('after an inconclusive analysis, which is measured again', async () => {
+    const template = watching({ interval: '60s', failureCondition: 'result[0] < 0.1' });
+    const world = await bakingYellow(inBackground, [template]);
+    world.metric.value = 0.5;
+    await world.advance(130);
+    world.metric.value = 0;
+    await world.advance(600);
+    expect([world.traffic(), world.events.includes('BakeCompleted')]).toEqual([{ red: 100 }, false]);
+  });
+
+  test('or else starts again, and vouches for nothing', async () => {
+    const world = await bakingYellow();
+    await world.cluster.delete(refOf(world.replicaSets.find(({ spec }) => spec.replicas === 0)));
+    await fire(world);
+    await world.advance(600);
+    expect([await world.closed(), world.events.includes('BakeCompleted')]).toEqual([['bake'], false]);
   });
 });

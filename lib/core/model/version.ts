@@ -45,6 +45,8 @@ export const milestone = z.discriminatedUnion('kind', [
     hash: z.string(),
     at: z.number(),
     baking: z.literal(true).optional(),
+    /** When its bake began, while the candidate that cut that short has had no traffic. */
+    cutBake: z.number().optional(),
   }),
   /** It was aborted or rolled back. `lost` are the parts that stable then lacked. */
   z.object({ kind: z.literal('rejected'), of: digests, lost: digests }),

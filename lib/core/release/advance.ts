@@ -18,6 +18,7 @@ import { bakedIn, unbakedIn } from '../waves/milestones.ts';
 import { evidentStableOf } from './belief.ts';
 import { awaitsProof, checkInputOf, hasBegun } from './checks.ts';
 import { abortOf, rollbackOf } from './commands.ts';
+import { afterCutBake } from './cut-bake.ts';
 import { hasTimedOut, timeoutMessageOf } from './progress.ts';
 import { isStableLost } from './promote.ts';
 import { type Situation, situationOf } from './situation.ts';
@@ -84,14 +85,17 @@ function failedGateOf(
   return undefined;
 }
 
-/** A failure is a rollback. With no good revision to return to, the bake can only run out. */
+/** A failure is a rollback. A bake that has none to make, or was inconclusive, starts again: followers trust its end. */
 function baked(facts: Facts, situation: Situation): Step | undefined {
-  const { state, guarding } = situation;
+  const { state, guarding, checks } = situation;
   const failed = failedGateOf(facts, situation);
   const back = failed && rollbackOf(facts, state, undefined, `it failed while baking: ${failed.cause}`);
   if (typeof back === 'object') return { state: back, judged: failed?.judged };
-  const over = guarding.waits.length === 0 && facts.unread.size === 0;
-  return over ? { state: bakedIn(state) } : undefined;
+  if (guarding.waits.length > 0 || facts.unread.size > 0) return undefined;
+  const doubted = failed || checks.background?.verdict.phase === 'Inconclusive';
+  return {
+    state: doubted && bakeSecondsOf(facts.rollout) > 0 ? bakingAgain(state, facts.now) : bakedIn(state),
+  };
 }
 
 /** Time at a guard does not count against the progress deadline, and a write from before it may still be under way. */
@@ -172,6 +176,8 @@ function nextStep(facts: Facts, situation: Situation): Step | undefined {
   const over = isSettled(state) || state.abort;
   const failure = over ? undefined : failureOf(facts, situation);
   if (failure || (facts.blind && !over)) return failure;
+  const cut = afterCutBake(facts, situation);
+  if (cut) return { state: cut };
   const bars = withBars(facts, situation);
   if (bars) return { state: bars };
   // A release that has been taken back cut stable's bake short.

@@ -47,7 +47,7 @@ export function evidentStableOf(facts: Facts, state: State): Hash {
 function withBake({ rollout }: Facts, state: State): State {
   const { bake, stable, revision } = ownProjectionIn(rollout.status) ?? {};
   const same = isSettled(state) && stable === state.stable && revision === state.revision;
-  return same && bake !== undefined && state.bake !== bake ? { ...state, bake } : state;
+  return same && bake !== undefined && (state.bake ?? -Infinity) < bake ? { ...state, bake } : state;
 }
 
 export function believed(facts: Facts, stored: State): State {

@@ -51,10 +51,13 @@ export function checkAt(strategy: Strategy, stage: number, attempt: number): Che
 /** Those of an aborted release too, for status. */
 export function checksAt(facts: Facts, state: State, strategy: Strategy | undefined): Checks {
   const baking = state.bake !== undefined;
-  if (!strategy || (!baking && (isSettled(state) || state.skip))) return {};
+  if (!baking && (!strategy || isSettled(state) || state.skip)) return {};
   const input = checkInputOf(facts, state);
   const judged = (check: Check | undefined): Judged | undefined =>
     check && { check, verdict: verdictOf(check, input) };
+  // An invalid spec names no analysis, but the run that a bake has begun still counts.
+  if (!strategy)
+    return { background: judged({ slot: 'Background', analysis: {}, attempt: state.attempts[1] }) };
   const { analysis, from = 0 } = strategy.background ?? {};
   const background: Check | undefined =
     analysis && (baking || state.stage >= from)

@@ -22,6 +22,7 @@ import { candidateCreation, sizingWrite } from '../workload/replica-sets.ts';
 import { stopDelayWrites } from '../workload/stop-delay.ts';
 import { workloadWrites } from '../workload/workload-ref.ts';
 import { checkInputOf, hasBegun, routedLegsOf } from './checks.ts';
+import { cutBakeIn } from './cut-bake.ts';
 import { moveFences, replicaSetKeys, sizingFences } from './fences.ts';
 import { isReturning, type Situation } from './situation.ts';
 import { goodOf } from './verdicts.ts';
@@ -95,7 +96,9 @@ function routeEffects(facts: Facts, situation: Situation): Write[] {
   const growths =
     situation.released.size > 0 ? awaited(situation, replicaSetKeys(facts, Boolean), false) : [];
   const released = growths.length > 0 ? new Set<RouteId>() : situation.released;
-  return [...first, ...routeWrites(facts.routerInput, state, { moves, released, rules: stage?.rules })];
+  // With no rule, a header or mirror route stays as it is.
+  const rules = situation.barred ? undefined : stage?.rules;
+  return [...first, ...routeWrites(facts.routerInput, state, { moves, released, rules })];
 }
 
 /** The hook starts once it is all that the release waits for. */
@@ -151,7 +154,13 @@ function roundsOf(facts: Facts, situation: Situation): Write[][] {
     ...copyUpkeep(facts, state),
     ...restart.evictions,
     ...strandedEvictions(revisions, routes, situation.intent),
-    ...pruningOf(facts, state, routes, goodOf(revisions, state)),
+    ...pruningOf(
+      facts,
+      state,
+      routes,
+      goodOf(revisions, state),
+      (state.bake ?? cutBakeIn(state)) !== undefined,
+    ),
     ...(spec && isSettled(state) && reached ? ownershipWrites(routerInput, state) : []),
     ...handBacksOf(facts, state),
   ];

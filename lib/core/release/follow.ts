@@ -15,6 +15,7 @@ import type { Verdict } from '../model/verdict.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import type { Spec } from '../snapshot/spec.ts';
 import { finalStageOf } from '../strategy/compile.ts';
+import { withCutBake } from './cut-bake.ts';
 import { restarted, settled, skipping, withNewEpoch, withVerdict } from './transitions.ts';
 import { goodOf, isFastRollback, oldestFirst, revisionVerdictOf } from './verdicts.ts';
 
@@ -88,7 +89,7 @@ function withCandidate(facts: Facts, spec: Spec, before: State, candidate: Hash)
   const known = revisionVerdictOf(revisions, before, candidate);
   const isUnmarked = (one: Verdict): boolean =>
     revisions.some(({ hash, verdict }) => hash === one.hash && !sameData(verdict, one));
-  const left = superseded(facts, before);
+  const left = superseded(facts, before.bake === undefined ? before : withCutBake(before, before.bake));
   const trimmed = {
     ...left,
     verdicts: left.verdicts?.filter(

@@ -1,15 +1,18 @@
 /** What the gates that stand outside the stages say: the guards before a release, and those of a bake after it. */
 import type { Judged } from '../analysis/check/check.ts';
+import { hasEnded } from '../analysis/phase.ts';
 import type { Answer, Approach } from '../gates/answer.ts';
 import { judgedHookOf } from '../gates/before-release.ts';
 import { type AnyGate, answerOf } from '../gates/gate.ts';
 import type { Observed } from '../governor/observed.ts';
 import { LIVE, shareOf } from '../governor/shares.ts';
+import { HASH_LABEL } from '../kube/keys.ts';
 import { withHash } from '../model/revision.ts';
+import { serviceRoute } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
 import type { Wait } from '../model/wait.ts';
 import type { Facts } from '../snapshot/facts.ts';
-import { checkInputOf } from './checks.ts';
+import { checkInputOf, routedLegsOf } from './checks.ts';
 
 export interface Guarding {
   answers: readonly { gate: AnyGate; answer: Answer }[];
@@ -24,11 +27,23 @@ export interface Guarding {
   exposed: boolean;
 }
 
+/** The pods of the candidate's experiment run its template too. */
+const trialsOf = ({ checkObjects }: Facts, { candidate }: State): { serviceName?: string }[] =>
+  checkObjects.experiments
+    .filter(({ metadata }) => metadata.labels?.[HASH_LABEL] === candidate)
+    .filter(({ spec, status }) => !spec.terminate && !hasEnded(status?.phase))
+    .flatMap(({ status }) => status?.templateStatuses ?? [])
+    .filter(({ availableReplicas }) => availableReplicas);
+
 /** With no main route, pods are the traffic. A preview Service gets none. */
-function isExposed({ routes, revisions }: Observed, { candidate }: State): boolean {
+function isExposed(facts: Facts, { routes, revisions }: Observed, state: State): boolean {
+  const { candidate } = state;
   const all = [...routes.values()];
   const revision = withHash(revisions, candidate);
-  if (!all.some(({ role, named }) => named && role === 'main') && revision?.ready) return true;
+  const trials = trialsOf(facts, state);
+  const routed = all.some(({ role, named }) => named && role === 'main');
+  if (!routed && (revision?.ready || trials.length > 0)) return true;
+  if (trials.some(({ serviceName = '' }) => routedLegsOf(routes).has(serviceRoute(serviceName)))) return true;
   return all.some(
     (route) =>
       (route.role === 'main' || route.value.kind === 'match') &&
@@ -52,7 +67,7 @@ export function guardingOf(facts: Facts, state: State, observed: Observed): Guar
   if (gates.length === 0) return { answers: [], waits: [], watchful: false, exposed: false };
   const unborn = !isSettled(state) && !withHash(facts.revisions, state.candidate);
   const hook = unborn && facts.spec ? judgedHookOf(checkInputOf(facts, state), state) : undefined;
-  const exposed = isSettled(state) || isExposed(observed, state);
+  const exposed = isSettled(state) || isExposed(facts, observed, state);
   const approach: Approach = { facts, state, exposed, judged: hook };
   const answered = gates.map((gate) => ({ gate, answer: answerOf(gate, approach) }));
   const answers = answered.map(({ answer }) => answer);

@@ -8,13 +8,21 @@ import type { Intent } from '../model/intent.ts';
 import { projectionIn } from '../model/projection.ts';
 import { isOfState, Refusals } from '../model/refusals.ts';
 import { type Revision, withHash } from '../model/revision.ts';
-import { type Route, type RouteId, sameValue, selectedBy, selecting, weightsOf } from '../model/route.ts';
+import {
+  type Route,
+  type RouteId,
+  sameValue,
+  selectedBy,
+  selecting,
+  targetOf,
+  weightsOf,
+} from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
 import { objectAt } from '../routes/marks.ts';
 import { leadingToServing, orphansIn, releasedOf } from '../routes/orphans.ts';
 import { readRoutes } from '../routes/read.ts';
 import { routeStamps } from '../routes/stamps.ts';
-import { isReleased } from '../routes/writes.ts';
+import { isReleased, routeWrites } from '../routes/writes.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { BLUE_GREEN_STAGE } from '../strategy/blue-green.ts';
 import { cappedIntent } from '../strategy/capping.ts';
@@ -158,6 +166,15 @@ function strategyFor(
   return same ? last?.strategy : spec && strategyOf(routerInput.rollout, routeRefs, revisions, state);
 }
 
+/** The stage has another rule for a header or mirror route that is in use, which may match more requests. */
+function rewritesRules({ routerInput }: Facts, state: State, { routes }: Intent, { rules }: Stage): boolean {
+  const inUse = state.routes.filter(
+    ({ place, value }) => value.kind === 'match' && value.to && targetOf(routes[place.id]),
+  );
+  const moves = new Map(inUse.map(({ place, value }) => [place.id, { value, reason: '' }]));
+  return routeWrites(routerInput, state, { moves, released: new Set(), rules, stamp: false }).length > 0;
+}
+
 export function situationOf(facts: Facts, stored: State, last?: Situation): Situation {
   const {
     revisions,
@@ -175,7 +192,8 @@ export function situationOf(facts: Facts, stored: State, last?: Situation): Situ
   const strategy = strategyFor(facts, stored, last);
   const guarding = guardingOf(facts, stored, observed);
   const closed = !isSettled(stored) && (guarding.waits.length > 0 || guarding.failure !== undefined);
-  const shutOut = closed && !guarding.exposed && !withHash(revisions, stored.candidate)?.size;
+  const candidate = withHash(revisions, stored.candidate);
+  const shutOut = closed && (!candidate || (!guarding.exposed && !candidate.size));
   const outside = shutOut || stored.lacks !== undefined;
   const underWay =
     !isSettled(stored) && stored.stable !== '' && !stored.abort && !outside && facts.problems.length === 0;
@@ -187,19 +205,25 @@ export function situationOf(facts: Facts, stored: State, last?: Situation): Situ
     ? { intent: unborn, leads: false }
     : intentOf(facts, stored, observed, strategy, stage, outside);
   const limited = facts.blind || (stage !== undefined && unread.size > 0) || failures.some(isOfState);
-  const released = leads && !limited ? releasedOf(observed, asked) : new Set<RouteId>();
+  // A selector that is let go selects the candidate's pods too.
+  const released = leads && !limited && !(closed && stage) ? releasedOf(observed, asked) : new Set<RouteId>();
   const followers = leads ? orphansIn(observed).filter(({ id }) => !released.has(id)) : [];
   const hosting = withExperimentLegs(asked, routes, stage && checks.gate, checkInputOf(facts, stored));
-  const capped = closed && stage ? cappedIntent(observed, hosting, stored.candidate) : undefined;
+  const wanted = leadingToServing(hosting, followers);
+  const read = { ...stored, routes: held };
+  const capped =
+    closed && stage
+      ? (cappedIntent(observed, wanted, stored.candidate) ??
+        (rewritesRules(facts, read, wanted, stage) ? wanted : undefined))
+      : undefined;
   const restart = restartOf(
     { ...facts, revisions: warmOf(observed) },
     stored,
-    withStableHeld(leadingToServing(capped ?? hosting, followers), stored),
+    withStableHeld(capped ?? wanted, stored),
     mainShareOf(observed, stored.stable, LIVE),
   );
   const governed = govern(observed, { ...restart.intent, urgent: stored.abort !== undefined });
 
-  const read = { ...stored, routes: held };
   const kept = held.filter(
     (one) => !released.has(one.place.id) || one.was || !isReleased(routerInput, read, one, released),
   );

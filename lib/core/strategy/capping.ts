@@ -24,8 +24,8 @@ function cappedValue(
   if (wanted.kind === 'match')
     return shareOf(observed, candidate, route, PRESENT) > 0 || !wanted.to ? wanted : { kind: 'match' };
   if (wanted.kind === 'selector') {
-    const serves = route.role === 'main' || route.role === 'stable';
-    const gains = serves && wanted.to === candidate && !sameValue(route.value, wanted);
+    // Whatever its role, for an edit to the strategy can call the Service that users reach a preview.
+    const gains = wanted.to === candidate && !sameValue(route.value, wanted);
     return gains ? selecting(stable) : wanted;
   }
   const { stableLeg = '', canaryLeg } = route.legs ?? {};
@@ -39,6 +39,27 @@ function cappedValue(
   return { kind: 'split', weights: { ...Object.fromEntries(kept), [stableLeg]: Math.max(0, rest) } };
 }
 
+/** With no router, pods are the shares. These are the sizes that keep them at `replicas`, rounded in stable's favour. */
+function podSharesOf(
+  { revisions }: Observed,
+  { replicas, stable }: Intent,
+  candidate: Hash,
+): { candidate: number; stable: number } | undefined {
+  if (!withHash(revisions, candidate)?.sizedFor) return undefined;
+  function scaled(hash: Hash): { pods: number; exact: boolean } {
+    const { size = 0, sizedFor } = withHash(revisions, hash) ?? {};
+    return { pods: (size * replicas) / (sizedFor || replicas || 1), exact: sizedFor === replicas };
+  }
+  const [own, other] = [scaled(candidate), scaled(stable)];
+  // One pod beside one, for `replicas: 1`, is a half and not the whole.
+  const excess = Math.max(1, (own.pods + other.pods) / (replicas || 1));
+  const [part, rest] = [own, other].map(({ pods, exact }) => (exact ? pods : pods / excess)) as [
+    number,
+    number,
+  ];
+  return { candidate: Math.max(Math.min(1, Math.ceil(part)), Math.floor(part)), stable: Math.ceil(rest) };
+}
+
 /** Undefined if the intent asks for nothing more than the candidate has. */
 export function cappedIntent(observed: Observed, intent: Intent, candidate: Hash): Intent | undefined {
   const { replicas, stable, sizes, pace } = intent;
@@ -47,17 +68,20 @@ export function cappedIntent(observed: Observed, intent: Intent, candidate: Hash
     return [id, route ? cappedValue(observed, intent, candidate, route, wanted) : wanted] as const;
   });
   const revision = withHash(observed.revisions, candidate);
-  // Its pods follow `replicas` with the share that it has. With no router they are that share.
-  const part =
-    pace.kind === 'surge' && revision?.sizedFor ? (revision.size * replicas) / revision.sizedFor : undefined;
+  const pods = pace.kind === 'surge' ? podSharesOf(observed, intent, candidate) : undefined;
+  // Its pods follow `replicas` with the share that it has.
   const has =
-    part === undefined
-      ? Math.max(keptSize(revision, replicas), podsFor(mainShareOf(observed, candidate, LIVE), replicas))
-      : Math.max(Math.min(1, Math.ceil(part)), Math.floor(part));
+    pods?.candidate ??
+    Math.max(keptSize(revision, replicas), podsFor(mainShareOf(observed, candidate, LIVE), replicas));
   const size = Math.min(sizes[candidate] ?? 0, has);
+  // It would gain as much from each pod that stable lost.
+  const rest =
+    pace.kind === 'surge'
+      ? Math.max(replicas - size, Math.min(pods?.stable ?? 0, Math.max(1, replicas + pace.maxSurge - size)))
+      : 0;
   const rerouted = routes.some(([id, value]) => value !== intent.routes[id]);
-  if (!rerouted && size === (sizes[candidate] ?? 0)) return undefined;
-  const rest = pace.kind === 'surge' ? replicas - size : 0;
+  const crowds = size > 0 && rest > (sizes[stable] ?? 0);
+  if (!rerouted && !crowds && size === (sizes[candidate] ?? 0)) return undefined;
   return {
     ...intent,
     serving: rerouted || pace.kind === 'surge' ? stable : intent.serving,
