@@ -29,7 +29,7 @@ export async function execute(argv: readonly string[], shell: Shell): Promise<nu
   }
 }
 
-function programOf({ terminal }: Shell, lazy: Lazy): Command {
+export function programOf({ terminal }: Shell, lazy: Lazy): Command {
   const program = new Command('sluice')
     .description('Blue-green and canary releases for Kubernetes, run by stateless functions.')
     .version(VERSION)
