@@ -147,7 +147,7 @@ export const ALLOWED: Record<string, Allowance[]> = {
     [EVENT, /RolloutAddedToInformer|RolloutDeleted|Traffic weight updated (to 0)?$/, NONE],
     [EVENT, /(removed all|removing) managed routes|(set|to) headerRoute '(testers'$|&)/, NONE],
     [EVENT, /Traffic weight updated additional|AnalysisRunTerminating/, NONE],
-    [/^Rollout\S+ event$/, /^Warning AnalysisRun(Pending|Successful): AnalysisRun /, NONE],
+    [/^Rollout\S+ event$/, /AnalysisRun(Pending|Successful): AnalysisRun /, NONE],
     [EVENT, /from 100 to 0$/, NONE, /pingPong @ 2/],
     [EVENT, /RolloutPaused/, NONE, /promote under spec\.paused @ 3/],
     [EVENT, /^Warning RolloutAborted: ReplicaSet/, NONE, /progressDeadlineAbort/],

@@ -7,7 +7,7 @@ import { CASES } from './cases.ts';
 import { differencesOf, lineOf } from './compare.ts';
 import { type Sights, underArgo, underSluice } from './sides.ts';
 
-const chosen = CASES.filter(({ name }) => name.includes(process.env.DIFFERENTIAL_CASES ?? ''));
+const chosen = CASES.filter(({ name }) => name.match(process.env.DIFFERENTIAL_CASES ?? ''));
 const plane = ARGO_CONTROLLER && (await controlPlaneForFile());
 
 describe.runIf(plane)("under Argo's controller, which ARGO_CONTROLLER names, and under Sluice", () => {

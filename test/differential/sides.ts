@@ -125,7 +125,8 @@ function loggedEvents(file: string, mirror: Mirror) {
     const stored = storedEvents(mirror, namespace, 'rollouts-controller');
     return (events.get(namespace) ?? []).map((told) => ({
       ...told,
-      type: stored.find(({ reason }) => reason === told.reason)?.type ?? told.type,
+      type:
+        stored.find(({ about, reason }) => about === told.about && reason === told.reason)?.type ?? told.type,
     }));
   };
 }
