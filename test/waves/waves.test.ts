@@ -128,6 +128,19 @@ describe('a version', () => {
     expect(prod.sizes.yellow).toBeUndefined();
   });
 
+  test('that has never had a pod upstream counts only once it has, and has baked', async () => {
+    const { staging, prod, release, advance } = await pair(STAGING, { manifests: UNATTENDED, bake: '10m' });
+    await staging.scale(0);
+    await release('yellow');
+    await advance(1200);
+    expect(staging.status.phase).toBe('Healthy');
+    expectHeld(prod, 'has not served shop/web:yellow');
+    await staging.scale(2);
+    await advance(480);
+    expectHeld(prod, 'is baking shop/web:yellow');
+    await prod.until(() => prod.traffic().yellow === 25);
+  });
+
   test('whose bake was cut short counts only once it has baked again', async () => {
     const { staging, prod, advance } = await pair(STAGING, { bake: '20m' });
     await prod.release('yellow');

@@ -4,6 +4,7 @@ import { hash as hashOf } from 'node:crypto';
 import type { Rollout } from '../api/rollout.ts';
 import { sameData } from '../kube/digest.ts';
 import { type Hash, type Instant, instantOf, type PodTemplate } from '../kube/kube.ts';
+import { bakeSecondsOf } from '../model/guard.ts';
 import { ownProjectionIn } from '../model/projection.ts';
 import { withHash } from '../model/revision.ts';
 import { type State, storedIn } from '../model/state.ts';
@@ -38,7 +39,7 @@ export function milestonesIn(rollout: Rollout): Milestone[] {
   const kept = state && state.epoch >= (shown?.epoch ?? 0) ? state.milestones : undefined;
   const [hash = '', at] = [status?.stableRS, completionOf(rollout, status?.stableRS)];
   const current = status?.phase === 'Healthy' && status.observedGeneration === String(metadata.generation);
-  if (kept || !current || at === undefined || !spec.template) return kept ?? [];
+  if (kept || !current || at === undefined || !spec.template || spec.replicas === 0) return kept ?? [];
   return [
     {
       kind: 'stable',
@@ -57,14 +58,21 @@ function withRejection(milestones: Milestone[], of: string[]): Milestone[] {
   return known || lost.length === 0 ? milestones : [{ kind: 'rejected', of, lost }, ...milestones];
 }
 
-function withStable({ rollout, now }: Facts, state: State, of: string[]): Milestone[] {
+function withStable({ rollout, revisions, now }: Facts, state: State, of: string[]): Milestone[] {
   const { stable: hash, milestones = [], verdicts } = state;
   const [last, ...earlier] = milestones.filter(isTenure);
   // A change of settings leaves the version stable.
   if (last && sameData(last.of, of)) return milestones.map((one) => (one === last ? { ...last, hash } : one));
-  const unbaked = state.bake !== undefined || earlier.find((one) => sameData(one.of, of))?.baking;
+  // With `replicas: 0` a release passes every gate, and its image has never run. Its time and its bake begin with its first pod.
+  const returned = state.abort !== undefined || state.skip === 'rollback';
+  if (!returned && !withHash(revisions, hash)?.available) return milestones;
+  const due = last && !returned && bakeSecondsOf(rollout) > 0;
+  const unbaked = state.bake !== undefined || due || earlier.find((one) => sameData(one.of, of))?.baking;
   const at = (last ? undefined : completionOf(rollout, hash)) ?? now;
-  const next: Milestone[] = [{ kind: 'stable', of, hash, at, baking: unbaked || undefined }, ...milestones];
+  const next: Milestone[] = [
+    { kind: 'stable', of, hash, at, baking: unbaked ? true : undefined },
+    ...milestones,
+  ];
   const rolledBack = verdicts?.some((one) => one.hash === last?.hash && one.outcome === 'rolled-back');
   return last && rolledBack ? withRejection(next, last.of) : next;
 }
