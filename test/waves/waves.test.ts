@@ -130,7 +130,7 @@ describe('a version', () => {
 
   test('that has never had a pod upstream counts only once it has, and has baked', async () => {
     const { staging, prod, release, advance } = await pair(STAGING, { manifests: UNATTENDED, bake: '10m' });
-    await staging.scale(0);
+    await staging.edit(({ spec }) => Object.assign(spec, { replicas: 0 }));
     await release('yellow');
     await advance(1200);
     expect(staging.status.phase).toBe('Healthy');
