@@ -1,4 +1,3 @@
-import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { EventBridgeClient, PutRuleCommand, PutTargetsCommand } from '@aws-sdk/client-eventbridge';
 import {
@@ -61,15 +60,8 @@ describe
     }
 
     async function startCluster() {
-      const webhook = join(project.path, 'webhook.json');
-      const config = {
-        clusters: [{ name: 'eks', cluster: { server: `${eks.url}/authenticate/prod` } }],
-        contexts: [{ name: 'eks', context: { cluster: 'eks' } }],
-        'current-context': 'eks',
-      };
-      writeFileSync(webhook, JSON.stringify({ apiVersion: 'v1', kind: 'Config', ...config }));
       const apiServerFlags = [
-        `--authentication-token-webhook-config-file=${webhook}`,
+        eks.webhookFlag('prod', project.path),
         '--enable-admission-plugins=OwnerReferencesPermissionEnforcement',
       ];
       plane = await startControlPlane({ apiServerFlags, auditUsers: [OWN_ROLE] });

@@ -1,6 +1,8 @@
 import { createHash, createHmac } from 'node:crypto';
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import { createServer, type RequestListener } from 'node:http';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 
 export const ACCOUNT = '111122223333';
@@ -88,6 +90,18 @@ export class LoopbackEks {
   add(name: string, endpoint: string, ca: string, fields = {}) {
     const certificateAuthority = { data: Buffer.from(ca).toString('base64') };
     this.clusters.set(name, { name, status: 'ACTIVE', endpoint, certificateAuthority, ...fields });
+  }
+
+  /** Has a real kube-apiserver ask here about each token. */
+  webhookFlag(cluster: string, folder: string) {
+    const file = join(folder, 'webhook.json');
+    const config = {
+      clusters: [{ name: 'eks', cluster: { server: `${this.url}/authenticate/${cluster}` } }],
+      contexts: [{ name: 'eks', context: { cluster: 'eks' } }],
+      'current-context': 'eks',
+    };
+    writeFileSync(file, JSON.stringify({ apiVersion: 'v1', kind: 'Config', ...config }));
+    return `--authentication-token-webhook-config-file=${file}`;
   }
 
   /** Another access key, with the same secret as the tests' own. */
