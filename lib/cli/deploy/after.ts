@@ -4,7 +4,7 @@ import type { Removal } from '../../deploy/remove.ts';
 import type { Site } from '../../deploy/site.ts';
 import type { Options } from '../../deploy/stack/options.ts';
 import type { Env } from '../../lambda/env.ts';
-import type { Diagnosis } from '../../operations/doctor/diagnosis.ts';
+import { type Diagnosis, NO_SWEEP } from '../../operations/doctor/diagnosis.ts';
 import { RBAC_GROUP } from '../../operations/rbac.ts';
 import { VERSION } from '../../operations/version.ts';
 import { checkLines, checksAt } from '../commands/doctor.ts';
@@ -18,7 +18,7 @@ const RETRY_DELAYS_MS = [3000, 7000, 15_000];
 const FIRST_SWEEP: Diagnosis = {
   name: 'sweep',
   state: 'unknown',
-  message: 'no recent sweep is on record; a new stack shows its first within three minutes',
+  message: `${NO_SWEEP}; a new stack shows its first within three minutes`,
 };
 
 const hasFailed = ({ state }: Diagnosis): boolean => state === 'failed';
@@ -35,7 +35,7 @@ async function checksOn(
     await shell.clock.sleep(delayMs);
     checks = await checksAt(shell, { api, cluster });
   }
-  return checks.map((check) => (check.name === 'sweep' && hasFailed(check) ? FIRST_SWEEP : check));
+  return checks.map((check) => (check.message === NO_SWEEP ? FIRST_SWEEP : check));
 }
 
 /** A check that fails is no failure of the deploy: Argo's controller may be meant to run for now. */

@@ -35,3 +35,5 @@ export interface Checkup {
   /** The version of the functions that made the checks. Absent if the CLI made them. */
   functions?: string;
 }
+
+export const NO_SWEEP = 'no recent sweep is on record';

@@ -7,7 +7,7 @@ import { withLastAlarms } from '../../reconcile/alarms/asking.ts';
 import type { Context } from '../../reconcile/context.ts';
 import { observe } from '../../reconcile/step/observe.ts';
 import { queriesOf } from '../../reconcile/subjects.ts';
-import { listText, type Result } from './diagnosis.ts';
+import { listText, NO_SWEEP, type Result } from './diagnosis.ts';
 
 /** Sweeps come each minute, and CloudWatch takes a minute or two to show one. */
 const LATE_MS = 5 * 60_000;
@@ -24,7 +24,7 @@ export async function sweepOf(
     if (at === undefined) {
       // A tick is counted only when its watch ends.
       const remedy = `if Sluice has only just started, ask again in three minutes; else ${REMEDY}`;
-      return { state: 'failed', message: 'no recent sweep is on record', remedy };
+      return { state: 'failed', message: NO_SWEEP, remedy };
     }
     const age = context.clock.now() - at;
     const message = `the last sweep was ${Math.max(0, Math.round(age / 1000))} s ago`;
