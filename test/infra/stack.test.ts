@@ -130,6 +130,7 @@ describe('with only SLUICE_CLUSTERS', () => {
       'POST manifests <OnManifestChange>',
       'POST snapshot <OnManifestChange>',
       'GET checks <OnManifestChange>',
+      'GET clusters <OnManifestChange>',
       'GET rollouts <OnManifestChange>',
       'GET rollouts/{name} <OnManifestChange>',
       'POST rollouts/{name}/image <OnManifestChange>',
