@@ -135,6 +135,8 @@ describe('a version', () => {
     await advance(1200);
     expect(staging.status.phase).toBe('Healthy');
     expectHeld(prod, 'has not served shop/web:yellow');
+    // It has no pod until its first is ready.
+    staging.tolerate.gaps = true;
     await staging.scale(2);
     await advance(480);
     expectHeld(prod, 'is baking shop/web:yellow');
