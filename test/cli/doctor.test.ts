@@ -50,3 +50,12 @@ test.each([
   const world = new World();
   expect((await sweepIn(world, async () => age && world.clock.now() - age)).state).toBe(state);
 });
+
+test.each([6 * MINUTE, undefined])(
+  'through the API, where `wait` steps nothing, a last sweep %s ms ago does not advise it',
+  async (age) => {
+    const world = new World();
+    const { remedy } = await sweepIn(world, async () => age && world.clock.now() - age);
+    expect(remedy.match(/`sluice \w+/g)).toEqual(['`sluice run']);
+  },
+);

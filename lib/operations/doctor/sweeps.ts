@@ -11,8 +11,7 @@ import { listText, NO_SWEEP, type Result } from './diagnosis.ts';
 
 /** Sweeps come each minute, and CloudWatch takes a minute or two to show one. */
 const LATE_MS = 5 * 60_000;
-const REMEDY =
-  "look at the tick function's logs and its schedule, or start `sluice run`; `sluice wait NAME` steps one release from here";
+const REMEDY = "look at the tick function's logs and its schedule, or start `sluice run`";
 
 export async function sweepOf(
   context: Context,
@@ -35,7 +34,7 @@ export async function sweepOf(
     return {
       state: 'failed',
       message: `work that a sweep would have done is overdue on ${listText(overdue)}`,
-      remedy: REMEDY,
+      remedy: `${REMEDY}; \`sluice wait NAME\` steps one release from here`,
     };
   }
   return {
