@@ -35,8 +35,8 @@ function rules(verbs: string[], kinds: readonly Kind[], subresource?: string): R
 
 const { service, ingress, trafficSplit, route } = ROUTE_KINDS;
 
-/** What Sluice may do in every namespace. It has no right to Secrets or to RBAC. */
-export const CONTROLLER_RULES: readonly Rule[] = [
+/** What it takes to step a release, in every namespace. There is no right to Secrets or to RBAC. */
+const STEP_RULES: readonly Rule[] = [
   // Whatever a manifest may hold, which takes in every route and a `workloadRef`'s Deployment.
   ...rules(WRITE, [...RELEASE_KINDS, KINDS.replicaSet]),
   // Beside what a release makes: an experiment's Services, NGINX's canary Ingress and SMI's split.
@@ -56,13 +56,17 @@ export const CONTROLLER_RULES: readonly Rule[] = [
   ...rules(['create'], [KINDS.pod], 'eviction'),
   ...rules(['create'], [KINDS.event]),
   ...rules(READ, [POLICY, APPROVAL]),
-  // It keeps approvals in the names that IAM reports, and prunes those that are spent.
-  ...rules(['create', ATTEST, 'delete'], [APPROVAL]),
   ...rules(COPY_VERBS, [core('ConfigMap')]),
   // They lead from a Service to the balancers that follow it, and to their target groups.
   ...rules(['list'], BINDING_KINDS),
   // To see that Argo Rollouts is not running, and to share out a sweep that is too large.
   ...rules(['list'], [{ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' }, core('Namespace')]),
+];
+
+export const CONTROLLER_RULES: readonly Rule[] = [
+  ...STEP_RULES,
+  // The functions keep approvals in the names that IAM reports, and prune those that are spent.
+  ...rules(['create', ATTEST, 'delete'], [APPROVAL]),
 ];
 
 const { rollout, clusterAnalysisTemplate } = KINDS;
@@ -114,6 +118,8 @@ export function rbacObjects(): KubeObject[] {
     clusterRole('sluice-proxy', rules(['get', 'create', 'update'], [KINDS.service], 'proxy')),
     clusterRole('sluice-view', VIEW_RULES, ['view', 'edit', 'admin']),
     clusterRole('sluice-edit', EDIT_RULES, ['edit', 'admin']),
+    // For a person who must abort while the functions are down, and may not approve in another's name.
+    clusterRole('sluice-operator', STEP_RULES),
     clusterRole('sluice-policy-editor', [
       ...rules([...WRITE, 'delete'], [POLICY]),
       // For `freeze` and `thaw` to say what is held, and who did it.

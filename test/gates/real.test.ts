@@ -5,6 +5,7 @@ import { approvals } from './real/approvals.ts';
 import { beforeRelease } from './real/before-release.ts';
 import { crds } from './real/crds.ts';
 import { freezes } from './real/freezes.ts';
+import { people } from './real/people.ts';
 import { record } from './real/record.ts';
 import { USERS } from './real/stage.ts';
 import { upgrade } from './real/upgrade.ts';
@@ -27,4 +28,5 @@ describe.skipIf(!stage).concurrent('gates on a real control plane', () => {
   crds(stage);
   record(stage);
   freezes(stage);
+  people(stage);
 });

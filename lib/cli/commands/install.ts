@@ -1,4 +1,6 @@
 import { crds } from '../../core/api/crds.ts';
+import { KINDS } from '../../core/kube/kube.ts';
+import { groupOf } from '../../core/manifest/kinds.ts';
 import { targetText } from '../../core/view/address.ts';
 import { install as installInto } from '../../operations/install.ts';
 import { portableRules, rulesFor } from '../../operations/rules.ts';
@@ -10,16 +12,31 @@ import { resultLine } from '../show/result.ts';
 import { documentOf, type Output, show } from '../terminal/data.ts';
 import { tableOf } from '../terminal/text.ts';
 
-function printed({ output }: Output): string {
-  const items = [...crds(), ...portableRules()];
+interface Options extends Kubeconfig, Output {
+  print?: boolean;
+  keepArgoCrds?: boolean;
+}
+
+/** Deleting a CRD deletes every Rollout with its pods, so Argo CD, Flux and Helm are each told never to. */
+const NEVER_PRUNED = {
+  'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
+  'kustomize.toolkit.fluxcd.io/prune': 'disabled',
+  'helm.sh/resource-policy': 'keep',
+};
+
+function printed({ output, keepArgoCrds }: Options): string {
+  const definitions = crds()
+    .filter(({ spec }) => !(keepArgoCrds && spec.group === groupOf(KINDS.rollout)))
+    .map((crd) => ({
+      ...crd,
+      metadata: { ...crd.metadata, annotations: { ...crd.metadata.annotations, ...NEVER_PRUNED } },
+    }));
+  const items = [...definitions, ...portableRules()];
   if (output === 'json') return documentOf({ apiVersion: 'v1', kind: 'List', items }, output);
   return items.map((item) => documentOf(item, 'yaml')).join('---\n');
 }
 
-export async function install(
-  shell: Shell,
-  options: Kubeconfig & Output & { print?: boolean },
-): Promise<number> {
+export async function install(shell: Shell, options: Options): Promise<number> {
   if (options.print) {
     shell.terminal.emit(printed(options));
     return EXIT.ok;

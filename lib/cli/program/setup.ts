@@ -57,8 +57,11 @@ export function addSetup(program: Command, lazy: Lazy): void {
 
   withKubeconfig(program.command('install'))
     .summary('install the CRDs and roles in a cluster')
-    .description("Install the CRDs that are missing, wait until they are served, and apply Sluice's roles.")
+    .description(
+      "Install or upgrade Sluice's CRDs, never Argo's, wait until they are served, and apply Sluice's roles.",
+    )
     .option('--print', 'write them as YAML instead, with no cluster')
+    .option('--keep-argo-crds', 'with --print, leave out the CRDs that Argo Rollouts has installed')
     .addOption(outputOption())
     .addHelpText(
       'after',

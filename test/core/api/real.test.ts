@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { systemClock } from '../../../lib/cluster/clock.ts';
 import { pathOf } from '../../../lib/cluster/paths.ts';
@@ -136,11 +137,26 @@ describe.skipIf(!plane)('the CRDs', () => {
     });
   });
 
+  test("the last release's are upgraded, and its Rollouts stay whole", async () => {
+    const lines = readFileSync(new URL('../../stored/crds-1.jsonl', import.meta.url), 'utf8').trim();
+    for (const old of lines.split('\n').map((line) => JSON.parse(line))) await cluster.patch(refOf(old), old);
+    const before = await cluster.create(named('earlier', rollout('canary')));
+    expect(await actions()).toEqual(['unchanged', 'unchanged', ...Array(5).fill('upgraded')]);
+    for (const crd of crds()) expect(await cluster.get(refOf(crd))).toMatchObject(crd);
+    expect(await cluster.get(refOf(before))).toEqual(before);
+  });
+
+  test('can each be upgraded by the next revision', async () => {
+    const metadata = { annotations: { [CRD_REVISION.key]: String(CRD_REVISION.value - 1) } };
+    for (const crd of crds()) await cluster.patch(refOf(crd), { metadata });
+    expect(await actions()).toEqual(Array(7).fill('upgraded'));
+  });
+
   test.each([
-    ["an older Sluice's is upgraded", '0', true, 'upgraded'],
     ["a newer Sluice's is kept", '999', true, 'kept'],
     ["Argo's is kept", null, undefined, 'kept'],
     ["Argo's, applied over an older Sluice's, is kept", '0', undefined, 'kept'],
+    ["Argo's, applied over this Sluice's, is kept", String(CRD_REVISION.value), undefined, 'kept'],
   ])('%s', async (_, revision, keepsUnknown, action) => {
     const crd = crds().at(-1);
     const openAPIV3Schema = { type: 'object', 'x-kubernetes-preserve-unknown-fields': keepsUnknown };

@@ -6,7 +6,13 @@ import type { RealWorld } from '../../support/real-world.ts';
 const RBAC = 'rbac.authorization.k8s.io';
 
 /** None has any right until a case binds a role to it. */
-export const USERS = ['team', 'operator', 'alice', 'bob'].map((name) => ({ name }));
+export const USERS = [
+  ...['team', 'operator', 'alice', 'bob'].map((name) => ({ name })),
+  ...['shop-developers', 'approvers', 'operators'].map((group) => ({
+    name: `one-of-${group}`,
+    groups: [group],
+  })),
+];
 
 /** A policy named after the world's namespace, which matches only that. */
 export const policyFor = ({ namespace }: RealWorld, spec: object) => ({
