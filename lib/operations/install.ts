@@ -21,10 +21,10 @@ async function putCrd(cluster: Cluster, crd: Crd): Promise<Installed['action']> 
     return 'created';
   }
   const revision = Number(live.metadata.annotations?.[CRD_REVISION.key]);
-  if (revision === CRD_REVISION.value) return 'unchanged';
   // Argo's CRD applied over Sluice's keeps the annotation, but it prunes unknown fields and Sluice's never does.
   const prunes = !live.spec.versions[0]?.schema.openAPIV3Schema['x-kubernetes-preserve-unknown-fields'];
-  if (prunes || !(revision < CRD_REVISION.value)) return 'kept';
+  if (prunes || !(revision <= CRD_REVISION.value)) return 'kept';
+  if (revision === CRD_REVISION.value) return 'unchanged';
   const annotations = { ...live.metadata.annotations, ...crd.metadata.annotations };
   await cluster.update({ ...live, metadata: { ...live.metadata, annotations }, spec: crd.spec });
   return 'upgraded';

@@ -12,7 +12,8 @@ export interface Ministack {
 
 /** Starts an AWS emulator that runs CloudFormation and the functions, on loopback. The functions inherit `env`. */
 export async function startMinistack(env: NodeJS.ProcessEnv = {}): Promise<Ministack> {
-  const python = await pythonWith('ministack==1.5.33');
+  // Terraform's provider speaks CBOR to CloudWatch.
+  const python = await pythonWith('ministack==1.5.33', 'cbor2');
   if (!python) throw new Error('ministack needs Python; install micromamba, which fetches it');
   const [port] = await freePorts(1);
   const url = `http://127.0.0.1:${port}`;

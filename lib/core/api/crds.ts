@@ -28,7 +28,12 @@ function structureOf(schema: z.core.$ZodType): Fields {
   const inner = innerOf(schema);
   if (inner instanceof z.ZodObject) {
     const fields = Object.entries(inner.shape).map(([key, field]) => [key, structureOf(field)]);
-    return { type: 'object', properties: Object.fromEntries(fields), ...KEEP_UNKNOWN };
+    // The server drops an empty `properties`, so a printed CRD would never equal the stored one.
+    return {
+      type: 'object',
+      ...(fields.length > 0 && { properties: Object.fromEntries(fields) }),
+      ...KEEP_UNKNOWN,
+    };
   }
   if (inner instanceof z.ZodRecord) {
     return inner.valueType instanceof z.ZodUnknown
