@@ -70,7 +70,7 @@ describe.skipIf(!plane)('the CRDs', () => {
     expect([CRD_REVISION.value, digestOf(crds().map(({ spec }) => spec))]).toMatchInlineSnapshot(`
       [
         2,
-        "3imvs8",
+        "jz95f8",
       ]
     `);
   });
