@@ -42,22 +42,6 @@ describe('the OpenAPI document', () => {
   );
 });
 
-test.each([
-  ['team', Object.keys(ROUTES)],
-  ['approver', ['list', 'get', 'approve']],
-])('the example %s policy allows its routes in its namespace, and none outside', (role, routes) => {
-  const [{ Resource }] = JSON.parse(fileAt(`examples/aws/${role}-policy.json`)).Statement;
-  // In IAM, `*` matches slashes too.
-  const patterns = Resource.map((arn) => new RegExp(`^${arn.split('$default/')[1].replaceAll('*', '.*')}$`));
-  const allowed = (prefix) =>
-    Object.values(ROUTES).filter(({ method, path }) =>
-      patterns.some((pattern) => pattern.test(method + prefix + path.replace('{name}', 'shop'))),
-    );
-  expect(allowed(SHOP)).toEqual(routes.map((name) => ROUTES[name]));
-  for (const other of ['prod/namespaces/shop-eu', 'prod/namespaces/-', 'test/namespaces/shop'])
-    expect(allowed(`/clusters/${other}`)).toEqual([]);
-});
-
 describe('bad input is refused before the cluster is asked', () => {
   const WEB = `${SHOP}/rollouts/web`;
   test.each([

@@ -1,4 +1,4 @@
-/** The bindings of examples/kubernetes. */
+/** The bindings of docs/roles. */
 import { readFileSync } from 'node:fs';
 import { test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
@@ -52,10 +52,7 @@ export function people(stage: Stage) {
     const world = await stage.given(shop({ autoPromotionEnabled: false }), functions);
     const { namespace } = world;
     for (const person of Object.keys(PEOPLE)) {
-      const text = readFileSync(
-        new URL(`../../../examples/kubernetes/${person}.yaml`, import.meta.url),
-        'utf8',
-      );
+      const text = readFileSync(new URL(`../../../docs/roles/${person}.yaml`, import.meta.url), 'utf8');
       for (const binding of parseAllDocuments(text.replaceAll('namespace: shop', `namespace: ${namespace}`)))
         await plane.cluster.apply(binding.toJS());
     }
