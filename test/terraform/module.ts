@@ -183,7 +183,7 @@ describe('the module alone', async () => {
 
   test('takes other settings in place', async () => {
     const variables = {
-      clusters: ['prod', 'old'],
+      clusters: ['old', 'prod'],
       access_entries: false,
       verify_alb: false,
       watch_seconds: 0,
