@@ -50,5 +50,5 @@ test.each(['lib/metrics', 'test/support'])(
 );
 
 test('a new part of core must be given its rung', () => {
-  expect(faultsIn({ 'lib/core/gates/pause.ts': '' })).toContain('lib/core/gates/pause.ts is on no rung');
+  expect(faultsIn({ 'lib/core/quotas/pause.ts': '' })).toContain('lib/core/quotas/pause.ts is on no rung');
 });

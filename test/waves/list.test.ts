@@ -61,7 +61,14 @@ async function clusterOf(count: number, namespaceOf: (index: number) => string) 
   }
   /** Each as `get` shows it, less what no list has. */
   const gotten = (views) =>
-    Promise.all(views.map(async (view) => ({ ...(await viewOf(context, view)), record: undefined })));
+    Promise.all(
+      views.map(async (view) => ({
+        ...(await viewOf(context, view)),
+        record: undefined,
+        offers: undefined,
+        caller: undefined,
+      })),
+    );
   return { clock, prod, staging, listed, gotten };
 }
 

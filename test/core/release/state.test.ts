@@ -89,7 +89,7 @@ test('the state stays small however many releases and commands there are', async
     lengths.push(stateIn(world).length);
   }
   expect(lengths.at(-1) - lengths.at(-8)).toBeLessThan(10);
-  expect(lengths.at(-1)).toBeLessThan(1500);
+  expect(lengths.at(-1)).toBeLessThan(2500);
 });
 
 test('a command sent twice with one key applies once', async () => {

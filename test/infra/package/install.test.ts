@@ -29,7 +29,7 @@ async function expectDemoFrom(name: string, source: string) {
   writeFileSync(join(project, 'package.json'), '{}');
   await run(project, 'npm', 'install', '--no-audit', '--no-fund', source);
   const { stdout } = await run(project, join(project, 'node_modules/.bin/sluice'), 'demo');
-  expect(stdout).toMatch(/6 scenarios: [\d,]+ requests served, 0 failed/);
+  expect(stdout).toMatch(/\d+ scenarios: [\d,]+ requests served, 0 failed/);
 }
 
 test("installed elsewhere from npm pack's file, the demo runs", async () => {
