@@ -148,6 +148,7 @@ export const ALLOWED: Record<string, Allowance[]> = {
     [EVENT, /(removed all|removing) managed routes|(set|to) headerRoute '(testers'$|&)/, NONE],
     [EVENT, /Traffic weight updated additional|AnalysisRunTerminating/, NONE],
     [/^Rollout\S+ event$/, /AnalysisRun(Pending|Successful): AnalysisRun /, NONE],
+    [EVENT, /^Warning TrafficRoutingError: .* on virtualservices\..* the object has been modified/, NONE],
     [EVENT, /from 100 to 0$/, NONE, /pingPong @ 2/],
     [EVENT, /RolloutPaused/, NONE, /promote under spec\.paused @ 3/],
     [EVENT, /^Warning RolloutAborted: ReplicaSet/, NONE, /progressDeadlineAbort/],
@@ -163,7 +164,9 @@ export const ALLOWED: Record<string, Allowance[]> = {
     ],
     [EVENT, NONE, /^Normal AnalysisRunSuccessful: AnalysisRun 'judge'/],
     [EVENT, NONE, /NewReplicaSetCreated/, /^workloadRef: .* @ 0/],
-    [/ annotations\.\S+\/revision-history$/, '1', NONE, /^workloadRef: /],
+  ],
+  'Adds to `revision-history`': [
+    [/ annotations\.\S+\/revision-history$/, /^1(,1)*$/, NONE, /^workloadRef: /],
   ],
   'Records the Events of its writes': [
     [ORDER, WRITE],

@@ -7,6 +7,8 @@ import type { Case, Point } from './script.ts';
 /** Longer than any delay in the cases that is meant to run out. */
 const REST_SECONDS = 6;
 const PATIENCE_SECONDS = 25;
+/** A step may take 20 s, and the poll after it comes 10 s later. */
+const CATCH_UP_SECONDS = 30;
 /** Both default delays are 30 s. A case that wants to look inside a delay asks for an hour. */
 const SOON_MS = 40_000;
 
@@ -40,6 +42,17 @@ const isDraining = (scene: Scene) =>
         spec.replicas > 0 && Math.abs(Date.parse(metadata.annotations?.[DEADLINE]) - Date.now()) < SOON_MS,
     );
 
+/** The Rollout's status has yet to count what its ReplicaSets do. Blue-green counts only the active one as ready. */
+function isBehind(scene: Scene) {
+  const { metadata, spec, status } = scene.rollout;
+  const owned = scene
+    .all('ReplicaSet')
+    .filter((one) => one.metadata.ownerReferences?.[0].uid === metadata.uid);
+  return ['replicas', ...(spec.strategy.canary ? ['readyReplicas'] : [])].some(
+    (count) => (status[count] ?? 0) !== owned.reduce((sum, one) => sum + (one.status[count] ?? 0), 0),
+  );
+}
+
 async function awaitPoint(scene: Scene, pulse: Pulse, point: Point, resting: boolean): Promise<Outcome> {
   const { holds, patienceSeconds = PATIENCE_SECONDS } = point;
   const { side, namespace } = scene;
@@ -57,6 +70,7 @@ async function awaitPoint(scene: Scene, pulse: Pulse, point: Point, resting: boo
     if (quiet < REST_SECONDS || isDraining(scene)) continue;
     // On a loaded machine, what a busy controller has left to do may wait for its next sweep.
     const busy = scene.rollout && side.isBusy(scene.rollout);
+    if (busy && quiet < CATCH_UP_SECONDS && isBehind(scene)) continue;
     if (reached && !(busy && quiet < 2 * REST_SECONDS)) return 'reached';
     if (quiet > patienceSeconds && !busy) return 'astray';
   }

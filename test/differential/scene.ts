@@ -23,7 +23,7 @@ export interface Side {
   eventsIn(namespace: string): Told[];
   /** It says that it has more to do. */
   isBusy(rollout): boolean;
-  /** A step ran out of time there, and so may have lost its Events. */
+  /** A step was cut short there, and so may have lost its Events. */
   wasStarvedIn(namespace: string): boolean;
 }
 
@@ -48,8 +48,8 @@ export class Scene {
   }
 
   async create(manifest) {
-    const { cluster, mirror, instanceId, metrics } = this.side;
-    const object = JSON.parse(JSON.stringify(manifest).replaceAll('METRICS', metrics));
+    const { cluster, mirror, instanceId } = this.side;
+    const object = this.#addressed(manifest);
     if (object.apiVersion.startsWith('argoproj.io/'))
       object.metadata.labels = { ...object.metadata.labels, [INSTANCE_LABEL]: instanceId };
     if (object.kind === 'ClusterAnalysisTemplate') return cluster.apply(object);
@@ -68,10 +68,16 @@ export class Scene {
 
   async patch(object, patch: object, subresource?: 'status') {
     const { cluster, mirror } = this.side;
-    mirror.see(await cluster.patch(refOf(object), patch, { subresource, fieldManager: 'kubectl' }));
+    mirror.see(
+      await cluster.patch(refOf(object), this.#addressed(patch), { subresource, fieldManager: 'kubectl' }),
+    );
   }
 
   remove(kind: string) {
     return Promise.all(this.all(kind).map((object) => this.side.cluster.delete(refOf(object))));
+  }
+
+  #addressed(value: object) {
+    return JSON.parse(JSON.stringify(value).replaceAll('METRICS', this.side.metrics));
   }
 }

@@ -2,6 +2,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { HASH_LABEL, INSTANCE_LABEL, REVISION } from '../../lib/core/kube/keys.ts';
 import { timestampOf } from '../../lib/core/kube/kube.ts';
+import { waitFor } from '../support/processes.ts';
 import type { Scene } from './scene.ts';
 
 export interface Action {
@@ -145,6 +146,15 @@ export const together = (...actions: Action[]): Action => ({
     await setTimeout(1000);
     for (const action of actions) await action.run(scene);
     await giveTo(scene.side.instanceId);
+  },
+});
+
+/** Acts the moment that a point shows. Nothing rests or is compared there. */
+export const once = (point: Point, action: Action): Action => ({
+  ...action,
+  async run(scene) {
+    // Without the action this case fails at its next point, where an error would end every case.
+    if (await waitFor(point.text, () => point.holds(scene)).catch(() => false)) await action.run(scene);
   },
 });
 

@@ -131,6 +131,16 @@ function loggedEvents(file: string, mirror: Mirror) {
   };
 }
 
+/** Argo drops a new ReplicaSet's Event if its next write to the Rollout meets a conflict. */
+function lostACreation(events: Told[]) {
+  const scaled = events.flatMap(
+    ({ message }) => /^Scaled up ReplicaSet (\S+) \(revision (?!1\))/.exec(message)?.[1] ?? [],
+  );
+  return scaled.some(
+    (name) => !events.some(({ message }) => message.startsWith(`Created ReplicaSet ${name} `)),
+  );
+}
+
 /** Cases that need other flags get a controller of their own, afterwards. */
 export async function underArgo(plane: ControlPlane, cases: readonly Case[], sights: Sights) {
   if (ARGO_CRDS) await useArgoCrds(plane);
@@ -139,11 +149,14 @@ export async function underArgo(plane: ControlPlane, cases: readonly Case[], sig
     // The lease of a controller that has been stopped outlives it.
     const instanceId = `argo-${Date.now()}`;
     const argo = await startController(plane, instanceId, [...ARGO_FLAGS, ...(flags ?? [])]);
-    await playAll(plane, group, sights, (mirror) => ({
-      instanceId,
-      isBusy: () => false,
-      wasStarvedIn: () => false,
-      eventsIn: loggedEvents(join(plane.dir, 'argo.log'), mirror),
-    })).finally(() => argo.stop());
+    await playAll(plane, group, sights, (mirror) => {
+      const eventsIn = loggedEvents(join(plane.dir, 'argo.log'), mirror);
+      return {
+        instanceId,
+        eventsIn,
+        isBusy: () => false,
+        wasStarvedIn: (namespace) => lostACreation(eventsIn(namespace)),
+      };
+    }).finally(() => argo.stop());
   }
 }

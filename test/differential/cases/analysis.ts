@@ -1,16 +1,20 @@
 import {
   abort,
+  allAre,
   alsoAtOnce,
   at,
   degraded,
+  edit,
   given,
   healthy,
+  once,
   paused,
   promote,
   promoteFull,
   release,
   rest,
   retry,
+  slowly,
   terminate,
 } from '../script.ts';
 import { analysis, blueGreen, canary, marks, metric, TEMPLATES, template } from './parts.ts';
@@ -29,6 +33,18 @@ const behind = (name: string, pause = 'pause', fields = {}) => [
 const around = (options: object) => [...TEMPLATES, ...blueGreen(options)];
 const before = (name: string, options = {}) => around({ prePromotionAnalysis: analysis(name), ...options });
 const after = (name: string) => around({ postPromotionAnalysis: analysis(name) });
+
+/** Gives a silent background run its result once a pause has begun, where a timer would race the pods. */
+const measuredAt = (step: number, value: number) =>
+  once(
+    {
+      text: `a run at the pause of step ${step}`,
+      holds: (scene) =>
+        at('Paused', step).holds(scene) &&
+        scene.rollout.status.canary?.currentBackgroundAnalysisRunStatus?.status === 'Running',
+    },
+    edit(`measure ${value}`, { metrics: [metric(value)] }, 'AnalysisRun'),
+  );
 
 const NAMES = ['plain', 'stable', 'latest', 'app'];
 const RICH_TEMPLATES = [
@@ -121,7 +137,15 @@ export const ANALYSIS = [
   { name: 'step analysis: a missing template', manifests: inStep('missing'), script: [degraded] },
   given('background analysis: runs to the end', behind('long'), yellow, paused, promote, healthy),
   given('background analysis: passes', behind('pass'), yellow, paused, promote, healthy),
-  given('background analysis: fails', behind('fail'), yellow, degraded, release('red'), healthy),
+  given(
+    'background analysis: fails',
+    behind('silent'),
+    yellow,
+    measuredAt(1, 0),
+    degraded,
+    release('red'),
+    healthy,
+  ),
   given(
     'background analysis: is inconclusive in a timed pause',
     behind('doubt', '1h', { startingStep: 1 }),
@@ -132,11 +156,16 @@ export const ANALYSIS = [
   ),
   given(
     'background analysis: is inconclusive as a pause runs out',
-    [...TEMPLATES, ...canary([25, '12s', 50, 'pause'], { analysis: analysis('doubt', { startingStep: 1 }) })],
+    [
+      ...TEMPLATES,
+      ...canary([25, '20s', 50, 'pause'], { analysis: analysis('silent', { startingStep: 1 }) }),
+    ],
     yellow,
-    at('Paused', 2),
+    measuredAt(1, 2),
+    slowly(at('Paused', 2), 40),
     promote,
-    rest,
+    measuredAt(3, 2),
+    allAre('AnalysisRun', 'Inconclusive'),
   ),
   given(
     'background analysis: is inconclusive and promoted',

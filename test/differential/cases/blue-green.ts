@@ -5,6 +5,7 @@ import {
   edit,
   given,
   healthy,
+  once,
   pause,
   paused,
   promote,
@@ -54,7 +55,14 @@ export const BLUE_GREEN = [
     promoteFull,
     healthy,
   ),
-  given('blue-green: a timed promotion', blueGreen({ autoPromotionSeconds: 2 }), yellow, healthy),
+  given(
+    'blue-green: a timed promotion',
+    blueGreen({ autoPromotionSeconds: HOUR }),
+    yellow,
+    // A pause that was short from the start could run out before any status showed it.
+    once(paused, edit('shorten the pause', { strategy: { blueGreen: { autoPromotionSeconds: 5 } } })),
+    healthy,
+  ),
   given(
     'blue-green: a timed promotion cut short',
     blueGreen({ autoPromotionSeconds: HOUR }),
