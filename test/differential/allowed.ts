@@ -37,6 +37,7 @@ export const ALLOWED: Record<string, Allowance[]> = {
       'red',
     ],
     [EVENT, NONE, /UpdatedDestinationRule/, /@ \d (abort|retry)$/],
+    [EVENT, NONE, /subset updated \(canary: red, stable: \)$/, /@ 0 apply$/],
     [EVENT, /'web-canary' from 'red' to 'yellow'/, NONE, /@ \d abort$/],
   ],
   'With `pingPong`, leaves the idle Service': [
