@@ -5,12 +5,18 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 /** These replace a module, so they need a fresh copy of the rest. */
 const MOCKING = ['test/reconcile/watch/watch.test.ts'];
 
-/** It waits out Sluice's default delays, for minutes. Started first, it overlaps the rest. */
-const LONGEST = 'test/real/traefik/traefik.test.ts';
+/** Each takes minutes, most of them in waiting out real delays. Started first, they overlap the rest. */
+const LONGEST = [
+  'test/real/traefik/traefik.test.ts',
+  'test/simulator/seeds.test.ts',
+  'test/cli/real.test.ts',
+  'test/waves/real.test.ts',
+];
 
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
-    const rank = ({ moduleId }: TestSpecification): number => (moduleId.endsWith(LONGEST) ? 0 : 1);
+    const rank = ({ moduleId }: TestSpecification): number =>
+      Number(!LONGEST.some((file) => moduleId.endsWith(file)));
     return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
   }
 }
@@ -28,6 +34,8 @@ export default defineConfig({
     sequence: { sequencer: LongestFirst },
     // Many tests wait on real servers, so there are more workers than cores.
     maxWorkers: availableParallelism() + 1,
+    // Nearly all that a simulated release allocates is garbage by its end.
+    execArgv: ['--max-semi-space-size=64'],
     // Generous, because they only catch a hang: speed is shown by benchmarks.
     testTimeout: 180_000,
     hookTimeout: 300_000,

@@ -38,7 +38,7 @@ function routesIn({ kind, metadata: { name, annotations = {} }, spec }) {
     case 'TraefikService':
       return { weight: weightIn(spec.weighted.services) };
     case 'Route':
-      return { weight: weightIn(spec.alternateBackends ?? []) };
+      return { weight: weightIn(spec.alternateBackends ?? []) ?? 0 };
     case 'Ingress': {
       const action = JSON.parse(annotations['alb.ingress.kubernetes.io/actions.web'] ?? '{}');
       const groups = (action.ForwardConfig?.TargetGroups ?? []).map((group) => ({
