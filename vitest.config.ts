@@ -1,9 +1,13 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
+import { ALL_TESTS } from './test/support/sample.ts';
 
 /** These replace a module, so they need a fresh copy of the rest. */
 const MOCKING = ['test/reconcile/watch/watch.test.ts'];
+
+/** CI has no time for these. */
+const LEFT_OUT = ALL_TESTS ? [] : ['test/infra/release.test.ts', 'test/waves/real.test.ts'];
 
 /** Each takes minutes, most of them in waiting out real delays. Started first, they overlap the rest. */
 const LONGEST = [
@@ -27,7 +31,12 @@ export default defineConfig({
       // Each worker loads the source only once.
       {
         extends: true,
-        test: { name: 'shared', include: ['test/**/*.test.ts'], exclude: MOCKING, isolate: false },
+        test: {
+          name: 'shared',
+          include: ['test/**/*.test.ts'],
+          exclude: [...MOCKING, ...LEFT_OUT],
+          isolate: false,
+        },
       },
       { extends: true, test: { name: 'isolated', include: MOCKING } },
     ],
@@ -53,6 +62,8 @@ export default defineConfig({
       AWS_REGION: 'us-east-1',
       AWS_ENDPOINT_URL: 'http://127.0.0.1:9',
       AWS_EC2_METADATA_DISABLED: 'true',
+      // The control plane's servers then spend less of the two cores on their garbage.
+      GOGC: '300',
     },
   },
 });

@@ -145,7 +145,8 @@ describe.runIf(stage).concurrent('on a real control plane', () => {
     await expect(run('adopt nothing')).rejects.toThrow(/has no Rollout/);
     const released = await run('release web --to argo');
     expect([released.stdout, released.stderr]).toEqual([
-      `On context default:\n${world.namespace}/web  moved to Argo\n`,
+      // The record goes with Sluice's state, so it is printed first.
+      expect.stringMatching(`^TIME .*\n[^]*\nOn context default:\n${world.namespace}/web  moved to Argo\n$`),
       expect.stringContaining('no live lease'),
     ]);
     await expect(run('release web --to other')).rejects.toMatchObject({ code: 1 });

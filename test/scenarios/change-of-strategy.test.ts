@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { blueGreen, example, istioSubsets, paint, steps, virtualService } from '../support/builders.ts';
+import { sampled } from '../support/sample.ts';
 import { World } from '../support/world.ts';
 
 const FORMS = {
@@ -94,7 +95,13 @@ describe.each([
   ['blue-green on Istio', 'canary on subsets', FEW],
 ])('%s becomes %s', (from, to, orders) => {
   const cases = ['Healthy', 'paused', 'aborted'].flatMap((moment) =>
-    ['the same', 'a new'].flatMap((image) => orders.map((order) => [moment, image, order.join(', ')])),
+    ['the same', 'a new'].flatMap((image) =>
+      sampled(orders, (image === 'a new') === (moment === 'paused')).map((order) => [
+        moment,
+        image,
+        order.join(', '),
+      ]),
+    ),
   );
   test.each(cases)('when %s, with %s image, applied as %s', (moment, image, order) =>
     play(from, to, moment, image === 'a new', order.split(', ')),

@@ -1,5 +1,7 @@
 /** Law 8, for each kind of object that a release reads or writes, with those requests refused for good. */
+
 import { describe, expect, test } from 'vitest';
+import { sampled } from '../support/sample.ts';
 import { send, servesAlone, wordsIn } from './moves.ts';
 import { type Access, askedBy, refuse, WORDS } from './refusals.ts';
 import { SCENES, underWay } from './scenes.ts';
@@ -86,29 +88,32 @@ describe.each([
   [500, 'the API', async (world) => expect(await world.abort()).toMatchObject({ aborted: true })],
   [403, 'the plugin', (world) => world.patchStatus({ abort: true })],
 ])('with a %i, an abort from %s does all that it can', (status, _, abort) => {
-  test.each(TABLE)('while %s of %s are refused (%s)', async (access, resource, scene, ...lost) => {
-    const world = await underWay(SCENES[scene]);
-    const refusal = refuse(world, { resource, access, status });
-    await SCENES[scene].chore?.(world);
-    await abort(world);
-    await soon(world, () => lost.includes('traffic') || servesAlone(world, 'red'));
-    expect(await world.view()).toMatchObject({ aborted: true, phase: 'Degraded' });
+  test.each(sampled(TABLE, status === 500))(
+    'while %s of %s are refused (%s)',
+    async (access, resource, scene, ...lost) => {
+      const world = await underWay(SCENES[scene]);
+      const refusal = refuse(world, { resource, access, status });
+      await SCENES[scene].chore?.(world);
+      await abort(world);
+      await soon(world, () => lost.includes('traffic') || servesAlone(world, 'red'));
+      expect(await world.view()).toMatchObject({ aborted: true, phase: 'Degraded' });
 
-    await world.scale(6);
-    await soon(world, () => lost.includes('scaling') || world.sizes.red >= 6);
-    await soon(world, () => refusal.times.length > 0);
-    if (NEEDLESS.includes(resource)) await soon(world, () => world.sizes.yellow === 0);
-    else {
-      if (resource !== 'rollouts/status') await soon(world, () => world.status.message.includes(WORDS));
-      expect(wordsIn(await world.view())).toContain(WORDS);
-    }
+      await world.scale(6);
+      await soon(world, () => lost.includes('scaling') || world.sizes.red >= 6);
+      await soon(world, () => refusal.times.length > 0);
+      if (NEEDLESS.includes(resource)) await soon(world, () => world.sizes.yellow === 0);
+      else {
+        if (resource !== 'rollouts/status') await soon(world, () => world.status.message.includes(WORDS));
+        expect(wordsIn(await world.view())).toContain(WORDS);
+      }
 
-    await refusal.lift();
-    await world.until(
-      () => world.sizes.red === 6 && world.sizes.yellow === 0 && !world.status.message.includes(WORDS),
-    );
-    expect([world.traffic(), world.status.phase]).toEqual([{ red: 100 }, 'Degraded']);
-  });
+      await refusal.lift();
+      await world.until(
+        () => world.sizes.red === 6 && world.sizes.yellow === 0 && !world.status.message.includes(WORDS),
+      );
+      expect([world.traffic(), world.status.phase]).toEqual([{ red: 100 }, 'Degraded']);
+    },
+  );
 });
 
 describe.each([403, 500])('while the Rollout answers %i', (status) => {

@@ -210,6 +210,6 @@ function before(cluster, event) {
     return cluster.apply(body, options);
   };
   return new Proxy(cluster, {
-    get: (target, name) => (name === 'apply' ? apply : target[name].bind(target)),
+    get: (target, name) => (name === 'apply' ? apply : (target[name]?.bind?.(target) ?? target[name])),
   });
 }
