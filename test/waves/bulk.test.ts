@@ -130,6 +130,16 @@ describe('a rollback across a fleet', () => {
     expect(serving(fleet)).toEqual(['yellow', 'yellow']);
   });
 
+  test('takes no good version from a cluster that is behind one whose settings changed last', async () => {
+    const fleet = await onYellow({ staging: AUTO, prod: AUTO });
+    await releaseIn(fleet, 'blue', 'staging');
+    await fleet.staging.edit(({ spec }) => Object.assign(spec.template.spec.containers[0], { args: ['-v'] }));
+    await fleet.advance(180);
+    const { code, data } = await (await cliOf(fleet))(ROLLBACK);
+    expect([code, data.results[0].message]).toEqual([1, expect.stringContaining('with --bad')]);
+    expect(serving(fleet)).toEqual(['blue', 'yellow']);
+  });
+
   test('takes back a change of settings that every cluster had, once', async () => {
     const fleet = await onYellow({ eu: AUTO, us: AUTO });
     for (const member of membersOf(fleet))

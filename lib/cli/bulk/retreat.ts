@@ -38,9 +38,12 @@ function culpritOf(verb: Verb, views: readonly RolloutView[], silent: readonly s
   const narrowed = verb === 'abort' && newest.length > 1;
   const [version, ...others] = narrowed ? newestOf(releases, moving) : newest;
   const remedy = 'name the bad one with --bad, or choose fewer clusters';
-  if (!version && narrowed) return [];
-  if (!version || others.length > 0) {
-    const texts = (version ? newest : releases.map((one) => one.version)).map(
+  // With no version to aim at, each cluster loses its latest release. In one that is behind, that is a good version.
+  const blind =
+    !version?.length && (verb === 'abort' ? moving : releases).some((one) => one.version.length > 0);
+  if (!version && narrowed && !blind) return [];
+  if (!version || others.length > 0 || blind) {
+    const texts = (version && !blind ? newest : releases.map((one) => one.version)).map(
       (one) => versionText(one) || 'a change of settings',
     );
     return `the clusters' latest releases differ (${[...new Set(texts)].join('; ')}); ${remedy}`;
