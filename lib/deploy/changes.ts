@@ -28,13 +28,23 @@ function keysThatDiffer(one: Record<string, unknown> = {}, other: Record<string,
   return Object.keys({ ...one, ...other }).filter((key) => !isDeepStrictEqual(one[key], other[key]));
 }
 
+/** A number is no secret, and is given: with SLUICE_LOG_DAYS forgotten, 365 days of logs become 30 for good. */
+function propertiesThatDiffer(
+  { Properties: from = {} }: Resource,
+  { Properties: to = {} }: Resource,
+): string[] {
+  return keysThatDiffer(from, to).map((key) => {
+    const values = [from[key], to[key]];
+    const numeric = values.every((value) => value === undefined || typeof value === 'number');
+    return numeric ? `${key} ${values.map((value) => value ?? 'none').join(' → ')}` : key;
+  });
+}
+
 export function changesOf(live: Template | undefined, wanted: Template | undefined): Change[] {
   return keysThatDiffer(wanted?.Resources, live?.Resources).flatMap((id): Change[] => {
     const [from, to] = [live?.Resources[id], wanted?.Resources[id]];
     if (from && to)
-      return [
-        { action: 'change', id, resource: to, properties: keysThatDiffer(from.Properties, to.Properties) },
-      ];
+      return [{ action: 'change', id, resource: to, properties: propertiesThatDiffer(from, to) }];
     if (to) return [{ action: 'add', id, resource: to, properties: [] }];
     const action = from?.DeletionPolicy === 'Retain' ? 'keep' : 'remove';
     return from ? [{ action, id, resource: from, properties: [] }] : [];

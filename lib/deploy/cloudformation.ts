@@ -21,6 +21,8 @@ export interface LiveStack {
   status: string;
   outputs: Env;
   template: Template;
+  /** It has termination protection. */
+  guarded?: boolean;
 }
 
 const POLL_MS = 2000;
@@ -58,7 +60,7 @@ export class Stacks {
     const template = sluiceTemplateIn(TemplateBody);
     if (!template)
       throw new Error(`the stack ${stack} is not one of Sluice's; choose another name with --stage`);
-    return { id, status, template, outputs: outputsOf(found) };
+    return { id, status, template, outputs: outputsOf(found), guarded: found.EnableTerminationProtection };
   }
 
   async create(template: Template): Promise<LiveStack> {

@@ -25,6 +25,13 @@ export async function planRemoval(site: Site, asked: { checkRights: boolean }): 
     throw new Error(
       `there is no stack ${site.stack} in ${site.region} for ${caller}; check --stage and --region`,
     );
+  // CloudFormation would refuse only after the functions' zips had been deleted.
+  if (live.guarded) {
+    const lift = `aws cloudformation update-termination-protection --no-enable-termination-protection --stack-name ${site.stack}`;
+    throw new Error(
+      `${site.stack} has termination protection; first run \`${lift} --region ${site.region}\``,
+    );
+  }
   const settings = settingsIn(live.template);
   const clusters = eksAddressesOf(
     listOf(settings, 'SLUICE_CLUSTERS'),

@@ -63,7 +63,16 @@ class Account {
     })
       .filter(([, value]) => value)
       .map(([OutputKey, OutputValue]) => ({ OutputKey, OutputValue }));
-    return { Stacks: [{ StackId: 'sluice-prod', StackStatus: this.stack.status, Outputs }] };
+    return {
+      Stacks: [
+        {
+          StackId: 'sluice-prod',
+          StackStatus: this.stack.status,
+          EnableTerminationProtection: this.stack.guarded,
+          Outputs,
+        },
+      ],
+    };
   }
 
   CreateStack = (form: URLSearchParams) => this.#change('CREATE_COMPLETE', form.get('TemplateBody'));

@@ -58,6 +58,16 @@ describe('a deploy', () => {
     expect([code, account.stack, eks.entries.has(`eu ${STACK_ROLE}`)]).toEqual([0, undefined, false]);
   });
 
+  test('shows the days of logs that a forgotten setting would cost, and removes no part of a protected stack', async () => {
+    const { account, deploy } = await given({ eu: {} });
+    await deploy('--yes --no-install', { ...EU, SLUICE_LOG_DAYS: '365' });
+    account.writes.length = 0;
+    expect((await deploy('--dry-run --no-install', EU)).out).toMatch(/RetentionInDays\s+365\s+→\s+30/);
+    account.stack.guarded = true;
+    const { code, err } = await deploy('--remove --yes', {});
+    expect([code, err, account.writes]).toEqual([1, expect.stringContaining('termination protection'), []]);
+  });
+
   test('prints what to do in another account, and does nothing there', async () => {
     const { eks, deploy } = await given({});
     const role = 'arn:aws:iam::444455556666:role/far';
