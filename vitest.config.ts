@@ -7,13 +7,16 @@ import { ALL_TESTS } from './test/support/sample.ts';
 const MOCKING = ['test/reconcile/watch/watch.test.ts'];
 
 /** CI has no time for these. */
-const LEFT_OUT = ALL_TESTS ? [] : ['test/infra/release.test.ts', 'test/waves/real.test.ts'];
+const LEFT_OUT = ALL_TESTS
+  ? []
+  : ['test/infra/release.test.ts', 'test/infra/package/install.test.ts', 'test/waves/real.test.ts'];
 
 /** Each takes minutes, most of them in waiting out real delays. Started first, they overlap the rest. */
 const LONGEST = [
   'test/real/traefik/traefik.test.ts',
   'test/simulator/seeds.test.ts',
   'test/cli/real.test.ts',
+  'test/real/real.test.ts',
   'test/waves/real.test.ts',
 ];
 

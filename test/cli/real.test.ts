@@ -14,6 +14,7 @@ import { successRate } from '../support/measurements.ts';
 import { waitFor } from '../support/processes.ts';
 import { followHistory, STORE_AS_JSON, type Stored } from '../support/real-history.ts';
 import { cli, sluiceRun } from '../support/real-sluice.ts';
+import { ALL_TESTS, sampled } from '../support/sample.ts';
 import { USER } from '../support/shop.ts';
 import { gatewayTo } from './gateway.ts';
 import { plannedMoves, realMoves } from './moves.ts';
@@ -88,7 +89,9 @@ function awaitsPromote({ spec, status }) {
 }
 
 describe.skipIf(!plane)('a plan has the order of what then happens', () => {
-  test.concurrent.for(EXAMPLES)('%s', async (file, { expect }) => {
+  // Where ELB is not asked, an ALB's release takes over 200 s.
+  const chosen = sampled(EXAMPLES, false).filter((file) => ALL_TESTS || file !== 'routers/alb');
+  test.concurrent.for(chosen)('%s', async (file, { expect }) => {
     const { namespace, sluice } = await terminal('', patientClient);
     const history: Stored[] = [];
     histories.set(namespace, history);
