@@ -80,6 +80,7 @@ describe('a rollback across a fleet', () => {
       0,
       ['staging already done', 'held already done', 'behind skipped'],
     ]);
+    expect(again.err.match(/^already done +\w+/gm)).toHaveLength(2);
     await fleet.advance(120);
     expect(serving(fleet)).toEqual(['yellow', 'yellow', 'yellow']);
   });

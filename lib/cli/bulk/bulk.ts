@@ -96,7 +96,8 @@ export async function runBulk<Found>(
     say(items);
     // What is already done needs no yes, but may still have to be waited for.
     const agreed = options.yes || items.every(({ send }) => !send) || (await isConfirmed(shell));
-    if (agreed) await carryOut(items, (item) => say([item]));
+    const shown = new Map(items.map((item) => [item, item.result]));
+    if (agreed) await carryOut(items, (item) => say(item.result === shown.get(item) ? [] : [item]));
     else refused = true;
     return items;
   }
