@@ -1,12 +1,11 @@
 /** RBAC says who may create a ReleaseApproval, and this has the API server check whose name is on it. */
 import type { Cluster } from '../cluster/cluster.ts';
-import { ATTEST } from '../core/api/policy.ts';
+import { APPROVAL_CHECK, ATTEST } from '../core/api/policy.ts';
 import type { Fields } from '../core/kube/fields.ts';
 import type { KubeObject } from '../core/kube/kube.ts';
 import { approverRole } from './rbac.ts';
 
 const API_VERSION = 'admissionregistration.k8s.io/v1';
-const NAME = 'sluice-approvals';
 
 /** The CRD refuses any change to an approval's spec. */
 const CREATIONS = {
@@ -26,7 +25,7 @@ const OWN_NAME = {
 const objectOf = (kind: string, spec: Fields): KubeObject & Fields => ({
   apiVersion: API_VERSION,
   kind,
-  metadata: { name: NAME },
+  metadata: { name: APPROVAL_CHECK },
   spec,
 });
 
@@ -42,7 +41,7 @@ export function approvalPolicy(): KubeObject[] {
   const rules = { matchConstraints: { resourceRules: [CREATIONS] }, validations: [OWN_NAME] };
   return [
     objectOf('ValidatingAdmissionPolicy', { ...rules, failurePolicy: 'Fail' }),
-    objectOf('ValidatingAdmissionPolicyBinding', { policyName: NAME, validationActions: ['Deny'] }),
+    objectOf('ValidatingAdmissionPolicyBinding', { policyName: APPROVAL_CHECK, validationActions: ['Deny'] }),
     approverRole(),
   ];
 }

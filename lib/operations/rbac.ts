@@ -1,5 +1,5 @@
 import { pluralOf } from '../cluster/paths.ts';
-import { APPROVAL, ATTEST, POLICY } from '../core/api/policy.ts';
+import { APPROVAL, APPROVAL_CHECK, ATTEST, POLICY } from '../core/api/policy.ts';
 import type { Fields } from '../core/kube/fields.ts';
 import { KINDS, type Kind, type KubeObject } from '../core/kube/kube.ts';
 import { groupOf, RELEASE_KINDS } from '../core/manifest/kinds.ts';
@@ -12,6 +12,7 @@ export interface Rule {
   apiGroups: string[];
   resources: string[];
   verbs: string[];
+  resourceNames?: string[];
 }
 
 const RBAC = 'rbac.authorization.k8s.io';
@@ -36,7 +37,7 @@ function rules(verbs: string[], kinds: readonly Kind[], subresource?: string): R
 const { service, ingress, trafficSplit, route } = ROUTE_KINDS;
 
 /** What it takes to step a release, in every namespace. There is no right to Secrets or to RBAC. */
-const STEP_RULES: readonly Rule[] = [
+export const STEP_RULES: readonly Rule[] = [
   // Whatever a manifest may hold, which takes in every route and a `workloadRef`'s Deployment.
   ...rules(WRITE, [...RELEASE_KINDS, KINDS.replicaSet]),
   // Beside what a release makes: an experiment's Services, NGINX's canary Ingress and SMI's split.
@@ -86,6 +87,14 @@ const EDIT_RULES = [
   ...rules(['update', 'patch'], [rollout], 'scale'),
 ];
 
+/** For `doctor`. */
+const SEE_APPROVAL_CHECK: Rule = {
+  apiGroups: ['admissionregistration.k8s.io'],
+  resources: ['validatingadmissionpolicies', 'validatingadmissionpolicybindings'],
+  resourceNames: [APPROVAL_CHECK],
+  verbs: ['get'],
+};
+
 /** `into` names those of Kubernetes' own roles that are to include it. */
 function clusterRole(
   name: string,
@@ -127,7 +136,7 @@ export function rbacObjects(): KubeObject[] {
       ...rules(['create'], [KINDS.event]),
     ]),
     // On a kubeconfig the CLI steps with its caller's rights, and a rule that it could not read would hold the release.
-    clusterRole('sluice-policy-reader', rules(READ, [POLICY, APPROVAL])),
+    clusterRole('sluice-policy-reader', [...rules(READ, [POLICY, APPROVAL]), SEE_APPROVAL_CHECK]),
     binding('sluice-policy-reader', 'system:authenticated'),
     binding('sluice', RBAC_GROUP),
   ];

@@ -1,5 +1,8 @@
 import { expect, test } from 'vitest';
+import { POLICY } from '../../lib/core/api/policy.ts';
 import { contextOf } from '../../lib/lambda/context.ts';
+import { approvalPolicy } from '../../lib/operations/approval-policy.ts';
+import { approvalsOf } from '../../lib/operations/doctor/approvals.ts';
 import { sweepOf } from '../../lib/operations/doctor/sweeps.ts';
 import { blueGreen, paint } from '../support/builders.ts';
 import { World } from '../support/world.ts';
@@ -59,3 +62,29 @@ test.each([6 * MINUTE, undefined])(
     expect(remedy.match(/`sluice \w+/g)).toEqual(['`sluice run']);
   },
 );
+
+const [CHECK, BINDING] = approvalPolicy();
+const bound = (spec: object) => [CHECK, { ...BINDING, spec: { ...BINDING.spec, ...spec } }];
+
+test.each([
+  ['whole', bound({}), undefined],
+  ['without its binding', [CHECK], /PolicyBinding sluice-approvals is missing.*sluice install/],
+  ['without its policy', [BINDING], /Policy sluice-approvals is missing/],
+  ['that only warns', bound({ validationActions: ['Warn'] }), /weakened.*kubectl delete/],
+  ['that is narrowed', bound({ matchResources: { objectSelector: {} } }), /weakened/],
+])("the check of an approver's name, %s", async (_, objects, fault) => {
+  const { cluster, embedded } = new World();
+  embedded.intercept = ({ path }) => {
+    if (!path.includes('admissionregistration')) return undefined;
+    const found = path.endsWith('/v1')
+      ? BINDING
+      : objects.find(({ kind }) => /Binding/.test(kind) === /bindings/.test(path));
+    return { status: found ? 200 : 404, headers: {}, body: JSON.stringify(found ?? {}) };
+  };
+  const findings = async () =>
+    (await approvalsOf(cluster)).map((one) => [one.state, `${one.message} ${one.remedy}`]);
+  const found = (state: string) => (fault ? [[state, expect.stringMatching(fault)]] : []);
+  expect(await findings()).toEqual(found('warning'));
+  await cluster.create({ ...POLICY, metadata: { name: 'two' }, spec: { approvals: { approvers: ['ann'] } } });
+  expect(await findings()).toEqual(found('failed'));
+});

@@ -12,6 +12,9 @@ export const APPROVAL_LABEL = 'sluice.dev/rollout-uid';
 /** The RBAC verb for creating an approval in another's name, as the functions do for a caller whom IAM reports. */
 export const ATTEST = 'attest';
 
+/** The admission policy that checks the name on an approval, and its binding. */
+export const APPROVAL_CHECK = 'sluice-approvals';
+
 export const DAYS = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'] as const;
 
 /** CloudWatch describes at most 100 alarms by name in one call. */

@@ -2,6 +2,7 @@ import type { Instant } from '../../core/kube/kube.ts';
 import { Refusal } from '../../core/kube/refusal.ts';
 import { refuseBesideArgo } from '../../reconcile/argo-guard.ts';
 import type { Context } from '../../reconcile/context.ts';
+import { approvalsOf } from './approvals.ts';
 import { accessOf, crdsOf, rbacOf, shortfallsOf } from './cluster.ts';
 import { trackingOf } from './config.ts';
 import type { Diagnosis, Result } from './diagnosis.ts';
@@ -37,8 +38,9 @@ export async function checksOf(
   });
   const others = await Promise.all([
     checked('version', () => shortfallsOf(cluster)),
-    checked('rbac', () => rbacOf(cluster, namespace)),
+    checked('rbac', () => rbacOf(context, namespace)),
     checked('policies', () => policiesOf(cluster, namespace)),
+    checked('policies', () => approvalsOf(cluster)),
     checked('argo', () => argoOf(context)),
     checked('sweep', served ? () => sweepOf(context, namespace, lastSweep) : unserved),
     checked('metrics', served ? () => providersOf(context, namespace) : unserved),

@@ -5,7 +5,8 @@ import { pluralOf } from '../../cluster/paths.ts';
 import { isGranted } from '../../cluster/rights.ts';
 import type { ApiRequest } from '../../cluster/transport.ts';
 import { API_VERSION, SCHEMAS } from '../../core/api/schema.ts';
-import { CONTROLLER_RULES, RBAC_GROUP } from '../rbac.ts';
+import type { Context } from '../../reconcile/context.ts';
+import { CONTROLLER_RULES, RBAC_GROUP, STEP_RULES } from '../rbac.ts';
 import { listText, type Result } from './diagnosis.ts';
 
 interface Right {
@@ -66,15 +67,19 @@ export async function crdsOf(cluster: Cluster): Promise<Result> {
   return { state: 'failed', message: `not served: ${missing.join(', ')}`, remedy: 'run `sluice install`' };
 }
 
-export async function rbacOf(cluster: Cluster, namespace: string): Promise<Result> {
-  const rights = CONTROLLER_RULES.flatMap(({ apiGroups, resources, verbs }) =>
+export async function rbacOf({ cluster, guest }: Context, namespace: string): Promise<Result> {
+  // Only the functions keep approvals in others' names, and a person is not meant to.
+  const rights = (guest ? STEP_RULES : CONTROLLER_RULES).flatMap(({ apiGroups, resources, verbs }) =>
     apiGroups.flatMap((group) =>
       resources.flatMap((resource) => verbs.map((verb) => ({ group, resource, verb }))),
     ),
   );
   const everywhere = await refused(cluster, rights);
   if (everywhere.length === 0)
-    return { state: 'ok', message: `this identity has all ${rights.length} rights that Sluice uses` };
+    return {
+      state: 'ok',
+      message: `this identity has all ${rights.length} rights that ${guest ? 'the CLI' : 'Sluice'} uses`,
+    };
 
   const remedy = `run \`sluice install\`, and put this identity in the Kubernetes group "${RBAC_GROUP}" (on EKS, by an access entry)`;
   const namespaced = everywhere.filter(

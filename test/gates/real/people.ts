@@ -79,6 +79,13 @@ export function people(stage: Stage) {
     expect(world.traffic()).toEqual({ yellow: 100 });
 
     await functions.kill();
+    const doctor = await run(
+      `doctor -o json -n ${namespace} --kubeconfig ${plane.kubeconfigOf(PEOPLE.operator)}`,
+    );
+    expect(JSON.parse(doctor.out).checks.filter(({ name }) => /rbac|policies/.test(name))).toMatchObject([
+      { name: 'rbac', state: 'ok' },
+      { name: 'policies', state: 'ok' },
+    ]);
     await does('operator', 'rollback web');
     await waitFor('the traffic to return', () => world.traffic().red === 100);
   });
