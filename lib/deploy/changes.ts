@@ -1,7 +1,6 @@
 /** What differs between the template that a stack has and the one that it is to have. */
 import { isDeepStrictEqual } from 'node:util';
-import type { Env } from '../lambda/env.ts';
-import { functionIdOf } from './stack/functions.ts';
+import { settingsIn } from './settings.ts';
 import type { Resource, Template } from './stack/template.ts';
 
 export interface Change {
@@ -49,15 +48,6 @@ export function changesOf(live: Template | undefined, wanted: Template | undefin
     const action = from?.DeletionPolicy === 'Retain' ? 'keep' : 'remove';
     return from ? [{ action, id, resource: from, properties: [] }] : [];
   });
-}
-
-/** The settings that a template gives to the functions. */
-export function settingsIn(template: Template | undefined): Env {
-  const environment = template?.Resources[functionIdOf('tick')]?.Properties?.Environment;
-  const variables = Object.entries((environment as { Variables?: object } | undefined)?.Variables ?? {});
-  return Object.fromEntries(
-    variables.filter(([name, value]) => name.startsWith('SLUICE_') && typeof value === 'string'),
-  );
 }
 
 export function settingChangesOf(live: Template | undefined, wanted: Template): SettingChange[] {

@@ -16,7 +16,7 @@ import { isGranted, type Right } from '../cluster/rights.ts';
 import { install } from '../operations/install.ts';
 import { RBAC_GROUP } from '../operations/rbac.ts';
 import { rulesFor } from '../operations/rules.ts';
-import type { Options } from './stack/options.ts';
+import { isLocal, type Options } from './stack/options.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
 const TO_INSTALL: Right[] = [
@@ -32,6 +32,10 @@ export function ownOf(clusters: readonly EksAddress[], region: string): EksAddre
     address.roleArn ? [] : [{ ...address, region: address.region ?? region }],
   );
 }
+
+/** Those of this account in other regions, whose access entries the stack can neither make nor delete. */
+export const elsewhereOf = (clusters: readonly EksAddress[], region: string): EksAddress[] =>
+  ownOf(clusters, region).filter((address) => !isLocal(address, region));
 
 /** Tries every cluster, so that one error names all that are at fault. */
 export async function forEach(

@@ -5,11 +5,21 @@ import { messageOf } from '../cluster/failures.ts';
 import type { Env } from '../lambda/env.ts';
 import { type Change, changesOf } from './changes.ts';
 import { type LiveStack, Stacks } from './cloudformation.ts';
-import { admit, checkCluster, checkInstaller, forEach, installInto, ownOf } from './clusters.ts';
+import {
+  admit,
+  checkCluster,
+  checkInstaller,
+  dismiss,
+  elsewhereOf,
+  forEach,
+  installInto,
+  ownOf,
+} from './clusters.ts';
 import { CodeBucket, type CodeFile, fileOf, zipsOf } from './code.ts';
-import { callerAt, checkRights, type Need, needsOf, onStack } from './rights.ts';
+import { callerAt, checkRights, type Need, needsOf, onStack, toDismiss } from './rights.ts';
+import { clustersIn } from './settings.ts';
 import type { Site } from './site.ts';
-import { isLocal, type Options, optionsOf } from './stack/options.ts';
+import { type Options, optionsOf } from './stack/options.ts';
 import type { Template } from './stack/template.ts';
 import { BUCKET_OUTPUT, bucketTemplateOf, templateOf } from './stack/whole.ts';
 
@@ -24,6 +34,10 @@ export interface Deployment {
   installs: EksAddress[];
   /** Those in other regions, whose access entries the stack cannot make. */
   admissions: EksAddress[];
+  /** Those that the stack has, and is to have no longer. */
+  dropped: EksAddress[];
+  /** Those in other regions that lose their access entries. */
+  dismissals: EksAddress[];
   warnings: string[];
 }
 
@@ -41,7 +55,12 @@ function refuseStuck({ stack, stage, region }: Site, status: string): void {
 
 function rightsFor(
   site: Site,
-  { live, changes, admissions }: Pick<Deployment, 'live' | 'changes' | 'admissions'>,
+  {
+    live,
+    changes,
+    admissions,
+    dismissals,
+  }: Pick<Deployment, 'live' | 'changes' | 'admissions' | 'dismissals'>,
 ): Need[] {
   const entries = admissions.map(({ arn = '' }) => ({
     actions: ['eks:CreateAccessEntry'],
@@ -54,7 +73,15 @@ function rightsFor(
     { actions: ['s3:PutObject', 's3:GetObject'], on: `s3:::${bucket}/serverless/sluice/${site.stage}/0` },
     ...needsOf(site, changes),
     ...entries,
+    ...dismissals.map((address) => toDismiss(site, address)),
   ];
+}
+
+/** Another alias makes no other cluster. */
+function without(clusters: readonly EksAddress[], others: readonly EksAddress[], home: string): EksAddress[] {
+  const placeOf = ({ name, region = home, roleArn = '' }: EksAddress): string =>
+    [roleArn.split(':')[4], region, name].join();
+  return clusters.filter((address) => !others.map(placeOf).includes(placeOf(address)));
 }
 
 export async function planDeployment(
@@ -75,9 +102,12 @@ export async function planDeployment(
   const live = await new Stacks(site).find();
   if (live) refuseStuck(site, live.status);
   const changes = changesOf(live?.template, template);
-  const admissions = own.filter((address) => options.accessEntries && !isLocal(address, region));
+  const dropped = without(clustersIn(live?.template), options.eks, region);
+  const [admissions = [], dismissals = []] = options.accessEntries
+    ? [options.eks, dropped].map((clusters) => elsewhereOf(clusters, region))
+    : [];
   const warnings = asked.checkRights
-    ? await checkRights(caller, site, rightsFor(site, { live, changes, admissions }))
+    ? await checkRights(caller, site, rightsFor(site, { live, changes, admissions, dismissals }))
     : [];
   return {
     caller,
@@ -88,6 +118,8 @@ export async function planDeployment(
     changes,
     installs,
     admissions,
+    dropped,
+    dismissals,
     warnings,
   };
 }
@@ -114,6 +146,22 @@ async function putStack(site: Site, { live: found, template, zips }: Deployment)
   return updated;
 }
 
+/**
+ * It comes before the stack's update, after which no later deploy would know of these clusters. A region that is down
+ * must not keep its cluster in the stack, so a failure is only a warning.
+ */
+async function dismissDropped({ say, warn }: Site, { live, dismissals }: Deployment): Promise<void> {
+  const role = live?.outputs.RoleArn ?? '';
+  await forEach(dismissals, async (address) => {
+    const { alias, name, region } = address;
+    const byHand = `aws eks delete-access-entry --region ${region} --cluster-name ${name} --principal-arn ${role}`;
+    await dismiss(address, role).then(
+      () => say(`Deleted the access entry in ${alias}.`),
+      (error) => warn(`${messageOf(error)}\nThe deploy goes on. Finish with \`${byHand}\`.`),
+    );
+  });
+}
+
 /** Returns the stack's outputs. */
 export async function carryOut(site: Site, deployment: Deployment): Promise<Env> {
   // Before the stack, so that new code never runs under an older ClusterRole.
@@ -123,6 +171,7 @@ export async function carryOut(site: Site, deployment: Deployment): Promise<Env>
       installInto(address).then(() => site.say(`Installed the CRDs and roles in ${address.alias}.`)),
     `The stack was not deployed. ${AS_ADMINISTRATOR}`,
   );
+  await dismissDropped(site, deployment);
   const { outputs } = await putStack(site, deployment);
   await forEach(
     deployment.admissions,

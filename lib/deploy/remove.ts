@@ -1,13 +1,12 @@
 /** A removal takes its settings from the stack, and writes to no Kubernetes object. */
-import { type EksAddress, eksAddressesOf } from '../cluster/eks/address.ts';
-import { listOf } from '../lambda/env.ts';
-import { type Change, changesOf, settingsIn } from './changes.ts';
+import type { EksAddress } from '../cluster/eks/address.ts';
+import { type Change, changesOf } from './changes.ts';
 import { type LiveStack, Stacks } from './cloudformation.ts';
-import { dismiss, forEach, ownOf } from './clusters.ts';
+import { dismiss, elsewhereOf, forEach } from './clusters.ts';
 import { CodeBucket } from './code.ts';
-import { callerAt, checkRights, needsOf, onStack } from './rights.ts';
+import { callerAt, checkRights, needsOf, onStack, toDismiss } from './rights.ts';
+import { clustersIn } from './settings.ts';
 import type { Site } from './site.ts';
-import { isLocal } from './stack/options.ts';
 import { BUCKET_OUTPUT } from './stack/whole.ts';
 
 export interface Removal {
@@ -32,13 +31,13 @@ export async function planRemoval(site: Site, asked: { checkRights: boolean }): 
       `${site.stack} has termination protection; first run \`${lift} --region ${site.region}\``,
     );
   }
-  const settings = settingsIn(live.template);
-  const clusters = eksAddressesOf(
-    listOf(settings, 'SLUICE_CLUSTERS'),
-    listOf(settings, 'SLUICE_CLUSTER_ROLES'),
-  );
+  const clusters = clustersIn(live.template);
   const changes = changesOf(live.template, undefined);
-  const needs = [onStack(site, 'DeleteStack', 'DescribeStackEvents'), ...needsOf(site, changes)];
+  const needs = [
+    onStack(site, 'DeleteStack', 'DescribeStackEvents'),
+    ...needsOf(site, changes),
+    ...elsewhereOf(clusters, site.region).map((address) => toDismiss(site, address)),
+  ];
   const warnings = asked.checkRights ? await checkRights(caller, site, needs) : [];
   return { caller, live, clusters, changes, warnings };
 }
@@ -52,7 +51,7 @@ export async function remove(site: Site, { live, clusters }: Removal): Promise<v
   if (!RoleArn) return;
   // Last, so that functions which could not be removed still reach their clusters.
   await forEach(
-    ownOf(clusters, site.region).filter((address) => !isLocal(address, site.region)),
+    elsewhereOf(clusters, site.region),
     (address) => dismiss(address, RoleArn),
     `The stack is removed. In each cluster above, finish with \`aws eks delete-access-entry --principal-arn ${RoleArn}\`.`,
   );

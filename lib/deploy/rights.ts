@@ -8,6 +8,7 @@ import {
 import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
 import pMap from 'p-map';
 import { callAws } from '../cluster/aws-call.ts';
+import type { EksAddress } from '../cluster/eks/address.ts';
 import { messageOf } from '../cluster/failures.ts';
 import type { Change } from './changes.ts';
 import { PATIENT, roleNameOf, type Site } from './site.ts';
@@ -82,6 +83,11 @@ export const onStack = ({ stack }: Site, ...actions: string[]): Need => ({
   on: `cloudformation:HERE:stack/${stack}/0`,
 });
 
+export const toDismiss = (site: Site, { region, name }: EksAddress): Need => ({
+  actions: ['eks:DeleteAccessEntry'],
+  on: `eks:${region}:ACCOUNT:access-entry/${name}/role/ACCOUNT/${roleNameOf(site)}/0`,
+});
+
 /** Who the credentials stand for. */
 export async function callerAt({ region }: Site): Promise<string> {
   const { Arn = '' } = await callAws({ action: 'sign in to AWS', permission: 'sts:GetCallerIdentity' }, () =>
@@ -106,7 +112,7 @@ async function deniedTo(caller: string, { region }: Site, needs: readonly Need[]
     kind === 'assumed-role' ? (await iam.send(new GetRoleCommand({ RoleName }))).Role?.Arn : caller;
   const places = { HERE: `${region}:${account}`, REGION: region, ACCOUNT: account };
   async function denied({ actions, on }: Need): Promise<string[]> {
-    const arn = `arn:${partition}:${on.replace(/HERE|REGION|ACCOUNT/, (word) => places[word as keyof typeof places])}`;
+    const arn = `arn:${partition}:${on.replace(/HERE|REGION|ACCOUNT/g, (word) => places[word as keyof typeof places])}`;
     const { EvaluationResults = [] } = await iam.send(
       new SimulatePrincipalPolicyCommand({ PolicySourceArn, ActionNames: [...actions], ResourceArns: [arn] }),
     );

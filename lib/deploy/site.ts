@@ -9,6 +9,7 @@ export interface Site {
   region: string;
   clock: Clock;
   say(line: string): void;
+  warn(text: string): void;
 }
 
 /** More patient than the functions' clients: a zip takes time to send, and CloudFormation throttles early. */
@@ -23,7 +24,7 @@ export const roleNameOf = ({ stack, region }: Site): string => `${stack}-${regio
 
 /** With no region given, it is that of the environment or the AWS profile. */
 export async function siteOf(
-  given: Pick<Site, 'stage' | 'clock' | 'say'> & { region?: string },
+  given: Pick<Site, 'stage' | 'clock' | 'say' | 'warn'> & { region?: string },
 ): Promise<Site> {
   const region = await new CloudFormationClient({ region: given.region }).config.region().catch((cause) => {
     throw new Error('no AWS region is set; set AWS_REGION, or add --region NAME', { cause });

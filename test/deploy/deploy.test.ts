@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { VERSION } from '../../lib/operations/version.ts';
 import { clientOf } from '../cli/rig.ts';
@@ -56,6 +57,65 @@ describe('a deploy', () => {
     const { code, out } = await deploy('--remove --yes', {});
     expect(out).toMatch(/eu +Unknown +its Rollouts could not be read: the API did not answer/);
     expect([code, account.stack, eks.entries.has(`eu ${STACK_ROLE}`)]).toEqual([0, undefined, false]);
+  });
+
+  test('deletes the access entry of a cluster in another region that it drops, and no other', async () => {
+    const { eks, account, deploy } = await given({ eu: {}, asia: {} });
+    const asia = `arn:aws:eks:ap-south-1:${ACCOUNT}:cluster/asia`;
+    const admitted = () => ['eu', 'asia'].filter((name) => eks.entries.has(`${name} ${STACK_ROLE}`));
+    await deploy('--yes --no-install', { SLUICE_CLUSTERS: `${EU.SLUICE_CLUSTERS},${asia}` });
+    const fewer = { SLUICE_CLUSTERS: `renamed=${EU.SLUICE_CLUSTERS}` };
+    expect((await deploy('--dry-run --no-install', fewer)).out).toMatch(
+      /asia +delete the access entry.*left in mid-release.*asia +Unknown/s,
+    );
+    account.verdicts['eks:DeleteAccessEntry'] = DENIED;
+    expect(await deploy('--yes --no-install', fewer)).toMatchObject(refusal(/lacks eks:DeleteAccessEntry/));
+    expect(admitted()).toEqual(['eu', 'asia']);
+
+    const atUpdate = [];
+    account.onWrite = () => atUpdate.push(...admitted());
+    const { code } = await deploy('--yes --no-install --no-check-rights', fewer);
+    expect([code, atUpdate, admitted()]).toEqual([0, ['eu'], ['eu']]);
+  });
+
+  test('drops a cluster whose entry cannot be deleted, and gives the command for it', async () => {
+    const { eks, account, deploy } = await given({ eu: {}, prod: {} });
+    await deploy('--yes --no-install', { SLUICE_CLUSTERS: `prod,${EU.SLUICE_CLUSTERS}` });
+    // The API is first asked once the clusters have been checked.
+    const open = async () => {
+      eks.fault = { status: 403, type: 'AccessDeniedException' };
+      throw new Error('the API did not answer');
+    };
+    const { code, err } = await deploy('--yes --no-install', PROD, { open });
+    expect(err).toContain(
+      `delete-access-entry --region eu-west-1 --cluster-name eu --principal-arn ${STACK_ROLE}`,
+    );
+    expect([code, account.stack.template.includes('cluster/eu')]).toEqual([0, false]);
+  });
+
+  test("names each of the stack's own settings that is left out, with the value that it had", async () => {
+    const { deploy } = await given({ prod: {} });
+    const settings = {
+      SLUICE_BUCKET: 'true',
+      SLUICE_ALARM_TOPIC: `arn:aws:sns:us-east-1:${ACCOUNT}:pager`,
+      SLUICE_LOG_DAYS: '365',
+      SLUICE_TICK_MEMORY: '2048',
+      SLUICE_WAKE_CONCURRENCY: '50',
+      SLUICE_ABORT_CONCURRENCY: '5',
+      SLUICE_VPC: 'vpc-1',
+      SLUICE_SUBNETS: 'subnet-1,subnet-2',
+      SLUICE_CLUSTER_SECURITY_GROUPS: 'sg-1,sg-2',
+      SLUICE_VPC_ENDPOINTS: 'eks,s3',
+      SLUICE_ROUTE_TABLES: 'rtb-1,rtb-2',
+    };
+    await deploy('--yes --no-install', { ...PROD, ...settings });
+    const { out } = await deploy('--dry-run --no-install', PROD);
+    const rows = [...out.matchAll(/^ +[-~] +(SLUICE_\w+) +(?:was )?([^\s;]+)/gm)];
+    expect(Object.fromEntries(rows.map(([, name, value]) => [name, value]))).toEqual(settings);
+    const [documented] = /## The stack\n.*?\n## /s.exec(readFileSync('docs/settings.md', 'utf8'));
+    expect(new Set(documented.match(/(?<=^\| `)\w+/gm))).toEqual(
+      new Set([...Object.keys(settings), 'SLUICE_ACCESS_ENTRIES']),
+    );
   });
 
   test('shows the days of logs that a forgotten setting would cost, and removes no part of a protected stack', async () => {

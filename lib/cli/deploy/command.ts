@@ -38,7 +38,13 @@ async function deployment(shell: Shell, site: Site, options: DeployOptions): Pro
     await checkDeployed(shell, outputs.HttpApiUrl ?? '', plan.options.eks);
     shell.terminal.print(nextSteps(site, plan.options, outputs));
   }
-  return { lines: deploymentLines(site, plan), warnings: plan.warnings, question: 'Deploy?', go };
+  const unfinished = await unfinishedLines(shell, plan.live?.outputs.HttpApiUrl, plan.dropped);
+  return {
+    lines: [...deploymentLines(site, plan), ...unfinished],
+    warnings: plan.warnings,
+    question: 'Deploy?',
+    go,
+  };
 }
 
 async function removal(shell: Shell, site: Site, options: DeployOptions): Promise<Proposal> {
@@ -68,6 +74,7 @@ export async function deploy(shell: Shell, options: DeployOptions): Promise<numb
     region,
     clock,
     say: (line) => terminal.print([line]),
+    warn: (text) => terminal.note([warningOf(text)]),
   })
     .then((site) => (options.remove ? removal : deployment)(shell, site, options))
     .catch((cause) => {

@@ -67,7 +67,7 @@ const headOf = (title: string, { region }: Site, caller: string): Line[] => [
 
 export function deploymentLines(
   site: Site,
-  { caller, live, template, changes, installs, admissions }: Deployment,
+  { caller, live, template, changes, installs, admissions, dropped, dismissals }: Deployment,
 ): Line[] {
   const settings = settingChangesOf(live?.template, template).map(settingRow);
   const inEach = (clusters: readonly EksAddress[], work: string): Span[][] =>
@@ -75,11 +75,13 @@ export function deploymentLines(
   const clusters = [
     ...inEach(installs, 'install the CRDs and roles, or bring them up to date'),
     ...inEach(admissions, 'make the access entry, unless it is there'),
+    ...inEach(dropped, 'stop managing its Rollouts'),
+    ...inEach(dismissals, 'delete the access entry'),
   ];
   return [
     ...headOf(titleOf(versionOf(live), site.stack), site, caller),
     ...resourceLines(changes),
-    ...(settings.length > 0 ? ['', "The functions' settings:", ...tableOf(settings, '  ')] : []),
+    ...(settings.length > 0 ? ['', 'Settings:', ...tableOf(settings, '  ')] : []),
     ...(clusters.length > 0 ? ['', 'Clusters:', ...tableOf(clusters, '  ')] : []),
   ];
 }

@@ -1,4 +1,4 @@
-/** The releases that a removal would leave as they are. */
+/** The releases that would be left as they are, in clusters that a stack is to stop managing. */
 import type { EksAddress } from '../../cluster/eks/address.ts';
 import { messageOf } from '../../cluster/failures.ts';
 import type { RolloutView } from '../../core/model/view.ts';
@@ -31,7 +31,7 @@ export async function unfinishedLines(
   api: string | undefined,
   clusters: readonly EksAddress[],
 ): Promise<Line[]> {
-  if (!api) return [];
+  if (!api || clusters.length === 0) return [];
   async function rowsIn({ alias: cluster }: EksAddress): Promise<Span[][]> {
     try {
       const views = await (await shell.open({ api, cluster })).list();
