@@ -9,6 +9,8 @@ export interface Line {
   target?: string;
   /** Undefined if there is no target, or what it compares with was not measured. */
   met?: boolean;
+  /** Sluice's figure over the one that its target names. */
+  ratio?: string;
 }
 
 /** By nearest rank, so with fewer than 100 samples the p99 is the worst one. */
@@ -26,13 +28,28 @@ export const seconds = (ms: number): string => `${(ms / 1000).toFixed(ms < 10_00
 export const megabytes = (bytes: number): string =>
   `${(bytes / 2 ** 20).toFixed(bytes < 2 ** 25 ? 1 : 0)} MB`;
 
-/** The median, then the quartiles and the p99. */
-export function spreadOf(samplesMs: readonly number[]): string {
-  const [low, median, high, p99] = [0.25, 0.5, 0.75, 0.99].map((share) =>
-    quantileOf(samplesMs, share).toFixed(0),
-  );
-  return `${median} ms (${low} to ${high}; p99 ${p99})`;
+export function millis(ms: number): string {
+  return ms < 1000 ? `${ms.toFixed(ms < 20 ? 1 : 0)} ms` : seconds(ms);
 }
+
+/** The median of the repeats, then the least and the most. */
+export function spreadOf(repeats: readonly number[], show: (value: number) => string = millis): string {
+  const [median, least, most] = [medianOf(repeats), Math.min(...repeats), Math.max(...repeats)].map(show);
+  if (least === most) return `${median}`;
+  const unit = / \S+$/.exec(median ?? '')?.[0] ?? '';
+  return `${median} (${[least, most].map((text) => text?.replace(unit, '')).join('–')})`;
+}
+
+/** Of several samples in each repeat: the median of the repeats' medians. */
+export const typicalOf = (repeats: readonly number[][]): number => medianOf(repeats.map(medianOf));
+
+export const p99Of = (repeats: readonly number[][]): number => quantileOf(repeats.flat(), 0.99);
+
+export const latencyOf = (repeats: readonly number[][]): string =>
+  `${spreadOf(repeats.map(medianOf))}; p99 ${millis(p99Of(repeats))}`;
+
+/** Rounded up, so that a target that is missed never reads as met. */
+export const times = (ratio: number): string => `${(Math.ceil(ratio * 100) / 100).toFixed(2)}×`;
 
 export function cellsOf<T>(results: Each<T>, show: (result: T) => string): Each<string> {
   return Object.fromEntries(Object.entries(results).map(([name, result]) => [name, show(result)]));
@@ -40,11 +57,12 @@ export function cellsOf<T>(results: Each<T>, show: (result: T) => string): Each<
 
 export function tableOf(lines: readonly Line[]): string {
   const verdictOf = (met?: boolean): string => (met === undefined ? '' : met ? 'yes' : '**no**');
-  const head = ['measure', 'Sluice', 'Argo', 'Argo, unthrottled', 'target', 'met'];
-  const body = lines.map(({ measure, cells, target = '', met }) => [
+  const head = ['measure', 'Sluice', 'Argo', 'Argo, unthrottled', 'target', 'ratio', 'met'];
+  const body = lines.map(({ measure, cells, target = '', ratio = '', met }) => [
     measure,
     ...CONTENDERS.map((name) => cells[name] ?? ''),
     target,
+    ratio,
     verdictOf(met),
   ]);
   return [head, head.map(() => '---'), ...body].map((row) => `| ${row.join(' | ')} |`).join('\n');

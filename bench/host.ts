@@ -25,7 +25,7 @@ export class Host {
     const bundle = pathToFileURL(distPath(`functions/${name}.mjs`)).href;
     this.#start = (event): ChildProcess =>
       fork(outfile, [bundle, JSON.stringify(event)], {
-        execArgv: profileFlags(lab),
+        execArgv: profileFlags(lab, name),
         env: { ...sluiceEnv(lab), ...env },
         stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
       });

@@ -1,27 +1,18 @@
+import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { parse } from 'yaml';
 import { systemClock } from '../lib/cluster/clock.ts';
 import { install } from '../lib/operations/install.ts';
 import { type ControlPlane, startControlPlane } from '../test/support/control-plane.ts';
+import { findTools, TOOLS } from '../test/support/tools.ts';
 import { CONTENDERS, type ContenderName, type Options } from './options.ts';
 
 /** The one control plane that every contender meets. */
 export interface Lab {
   plane: ControlPlane;
   options: Options;
-}
-
-/** One entry of the audit log. */
-export interface Request {
-  verb: string;
-  resource: string;
-  namespace?: string;
-  uri: string;
-  code: number;
-  at: number;
 }
 
 export const distPath = (file: string): string => fileURLToPath(new URL(`../dist/${file}`, import.meta.url));
@@ -68,31 +59,30 @@ export function sluiceEnv(lab: Lab): Record<string, string> {
   return { ...plainEnv(lab, 'sluice'), SLUICE_SETTLE_SECONDS: '0' };
 }
 
-export function profileFlags({ options: { profile } }: Lab): string[] {
-  return profile ? ['--cpu-prof', `--cpu-prof-dir=${resolve(profile)}`] : [];
+let profiles = 0;
+
+export function profileFlags({ options: { profile } }: Lab, label: string): string[] {
+  if (!profile) return [];
+  return [
+    '--cpu-prof',
+    `--cpu-prof-dir=${resolve(profile)}`,
+    `--cpu-prof-name=${label}-${++profiles}.cpuprofile`,
+  ];
 }
 
-export const isWrite = ({ verb }: Request): boolean => !['get', 'list', 'watch'].includes(verb);
+/** The server answers a consistent list from its cache only if etcd is 3.4.31, 3.5.13 or later. */
+export async function serversOf({ plane }: Lab): Promise<string> {
+  const get = async (path: string): Promise<string> =>
+    (await plane.cluster.send({ method: 'GET', path })).body;
+  const [, etcd] = /etcd Version: ([\d.]+)/.exec(await etcdVersion()) ?? [];
+  const cached = /^apiserver_watch_cache_consistent_read_total\{.*success="true"/m.test(
+    await get('/metrics'),
+  );
+  const { gitVersion } = JSON.parse(await get('/version'));
+  return `kube-apiserver ${gitVersion}, etcd ${etcd} (lists ${cached ? 'are' : 'are not'} served from the cache)`;
+}
 
-/** Earliest first. */
-export async function requestsOf(
-  { plane }: Lab,
-  contender: ContenderName,
-  since: number,
-): Promise<Request[]> {
-  // The server logs a request after it has answered it.
-  await sleep(200);
-  return plane
-    .auditEvents()
-    .filter(({ user, stage }) => user.username === contender && stage === 'ResponseComplete')
-    .map(({ verb, objectRef, requestURI, responseStatus, requestReceivedTimestamp }) => ({
-      verb,
-      resource: [objectRef?.resource, objectRef?.subresource].filter(Boolean).join('/'),
-      namespace: objectRef?.namespace,
-      uri: requestURI,
-      code: responseStatus?.code ?? 0,
-      at: Date.parse(requestReceivedTimestamp),
-    }))
-    .filter(({ at }) => at >= Math.floor(since))
-    .sort((a, b) => a.at - b.at);
+async function etcdVersion(): Promise<string> {
+  const { etcd = 'etcd' } = (await findTools(TOOLS.controlPlane)) ?? {};
+  return execFileSync(etcd, ['--version'], { encoding: 'utf8' });
 }

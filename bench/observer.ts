@@ -6,7 +6,9 @@ import { KINDS, type Kind, type KubeObject, type ReplicaSet } from '../lib/core/
 import { ROUTE_KINDS } from '../lib/core/routers/kinds.ts';
 
 const WATCHED = [KINDS.rollout, KINDS.replicaSet, KINDS.service, ROUTE_KINDS.virtualService];
-const PATIENCE_MS = 600_000;
+const PATIENCE_MS = 300_000;
+/** Longer than a minute, in which a sweep would have done what a watch missed. */
+const SILENCE_MS = 75_000;
 
 export interface Change {
   object: KubeObject;
@@ -44,8 +46,10 @@ export class Observer {
     return [...this.#objects.values()].filter(({ kind }) => kind === 'ReplicaSet') as ReplicaSet[];
   }
 
-  onChange(listener: (change: Change) => void): void {
+  /** Returns what ends the listening. */
+  onChange(listener: (change: Change) => void): () => void {
     this.#events.on('change', listener);
+    return (): void => void this.#events.off('change', listener);
   }
 
   /** The first change from now on that matches. */
@@ -53,6 +57,7 @@ export class Observer {
     return new Promise((resolve, reject) => {
       const end = (): void => {
         clearTimeout(timer);
+        clearTimeout(silence);
         this.#events.off('change', look).off('failed', fail);
       };
       const fail = (cause: Error): void => {
@@ -60,11 +65,13 @@ export class Observer {
         reject(new Error(`gave up waiting until ${what}: ${cause.message}`, { cause }));
       };
       const look = (change: Change): void => {
+        silence.refresh();
         if (!matches(change)) return;
         end();
         resolve(change);
       };
       const timer = setTimeout(() => fail(new Error('timed out')), PATIENCE_MS).unref();
+      const silence = setTimeout(() => fail(new Error('nothing changes any more')), SILENCE_MS).unref();
       this.#events.on('change', look).on('failed', fail);
       if (this.#failure) fail(this.#failure);
     });
@@ -74,13 +81,33 @@ export class Observer {
     if (!holds()) await this.next(what, holds);
   }
 
-  /** Until each Rollout is Healthy on the revision of this generation of its spec. */
+  /** Its status, once that is of this generation of its spec. */
+  statusOf(name: string, generation: number): NonNullable<Rollout['status']> {
+    const status = this.rollout(name)?.status;
+    return status && Number(status.observedGeneration) >= generation ? status : {};
+  }
+
+  isHealthy(name: string, generation: number): boolean {
+    const { phase, stableRS, currentPodHash } = this.statusOf(name, generation);
+    return phase === 'Healthy' && stableRS === currentPodHash;
+  }
+
   healthy(generations: ReadonlyMap<string, number>): Promise<void> {
-    const isHealthy = ([name, generation]: [string, number]): boolean => {
-      const { phase, observedGeneration, stableRS, currentPodHash } = this.rollout(name)?.status ?? {};
-      return phase === 'Healthy' && Number(observedGeneration) >= generation && stableRS === currentPodHash;
-    };
-    return this.until('the Rollouts are Healthy', () => [...generations].every(isHealthy));
+    return this.until('the Rollouts are Healthy', () =>
+      [...generations].every((each) => this.isHealthy(...each)),
+    );
+  }
+
+  paused(generations: ReadonlyMap<string, number>): Promise<void> {
+    return this.until('the Rollouts are paused', () =>
+      [...generations].every((each) => this.statusOf(...each).pauseConditions?.length),
+    );
+  }
+
+  /** Until no more than this many ReplicaSets want pods. */
+  drained(serving: number): Promise<void> {
+    const sized = (): number => this.replicaSets().filter(({ spec }) => spec.replicas).length;
+    return this.until('the old revisions are scaled down', () => sized() <= serving);
   }
 
   /** Until nothing has changed for this long. */

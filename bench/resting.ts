@@ -51,8 +51,9 @@ export function reportOf({ result }: Invoked): SweepReport {
 }
 
 function modelsOf(lab: Lab, count: number): Promise<Model[]> {
-  return inArena(lab, 'sluice', async ({ cluster, namespace, observer, deploy }) => {
-    await deploy(namesOf(count).map((name) => blueGreen(namespace, name, 0, 30)));
+  return inArena(lab, 'sluice', async (arena) => {
+    const { cluster, namespace, observer } = arena;
+    await arena.deploy(namesOf(count).map((name) => blueGreen(namespace, name, 0, 30)));
     await observer.quiet(3000);
     const kinds = [KINDS.rollout, KINDS.replicaSet, KINDS.service];
     const [rollouts = [], ...others] = await Promise.all(

@@ -14,8 +14,10 @@ export const FIVE_STEPS: CanaryStep[] = [
   { setWeight: 80 },
 ];
 
-export const namesOf = (count: number): string[] =>
-  Array.from({ length: count }, (_, index) => `web${index}`);
+export const HELD_STEPS: CanaryStep[] = [{ setWeight: 25 }, { pause: {} }, { setWeight: 75 }, { pause: {} }];
+
+export const namesOf = (count: number, prefix = 'web'): string[] =>
+  Array.from({ length: count }, (_, index) => `${prefix}${index}`);
 
 export const rolloutRef = (namespace: string, name: string): ObjectRef => ({
   ...KINDS.rollout,

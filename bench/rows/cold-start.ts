@@ -1,43 +1,98 @@
 import { spawnSync } from 'node:child_process';
 import { httpEventOf } from '../../lib/lambda/http/event.ts';
-import { type Line, medianOf, megabytes, spreadOf } from '../figures.ts';
+import { type Arena, inArena } from '../arena.ts';
+import { isWrite, requestsOf } from '../audit.ts';
+import { type Line, medianOf, spreadOf, times, typicalOf } from '../figures.ts';
 import { Host, withHost } from '../host.ts';
-import { type Lab, requestsOf, sluiceEnv } from '../lab.ts';
+import { type Lab, sluiceEnv } from '../lab.ts';
 import { now } from '../observer.ts';
+import { startQueue } from '../queue.ts';
+import { HELD_STEPS, istioCanary, namesOf } from '../workloads.ts';
 
 const COMMANDS = ['promote', 'abort'] as const;
+type CommandName = (typeof COMMANDS)[number];
 
-/** From starting the process until the API server has its first request, with the TLS handshake. */
+/** From starting the process. The later two show work that was only put off. */
+interface Start {
+  requestMs: number;
+  writeMs: number;
+  replyMs: number;
+}
+
+type Sample = Record<CommandName, Start> & { bareMs: number };
+
 export async function coldStart(lab: Lab): Promise<Line[]> {
-  const bare: number[] = [];
-  const starts: { command: string; at: number; peakBytes: number }[] = [];
-  // Interleaved, so that a busy moment slows all three alike.
-  for (let sample = 0; sample < lab.options.samples; sample++) {
-    const bareAt = now();
-    spawnSync(process.execPath, ['-e', '0'], { env: sluiceEnv(lab) });
-    bare.push(now() - bareAt);
-    for (const command of COMMANDS) {
-      const path = `/clusters/default/namespaces/default/rollouts/absent/${command}`;
-      await withHost(new Host(lab, command), async (host) => {
-        const at = now();
-        const { result } = await host.invoke(httpEventOf({ method: 'POST', path }));
-        if ((result as { statusCode?: number }).statusCode !== 404) throw new Error(JSON.stringify(result));
-        starts.push({ command, at, peakBytes: host.usage().peakBytes });
-      });
-    }
-  }
-  const requests = await requestsOf(lab, 'sluice', starts[0]?.at ?? 0);
-  const lines = COMMANDS.map((command): Line => {
-    const own = starts.filter((start) => start.command === command);
-    const ms = own.map(({ at }) => (requests.find((request) => request.at >= at)?.at ?? Number.NaN) - at);
-    const ratio = medianOf(ms) / medianOf(bare);
-    const memory = megabytes(medianOf(own.map(({ peakBytes }) => peakBytes)));
-    return {
-      measure: `cold start of \`${command}\`, to its first request`,
-      cells: { sluice: `${spreadOf(ms)}: ${ratio.toFixed(1)} times; ${memory}` },
-      target: 'at most 3 times `node -e 0`',
-      met: ratio <= 3,
-    };
+  const repeats = await inArena(lab, 'sluice', sampled);
+  const each = (figure: (sample: Sample) => number): number[][] =>
+    repeats.map((samples) => samples.map(figure));
+  const shown = (figure: (sample: Sample) => number): string => spreadOf(each(figure).map(medianOf));
+  const lines = COMMANDS.flatMap((command): Line[] => {
+    const over = (key: keyof Start): number =>
+      typicalOf(each((sample) => sample[command][key])) / typicalOf(each(({ bareMs }) => bareMs));
+    const own = (key: keyof Start): string => shown((sample) => sample[command][key]);
+    return [
+      {
+        measure: `cold start of \`${command}\`, to its first request`,
+        cells: { sluice: own('requestMs') },
+        target: 'at most 3 times `node -e 0`',
+        ratio: times(over('requestMs')),
+        met: over('requestMs') <= 3,
+      },
+      {
+        measure: '… to its first write, and to its reply',
+        cells: { sluice: `${own('writeMs')}; ${own('replyMs')}` },
+        ratio: `${times(over('writeMs'))}; ${times(over('replyMs'))}`,
+      },
+    ];
   });
-  return [...lines, { measure: '… `node -e 0`', cells: { sluice: spreadOf(bare) } }];
+  return [...lines, { measure: '… `node -e 0`', cells: { sluice: shown(({ bareMs }) => bareMs) } }];
+}
+
+/** Interleaved, so that a busy moment slows all three alike. Each canary is promoted, and then aborted. */
+async function sampled(arena: Arena): Promise<Sample[][]> {
+  const { lab, namespace } = arena;
+  const runs = namesOf(lab.options.repeats).map((run) => namesOf(lab.options.samples, `${run}x`));
+  await arena.deploy(runs.flat().map((name) => istioCanary(namespace, name, 4, HELD_STEPS)));
+  await arena.hold(runs.flat(), 1);
+  await arena.observer.quiet(500);
+  await arena.stop();
+  const queue = await startQueue(() => undefined);
+  const repeats: Sample[][] = [];
+  try {
+    for (const names of runs) {
+      const samples: Sample[] = [];
+      for (const name of names) {
+        const bareAt = now();
+        spawnSync(process.execPath, ['-e', '0'], { env: sluiceEnv(lab) });
+        const bareMs = now() - bareAt;
+        const promote = await started(arena, 'promote', name, queue.env);
+        samples.push({ bareMs, promote, abort: await started(arena, 'abort', name, queue.env) });
+      }
+      repeats.push(samples);
+    }
+  } finally {
+    queue.close();
+  }
+  return repeats;
+}
+
+async function started(
+  { lab, namespace }: Arena,
+  command: CommandName,
+  name: string,
+  env: Record<string, string>,
+): Promise<Start> {
+  const path = `/clusters/default/namespaces/${namespace}/rollouts/${name}/${command}`;
+  const [startedAt, repliedAt] = await withHost(new Host(lab, command, env), async (host) => {
+    const at = now();
+    const { result } = await host.invoke(httpEventOf({ method: 'POST', path }));
+    if ((result as { statusCode?: number }).statusCode !== 200) throw new Error(JSON.stringify(result));
+    return [at, now()] as const;
+  });
+  const requests = await requestsOf(lab, 'sluice', startedAt);
+  return {
+    requestMs: (requests[0]?.at ?? Number.NaN) - startedAt,
+    writeMs: (requests.find(isWrite)?.at ?? Number.NaN) - startedAt,
+    replyMs: repliedAt - startedAt,
+  };
 }

@@ -1,6 +1,6 @@
 import { httpEventOf } from '../../lib/lambda/http/event.ts';
 import { empty } from '../arena.ts';
-import { type Line, medianOf, seconds, sumOf } from '../figures.ts';
+import { type Line, medianOf, seconds, spreadOf, sumOf } from '../figures.ts';
 import { Host, withHost } from '../host.ts';
 import type { Invoked } from '../host-child.ts';
 import type { Lab } from '../lab.ts';
@@ -10,18 +10,17 @@ import { startQueue } from '../queue.ts';
 import type { RestingRollouts } from '../resting.ts';
 import { createAll, FIVE_STEPS, istioCanary, rolloutRef, setImage } from '../workloads.ts';
 
-const SWEEPS = 5;
-
 export async function cost(lab: Lab, resting: RestingRollouts): Promise<Line[]> {
-  const count = await resting.growTo(lab.options.costRollouts);
+  const count = await resting.growTo(lab.options.count ?? 300);
   const sweeps = await withHost(new Host(lab, 'tick'), async (host) => {
     const invoked: Invoked[] = [];
-    while (invoked.length <= SWEEPS) invoked.push(await host.invoke({}));
+    while (invoked.length <= lab.options.repeats) invoked.push(await host.invoke({}));
     return invoked.slice(1);
   });
   const { notice, wakes } = await release(lab);
   const { memoryMb, watchSeconds } = stackSettings();
-  const sweepMs = medianOf(sweeps.map((each) => billedMsOf(each, memoryMb.tick)));
+  const sweepsMs = sweeps.map((each) => billedMsOf(each, memoryMb.tick));
+  const sweepMs = medianOf(sweepsMs);
   const noticeMs = billedMsOf(notice, memoryMb.onManifestChange);
   const wakesMs = sumOf(wakes.map((each) => billedMsOf(each, memoryMb.tick)));
   const monthOf = (tickMs: number): number =>
@@ -39,11 +38,11 @@ export async function cost(lab: Lab, resting: RestingRollouts): Promise<Line[]> 
     target: `at most $${most}`,
     met: dollars <= most,
   });
-  const measure = `${count} Rollouts and 100 releases a day: Lambda, SQS and API Gateway for a month`;
+  const measure = `a month of ${count} Rollouts and 100 releases a day`;
   return [
     line(`${measure}, with the watch`, monthOf(Math.max(sweepMs, watchSeconds * 1000)), 15),
     line('… without the watch', monthOf(sweepMs), 3),
-    { measure: `… one sweep, as billed at ${memoryMb.tick} MB`, cells: { sluice: seconds(sweepMs) } },
+    { measure: `… one sweep, as billed at ${memoryMb.tick} MB`, cells: { sluice: spreadOf(sweepsMs) } },
     {
       measure: `… one five-step canary, with pods that take ${lab.options.podSeconds} s`,
       cells: { sluice: `${1 + wakes.length} invocations, ${seconds(noticeMs + wakesMs)} as billed` },
@@ -77,9 +76,7 @@ async function release(lab: Lab): Promise<{ notice: Invoked; wakes: Invoked[] }>
     await setImage(cluster, rolloutRef(namespace, 'web'), 'cost');
     const notice = await api.invoke(httpEventOf({ method: 'POST', path }));
     await observer.healthy(new Map([['web', 2]]));
-    await observer.until('the old revision is gone', () =>
-      observer.replicaSets().some(({ spec }) => !spec.replicas),
-    );
+    await observer.drained(1);
     await observer.quiet(2000);
     return { notice, wakes };
   } finally {

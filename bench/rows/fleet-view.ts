@@ -1,7 +1,7 @@
 import { type ChildProcess, execFile, fork } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { type Line, medianOf, seconds } from '../figures.ts';
+import { type Line, medianOf, seconds, spreadOf } from '../figures.ts';
 import { distPath } from '../lab.ts';
 import { now } from '../observer.ts';
 import type { Options } from '../options.ts';
@@ -9,7 +9,6 @@ import { usageOf } from '../usage.ts';
 import type { Member, Order, Tally } from '../waves/clusters-child.ts';
 import { envFor } from '../waves/kubeconfig.ts';
 
-const SAMPLES = 5;
 const [FASTEST_MS, SLOWEST_MS] = [10, 400];
 const TELL_CPU = `data:text/javascript,process.on('exit', () => console.error('cpu', JSON.stringify(process.cpuUsage())))`;
 
@@ -64,7 +63,7 @@ async function listed(
   };
 }
 
-export async function fleetView({ clusters, viewRollouts: rollouts, samples }: Options): Promise<Line[]> {
+export async function fleetView({ clusters, count: rollouts = 100, repeats }: Options): Promise<Line[]> {
   const members = membersOf(clusters);
   const child = fileURLToPath(new URL('../waves/clusters-child.ts', import.meta.url));
   const servers = fork(child, [JSON.stringify({ members, rollouts } satisfies Order)]);
@@ -72,7 +71,7 @@ export async function fleetView({ clusters, viewRollouts: rollouts, samples }: O
   try {
     const { kubeconfigs } = await tallyOf(servers);
     const env = envFor(new Map(members.map(({ name }, index) => [name, kubeconfigs[index] ?? ''])));
-    for (let sample = 0; sample < Math.min(samples, SAMPLES); sample++) {
+    for (let repeat = 0; repeat < repeats; repeat++) {
       alone.push(await listed(servers, env, [`--context=c${clusters - 1}`], rollouts));
       together.push(await listed(servers, env, ['--all-clusters'], clusters * rollouts));
     }
@@ -97,8 +96,8 @@ export async function fleetView({ clusters, viewRollouts: rollouts, samples }: O
       met: requests <= clusters * 15 * Math.ceil((rollouts * 3) / 500),
     },
     {
-      measure: `… time, the median of ${together.length}`,
-      cells: { sluice: `${seconds(ms)}; ${cpuText(together)}` },
+      measure: '… time',
+      cells: { sluice: `${spreadOf(together.map((each) => each.ms))}; ${cpuText(together)}` },
       target: "at most twice the slowest cluster's, beside its own CPU",
       met: ms <= 2 * slowestMs + cpuMs,
     },

@@ -1,105 +1,83 @@
-import type { KubeObject } from '../../lib/core/kube/kube.ts';
 import { type Arena, inTurn } from '../arena.ts';
-import { cellsOf, type Each, type Line, medianOf, quantileOf, spreadOf } from '../figures.ts';
+import { forgetRequests, trace } from '../audit.ts';
+import { type Edit, untilNextWrite, untilResized, untilRouteMoves } from '../edits.ts';
+import { cellsOf, type Each, type Line, latencyOf, millis, p99Of, times, typicalOf } from '../figures.ts';
 import type { Lab } from '../lab.ts';
-import { type Change, isResize, now } from '../observer.ts';
-import { istioCanary, namesOf, rolloutRef } from '../workloads.ts';
+import { now } from '../observer.ts';
+import type { ContenderName } from '../options.ts';
+import { HELD_STEPS, istioCanary, namesOf, rolloutRef } from '../workloads.ts';
 
-const STEPS = [{ setWeight: 25 }, { pause: {} }, { setWeight: 75 }, { pause: {} }];
-/** Between samples, so that each finds the controller idle and Argo's rate limit is not what is timed. */
-const GAP_MS = 200;
+/** Before a sample, so that it finds the contender idle. */
+const GAP_MS = 100;
 
-const MEASURES = {
-  scale: 'scale edit → ReplicaSet resized',
-  promote: 'promote → next write',
-  resize: 'promote → ReplicaSet resized',
-  abort: 'abort → route moved',
-};
-type Samples = Record<keyof typeof MEASURES, number[]>;
+type Timer = (title: string, edit: Edit) => Promise<number>;
 
-export async function latency(lab: Lab): Promise<Line[]> {
-  const results = await inTurn(lab, (arena) => sample(arena, namesOf(lab.options.samples)));
-  return (Object.keys(MEASURES) as (keyof Samples)[]).map((key) => ({
-    measure: MEASURES[key],
-    cells: cellsOf(results, (samples) => spreadOf(samples[key])),
-    ...(key !== 'resize' && {
-      target: "median no slower than Argo's; p99 under 1 s",
-      met: isMet(results, key),
-    }),
-  }));
+/** Each canary is promoted to its second pause, and aborted there. */
+export async function* commands(lab: Lab): AsyncGenerator<Line[]> {
+  for (const delayMs of lab.options.delays) {
+    const results = await sampled(lab, 'commands', delayMs, async (arena, name, time) => {
+      const { cluster, namespace, observer } = arena;
+      const promote = await time('promote', untilNextWrite);
+      await observer.until(`${name} is at its second pause`, () => {
+        const { currentStepIndex, pauseConditions } = observer.statusOf(name, 0);
+        return currentStepIndex === HELD_STEPS.length - 1 && Boolean(pauseConditions?.length);
+      });
+      const abort = await time('abort', untilRouteMoves);
+      // Argo does not come to rest while an aborted canary has pods.
+      await cluster.delete(rolloutRef(namespace, name));
+      return { promote, abort };
+    });
+    const where = delayMs ? `with ${delayMs} ms on each request` : 'on loopback';
+    yield [
+      lineOf(`abort → route moved, ${where}`, results, ({ abort }) => abort),
+      lineOf(`promote → next write, ${where}`, results, ({ promote }) => promote),
+    ];
+  }
 }
 
-function isMet({ sluice, argo }: Each<Samples>, key: keyof Samples): boolean | undefined {
-  if (!sluice || !argo) return undefined;
-  return medianOf(sluice[key]) <= medianOf(argo[key]) && quantileOf(sluice[key], 0.99) < 1000;
+export async function scale(lab: Lab): Promise<Line[]> {
+  const results = await sampled(lab, 'scale', 0, (_arena, _name, time) => time('scale', untilResized));
+  return [lineOf('scale edit → ReplicaSet resized', results, (ms) => ms)];
 }
 
-/** The edits are those of an autoscaler and of Argo's kubectl plugin, made straight to the cluster. */
-async function sample(arena: Arena, names: string[]): Promise<Samples> {
-  const { cluster, namespace, observer } = arena;
-  const samples: Samples = { scale: [], promote: [], resize: [], abort: [] };
-  const pausedAt = (name: string, step: number): boolean => {
-    const { currentStepIndex, pauseConditions } = observer.rollout(name)?.status ?? {};
-    return currentStepIndex === step && Boolean(pauseConditions?.length);
+/** Each sample is of a paused canary of its own. The first warms the process up, and does not count. */
+function sampled<T>(
+  lab: Lab,
+  label: string,
+  delayMs: number,
+  sample: (arena: Arena, name: string, time: Timer) => Promise<T>,
+): Promise<Each<T[][]>> {
+  const names = namesOf(lab.options.samples + 1);
+  async function repeat(arena: Arena, contender: ContenderName): Promise<T[]> {
+    const { namespace, observer } = arena;
+    await arena.deploy(names.map((name) => istioCanary(namespace, name, 4, HELD_STEPS)));
+    await arena.hold(names, 1);
+    await observer.quiet(500);
+    forgetRequests(lab);
+    const samples: T[] = [];
+    for (const name of names) {
+      const time: Timer = async (title, edit) => {
+        await observer.quiet(GAP_MS + 2 * delayMs);
+        const sentAt = now();
+        const ms = await edit(arena, name);
+        if (name === names.at(-1)) await trace(lab, contender, `${title}: ${millis(ms)}`, sentAt);
+        return ms;
+      };
+      samples.push(await sample(arena, name, time));
+    }
+    return samples.slice(1);
+  }
+  return inTurn(lab, repeat, { delayMs, label: `${label}-${delayMs}ms` });
+}
+
+function lineOf<T>(measure: string, results: Each<T[][]>, msOf: (sample: T) => number): Line {
+  const allOf = (repeats: T[][]): number[][] => repeats.map((samples) => samples.map(msOf));
+  const { sluice, argo } = results;
+  const ratio = sluice && argo && typicalOf(allOf(sluice)) / typicalOf(allOf(argo));
+  return {
+    measure,
+    cells: cellsOf(results, (repeats) => latencyOf(allOf(repeats))),
+    target: 'no slower than Argo; p99 under 1 s',
+    ...(sluice && ratio && { ratio: times(ratio), met: ratio <= 1 && p99Of(allOf(sluice)) < 1000 }),
   };
-  /** Returns when the edit was sent, and its version. */
-  async function edit(
-    name: string,
-    patch: object,
-    subresource: 'scale' | 'status',
-  ): Promise<[number, number]> {
-    const sentAt = now();
-    const { metadata } = await cluster.patch(rolloutRef(namespace, name), patch, { subresource });
-    return [sentAt, Number(metadata.resourceVersion)];
-  }
-  const resizeOf = (name: string): Promise<Change> =>
-    observer.next(`${name} is resized`, (change) => isOf(name, change.object) && isResize(change));
-
-  await arena.deploy(names.map((name) => istioCanary(namespace, name, 3, STEPS)));
-  for (const name of names) {
-    await observer.quiet(GAP_MS);
-    const [resized, [sentAt]] = await Promise.all([
-      resizeOf(name),
-      edit(name, { spec: { replicas: 4 } }, 'scale'),
-    ]);
-    samples.scale.push(resized.at - sentAt);
-  }
-
-  await arena.release(names, 1);
-  await observer.until('every canary is paused', () => names.every((name) => pausedAt(name, 1)));
-  const changes: Change[] = [];
-  observer.onChange((change) => changes.push(change));
-  for (const name of names) {
-    await observer.quiet(GAP_MS);
-    const promote = { status: { pauseConditions: null } };
-    const [resized, [sentAt, version]] = await Promise.all([resizeOf(name), edit(name, promote, 'status')]);
-    const first = changes.find(
-      ({ object }) => isOf(name, object) && Number(object.metadata.resourceVersion) > version,
-    );
-    samples.promote.push((first ?? resized).at - sentAt);
-    samples.resize.push(resized.at - sentAt);
-  }
-
-  await observer.until('every canary is paused again', () => names.every((name) => pausedAt(name, 3)));
-  for (const name of names) {
-    await observer.quiet(GAP_MS);
-    const [moved, [sentAt]] = await Promise.all([
-      observer.next(
-        `${name}'s route is back on stable`,
-        ({ object }) => isOf(name, object) && isOnStable(object),
-      ),
-      edit(name, { status: { abort: true } }, 'status'),
-    ]);
-    samples.abort.push(moved.at - sentAt);
-  }
-  return samples;
-}
-
-function isOf(name: string, { metadata }: KubeObject): boolean {
-  return metadata.name.split('-')[0] === name;
-}
-
-function isOnStable({ kind, spec }: KubeObject): boolean {
-  if (kind !== 'VirtualService') return false;
-  return (spec as { http: { route: { weight?: number }[] }[] }).http[0]?.route[0]?.weight === 100;
 }

@@ -4,6 +4,7 @@ import { waitFor } from '../../test/support/processes.ts';
 import { inArena } from '../arena.ts';
 import { type Line, megabytes } from '../figures.ts';
 import type { Lab } from '../lab.ts';
+import { usageOf } from '../usage.ts';
 import { namesOf, plainCanary } from '../workloads.ts';
 
 const AT_ONCE = 20;
@@ -20,8 +21,9 @@ const heapProbe = (file: string): string => `
   });`;
 
 export async function memory(lab: Lab): Promise<Line[]> {
-  const names = namesOf(Math.min(AT_ONCE, Math.ceil(lab.options.releases / CHECKPOINTS)));
-  const rounds = Math.ceil(lab.options.releases / names.length / CHECKPOINTS);
+  const { count: releases = 1000 } = lab.options;
+  const names = namesOf(Math.min(AT_ONCE, Math.ceil(releases / CHECKPOINTS)));
+  const rounds = Math.ceil(releases / names.length / CHECKPOINTS);
   const [probe, file] = [join(lab.plane.dir, 'heap-probe.mjs'), join(lab.plane.dir, 'heap')];
   writeFileSync(probe, heapProbe(file));
   const heaps: number[] = [];
@@ -38,10 +40,10 @@ export async function memory(lab: Lab): Promise<Line[]> {
         writeFileSync(file, '');
         process.kill(arena.pid, 'SIGUSR2');
         heaps.push(await waitFor('the size of the heap', async () => Number(readFileSync(file, 'utf8'))));
-        residents.push(arena.usage().residentBytes);
+        residents.push(usageOf(arena.pid).residentBytes);
       }
     },
-    { nodeFlags: ['--expose-gc', `--import=${probe}`] },
+    { label: 'memory', nodeFlags: ['--expose-gc', `--import=${probe}`] },
   );
   return [
     {
