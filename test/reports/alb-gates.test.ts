@@ -89,3 +89,47 @@ test('blue-green needs no gate where only the active Service is bound', async ()
   await finish(world, 'yellow', 'red');
   expect([balancer.fewest, [...balancer.failures]]).toEqual([{ 'web/web-active': 4 }, []]);
 });
+
+describe('while the pods of stable wait for the gate of a canary Service that has returned to them', () => {
+  async function returned() {
+    const { world, balancer } = await behindBalancer(routed('alb', paused), { gates: true });
+    const gated = ({ status }) => status.conditions.some(({ status }) => status === 'False');
+    await world.release('green');
+    await world.promote({ full: true });
+    await world.until(() => world.sizes.red === 0);
+    await world.untilPhase('Healthy');
+    await world.release('yellow');
+    await world.untilPhase('Paused');
+    // Pods that are not ready are no endpoints, though the balancer goes on using them.
+    world.tolerate.gaps = true;
+    await world.abort();
+    await world.until(() => world.pods('green').every(gated));
+    balancer.begin();
+    return { world, balancer };
+  }
+
+  test('a new release strands none of them', async () => {
+    const { world, balancer } = await returned();
+    await world.release('blue');
+    await world.untilPhase('Paused');
+    expect([...balancer.failures]).toEqual([]);
+  });
+
+  test('a restart leaves three in four of them serving', async () => {
+    const { world, balancer } = await returned();
+    await world.advance(1);
+    await world.command('restart');
+    await world.until(() => world.status.restartedAt);
+    expect([Object.values(balancer.fewest), [...balancer.failures]]).toEqual([[3], []]);
+  });
+
+  test('those that someone strands are made again one at a time', async () => {
+    const { world, balancer } = await returned();
+    const before = world.pods('green').map(({ metadata }) => metadata.uid);
+    const strand = ({ spec }) => Object.assign(spec.selector, { 'rollouts-pod-template-hash': 'other' });
+    world.embedded.setWebhook((object) => void (object.metadata.name === 'web-canary' && strand(object)));
+    world.embedded.edit({ apiVersion: 'v1', kind: 'Service', namespace: 'shop', name: 'web-canary' }, strand);
+    await world.until(() => world.pods('green').every(({ metadata }) => !before.includes(metadata.uid)));
+    expect(Object.values(balancer.fewest)).toEqual([3]);
+  });
+});

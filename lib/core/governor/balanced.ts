@@ -7,6 +7,7 @@ import { pairLabelOf } from '../model/overlap.ts';
 import {
   availableFrom,
   gatesOf,
+  isGated,
   isRunning,
   type Revision,
   readinessOf,
@@ -102,7 +103,7 @@ export function coldnessOf(demand: Demand, selector: Route, hash: Hash, pods: nu
 /** Why the balancer is not ready for a selector to have this value. */
 export function unreadinessOf(demand: Demand, selector: Route, value: SelectorValue): Hold | undefined {
   const { id, balancer, unconfirmed, settlesAt: until } = selector;
-  const { intent, revisions, health } = demand;
+  const { intent, revisions, health, now } = demand;
   const [from, joining] = selectedBy(selector.value);
   if (joining === value.to && !value.joining && withHash(revisions, from)?.ready) {
     if (unconfirmed) return { kind: 'route', message: unconfirmed, blocking: true };
@@ -116,16 +117,16 @@ export function unreadinessOf(demand: Demand, selector: Route, value: SelectorVa
   }
   // A pod passes its readiness gate only while the Service selects it.
   const left = selectedBy(selector.value).filter((hash) => !selectedBy(value).includes(hash));
-  const wanted = left.find((hash) => hash === intent.stable && health === 'sound');
-  const isWaiting = (pod: Pod): boolean =>
-    isRunning(pod) && balancer?.bindings.some((name) => gatesOf(pod).get(name) === false) === true;
-  if (wanted && withHash(revisions, wanted)?.pods.some(isWaiting))
-    return {
-      kind: 'pods',
-      message: `a pod of ${nameOf(demand, wanted)} waits for the readiness gate of ${id}`,
-      blocking: true,
-    };
-  return undefined;
+  const { pods = [] } = (left.includes(intent.stable) && withHash(revisions, intent.stable)) || {};
+  const waiting = pods.filter(
+    (pod) => isRunning(pod) && balancer?.bindings.some((name) => gatesOf(pod).get(name) === false),
+  );
+  // That wait may be all that ails stable. Pods that fail the health check hold their fix only so long.
+  const since = Math.max(...waiting.filter(isGated).map((pod) => readinessOf(pod).since));
+  const givenUpAt = health === 'sound' ? undefined : since + 2 * (balancer?.warmSeconds ?? 0) * 1000;
+  if (waiting.length === 0 || (givenUpAt ?? Infinity) <= now) return undefined;
+  const message = `a pod of ${nameOf(demand, intent.stable)} waits for the readiness gate of ${id}`;
+  return { kind: 'pods', message, until: givenUpAt, blocking: true };
 }
 
 export const labellingOf = (demand: Demand, { id }: Route, value: RouteValue): Hold | undefined =>

@@ -85,6 +85,15 @@ export function gatesOf({ spec, status }: Pod): Map<string, boolean> {
   return new Map(types.map((type) => [type.slice(type.indexOf('/') + 1), hasPassed(type)]));
 }
 
+/**
+ * Only a readiness gate keeps it from being ready, so it may be a healthy target of another Service's balancer. When a
+ * canary Service returns to stable, all of stable's pods are so for a minute, while they serve every request.
+ */
+export const isGated = (pod: Pod): boolean =>
+  [...gatesOf(pod).values()].includes(false) &&
+  pod.status?.conditions?.some(({ type, status }) => type === 'ContainersReady' && status === 'True') ===
+    true;
+
 /** When a pod counts as available. Undefined unless it is ready. */
 export function availableFrom(pod: Pod, minReadySeconds: number): Instant | undefined {
   const { ready, since } = readinessOf(pod);

@@ -6,7 +6,7 @@ import { setting } from '../kube/patch.ts';
 import { removal, type Write } from '../kube/write.ts';
 import type { Intent } from '../model/intent.ts';
 import { pairIn } from '../model/overlap.ts';
-import { gatesOf, isRunning, type Revision, withHash } from '../model/revision.ts';
+import { gatesOf, isGated, isRunning, type Revision, withHash } from '../model/revision.ts';
 import { type Route, type RouteId, selectedBy } from '../model/route.ts';
 
 const PAIRED = 'true';
@@ -42,23 +42,31 @@ export function pairingWrites({ revision, pairs = [] }: Sizing): Write[] {
   });
 }
 
-/** A pod made just as a Service left its revision has that Service's readiness gate. Made again, it has none. */
+/**
+ * A pod made just as a Service left its revision has that Service's readiness gate. Made again, it has none. Those that
+ * another Service's balancer may be using go a quarter at a time.
+ */
 export function strandedEvictions(
   revisions: readonly Revision[],
   routes: ReadonlyMap<RouteId, Route>,
   intent: Intent,
 ): Write[] {
-  return revisions.flatMap(({ hash, pods, surplus }) => {
+  return revisions.flatMap(({ hash, pods, surplus, size, ready }) => {
     if (!intent.sizes[hash] || surplus) return [];
-    const gone = [...routes.values()].flatMap(({ balancer, live, fading }) => {
+    const followed = [...routes.values()].filter(({ balancer }) => balancer);
+    const left = followed.filter(({ live, fading }) => {
       const selected = [...live, ...fading].flatMap(selectedBy);
-      return selected.includes(hash) || selected.includes('all') ? [] : (balancer?.bindings ?? []);
+      return !selected.includes(hash) && !selected.includes('all');
     });
+    const gone = left.flatMap(({ balancer }) => balancer?.bindings ?? []);
     const stranded = pods.filter(
       (pod) => isRunning(pod) && gone.some((name) => gatesOf(pod).get(name) === false),
     );
-    return stranded.map((pod) =>
-      removal(pod, 'its readiness gate is of a Service that has left it', 'evict'),
-    );
+    const serving = left.length < followed.length ? stranded.filter(isGated) : [];
+    const spare = Math.max(1, Math.floor(size / 4)) - (size - ready - serving.length);
+    const staying = serving.slice(Math.max(0, spare));
+    return stranded
+      .filter((pod) => !staying.includes(pod))
+      .map((pod) => removal(pod, 'its readiness gate is of a Service that has left it', 'evict'));
   });
 }

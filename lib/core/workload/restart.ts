@@ -3,7 +3,7 @@ import { spareOf } from '../governor/surge.ts';
 import { type Instant, instantOf, type Pod } from '../kube/kube.ts';
 import { removal, type Write } from '../kube/write.ts';
 import type { Intent } from '../model/intent.ts';
-import { availableFrom, isRunning, type Revision } from '../model/revision.ts';
+import { availableFrom, isGated, isRunning, type Revision, readinessOf } from '../model/revision.ts';
 import { podsFor, targetOf } from '../model/route.ts';
 import type { State } from '../model/state.ts';
 import type { Wait } from '../model/wait.ts';
@@ -101,7 +101,9 @@ export function restartOf(facts: Facts, state: State, intent: Intent, stableShar
   if (revision.hash === leaving) return { ...idle, waits, pending: true };
   const { extra, spare } = budgetOf(facts, spec, intent, revision, stableShare);
   const isReady = (pod: Pod): boolean => availableFrom(pod, 0) !== undefined;
-  const going = [...old.filter((pod) => !isReady(pod)), ...old.filter(isReady).slice(0, Math.max(0, spare))];
+  const mayServe = (pod: Pod): boolean =>
+    isReady(pod) || (isGated(pod) && now - readinessOf(pod).since < facts.progressSeconds * 1000);
+  const going = [...old.filter((pod) => !mayServe(pod)), ...old.filter(isReady).slice(0, Math.max(0, spare))];
   const sizes = { ...intent.sizes, [revision.hash]: (intent.sizes[revision.hash] ?? 0) + Number(extra) };
   const evictions = revision.surplus ? [] : going.map((pod) => removal(pod, 'restart', 'evict'));
   return { ...idle, intent: { ...intent, sizes }, evictions, waits, pending: true };
