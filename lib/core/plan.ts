@@ -95,7 +95,7 @@ function stepped(facts: Facts, stored: State | undefined, orphans: readonly Writ
   };
   const commands = command ? [...signings, command] : signings;
   const course = { stored, before, followed: authored, edited: touched, commands, trail };
-  const kept = recorded(facts, course, withRules(facts, stored, numbered(stored, next, now)));
+  const kept = recorded(facts, course, withRules(facts, stored, numbered(facts, stored, next)));
   const { state } = kept;
   const told = [
     ...signings.map((signing) => commandEvent(signing, edited)),

@@ -149,6 +149,8 @@ async function conclude(sim: Simulation, actors: Actors, history: History) {
   sim.schedule(Infinity);
   const hostile = sim.admission.thwarted.length > 0;
   actors.act({ verb: 'heal' });
+  // Nothing else would tell of a lifted policy before the next wake, which may be 15 minutes off.
+  if (history.guarding && history.prompt !== 'notices') sim.runner.tick().catch(() => undefined);
   // A write that was refused is tried again within a minute.
   if (hostile) await sim.run({ seconds: 61 });
   for (let commands = 0; commands <= MAX_COMMANDS; commands++) {

@@ -79,7 +79,7 @@ function fenced(facts: Facts, stored: State | undefined, known: State): Deletion
   const refusals = new Refusals(known.refusals, [], facts.now);
   const stamps = firstStamps(facts, known).filter(({ ref }) => !refusals.concern(ref));
   if (stamps.length > 0) return { state: known, writes: stamps, waits: [] };
-  const state = numbered(stored, { ...known, leaving: true }, facts.now);
+  const state = numbered(facts, stored, { ...known, leaving: true });
   return { state, writes: recordOf(facts, stored, state), waits: [] };
 }
 
@@ -105,7 +105,7 @@ export function deletionOf(facts: Facts, stored: State | undefined): Deletion {
   const writes = selectors.length > 0 ? selectors : weights.length > 0 ? (settled ? weights : []) : rest;
   if (writes.length > 0) return { state: known, writes, waits: [] };
   if (settled || (!deployment && weights.length === 0)) return gone;
-  const state = numbered(stored, { ...known, routes: held }, facts.now);
+  const state = numbered(facts, stored, { ...known, routes: held });
   const message = 'proxies are learning that the Services select every pod';
   return { state, writes: recordOf(facts, stored, state), waits: [{ kind: 'settle', message, until }] };
 }

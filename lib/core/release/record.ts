@@ -7,7 +7,7 @@ import { type Instant, refOf } from '../kube/kube.ts';
 import { marked } from '../kube/metadata.ts';
 import { setting } from '../kube/patch.ts';
 import { type PatchOp, type ReleaseEvent, update, type Write } from '../kube/write.ts';
-import { positionOf } from '../model/projection.ts';
+import { positionOf, showsRest } from '../model/projection.ts';
 import { remembered } from '../model/refusals.ts';
 import { encodeState, type State } from '../model/state.ts';
 import { unexpired } from '../routes/read.ts';
@@ -23,9 +23,16 @@ function withoutExpired(state: State, now: Instant): State {
   return { ...state, routes, refusals: remembered(state.refusals, now) };
 }
 
+const withoutBalancers = (state: State): State => ({
+  ...state,
+  routes: state.routes.map((held) => ({ ...held, balancer: undefined })),
+});
+
 /** The state to store: the stored one itself if nothing has changed. */
-export function numbered(stored: State | undefined, state: State, now: Instant): State {
-  if (stored && sameData(withoutExpired(stored, now), state)) return stored;
+export function numbered({ rollout, now }: Facts, stored: State | undefined, state: State): State {
+  // No sweep looks for balancers, so at rest news of one goes in only with another change.
+  const gistOf = (one: State): State => (showsRest(rollout) ? withoutBalancers(one) : one);
+  if (stored && sameData(gistOf(withoutExpired(stored, now)), gistOf(state))) return stored;
   const moved = stored && !sameData(positionOf(stored), positionOf(state));
   return { ...state, seq: state.seq + 1, turn: moved ? Math.max(state.turn, stored.turn + 1) : state.turn };
 }
