@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { type BuildOptions, build, type OutputFile, type Plugin, type PluginBuild } from 'esbuild';
 import { assetsOf } from '../lib/dashboard/assets.ts';
 import { FUNCTION_NAMES, type FunctionName } from '../lib/deploy/stack/functions.ts';
-import { deferredLibraries } from './deferred.ts';
+import { deferredLibraries, REQUIRED_BUILTINS } from './deferred.ts';
 import { zipOf } from './zip.ts';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
@@ -22,13 +22,13 @@ const COMMON: BuildOptions = {
   target: 'node20',
   // Only the SDK's ES modules can be tree-shaken.
   mainFields: ['module', 'main'],
+  // The demo plays the files in examples/.
+  loader: { '.yaml': 'text' },
   minify: true,
   sourcemap: true,
   sourcesContent: false,
   logLevel: 'warning',
 };
-
-const DEFERRED = deferredLibraries(COMMON);
 
 /** Bundles the dashboard's page now, and puts its text in place of the module that would do so at run time. */
 const PAGE: Plugin = {
@@ -52,13 +52,23 @@ const DEPLOY_APART: Plugin = {
     onResolve({ filter: /\/deploy\/command\.ts$/ }, () => ({ path: './deploy/command.mjs', external: true })),
 };
 
+const CLI_ENTRY = 'lib/cli/main.ts';
+const entryOf = (name: FunctionName): string => `functions/${name}.ts`;
+
+const QUICK_START = [
+  await deferredLibraries({
+    ...COMMON,
+    entryPoints: [CLI_ENTRY, ...FUNCTION_NAMES.map(entryOf)],
+    plugins: [DEPLOY_APART],
+  }),
+  REQUIRED_BUILTINS,
+];
+
 const CLI: BuildOptions = {
-  entryPoints: ['lib/cli/main.ts'],
+  entryPoints: [CLI_ENTRY],
   outfile: join(dist, 'sluice.mjs'),
   banner: { js: `#!/usr/bin/env node\n${REQUIRE}` },
-  // The demo plays the files in examples/.
-  loader: { '.yaml': 'text' },
-  plugins: [PAGE, DEPLOY_APART],
+  plugins: [PAGE, DEPLOY_APART, ...QUICK_START],
 };
 
 /** A process that starts during a build finds the old file or the new, never half of one. */
@@ -77,10 +87,10 @@ async function bundle(options: BuildOptions): Promise<OutputFile[]> {
 
 async function bundleFunction(name: FunctionName): Promise<void> {
   const files = await bundle({
-    entryPoints: [`functions/${name}.ts`],
+    entryPoints: [entryOf(name)],
     outfile: join(dist, 'functions', `${name}.mjs`),
     banner: { js: REQUIRE },
-    plugins: [DEFERRED],
+    plugins: QUICK_START,
   });
   const entries = files.map(({ path, contents }) => [`dist/functions/${basename(path)}`, contents] as const);
   await replaceFile(join(dist, 'functions', `${name}.zip`), zipOf(entries));

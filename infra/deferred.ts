@@ -1,53 +1,117 @@
-import { type BuildOptions, build, type Plugin, type PluginBuild } from 'esbuild';
+/**
+ * Node parses a whole bundle before it runs any of it, even what is behind `import()`, and that is much of a cold
+ * start. So the large libraries travel as text, in parts, and each part is compiled when it is first used.
+ */
+import { basename } from 'node:path';
+import { type BuildOptions, build, type Plugin, type PluginBuild, transform } from 'esbuild';
 
-/** Needed by few invocations. Together they are over half of a function's bundle. */
-const LIBRARIES = /^(re2js|yaml|@kubernetes\/client-node\/dist\/config\.js|@aws-lambda-powertools\/metrics)$/;
-const NAMESPACE = 'deferred';
+/** Needed by few invocations. Together they are three quarters of a function's bundle. */
+const LIBRARIES =
+  /^(re2js|yaml|prom-client|csv-parse\/sync|@kubernetes\/client-node\/dist\/config\.js|@(aws-sdk|smithy|aws-lambda-powertools|exodus)\/.*)$/;
 
-async function moduleOf(library: string, options: BuildOptions): Promise<string> {
-  const names = Object.keys(await import(library)).filter((name) => /^(?!default$)\w+$/.test(name));
-  const { outputFiles } = await build({
-    ...options,
-    stdin: { contents: `export { ${names} } from '${library}';`, resolveDir: options.absWorkingDir },
-    format: 'cjs',
-    sourcemap: false,
-    write: false,
-  });
-  return `
-    import { createRequire } from 'node:module';
-    let loaded;
-    export function load() {
-      if (loaded) return loaded;
-      const module = { exports: {} };
-      new Function('module', 'exports', 'require', ${JSON.stringify(outputFiles[0]?.text)})(
-        module, module.exports, createRequire(import.meta.url));
-      return (loaded = module.exports);
-    }
-    export const names = ${JSON.stringify(names)};`;
-}
+const stemOf = (library: string): string => library.replace(/\W+/g, '_');
+
+const exportsOf = async (library: string): Promise<string[]> =>
+  Object.keys(await import(library)).filter((name) => /^(?!default$)\w+$/.test(name));
 
 /** CommonJS, because only there can an export be a getter. */
-const facadeOf = (library: string): string => `
-  const { load, names } = require(${JSON.stringify(`${NAMESPACE}:${library}`)});
-  for (const name of names) Object.defineProperty(exports, name, { enumerable: true, get: () => load()[name] });`;
+const facadeOf = (source: string, names: readonly string[]): string => `
+  for (const name of ${JSON.stringify(names)})
+    Object.defineProperty(exports, name, { enumerable: true, get: () => require('${source}')[name] });`;
 
-/**
- * Node parses a whole bundle before it runs any of it, even the parts behind `import()`, and that is most of a cold
- * start. So these libraries travel as text, and each is compiled when one of its exports is first used.
- */
-export function deferredLibraries(options: BuildOptions): Plugin {
-  const modules = new Map<string, Promise<string>>();
-  function setup({ onResolve, onLoad }: PluginBuild): void {
-    onResolve({ filter: LIBRARIES }, ({ path }) => ({ path, namespace: 'facade' }));
-    onLoad({ filter: LIBRARIES, namespace: 'facade' }, ({ path }) => ({ contents: facadeOf(path) }));
-    onResolve({ filter: /^deferred:/ }, ({ path }) => ({
-      path: path.slice(NAMESPACE.length + 1),
-      namespace: NAMESPACE,
-    }));
-    onLoad({ filter: LIBRARIES, namespace: NAMESPACE }, async ({ path }) => {
-      if (!modules.has(path)) modules.set(path, moduleOf(path, options));
-      return { contents: await modules.get(path) };
+/** The bundler sees which parts this one needs, and keeps only those. */
+const carrierOf = (name: string, code: string, needs: readonly string[]): string => `
+  const parts = { ${needs.map((need) => `'${need}': () => require('part:${need}')`)} };
+  const run = require('node:vm').compileFunction(${JSON.stringify(code)}, ['module', 'exports', 'require'], { filename: '${name}' });
+  run(module, exports, (name) => (Object.hasOwn(parts, name) ? parts[name]() : require(name)));`;
+
+/** The names that these programs take from each library, so that the rest can be shaken out. `import()` may take any. */
+async function namesUsedBy(options: BuildOptions): Promise<Map<string, string[]>> {
+  const plain = { packages: 'external', outdir: 'names', minify: false, sourcemap: false } as const;
+  const { outputFiles } = await build({ ...options, ...plain, write: false });
+  const imports = /^import (?:\{([^}]*)\}|[^"]*) from "(.+)";$|\bimport\("([^"]+)"\)/gm;
+  const used = new Map<string, string[]>();
+  for (const [, list, from, dynamic] of outputFiles.flatMap(({ text }) => [...text.matchAll(imports)])) {
+    const library = from ?? dynamic ?? '';
+    if (!LIBRARIES.test(library)) continue;
+    if (from && list === undefined) throw new Error(`${library} is deferred, so import from it by name`);
+    const names = list?.replace(/ as [\w$]+/g, '').match(/[\w$]+/g) ?? (await exportsOf(library));
+    used.set(library, [...new Set([...(used.get(library) ?? []), ...names])]);
+  }
+  return used;
+}
+
+/** One build, so that the SDK's clients share their core. It splits where they share code, and at each `import()`. */
+async function carriersOf(used: Map<string, string[]>, options: BuildOptions): Promise<Map<string, string>> {
+  const entries: Plugin = {
+    name: 'entries',
+    setup({ onResolve, onLoad }: PluginBuild): void {
+      onResolve({ filter: /^entry:/ }, ({ path }) => ({
+        path: path.replace('entry:', ''),
+        namespace: 'entry',
+      }));
+      onLoad({ filter: /./, namespace: 'entry' }, ({ path }) => ({
+        contents: `export { ${used.get(path)} } from '${path}';`,
+        resolveDir: options.absWorkingDir,
+      }));
+    },
+  };
+  const { outputFiles, metafile } = await build({
+    ...options,
+    entryPoints: [...used.keys()].map((library) => ({ in: `entry:${library}`, out: stemOf(library) })),
+    plugins: [entries],
+    splitting: true,
+    outdir: 'parts',
+    sourcemap: false,
+    metafile: true,
+    write: false,
+  });
+  const nameOf = (path: string): string => `./${basename(path)}`;
+  const carriers = outputFiles.map(async ({ path, text }): Promise<[string, string]> => {
+    // A getter cannot wait, so every import becomes a `require`.
+    const { code } = await transform(text, {
+      format: 'cjs',
+      supported: { 'dynamic-import': false },
+      minify: true,
     });
+    const imports = metafile.outputs[`parts/${basename(path)}`]?.imports ?? [];
+    const needs = new Set(imports.flatMap((each) => (each.external ? [] : nameOf(each.path))));
+    return [nameOf(path), carrierOf(nameOf(path), code, [...needs])];
+  });
+  return new Map(await Promise.all(carriers));
+}
+
+/** For bundles of the entry points that these options name. */
+export async function deferredLibraries(options: BuildOptions): Promise<Plugin> {
+  const used = await namesUsedBy(options);
+  const carriers = await carriersOf(used, options);
+  function setup({ onResolve, onLoad }: PluginBuild): void {
+    onResolve({ filter: LIBRARIES }, ({ path }) =>
+      used.has(path) ? { path, namespace: 'facade' } : undefined,
+    );
+    onLoad({ filter: /./, namespace: 'facade' }, ({ path }) => ({
+      contents: facadeOf(`part:./${stemOf(path)}.js`, used.get(path) ?? []),
+    }));
+    onResolve({ filter: /^part:/ }, ({ path }) => ({ path: path.replace('part:', ''), namespace: 'part' }));
+    onLoad({ filter: /./, namespace: 'part' }, ({ path }) => ({ contents: carriers.get(path) }));
   }
   return { name: 'deferred-libraries', setup };
 }
+
+/** Imported beside what every invocation needs, and hardly ever used. */
+const RARE_BUILTINS = /^node:(stream\/(web|promises|consumers)|dns\/promises)$/;
+
+/** To `import` one of Node's modules runs all its getters, and those of `node:http` load the whole of `fetch`. */
+export const REQUIRED_BUILTINS: Plugin = {
+  name: 'required-builtins',
+  setup({ onResolve, onLoad }: PluginBuild): void {
+    onResolve({ filter: /^node:/ }, ({ path, kind }) =>
+      kind === 'require-call' ? undefined : { path, namespace: 'builtin', sideEffects: false },
+    );
+    onLoad({ filter: /./, namespace: 'builtin' }, async ({ path }) => ({
+      contents: RARE_BUILTINS.test(path)
+        ? facadeOf(path, await exportsOf(path))
+        : `module.exports = require('${path}');`,
+    }));
+  },
+};

@@ -1,4 +1,6 @@
 import * as z from 'zod';
+// As `z.core` it would bring all of zod's languages into the bundle.
+import { $ZodString } from 'zod/v4/core';
 import type { Fields } from '../kube/fields.ts';
 import type { Condition, Kind, KubeObject } from '../kube/kube.ts';
 import { type Defined, policyKinds } from './policy-crds.ts';
@@ -45,7 +47,7 @@ function structureOf(schema: z.core.$ZodType): Fields {
   if (inner instanceof z.ZodUnknown) return KEEP_UNKNOWN;
   if (inner instanceof z.ZodNumber) return { type: 'integer' };
   if (inner instanceof z.ZodBoolean) return { type: 'boolean' };
-  if (inner instanceof z.ZodEnum || inner instanceof z.core.$ZodString) return { type: 'string' };
+  if (inner instanceof z.ZodEnum || inner instanceof $ZodString) return { type: 'string' };
   throw new Error(`a CRD cannot describe a schema of type ${inner._zod.def.type}`);
 }
 
