@@ -22,9 +22,6 @@ export interface Foresight extends Omit<Inquiry, 'secrets'> {
   sharedFrom?: string;
 }
 
-/** In fixed words. The server's may differ each time, and each would be stored, and prompt another step. */
-const UNANSWERED = 'the API server did not answer when its grants were checked';
-
 /** An argument that is known only in the release stands in the scheme or the host. */
 const UNKNOWN_HOST = /^[^/]*(\/\/)?[^/]*\{\{/;
 
@@ -47,7 +44,7 @@ class Survey {
     } catch (error) {
       if (error instanceof Fault) this.lacks.push(error.message + more);
       else if (!(error instanceof ApiError)) throw error;
-      else if (isPassing(error)) this.lacks.push(UNANSWERED);
+      else if (isPassing(error)) this.lacks.push(error.message);
       return undefined;
     }
   }

@@ -4,6 +4,7 @@ import { argumentLookup, resolveMetric, secretsUsedBy } from '../core/analysis/a
 import { formatValue } from '../core/analysis/expression/value.ts';
 import { Fault } from '../core/analysis/fault.ts';
 import { judge } from '../core/analysis/judge.ts';
+import { REFUSED } from '../core/analysis/marks.ts';
 import { profileOf } from '../core/analysis/provider-needs.ts';
 import { providerProblems } from '../core/analysis/provider-problems.ts';
 import type { Chore, Reading } from '../core/analysis/run/schedule.ts';
@@ -52,6 +53,11 @@ async function answerOf({ provider }: Metric, asked: Inquiry): Promise<Answer> {
   return (await import('./cloudwatch.ts')).askCloudWatch(provider.cloudWatch, inquiry);
 }
 
+function failureOf(error: unknown, phase: Reading['phase']): Reading {
+  const refused = phase === 'Error' && (error instanceof Fault ? error.cause : error) instanceof ApiError;
+  return { phase, message: messageOf(error), metadata: refused ? { [REFUSED]: 'true' } : undefined };
+}
+
 /** Whatever `work` finds or throws, as a reading of bounded size with no Secret in it. */
 async function readingOf(
   setting: Setting,
@@ -65,8 +71,8 @@ async function readingOf(
     const safe = secrets.redact(text);
     return safe.length > MAX_TEXT_LENGTH ? `${safe.slice(0, MAX_TEXT_LENGTH)}…` : safe;
   }
-  const { phase, message, value, metadata } = await work({ ...setting, cluster, secrets }).catch(
-    (error): Reading => ({ phase: phaseAfter(error), message: messageOf(error) }),
+  const { phase, message, value, metadata } = await work({ ...setting, cluster, secrets }).catch((error) =>
+    failureOf(error, phaseAfter(error)),
   );
   // A Job is found again by its name, which must survive even a Secret as short as "1".
   const entries = Object.entries(metadata ?? {}).map(([key, text]) => [
@@ -101,7 +107,10 @@ export function measure(chore: Chore, run: AnalysisRun, setting: Setting): Promi
         isRefusal(error) && (!leftRunning || error instanceof Fault)
           ? 'Error'
           : (chore.open?.phase ?? 'Error'),
-    );
+    ).then((reading) => ({
+      ...reading,
+      metadata: reading.metadata && { ...chore.open?.metadata, ...reading.metadata },
+    }));
   }
   return readingOf(setting, async (inquiry) => {
     const metric = await withSecrets(source, args, inquiry);

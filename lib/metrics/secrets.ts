@@ -77,7 +77,7 @@ export class Secrets {
     const namespace = this.#namespace;
     const secret = await this.#cluster.get<Secret>({ ...KINDS.secret, namespace, name }).catch((error) => {
       if (!(error instanceof ApiError) || error.status !== 403) throw error;
-      throw new Fault(secretGrantOf(namespace, name));
+      throw new Fault(secretGrantOf(namespace, name), { cause: error });
     });
     if (!secret) throw new Fault(`Secret ${namespace}/${name} not found; create it`);
     return secret.data ?? {};

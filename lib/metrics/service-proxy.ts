@@ -34,9 +34,9 @@ export async function serviceOf(url: URL, inquiry: Inquiry): Promise<ObjectRef |
 function refusalIn({ status, body }: ApiReply, { namespace = '', name }: ObjectRef): Fault | undefined {
   if (status < 400 || !/^\s*\{\s*"kind":\s*"Status"/.test(body)) return undefined;
   const [, message = '""'] = /"message":\s*("(?:[^"\\]|\\[\\"/bfnrt]|\\u[\da-f]{4})*")/.exec(body) ?? [];
-  if (status === 403) return new Fault(proxyGrantOf(namespace, name));
-  const cause = message.slice(1, -1).replaceAll('\\"', '"');
-  return new Fault(`cannot reach Service ${namespace}/${name} through the API server: ${cause}`);
+  const cause = new ApiError(message.slice(1, -1).replaceAll('\\"', '"'), status);
+  const unreached = `cannot reach Service ${namespace}/${name} through the API server: ${cause.message}`;
+  return new Fault(status === 403 ? proxyGrantOf(namespace, name) : unreached, { cause });
 }
 
 const targetOf = ({ name }: ObjectRef, url: URL): string => `${url.protocol}${name}:${portOf(url)}`;

@@ -1,5 +1,5 @@
 import type { Clock } from '../cluster/clock.ts';
-import type { Cluster } from '../cluster/cluster.ts';
+import type { ApiError, Cluster } from '../cluster/cluster.ts';
 import type { Hash, Instant, Labels, Pod } from '../core/kube/kube.ts';
 import type { ReleaseEvent } from '../core/kube/write.ts';
 import type { Alarms } from '../core/model/guard.ts';
@@ -72,6 +72,8 @@ export interface Context {
   log: Log;
   /** Argo's instance id: only objects labelled with it, or with none if it is absent, are stepped. */
   instanceId?: string;
+  /** Why it cannot be told whether Argo is running: see `guardedBy`. */
+  doubt?: Promise<ApiError | undefined>;
   /** The default for `sluice/settle-seconds`. */
   settleSeconds: number;
   metrics: MetricAccess;

@@ -3,7 +3,7 @@ import type { KubeObject } from '../core/kube/kube.ts';
 
 export interface Interceptor {
   /** Every write waits for this, and fails if it does. */
-  permit?(): Promise<void>;
+  permit?(subresource?: string): Promise<void>;
   read?(object: KubeObject): void;
   wrote?(object: KubeObject): void;
 }
@@ -14,12 +14,12 @@ export function intercept(cluster: Cluster, interceptor: Interceptor): Cluster {
     if (object) interceptor.read?.(object);
     return object;
   }
-  async function permitted<T>(send: () => Promise<T>): Promise<T> {
-    await interceptor.permit?.();
+  async function permitted<T>(send: () => Promise<T>, subresource?: string): Promise<T> {
+    await interceptor.permit?.(subresource);
     return send();
   }
-  async function write<T extends KubeObject>(send: () => Promise<T>): Promise<T> {
-    const written = await permitted(send);
+  async function write<T extends KubeObject>(send: () => Promise<T>, subresource?: string): Promise<T> {
+    const written = await permitted(send, subresource);
     interceptor.wrote?.(written);
     return written;
   }
@@ -34,7 +34,7 @@ export function intercept(cluster: Cluster, interceptor: Interceptor): Cluster {
     pages: (query) => cluster.pages(query),
     watch: (query, fromVersion) => cluster.watch(query, fromVersion),
     create: (body, options) => write(() => cluster.create(body, options)),
-    update: (body, options) => write(() => cluster.update(body, options)),
+    update: (body, options) => write(() => cluster.update(body, options), options?.subresource),
     patch: (ref, patch, options) => write(() => cluster.patch(ref, patch, options)),
     apply: (body, options) => write(() => cluster.apply(body, options)),
     delete: (ref, preconditions) => permitted(() => cluster.delete(ref, preconditions)),

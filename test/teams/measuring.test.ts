@@ -158,7 +158,10 @@ describe('a release that cannot measure', () => {
     let lateMs = 0;
     world.always(() => (lateMs ||= world.sizes.red === 6 ? world.clock.now() - scaledAt + 1 : 0));
     await world.scale(6);
-    expect([lateMs, world.status.message]).toEqual([1, expect.stringContaining('did not answer')]);
+    expect([lateMs, world.status.message]).toEqual([
+      1,
+      expect.stringContaining('could not get Secret shop/datadog: time ran out'),
+    ]);
 
     const sentAt = world.clock.now();
     await world.abort();

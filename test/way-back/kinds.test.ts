@@ -1,8 +1,10 @@
 /** Law 8, for each kind of object that a release reads or writes, with those requests refused for good. */
 
 import { describe, expect, test } from 'vitest';
+import { istioHosts, steps } from '../support/builders.ts';
 import { sampled } from '../support/sample.ts';
-import { send, servesAlone, wordsIn } from './moves.ts';
+import { World } from '../support/world.ts';
+import { inBackground, measured, pausedOn, send, servesAlone, watching, wordsIn } from './moves.ts';
 import { type Access, askedBy, refuse, WORDS } from './refusals.ts';
 import { SCENES, underWay } from './scenes.ts';
 
@@ -50,12 +52,13 @@ const TABLE: Row[] = [
   ['reads', 'podtemplates', 'pod template'],
   ['writes', 'events', 'istio'],
   ['reads', 'leases', 'istio'],
-  ['reads', 'releasepolicies', 'istio'],
+  ['reads', 'releasepolicies', 'policy'],
+  ['reads', 'releaseapprovals', 'policy'],
   ['writes', 'rollouts/status', 'istio'],
 ];
 
-/** An abort finishes without these, so status has nothing left undone to explain. */
-const NEEDLESS = ['secrets', 'leases', 'targetgroupbindings', 'releasepolicies'];
+/** Only a measurement reads these, so the cause is named until the abort ends the analysis. */
+const MEASURED = ['secrets'];
 
 /** Without these no abort can be recorded, so they have tests of their own. */
 const ROLLOUT = ['reads rollouts', 'writes rollouts'];
@@ -94,6 +97,13 @@ describe.each([
       const world = await underWay(SCENES[scene]);
       const refusal = refuse(world, { resource, access, status });
       await SCENES[scene].chore?.(world);
+      const early = MEASURED.includes(resource);
+      const cause = early && status === 403 ? 'Sluice may not read Secret shop/keys' : WORDS;
+      const named = async () => {
+        if (resource !== 'rollouts/status') await soon(world, () => world.status.message.includes(cause));
+        expect(wordsIn(await world.view())).toContain(cause);
+      };
+      if (early) await named();
       await abort(world);
       await soon(world, () => lost.includes('traffic') || servesAlone(world, 'red'));
       expect(await world.view()).toMatchObject({ aborted: true, phase: 'Degraded' });
@@ -101,19 +111,47 @@ describe.each([
       await world.scale(6);
       await soon(world, () => lost.includes('scaling') || world.sizes.red >= 6);
       await soon(world, () => refusal.times.length > 0);
-      if (NEEDLESS.includes(resource)) await soon(world, () => world.sizes.yellow === 0);
-      else {
-        if (resource !== 'rollouts/status') await soon(world, () => world.status.message.includes(WORDS));
-        expect(wordsIn(await world.view())).toContain(WORDS);
-      }
+      if (!early) await named();
 
       await refusal.lift();
       await world.until(
-        () => world.sizes.red === 6 && world.sizes.yellow === 0 && !world.status.message.includes(WORDS),
+        () => world.sizes.red === 6 && world.sizes.yellow === 0 && !world.status.message.includes(cause),
       );
       expect([world.traffic(), world.status.phase]).toEqual([{ red: 100 }, 'Degraded']);
     },
   );
+});
+
+test("a Rollout that is not yet Sluice's says that it waits for the check for Argo", async () => {
+  const world = new World({ drive: 'sweep' });
+  const refusal = refuse(world, { resource: 'leases', access: 'reads', status: 500 });
+  await world.apply(SCENES.istio.manifests);
+  await soon(world, () => world.status?.message?.includes(WORDS));
+  expect([wordsIn(await world.view()), world.replicaSets]).toEqual([expect.stringContaining(WORDS), []]);
+  await refusal.lift();
+  await world.untilPhase('Healthy');
+});
+
+test('an analysis goes on, and aborts, while the check for Argo fails', async () => {
+  const { world, metric } = await measured(
+    [watching(), ...istioHosts({ steps: steps(50, 'pause'), ...inBackground })],
+    { drive: 'sweep' },
+  );
+  await pausedOn(world, 'yellow');
+  refuse(world, { resource: 'leases', access: 'reads', status: 500 });
+  metric.value = 0;
+  await world.untilPhase('Degraded');
+  expect(world.traffic()).toEqual({ red: 100 });
+});
+
+test('a release that waits for a Secret that cannot be read says why', async () => {
+  const { world } = await measured(SCENES.analyses.manifests, { drive: 'sweep' });
+  const refusal = refuse(world, { resource: 'secrets', access: 'reads', status: 500 });
+  await world.release('yellow');
+  await soon(world, () => world.status.message?.includes(WORDS));
+  expect(world.traffic()).toEqual({ red: 100 });
+  await refusal.lift();
+  await world.until(() => world.traffic().yellow);
 });
 
 describe.each([403, 500])('while the Rollout answers %i', (status) => {

@@ -1,9 +1,12 @@
 import type { ApiReply, ApiRequest } from '../../lib/cluster/transport.ts';
+import { POLICY_API } from '../../lib/core/api/policy.ts';
 import { failureReply } from '../../lib/local/embedded/rejection.ts';
 import { targetOf } from '../../lib/local/embedded/target.ts';
 
 /** What the server says of every refusal here, so a test can tell that its words were passed on. */
 export const WORDS = 'the change board says no';
+
+const SERVED = { ...failureReply(404, ''), status: 200, body: '{}' };
 
 export type Access = 'reads' | 'writes';
 
@@ -16,8 +19,9 @@ export interface Refusal {
   status: number;
 }
 
-/** What a request asks for. Undefined if it is a write of the Rollout's owner, which no refusal here is about. */
+/** What a request asks for. Undefined for discovery and for a write of the Rollout's owner, which no refusal here is about. */
 export function askedBy({ method, path, headers }: ApiRequest): Omit<Refusal, 'status'> | undefined {
+  if (/^\/apis\/[^/]+\/[^/]+$/.test(path)) return undefined;
   const { resource, subresource, name, query } = targetOf(path);
   if (headers?.['user-agent'] === 'kubectl' || (query.get('fieldManager') ?? 'sluice') !== 'sluice')
     return undefined;
@@ -29,6 +33,8 @@ export function askedBy({ method, path, headers }: ApiRequest): Omit<Refusal, 's
 }
 
 export function replyUnder(refusal: Refusal, request: ApiRequest): ApiReply | undefined {
+  // Unless discovery shows the kind, a 403 passes for a cluster that has no policies.
+  if (refusal.resource === 'releasepolicies' && request.path === `/apis/${POLICY_API}`) return SERVED;
   const { resource, access, name } = askedBy(request) ?? {};
   const refused =
     resource === refusal.resource && access === refusal.access && (refusal.name ?? name) === name;
@@ -42,7 +48,7 @@ export function refuse(world, refusal: Refusal) {
   world.tolerate.errors = true;
   world.embedded.intercept = (request) => {
     const reply = replyUnder(refusal, request);
-    if (reply) times.push(world.clock.now());
+    if (reply && reply !== SERVED) times.push(world.clock.now());
     return reply ?? earlier?.(request);
   };
   return {

@@ -2,6 +2,7 @@
 import { albVerifier } from '../../lib/reconcile/alb/alb.ts';
 import { routed } from '../core/routers/routed.ts';
 import { borrowing, deployment } from '../dropin/deployment.ts';
+import { policy } from '../gates/rig.ts';
 import { secretArg } from '../support/analysis-rig.ts';
 import { basicCanary, blueGreen, istioHosts, paint, steps } from '../support/builders.ts';
 import { bySuccessRate } from '../support/measurements.ts';
@@ -72,6 +73,11 @@ export const SCENES: Record<string, Scene> = {
     runner: {
       verify: (cluster) => albVerifier(cluster, () => Promise.reject(new Error('there is no balancer'))),
     },
+  },
+  policy: {
+    manifests: istioHosts(GATED),
+    chore: (world) =>
+      world.apply(policy({ approvals: { approvers: ['admin'] } })).then(() => world.advance(2)),
   },
   analyses: analysed(),
   experiment: experimenting(),

@@ -15,6 +15,9 @@ export const CANCELLED = 'sluice/cancelled';
 /** An Experiment's Services may be getting traffic, so it keeps its pods. */
 export const HOLD = 'sluice/hold';
 
+/** In a measurement's metadata: it failed because a request of Sluice's own did, and says nothing of the release. */
+export const REFUSED = 'sluice/refused';
+
 /** How a router will reach an Experiment's Services: see `experiment/ports.ts`. */
 export const ROUTED = 'sluice/routed';
 

@@ -8,14 +8,12 @@ export function approvalAnswer(
 ): Answer {
   const signers = signersOf(approach, approvers, 'approval');
   if (signers.length >= count) return OPEN;
-  const { approvals } = approach.facts;
-  const tally = approvals?.failure
-    ? `they cannot be read: ${approvals.failure}`
-    : `it has ${signers.length > 0 ? `that of ${signers.join(', ')}` : 'none'}`;
+  const tally = signers.length > 0 ? `that of ${signers.join(', ')}` : 'none';
+  const asked = `policy ${policy} asks for ${count === 1 ? 'an approval' : `${count} approvals`}`;
   return closed({
     gate: `approval ${policy}`,
     subject: 'an approval',
-    message: `policy ${policy} asks for ${count === 1 ? 'an approval' : `${count} approvals`}, and ${tally}`,
+    message: approach.facts.approvals?.failure ? asked : `${asked}, and it has ${tally}`,
     remedy: `ask one of ${approvers.join(', ')} to run \`${approveCommandOf(approach)}\``,
   });
 }

@@ -62,6 +62,13 @@ function gatesAt({ guards }: Facts, state: State): readonly AnyGate[] {
   ];
 }
 
+/** Someone may have approved, overridden or skipped a gate that is closed only because that cannot be seen. */
+function withUnreadApprovals({ approvals }: Facts, gate: AnyGate, answer: Answer): Answer {
+  if (!approvals?.failure || !('approvers' in gate) || answer.kind !== 'wait' || !answer.wait) return answer;
+  const message = `${answer.wait.message}; approvals cannot be read: ${approvals.failure}`;
+  return { ...answer, wait: { ...answer.wait, message } };
+}
+
 export function guardingOf(facts: Facts, state: State, observed: Observed): Guarding {
   const gates = gatesAt(facts, state);
   if (gates.length === 0) return { answers: [], waits: [], watchful: false, exposed: false };
@@ -69,7 +76,10 @@ export function guardingOf(facts: Facts, state: State, observed: Observed): Guar
   const hook = unborn && facts.spec ? judgedHookOf(checkInputOf(facts, state), state) : undefined;
   const exposed = isSettled(state) || isExposed(facts, observed, state);
   const approach: Approach = { facts, state, exposed, judged: hook };
-  const answered = gates.map((gate) => ({ gate, answer: answerOf(gate, approach) }));
+  const answered = gates.map((gate) => ({
+    gate,
+    answer: withUnreadApprovals(facts, gate, answerOf(gate, approach)),
+  }));
   const answers = answered.map(({ answer }) => answer);
   return {
     answers: answered,

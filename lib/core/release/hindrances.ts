@@ -61,14 +61,26 @@ export function steadied({ rollout, now }: Facts, messages: readonly string[]): 
     .sort();
 }
 
+/**
+ * The way back does without these reads, and no gate is asked that would name them. Whoever mends the release should
+ * still learn of them. A guest's rights say nothing of the installation's, and nothing waits, so they are not polled.
+ */
+function forgoneOf(facts: Facts, { state }: Situation): Wait[] {
+  const { guest, forgone = [], policies, approvals, now } = facts;
+  if (guest || !state.abort) return [];
+  const messages = [...forgone, ...[policies, approvals].flatMap((asked) => asked?.failure ?? [])];
+  return steadied(facts, messages).map((message) => ({ kind: 'refused', message, until: now + STEADY_MS }));
+}
+
 /** The reads that failed, and the refusals of writes that are still wanted, in the server's words. */
-export function hindrancesOf(facts: Facts, { refusals }: Situation, wanted: readonly Write[]): Wait[] {
-  const { unread, checkObjects } = facts;
+export function hindrancesOf(facts: Facts, situation: Situation, wanted: readonly Write[]): Wait[] {
+  const { refusals } = situation;
   return [
     ...[
-      ...steadied(facts, [...unread.values()]),
-      ...checkObjects.runs.flatMap((run) => troubleOf(run) ?? []),
+      ...steadied(facts, [...facts.unread.values()]),
+      ...facts.checkObjects.runs.flatMap((run) => troubleOf(run) ?? []),
     ].map((message): Wait => ({ kind: 'refused', message })),
+    ...forgoneOf(facts, situation),
     ...refusals.asides.map((lost): Wait => ({ kind: 'refused', ...lost })),
     ...wanted.flatMap((write): Wait[] => {
       const known = refusals.of(write);

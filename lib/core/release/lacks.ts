@@ -19,10 +19,16 @@ export function isOpening(facts: Facts, stored: State | undefined, before: State
   return unborn || before.candidate !== state.candidate || Boolean(before.abort ?? before.lacks);
 }
 
+const requestIn = (lack: string): string | undefined => /^cluster .+?: could not [^:]+/.exec(lack)?.[0];
+
+/** A request that fails again keeps its first words. The server's may differ each time, and each would be a write. */
+const asStored = ({ lacks = [] }: State, lack: string): string =>
+  lacks.find((one) => requestIn(one) && requestIn(one) === requestIn(lack)) ?? lack.slice(0, LACK_LENGTH);
+
 export function withLacks({ lacks: found, now }: Facts, state: State, opening: boolean): State {
   const known = opening ? (found ?? state.lacks ?? []) : [];
   if (known.length > 0)
-    return { ...state, lacks: known.slice(0, MOST_LACKS).map((lack) => lack.slice(0, LACK_LENGTH)) };
+    return { ...state, lacks: [...new Set(known.map((lack) => asStored(state, lack)))].slice(0, MOST_LACKS) };
   if (!state.lacks) return state;
   return { ...(opening ? withNewEpoch(state, now) : state), lacks: undefined };
 }

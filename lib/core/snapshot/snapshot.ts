@@ -44,10 +44,12 @@ export interface Snapshot {
   /** What the analyses lack, if that has been asked. It is only for a plan that is `opening`. */
   lacks?: readonly string[];
   /**
-   * Why each read that failed did: `runs`, `experiments`, `templates`, `pods`, `replicaSets`, `workload`, `config`, `search`, or a route's object by
-   * `keyOf`. What it would have given is empty.
+   * Why each read that failed did: `runs`, `experiments`, `templates`, `pods`, `replicaSets`, `workload`, `config`, `search`,
+   * `balancers`, `lease`, or a route's object by `keyOf`. What it would have given is empty.
    */
   unread: ReadonlyMap<string, string>;
+  /** The same for reads that limit no step: a forbidden list of bindings, and the check for Argo's controller. */
+  forgone?: readonly string[];
   /** The default for `sluice/settle-seconds`, and whether balancers are asked. */
   rules: { settleSeconds: number; verify: boolean };
   /** The rules are not this stepper's to set. */

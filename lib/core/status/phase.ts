@@ -151,7 +151,7 @@ function progressingClaim(
   const type = 'Progressing';
   const setback = setbackOf(facts, situation, waits);
   if (setback) return setback;
-  if (refused && !situation.limited && !withHash(revisions, situation.state.candidate)) {
+  if (refused && !situation.limited && !situation.barred && !withHash(revisions, situation.state.candidate)) {
     return { type, status: false, reason: 'ReplicaSetCreateError', message: refused.message };
   }
   if (phase === 'Paused' && !isSettled(situation.state))

@@ -27,6 +27,7 @@ import { routeRefsMarkedOn } from '../../core/routes/marks.ts';
 import { routerInputOf, type Snapshot } from '../../core/snapshot/snapshot.ts';
 import { resolvedSpecOf, workloadOf } from '../../core/snapshot/spec.ts';
 import { isAtRest, readLeads } from '../alb/leads.ts';
+import { readClaim } from '../argo-guard.ts';
 import type { Context, Verifier } from '../context.ts';
 import { timeLimit } from '../time-limit.ts';
 import { candidatesAmong, readCandidate } from './candidates.ts';
@@ -223,7 +224,7 @@ export async function observe(
     return reading.leads;
   }
 
-  const [replicaSets, pods, found, checkObjects, seen, outside] = await Promise.all([
+  const [replicaSets, pods, found, checkObjects, seen, outside, doubts] = await Promise.all([
     tolerantly('replicaSets', () => selected<ReplicaSet>(context, { rollout, resolved }, KINDS.replicaSet)),
     counted(context, { rollout, resolved }, reading),
     routes(),
@@ -232,6 +233,7 @@ export async function observe(
     briefly((cluster) =>
       observeOutside({ ...context, cluster }, rollout, isIdle(rollout, workload, reading)),
     ),
+    tolerantly('lease', () => briefly((cluster) => readClaim({ ...context, cluster }, rollout))),
   ]);
   await readObjects(refsOf(routeRefsMarkedOn(replicaSets, rollout).map(({ place }) => place)));
   const { settleSeconds, verify } = rulesOf(context, rollout);
@@ -255,6 +257,7 @@ export async function observe(
         verify !== undefined,
       ),
     },
+    forgone: [...doubts, ...(seen?.denied ? [seen.denied] : [])],
     checkObjects,
     ...outside,
     unread,

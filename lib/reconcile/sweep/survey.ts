@@ -11,7 +11,7 @@ import { Refusal } from '../../core/kube/refusal.ts';
 import type { Asked } from '../../core/model/guard.ts';
 import { matchedPartOf } from '../../core/model/policy.ts';
 import { attentionOf, markOf, policyMarkOf } from '../../core/rest.ts';
-import { doubtOf } from '../argo-guard.ts';
+import { binds, doubtOf } from '../argo-guard.ts';
 import type { Context, LogFields, Subject } from '../context.ts';
 import { readPolicies } from '../policies.ts';
 import { queriesOf, queryKey, subjectKey, subjectOf } from '../subjects.ts';
@@ -110,7 +110,7 @@ class Surveyor {
   async run(): Promise<void> {
     const queries = queriesOf(this.#context.instanceId, this.#options.namespace);
     const permit = doubtOf(this.#context).then((doubt) => {
-      if (doubt) this.#report('Lease', doubt);
+      if (binds(doubt)) this.#report('Lease', doubt);
       this.#options.doubt?.(doubt);
     });
     const marks = this.#tryFold<ReplicaSet>(queries.replicaSets, (each) => this.#seeReplicaSet(each));

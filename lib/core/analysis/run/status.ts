@@ -7,6 +7,7 @@ import type {
 } from '../../api/analysis.ts';
 import { type Instant, timestampOf } from '../../kube/kube.ts';
 import type { ReleaseEvent } from '../../kube/write.ts';
+import { REFUSED } from '../marks.ts';
 import { assessMetric, counterOf, withMeasurement } from '../metric-result.ts';
 import { type Assessment, endedBadly, hasEnded, isFailure, worstOf } from '../phase.ts';
 import { resultOf } from './schedule.ts';
@@ -124,8 +125,13 @@ export function hasPassingMeasurement({ status }: AnalysisRun): boolean {
   );
 }
 
-/** Why a measurement that is under way cannot be followed, such as a Job's that the API server fails to delete. */
+/**
+ * Why a metric that has yet to end cannot be measured, such as a Secret that cannot be read, or followed, such as a
+ * Job that the API server fails to delete.
+ */
 export const troubleOf = ({ status }: AnalysisRun): string | undefined =>
-  status?.metricResults
-    ?.map(({ measurements }) => measurements?.at(-1))
-    .find((last) => last?.message && !hasEnded(last.phase))?.message;
+  status?.metricResults?.flatMap(({ phase, measurements }) => {
+    const last = measurements?.at(-1);
+    const refused = last?.metadata?.[REFUSED] && !hasEnded(phase) && !hasEnded(status.phase);
+    return (last && (refused || !hasEnded(last.phase)) && last.message) || [];
+  })[0];
