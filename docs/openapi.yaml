@@ -166,6 +166,22 @@ paths:
                 pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
               - type: string
                 const: "-"
+        - name: limit
+          in: query
+          required: false
+          schema:
+            type: integer
+            minimum: 1
+            maximum: 500
+            description: The most Rollouts in a page.
+        - name: continue
+          in: query
+          required: false
+          schema:
+            type: string
+            minLength: 1
+            maxLength: 4096
+            description: From the page before.
       responses:
         "200":
           description: Done.
@@ -1657,5 +1673,8 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/Rollout"
+        continue:
+          description: Asks for the next page, if there is one.
+          type: string
       required:
         - rollouts

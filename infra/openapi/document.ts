@@ -1,6 +1,7 @@
 import { stringify } from 'yaml';
 import * as z from 'zod';
 import { COMMAND_BODIES, idempotencyKey } from '../../lib/lambda/http/commands.ts';
+import { pageLimit, pageToken } from '../../lib/lambda/http/query.ts';
 import { reason } from '../../lib/lambda/http/reason.ts';
 import {
   ALL_CLUSTERS,
@@ -47,6 +48,9 @@ function parametersOf(route: RouteName): object[] {
           parameter('skipOtherKinds', 'query', z.boolean()),
           parameter('reason', 'query', reason),
         ]
+      : []),
+    ...(route === 'list'
+      ? [parameter('limit', 'query', pageLimit), parameter('continue', 'query', pageToken)]
       : []),
     ...(route in COMMAND_BODIES ? [parameter('Idempotency-Key', 'header', idempotencyKey)] : []),
   ];
@@ -108,7 +112,10 @@ function documentOf(): object {
       },
       schemas: {
         ...Object.fromEntries(Object.entries(replies).map(([name, schema]) => [name, schemaOf(schema)])),
-        Rollouts: { ...schemaOf(Rollouts), properties: { rollouts } },
+        Rollouts: {
+          ...schemaOf(Rollouts),
+          properties: { rollouts, continue: schemaOf(Rollouts.shape.continue) },
+        },
       },
     },
   };

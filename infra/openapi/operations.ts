@@ -18,7 +18,10 @@ const finding = z.object({
 
 export const REPLIES = {
   Rollout: rolloutView,
-  Rollouts: z.object({ rollouts: z.array(rolloutView) }),
+  Rollouts: z.object({
+    rollouts: z.array(rolloutView),
+    continue: z.string().optional().describe('Asks for the next page, if there is one.'),
+  }),
   Clusters: z.object({ clusters: z.array(z.string()) }),
   Applied: z.object({
     applied: z.array(

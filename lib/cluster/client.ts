@@ -18,7 +18,7 @@ import { pathOf, withQuery } from './paths.ts';
 import { Session } from './session.ts';
 import type { ApiReply, ApiRequest, Transport } from './transport.ts';
 
-const PAGE_SIZE = '500';
+export const PAGE_SIZE = 500;
 const JSON_TYPE = 'application/json';
 
 interface ListBody<T> {
@@ -81,12 +81,12 @@ class Client implements Cluster {
   }
 
   async *pages<T extends KubeObject>(query: Query): AsyncIterable<Page<T>> {
-    let token: string | undefined;
+    let token = query.continue;
     do {
       const list = await this.#page<T>(query, token);
       if (!list) return;
-      yield { items: list.items ?? [], resourceVersion: list.metadata.resourceVersion };
-      token = list.metadata.continue;
+      token = list.metadata.continue || undefined;
+      yield { items: list.items ?? [], resourceVersion: list.metadata.resourceVersion, continue: token };
     } while (token);
   }
 
@@ -207,7 +207,8 @@ class Client implements Cluster {
     query: Query,
     token: string | undefined,
   ): Promise<ListBody<T> | undefined> {
-    const pathAt = (at: Query): string => collectionPath(at, { limit: PAGE_SIZE, continue: token });
+    const pathAt = (at: Query): string =>
+      collectionPath(at, { limit: String(query.limit ?? PAGE_SIZE), continue: token });
     const list = await this.#read<ListBody<T>, Query>(query, pathAt, `list ${scopeOf(query)}`, {
       'accept-encoding': 'gzip',
     });

@@ -8,12 +8,17 @@ export interface Query extends Kind {
   namespace?: string;
   labelSelector?: string;
   fieldSelector?: string;
+  /** The most items in a page, and the token of the page to start from. */
+  limit?: number;
+  continue?: string;
 }
 
 export interface Page<T> {
   /** Each has its `apiVersion` and `kind`, which the server leaves out of built-in lists. */
   items: T[];
   resourceVersion: string;
+  /** The token of the next page, if there is one. */
+  continue?: string;
 }
 
 export type WatchEvent<T> =

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
+import { PAGE_SIZE } from '../../cluster/client.ts';
 import { type Clock, systemClock } from '../../cluster/clock.ts';
 import { ApiError } from '../../cluster/cluster.ts';
 import { messageOf } from '../../cluster/failures.ts';
@@ -14,6 +15,7 @@ import { type Address, targetText } from '../../core/view/address.ts';
 import { ALL_CLUSTERS } from '../../lambda/http/routes.ts';
 import type { Checkup, Diagnosis } from '../../operations/doctor/diagnosis.ts';
 import { FIRST_VERSION } from '../../operations/version.ts';
+import type { ViewPage } from '../../operations/view.ts';
 import type { Applied, ApplyOptions, Client, Name, Request } from './client.ts';
 import { type Call, signerFor } from './signer.ts';
 
@@ -89,8 +91,17 @@ export function apiClient(options: ApiOptions): Client {
     target: targetText(address),
     address,
     namespace: options.namespace,
-    list: async (namespace = '-'): Promise<RolloutView[]> =>
-      (await call<{ rollouts: RolloutView[] }>(namespace, 'rollouts')).rollouts,
+    async list(namespace = '-'): Promise<RolloutView[]> {
+      const views: RolloutView[] = [];
+      let token: string | undefined;
+      do {
+        const from = token ? `&continue=${encodeURIComponent(token)}` : '';
+        const page: ViewPage = await call(namespace, `rollouts?limit=${PAGE_SIZE}${from}`);
+        views.push(...page.rollouts);
+        token = page.continue;
+      } while (token);
+      return views;
+    },
     view: (name: Name): Promise<RolloutView> => onRollout(name, ''),
     snapshot: async (
       namespace: string,

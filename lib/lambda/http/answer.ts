@@ -1,19 +1,14 @@
-import * as z from 'zod';
 import { Refusal } from '../../core/kube/refusal.ts';
 import { endOf, type Invocation, MANIFESTS_MS } from '../deadline.ts';
 import type { Deps } from '../deps.ts';
-import { parsed } from '../names.ts';
 import { type Visit, visiting } from '../visit.ts';
-import { type HttpEvent, isHttpEvent, queryOf, requestLineOf } from './event.ts';
-import { reason } from './reason.ts';
+import { type HttpEvent, isHttpEvent, requestLineOf } from './event.ts';
+import { type Asked, askedIn } from './query.ts';
 import { type HttpReply, jsonReply } from './reply.ts';
 import { type RequestTarget, ROUTES, type RouteName, targetOf } from './routes.ts';
 
-export interface Call extends RequestTarget {
+export interface Call extends RequestTarget, Asked {
   event: HttpEvent;
-  dryRun: boolean;
-  skipOtherKinds: boolean;
-  reason?: string;
 }
 
 /** Parses a call, and returns the work that answers it. So bad input is refused before any cluster is asked. */
@@ -25,10 +20,6 @@ export type Operations = Partial<Record<RouteName, Operation>>;
 const REQUEST_MS = 24_000;
 /** After this, the caller gets its answer and the queue gets the rest. */
 const STEPPING_MS = 10_000;
-
-const noQuery = z.strictObject({});
-const flag = z.enum(['true', 'false']).optional();
-const manifestsQuery = z.strictObject({ dryRun: flag, skipOtherKinds: flag, reason });
 
 export async function answer(
   operations: Operations,
@@ -45,18 +36,13 @@ export async function answer(
   const { method, path } = requestLineOf(event);
   const target = targetOf(method, path);
   if (target.route === 'clusters') {
-    parsed(noQuery, queryOf(event), 'the query');
+    askedIn(event, target.route);
     return jsonReply({ clusters: deps.clusters.names });
   }
   const operation = operations[target.route];
   if (!operation)
     throw new Refusal(404, `this route belongs to the function ${ROUTES[target.route].function}`);
-  // Strict, because a `?dryRun=true` that a command ignored would promote for real.
-  const schema: z.ZodType<{ dryRun?: string; skipOtherKinds?: string; reason?: string }> =
-    target.route === 'manifests' ? manifestsQuery : noQuery;
-  const query = parsed(schema, queryOf(event), 'the query');
-  const flags = { dryRun: query.dryRun === 'true', skipOtherKinds: query.skipOtherKinds === 'true' };
-  const work = operation({ ...target, event, ...flags, reason: query.reason }, deps);
+  const work = operation({ ...target, event, ...askedIn(event, target.route) }, deps);
   const endAt = endOf(deps.clock, invocation, target.route === 'manifests' ? MANIFESTS_MS : REQUEST_MS);
   const until = deps.clock.now() + STEPPING_MS;
   const result = await visiting(deps, target.cluster, endAt, (visit) =>

@@ -1,4 +1,4 @@
-import { viewOf, viewsOf } from '../../operations/view.ts';
+import { viewOf, viewPageOf, viewsOf } from '../../operations/view.ts';
 import type { Operations } from './answer.ts';
 import { callerOf } from './caller.ts';
 import { ALL_NAMESPACES } from './routes.ts';
@@ -10,8 +10,11 @@ export const reads: Operations = {
     ({ context }) =>
       viewOf(context, { namespace, name }, () => callerOf(event, context.cluster)),
   list:
-    ({ namespace }) =>
-    async ({ context }) => ({
-      rollouts: await viewsOf(context, namespace === ALL_NAMESPACES ? undefined : namespace),
-    }),
+    ({ namespace: scope, limit, continue: token }) =>
+    async ({ context }) => {
+      const namespace = scope === ALL_NAMESPACES ? undefined : scope;
+      return limit || token
+        ? viewPageOf(context, { namespace, limit, continue: token })
+        : { rollouts: await viewsOf(context, namespace) };
+    },
 };

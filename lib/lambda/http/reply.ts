@@ -41,7 +41,10 @@ function replyOf(statusCode: number, type: string, value: unknown): HttpReply {
 export function jsonReply(value: unknown): HttpReply {
   const reply = replyOf(200, 'application/json', value);
   if (Buffer.byteLength(reply.body) <= MAX_REPLY_BYTES) return reply;
-  throw new Refusal(422, 'the reply would be larger than 5 MB; ask for one namespace or one Rollout');
+  throw new Refusal(
+    422,
+    'the reply would be larger than 5 MB; ask for less, or for a list by pages with ?limit=',
+  );
 }
 
 /** The cluster's 401, 403 or 404 is about Sluice, not about the caller, so it is never passed on as such. */
