@@ -2,7 +2,8 @@ import { expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { crds } from '../../lib/core/api/crds.ts';
 import { portableRules } from '../../lib/operations/rules.ts';
-import { run } from './rig.ts';
+import { World } from '../support/world.ts';
+import { kubeconfigOf, run } from './rig.ts';
 
 /** As kubectl reads it, which is by YAML 1.1. The kubeconfig does not exist. */
 async function printed(flags = '') {
@@ -36,4 +37,12 @@ test("--keep-argo-crds prints all but the CRDs that would replace Argo's", async
     'releaseapprovals.sluice.dev',
   ]);
   expect(objects.slice(2)).toEqual(portableRules());
+});
+
+test('someone who is refused is told who can install', async () => {
+  const prod = new World();
+  prod.embedded.intercept = ({ path }) =>
+    path.includes('customresourcedefinitions') ? { status: 403, headers: {}, body: 'forbidden' } : undefined;
+  const { code, err } = await run(['install', '--kubeconfig', await kubeconfigOf({ prod })]);
+  expect([code, err]).toEqual([1, expect.stringMatching(/HTTP 403.*cluster's administrator/s)]);
 });

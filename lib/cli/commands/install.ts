@@ -1,3 +1,4 @@
+import { ApiError } from '../../cluster/cluster.ts';
 import { crds } from '../../core/api/crds.ts';
 import { KINDS } from '../../core/kube/kube.ts';
 import { groupOf } from '../../core/manifest/kinds.ts';
@@ -36,6 +37,13 @@ function printed({ output, keepArgoCrds }: Options): string {
   return items.map((item) => documentOf(item, 'yaml')).join('---\n');
 }
 
+/** The cluster's own words point at Sluice's user, which an install does not act as. */
+function askAdministrator(cause: unknown): never {
+  if (!(cause instanceof ApiError && cause.status === 403)) throw cause;
+  const remedy = "An install takes the rights of the cluster's administrator, and is safe to run again.";
+  throw new Error(`${cause.message}\n${remedy}`, { cause });
+}
+
 export async function install(shell: Shell, options: Options): Promise<number> {
   if (options.print) {
     shell.terminal.emit(printed(options));
@@ -43,7 +51,7 @@ export async function install(shell: Shell, options: Options): Promise<number> {
   }
   const cluster = await openCluster(options, shell);
   const target = targetText({ context: cluster.name });
-  const applied = await installInto(cluster, shell.clock, await rulesFor(cluster));
+  const applied = await installInto(cluster, shell.clock, await rulesFor(cluster)).catch(askAdministrator);
   show(shell.terminal, options, { applied, target }, [
     ...tableOf(applied.map(({ kind, name, action }) => [action, kind, name])),
     resultLine({ target }, 'installed', 'the CRDs and roles'),
