@@ -83,6 +83,11 @@ test.each([
     }),
     /successCondition: has no effect, as a Job is judged by how it ends/,
   ],
+  [
+    "a dry run's metric that cannot be measured",
+    measuring({ provider: { web: { url: 'to be decided' } } }, { dryRun: [{ metricName: 'success' }] }),
+    /provider.web.url: is not an http or https URL/,
+  ],
 ])('%s is a warning', async (_, stdin, warning) => {
   const { codes, findings, stored } = await verdictsOn(stdin);
   expect([codes, findings]).toEqual([[0, 0, 0], [expect.stringMatching(warning)]]);

@@ -4,7 +4,7 @@ import { durationProblems, expressionProblems } from './field-problems.ts';
 import { CONDITIONS } from './judge.ts';
 import { limitsOf, wholeNumberOf } from './limits.ts';
 import { hasPlaceholder } from './placeholders.ts';
-import { providerProblems } from './provider-problems.ts';
+import { providerKindProblems, providerProblems } from './provider-problems.ts';
 
 const LOWEST = [
   ['count', 0],
@@ -40,16 +40,28 @@ function limitProblems(metric: Metric): Problem[] {
   ];
 }
 
-/** What a schema cannot see in a metric. Paths start at the metric; a field may still hold `{{args.x}}`. */
-export function metricProblems(metric: Metric): Problem[] {
+/** What makes every measurement an Error. */
+export function measuringProblems(metric: Metric): Problem[] {
   return [
-    ...limitProblems(metric),
-    ...durationProblems(metric.interval, ['interval']),
-    ...durationProblems(metric.initialDelay, ['initialDelay']),
     // A Job is judged by how it ends, so its conditions are never read.
     ...(metric.provider?.job ? [] : CONDITIONS).flatMap((field) =>
       expressionProblems(metric[field], [field], ['result']),
     ),
     ...under(['provider'], providerProblems(metric.provider ?? {})),
+  ];
+}
+
+/**
+ * What a schema cannot see in a metric. Paths start at the metric; a field may still hold `{{args.x}}`. A dry run's
+ * errors decide nothing, so they keep no release from running.
+ */
+export function metricProblems(metric: Metric, dryRun: boolean): Problem[] {
+  return [
+    ...limitProblems(metric),
+    ...durationProblems(metric.interval, ['interval']),
+    ...durationProblems(metric.initialDelay, ['initialDelay']),
+    ...(dryRun
+      ? under(['provider'], providerKindProblems(metric.provider ?? {}))
+      : measuringProblems(metric)),
   ];
 }

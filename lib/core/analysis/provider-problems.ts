@@ -158,11 +158,16 @@ function cloudWatchProblems({ interval, metricDataQueries = [] }: CloudWatchMetr
   ];
 }
 
-export function providerProblems(provider: MetricProvider): Problem[] {
+export function providerKindProblems(provider: MetricProvider): Problem[] {
   const named = Object.entries(provider).flatMap(([name, settings]) => (settings ? name : []));
   const other = named.find((name) => !PROVIDERS.some((each) => each === name));
   if (other) return when(true, [other], 'is not supported', `use one of ${PROVIDERS.join(', ')}`);
-  if (named.length !== 1) return when(true, [], `must have exactly one of ${PROVIDERS.join(', ')}`);
+  return when(named.length !== 1, [], `must have exactly one of ${PROVIDERS.join(', ')}`);
+}
+
+export function providerProblems(provider: MetricProvider): Problem[] {
+  const unknown = providerKindProblems(provider);
+  if (unknown.length > 0) return unknown;
   const { prometheus, web, datadog, newRelic, influxdb, graphite, cloudWatch } = provider;
   return [
     ...under(['prometheus'], prometheus ? prometheusProblems(prometheus) : []),

@@ -1,15 +1,21 @@
+import { orFault } from '../analysis/fault.ts';
 import { CONDITIONS } from '../analysis/judge.ts';
-import { metricProblems } from '../analysis/metric-problems.ts';
-import type { AnalysisTemplateSpec } from '../api/analysis.ts';
+import { measuringProblems, metricProblems } from '../analysis/metric-problems.ts';
+import { patternOf } from '../analysis/pattern.ts';
+import type { AnalysisTemplateSpec, Metric } from '../api/analysis.ts';
 import type { ExperimentSpec } from '../api/experiment.ts';
 import { type Problem, repeatedNames, under, when } from '../kube/problem.ts';
 import { podProblems } from './pods.ts';
+
+const isDryRun = ({ name }: Metric, rules: AnalysisTemplateSpec['dryRun'] = []): boolean =>
+  rules.some(({ metricName }) => orFault(() => patternOf(metricName).matcher(name).find()) === true);
 
 /** For the spec of a template or of a run. */
 export function analysisProblems({
   metrics = [],
   templates = [],
   args = [],
+  dryRun,
 }: AnalysisTemplateSpec): Problem[] {
   return [
     ...when(
@@ -19,7 +25,9 @@ export function analysisProblems({
       'add a metric, or name other templates',
     ),
     ...repeatedNames(['metrics'], metrics),
-    ...metrics.flatMap((metric, index) => under(['metrics', index], metricProblems(metric))),
+    ...metrics.flatMap((metric, index) =>
+      under(['metrics', index], metricProblems(metric, isDryRun(metric, dryRun))),
+    ),
     ...args.flatMap(({ value, valueFrom }, index) =>
       when(
         value !== undefined && valueFrom?.secretKeyRef,
@@ -31,15 +39,22 @@ export function analysisProblems({
   ];
 }
 
+/** In a spec with no problem, only a dry run's metric can have one in measuring. */
 export function analysisWarnings({ metrics = [] }: AnalysisTemplateSpec): Problem[] {
   return metrics.flatMap((metric, index) =>
-    CONDITIONS.flatMap((field) =>
-      when(
-        metric.provider.job && metric[field],
-        ['metrics', index, field],
-        'has no effect, as a Job is judged by how it ends',
-        'remove it',
-      ),
+    under(
+      ['metrics', index],
+      [
+        ...measuringProblems(metric),
+        ...CONDITIONS.flatMap((field) =>
+          when(
+            metric.provider.job && metric[field],
+            [field],
+            'has no effect, as a Job is judged by how it ends',
+            'remove it',
+          ),
+        ),
+      ],
     ),
   );
 }

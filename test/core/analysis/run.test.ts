@@ -171,6 +171,15 @@ describe('several metrics', () => {
     });
   });
 
+  test.each([
+    ['measured', check({ name: 'trial' }, { url: 'to be decided' })],
+    ['judged', at('trial', { successCondition: 'reslt > 1' })],
+  ])('nor does one that cannot be %s', async (_, metric) => {
+    const rig = new Rig().start([metric, at('real')], { dryRun: [{ metricName: 'trial' }] });
+    rig.answer = () => json(true);
+    expect(await rig.finish()).toMatchObject({ phase: 'Successful', dryRunSummary: { count: 1, error: 1 } });
+  });
+
   test('one bad metric ends one that would never end', async () => {
     const rig = new Rig().start([at('endless', { interval: '7s' }), at('bad', { initialDelay: '20s' })]);
     rig.answer = ({ url }) => json(url.pathname === '/endless');

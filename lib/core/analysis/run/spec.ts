@@ -51,7 +51,7 @@ export function tracksOf(spec: AnalysisRunSpec): Track[] {
     const schedule = { ...source, provider: {}, successCondition: '', failureCondition: '' };
     if (secretsUsedBy(schedule, spec.args).size > 0)
       throw new Fault(`metric "${name}": a Secret can be used only in its provider and its conditions`);
-    const [problem] = metricProblems(metric);
+    const [problem] = metricProblems(metric, dryRuns.has(name));
     if (problem) throw new Fault(`metric "${name}": ${describeProblem(problem)}`);
     return {
       source,
