@@ -82,6 +82,7 @@ export const ALLOWED: Record<string, Allowance[]> = {
   ],
   'Trusts any `currentStepIndex`': [partingAt(/^canary: a lower step index @ 3/)],
   'Lets any revision within `rollbackWindow`': [partingAt(/^canary: an aborted revision in the window @ 5/)],
+  'Skips gates, within': [partingAt(/back to a younger revision @ 4/)],
   'Lifts an abort when the steps are edited': [partingAt(/^canary: edited steps after an abort @ 3/)],
   'Ignores a promote during `autoPromotionSeconds`': [
     partingAt(/^blue-green: a timed promotion cut short @ 2/),

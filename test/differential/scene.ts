@@ -23,8 +23,8 @@ export interface Side {
   eventsIn(namespace: string): Told[];
   /** It says that it has more to do. */
   isBusy(rollout): boolean;
-  /** A step was cut short there, and so may have lost its Events. */
-  wasStarvedIn(namespace: string): boolean;
+  /** A step was cut short there, and so may have lost what it had yet to record. */
+  wasStarvedIn(namespace: string, sights: readonly { objects: object[] }[]): boolean;
 }
 
 export const OWN_KINDS = ['Rollout', 'Experiment', 'AnalysisRun'];

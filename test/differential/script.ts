@@ -158,6 +158,12 @@ export const once = (point: Point, action: Action): Action => ({
   },
 });
 
+/** Argo orders ReplicaSets by their creation times, which are in whole seconds. */
+export const aSecondLater = (action: Action): Action => ({
+  ...action,
+  run: (scene) => setTimeout(1000).then(() => action.run(scene)),
+});
+
 export const create = (object): Action => ({
   text: `create ${object.kind}`,
   writes: object,

@@ -101,13 +101,16 @@ function withWholeMoves(events: Told[]): Told[] {
   });
 }
 
-/** Whether an Experiment looks at a short run between its start and its end is a race. */
+/** Whether an Experiment looks at a run before it has a phase, or at a short one before its end, is a race. */
 const withWholeRuns = (events: Told[]): Told[] =>
   events
-    .filter(({ message }) => !/^AnalysisRun .* from Pending -> Running$/.test(message))
+    .filter(({ message }) => !/^AnalysisRun .* from (Pending)? -> Running$/.test(message))
     .map((event) => ({
       ...event,
-      message: event.message.replace(/^(AnalysisRun .* from )Pending/, '$1Running'),
+      message: event.message.replace(
+        /^(AnalysisRun .* from )(Pending|(?= -> (Successful|Failed|Inconclusive)))/,
+        '$1Running',
+      ),
     }));
 
 export interface Seen {

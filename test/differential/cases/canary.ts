@@ -120,6 +120,18 @@ const WITHOUT_A_ROUTER = [
   ),
   given('canary: the rollback window', canary(ONE, WINDOW), yellow, paused, promote, healthy, undo, healthy),
   given(
+    'canary: back to a younger revision',
+    canary(ONE, WINDOW),
+    yellow,
+    paused,
+    promote,
+    healthy,
+    release('red'),
+    healthy,
+    yellow,
+    rest,
+  ),
+  given(
     'canary: an aborted revision in the window',
     canary(ONE, WINDOW),
     yellow,
