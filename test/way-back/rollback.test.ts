@@ -383,10 +383,10 @@ describe('an abort', () => {
   });
 
   test.each([
-    [5, 'the API', (world) => world.abort()],
-    [15, 'the API', (world) => world.abort()],
-    [5, 'the plugin', (world) => world.patchStatus({ abort: true })],
-    [15, 'the plugin', (world) => world.patchStatus({ abort: true })],
+    [1, 'the API', (world) => world.abort()],
+    [9, 'the API', (world) => world.abort()],
+    [1, 'the plugin', (world) => world.patchStatus({ abort: true })],
+    [9, 'the plugin', (world) => world.patchStatus({ abort: true })],
   ])('%i s after a promotion, from %s, is a rollback', async (seconds, _, abort) => {
     const world = await through([]);
     await pausedOn(world, 'yellow');

@@ -20,6 +20,7 @@ import { lackOf } from './capacity.ts';
 import { demandOf } from './demand.ts';
 import { drained } from './drain.ts';
 import { availableOf, type Demand, type Hold, nameOf, type Observed, type Sizing } from './observed.ts';
+import { settlingOf } from './quiet.ts';
 import { loadOf } from './shares.ts';
 import { steer } from './steer.ts';
 import { surged } from './surge.ts';
@@ -136,6 +137,9 @@ export function govern(observed: Observed, intent: Intent): Governed {
     else if (route.unconfirmed)
       holds.push(...concerning(demand, route, { kind: 'route', message: route.unconfirmed, blocking: true }));
   }
+
+  for (const route of intent.probed ? routes.values() : [])
+    if (route.role === 'canary') holds.push(...[settlingOf(route) ?? []].flat());
 
   // Each move was judged against the routes as they are. So weight that a leg is taking to a candidate stays on it.
   for (const [id, { gainers = [] }] of moves) {

@@ -2,7 +2,16 @@
 
 import type { Hash } from '../kube/kube.ts';
 import { withHash } from '../model/revision.ts';
-import { exceeds, type Route, type RouteId, type RouteValue, targetOf, weightsOf } from '../model/route.ts';
+import {
+  exceeds,
+  type Route,
+  type RouteId,
+  type RouteValue,
+  type SelectorValue,
+  sameValue,
+  targetOf,
+  weightsOf,
+} from '../model/route.ts';
 import { unreadinessOf } from './balanced.ts';
 import { isInPlace, parks } from './goals.ts';
 import { type Demand, type Hold, isDead } from './observed.ts';
@@ -21,8 +30,18 @@ function mismatchOf(
     : undefined;
 }
 
-/** Traffic enters only a selector that is in place, and that every proxy knows to be. */
-export function closureOf(demand: Demand, id: RouteId): Hold | undefined {
+/** The revision that a split would take traffic from, to give one of its legs more. */
+export function donorOf({ routes }: Demand, { legs, value }: Route, leg: RouteId): SelectorValue | undefined {
+  const other = leg === legs?.canaryLeg ? legs.stableLeg : legs?.canaryLeg;
+  const selector = other && weightsOf(value)[other] ? routes.get(other)?.value : undefined;
+  return selector?.kind === 'selector' && selector.to !== 'all' ? selector : undefined;
+}
+
+/**
+ * Traffic enters only a selector that is in place, and that every proxy knows to be. If it has come from the `donor`,
+ * a late proxy would only send those requests where they go now, so there is nothing to wait for.
+ */
+export function closureOf(demand: Demand, id: RouteId, donor?: SelectorValue): Hold | undefined {
   const selector = demand.routes.get(id);
   if (!selector) {
     const until = demand.intent.experimentLegs?.[id];
@@ -36,21 +55,30 @@ export function closureOf(demand: Demand, id: RouteId): Hold | undefined {
   const mismatch = mismatchOf(demand, selector, targetOf(selector.value) ?? '');
   if (mismatch) return { ...mismatch, blocking: true };
   if (selector.unconfirmed) return { kind: 'route', message: selector.unconfirmed, blocking: true };
-  const until = selector.settlesAt;
-  return until
-    ? { kind: 'settle', message: `proxies are learning that ${id} moved`, until, blocking: true }
-    : undefined;
+  const harmless = donor && !selector.balancer && selector.fading.every((was) => sameValue(was, donor));
+  return harmless ? undefined : settlingOf(selector);
 }
 
+export const settlingOf = ({ id, settlesAt: until }: Route): Hold | undefined =>
+  until
+    ? { kind: 'settle', message: `proxies are learning that ${id} moved`, until, blocking: true }
+    : undefined;
+
+const isParkedOn = ({ routes }: Demand, { legs, live }: Route, hash: Hash): boolean =>
+  targetOf(routes.get(legs?.canaryLeg ?? '')?.value) === hash &&
+  live.every((value) => !weightsOf(value)[legs?.stableLeg ?? '']);
+
 /** A selector moves only once no route sends it traffic, unless that traffic has nowhere better to go. */
-function waitsFor(demand: Demand, route: Route, { id, value }: Route, to: Hash): boolean {
+function waitsFor(demand: Demand, route: Route, { id, value, balancer }: Route, to: Hash): boolean {
   const { intent, health, routes } = demand;
   const from = targetOf(value);
   if (to === intent.stable && isDead(demand, intent, from)) return false;
   if (!route.legs) return LAGGING.valuesOf(route).some((one) => one.kind === 'match' && one.to === id);
   const load = loadOf(route, { id });
   if (load === 0) return false;
-  if (id === route.legs.stableLeg) return parks(demand, intent, route);
+  // Once the weight is parked, a late proxy would only send its requests to the revision that has all the others.
+  if (id === route.legs.stableLeg)
+    return parks(demand, intent, route) && (balancer !== undefined || !isParkedOn(demand, route, to));
   if (to !== intent.stable && exceeds(load, weightsOf(intent.routes[route.id])[id] ?? 0)) return true;
   if (to === intent.stable && routes.get(route.legs.stableLeg)?.labelMismatches?.[to]) return false;
   const stranded = health === 'broken' && to === intent.candidate && weightsOf(route.value)[id];

@@ -16,7 +16,7 @@ import {
 import { coldnessOf, isUnreached, labellingOf, stepTo } from './balanced.ts';
 import { type Gain, gainsOf, objectionTo, podsNeededFor } from './capacity.ts';
 import { availableOf, type Demand, type Hold, isDead } from './observed.ts';
-import { closureOf, disturbanceOf } from './quiet.ts';
+import { closureOf, disturbanceOf, donorOf } from './quiet.ts';
 import { isIdleRepin, leakOf, reapplyingOf } from './unpinned.ts';
 
 /** The value that a route may have after this step, if any is safe, and what keeps it from its goal. */
@@ -91,13 +91,12 @@ function capped(split: Route, goal: Weights, capOf: (leg: RouteId) => number): R
 }
 
 /** Why a leg can take no more weight yet. */
-function entryHoldOf(
-  demand: Demand,
-  { id, value, unconfirmed, legs }: Route,
-  leg: RouteId,
-): Hold | undefined {
+function entryHoldOf(demand: Demand, split: Route, leg: RouteId): Hold | undefined {
+  const { id, value, unconfirmed, legs } = split;
   const { intent, routes, goals } = demand;
-  const closure = closureOf(demand, leg) ?? (leg === legs?.stableLeg ? undefined : leakOf(demand));
+  const closure =
+    closureOf(demand, leg, donorOf(demand, split, leg)) ??
+    (leg === legs?.stableLeg ? undefined : leakOf(demand));
   // A proxy that has not taken up a split, or rejects a backend of it, is given no more for a candidate.
   if (!closure && unconfirmed && intent.candidate !== undefined && leg !== legs?.stableLeg)
     return { kind: 'route', message: unconfirmed, blocking: true };

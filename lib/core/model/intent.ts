@@ -39,6 +39,8 @@ export interface Intent {
   urgent?: boolean;
   /** So many of the candidate's pods are enough to go on, if not all are needed. */
   enough?: number;
+  /** An analysis is to measure the candidate, so every proxy must know where its Service leads. */
+  probed?: boolean;
   /** An experiment's Services among the legs of splits, and when each that has its pods can take traffic. */
   experimentLegs?: Record<RouteId, Instant>;
 }

@@ -137,7 +137,15 @@ const state = z.object({
   skip: skipReason.optional(),
   /** The stages that a person had this attempt pass over: from one, and up to another or the end. Only views read it. */
   skipped: z.array(z.array(count)).optional(),
-  abort: z.object({ at: instant, cause: z.string().optional(), problem: z.string().optional() }).optional(),
+  abort: z
+    .object({
+      at: instant,
+      cause: z.string().optional(),
+      problem: z.string().optional(),
+      /** The epoch that it ended, if stable is known to have been the same throughout. */
+      after: count.optional(),
+    })
+    .optional(),
   /** An analysis or experiment is unfinished, so they are read even if the spec drops them. */
   trials: z.literal(true).optional(),
 

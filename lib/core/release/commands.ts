@@ -20,7 +20,12 @@ export const abortOf = (
   { revisions, now }: Facts,
   state: State,
   why: { cause?: string; condemned?: boolean },
-): State => aborted(state, now, { ...why, problem: withHash(revisions, state.candidate)?.problem });
+): State =>
+  aborted(state, now, {
+    ...why,
+    problem: withHash(revisions, state.candidate)?.problem,
+    after: state.abort ? undefined : state.epoch,
+  });
 
 export function rollbackOf(facts: Facts, state: State, toRevision?: number, why?: string): State | string {
   const to = rollbackTargetOf(facts, state, toRevision);

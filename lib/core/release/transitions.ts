@@ -55,9 +55,14 @@ export function restarted(state: State, now: Instant): State {
 export function aborted(
   state: State,
   now: Instant,
-  { cause, problem, condemned }: { cause?: string; problem?: string; condemned?: boolean },
+  { cause, problem, condemned, after }: Omit<NonNullable<State['abort']>, 'at'> & { condemned?: boolean },
 ): State {
-  const abort = { at: now, cause: cause?.slice(0, CAUSE_LENGTH), problem: problem?.slice(0, CAUSE_LENGTH) };
+  const abort = {
+    at: now,
+    cause: cause?.slice(0, CAUSE_LENGTH),
+    problem: problem?.slice(0, CAUSE_LENGTH),
+    after,
+  };
   const stableAt = condemned
     ? undefined
     : state.verdicts?.find(({ hash }) => hash === state.candidate)?.stableAt;

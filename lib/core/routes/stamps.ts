@@ -27,9 +27,11 @@ function objectsOf({ routeRefs, routerInput }: Facts, state: State): KubeObject[
   return [...new Map(objects.map((object) => [keyOf(refOf(object)), object])).values()];
 }
 
+export const stampOn = (object: KubeObject, rollout: KubeObject): number | undefined =>
+  numberIn(object, stampKeyOf(rollout));
+
 export function highestStampOf(facts: Facts, state: State): number {
-  const key = stampKeyOf(facts.rollout);
-  const onRoutes = objectsOf(facts, state).map((object) => numberIn(object, key) ?? 0);
+  const onRoutes = objectsOf(facts, state).map((object) => stampOn(object, facts.rollout) ?? 0);
   return Math.max(0, ...onRoutes, ...facts.revisions.map(({ epoch }) => epoch));
 }
 
@@ -42,8 +44,7 @@ export function routeStamps(facts: Facts, state: State): Write[] {
 
 /** For the held routes that bear no stamp at all. */
 export function firstStamps(facts: Facts, state: State): Write[] {
-  const key = stampKeyOf(facts.rollout);
   return objectsOf({ ...facts, routeRefs: [] }, state)
-    .filter((object) => numberIn(object, key) === undefined)
+    .filter((object) => stampOn(object, facts.rollout) === undefined)
     .map((object) => update(stamped(object, facts.rollout, state.epoch), `epoch ${state.epoch}`));
 }

@@ -137,6 +137,7 @@ export function canaryStrategy(spec: Canary, release: Release): Strategy {
       ...intentOf(own, routed, rules, serving),
       candidate,
       enough,
+      probed: gate.kind === 'analysis' && routed > 0,
     };
     return { text, gate, rules, intent };
   }

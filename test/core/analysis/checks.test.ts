@@ -117,7 +117,7 @@ describe('canary', () => {
     const { world, source } = await released(istioHosts({ steps: steps(25, analysis) }));
     await world.until(() => source.queries === 2);
     const [{ apiVersion, kind, metadata }] = world.all('AnalysisRun');
-    await world.cluster.delete({ apiVersion, kind, ...metadata });
+    world.embedded.remove({ apiVersion, kind, ...metadata }, 'kubectl');
     await world.untilPhase('Healthy');
     expect(source.queries).toBe(5);
   });
