@@ -68,8 +68,12 @@ class Client implements Cluster {
     this.#signal = signal;
   }
 
-  serverTime(): Instant {
-    return this.#session.serverTime();
+  serverTime(options?: { running: boolean }): Instant {
+    return this.#session.serverTime(options?.running);
+  }
+
+  busyUntil(): number {
+    return this.#session.busyUntil;
   }
 
   until(signal: AbortSignal): Cluster {

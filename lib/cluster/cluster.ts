@@ -57,8 +57,13 @@ export class ApiError extends Error {
 export interface Cluster {
   readonly name: string;
   readonly home?: Home;
-  /** The API server's time at its latest reply: the `Date` header, refined within that second by our own clock. */
-  serverTime(): Instant;
+  /**
+   * The API server's time at its latest reply: the `Date` header, refined within that second by our own clock. With
+   * `running`, it is the earliest that it can be now.
+   */
+  serverTime(options?: { running: boolean }): Instant;
+  /** Until when, by our own clock, the server has asked with a 429 to be left alone. */
+  busyUntil(): number;
   /** The same cluster, with every request given up when the signal aborts. */
   until(signal: AbortSignal): Cluster;
 

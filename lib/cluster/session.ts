@@ -7,13 +7,17 @@ import { Versions } from './versions.ts';
 /** The pause before each further attempt. Few and short, because the next step tries again anyway. */
 const BACKOFF_MS = [100, 400];
 const LONGEST_RETRY_AFTER_MS = 5000;
+/** So that one bad header cannot stop every later tick. */
+const LONGEST_BUSY_MS = 30_000;
+
+const retryAfterMsOf = ({ headers }: ApiReply): number => Number(headers['retry-after']) * 1000 || 0;
 
 /** How long to wait before asking again, or undefined if this reply is the answer. */
 function pauseFor(reply: ApiReply, isRead: boolean, purpose: Purpose, backoffMs: number): number | undefined {
   // A 429 was not carried out, so even a write can be repeated. After a 5xx, it may have been.
   const repeatable = reply.status === 429 ? !purpose.eviction : isRead && reply.status >= 500;
   if (!repeatable) return undefined;
-  const askedMs = Number(reply.headers['retry-after']) * 1000 || 0;
+  const askedMs = retryAfterMsOf(reply);
   return askedMs > LONGEST_RETRY_AFTER_MS ? undefined : Math.max(askedMs, backoffMs);
 }
 
@@ -22,8 +26,10 @@ export class Session {
   readonly name: string;
   readonly transport: Transport;
   readonly versions = new Versions();
+  busyUntil = 0;
   readonly #clock: Clock;
   #serverTime: Instant | undefined;
+  #repliedAt = 0;
 
   constructor(name: string, transport: Transport, clock: Clock) {
     this.name = name;
@@ -31,8 +37,11 @@ export class Session {
     this.#clock = clock;
   }
 
-  serverTime(): Instant {
-    return this.#serverTime ?? this.#clock.now();
+  serverTime(running = false): Instant {
+    const now = this.#clock.now();
+    if (this.#serverTime === undefined || !running) return this.#serverTime ?? now;
+    // Counted from the start of the header's second. From 10:00:00.999, a deadline could seem to pass 999 ms early.
+    return Math.max(this.#serverTime, Math.floor(this.#serverTime / 1000) * 1000 + now - this.#repliedAt);
   }
 
   /** Throws only when there is no reply. */
@@ -45,6 +54,12 @@ export class Session {
         signal?.throwIfAborted();
         const reply = await this.transport.send(request);
         this.#noteTime(reply);
+        // An eviction's 429 is a disruption budget's.
+        if (reply.status === 429 && !purpose.eviction)
+          this.busyUntil = Math.max(
+            this.busyUntil,
+            this.#clock.now() + Math.min(retryAfterMsOf(reply), LONGEST_BUSY_MS),
+          );
         if (pauseMs !== undefined) pauseMs = pauseFor(reply, isRead, purpose, pauseMs);
         if (pauseMs === undefined) return reply;
       } catch (error) {
@@ -61,6 +76,7 @@ export class Session {
     // A step goes on after a failed read. If a proxy's error set the time, a clock 90 s fast would end every drain.
     if (this.#serverTime !== undefined && (status >= 500 || (status >= 400 && Number.isNaN(second)))) return;
     const now = this.#clock.now();
+    this.#repliedAt = now;
     this.#serverTime = Number.isNaN(second) ? now : Math.min(Math.max(now, second), second + 999);
   }
 }

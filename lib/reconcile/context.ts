@@ -1,6 +1,6 @@
 import type { Clock } from '../cluster/clock.ts';
 import type { ApiError, Cluster } from '../cluster/cluster.ts';
-import type { Hash, Instant, Labels, Pod } from '../core/kube/kube.ts';
+import type { Hash, Instant, KubeObject, Labels, Pod } from '../core/kube/kube.ts';
 import type { ReleaseEvent } from '../core/kube/write.ts';
 import type { Alarms } from '../core/model/guard.ts';
 import type { RouteId } from '../core/model/route.ts';
@@ -65,7 +65,24 @@ export interface Verification {
 /** Asks the load balancer what it has. */
 export type Verifier = (inquiry: Inquiry) => Promise<Verification>;
 
-/** Everything that a step on one cluster needs. It holds no memory of earlier steps. */
+/** What a watch remembers of one Rollout. */
+export interface Recall {
+  /** The Rollout as the last step left it. */
+  left?: KubeObject;
+  /** The step is to look at what no stream shows. */
+  readonly polled: boolean;
+  /** Until then, a status that changes only in detail can wait, for another step is sure to come. */
+  readonly statusDueAt?: number;
+  /** Nothing that is known so far is to be recalled. */
+  distrust(): void;
+  /**
+   * While `read` runs, the context's cluster answers from memory that is current as of `ageMs` ago. What it recalled
+   * lacks no change from before `currentAt`.
+   */
+  within<T>(ageMs: number, read: () => Promise<T>): Promise<{ value: T; currentAt: number }>;
+}
+
+/** Everything that a step on one cluster needs. Only `recall` holds any memory of earlier steps. */
 export interface Context {
   cluster: Cluster;
   clock: Clock;
@@ -82,6 +99,7 @@ export interface Context {
   alarms?(names: readonly string[]): Promise<Alarms>;
   /** Aborts when a watch sees, during this step, what may end the release. The step then stops waiting for CloudWatch. */
   hurry?: AbortSignal;
+  recall?: Recall;
   /** Opens a cluster that a `sluice/after` names, to be read. Undefined if there is none of that name. */
   fleet?(name: string): Promise<Cluster | undefined>;
   /**
@@ -110,6 +128,8 @@ export interface Outcome {
   wakeInMs?: number;
   /** It waits for the cluster, so without a watch it is worth asking again soon. */
   polling: boolean;
+  /** It has left a change of status to the next step. */
+  deferred?: boolean;
   /** A read failed, or the server failed on a write, and the step went around it. */
   faulted?: boolean;
   /** Others that now have work: a run that it created, or the owner of a run that ended. */

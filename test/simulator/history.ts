@@ -8,7 +8,7 @@ import { replicasOf, routingOf, type Shape, shapeOf, surgeBounded, termsOf } fro
 
 export const COLOURS = ['red', 'yellow', 'blue', 'green'];
 
-/** The chance of each, for a request or a message. */
+/** The chance of each, for a request, a message or a watch's event. */
 export const FAULTS = {
   crashBefore: 0.03,
   crashAfter: 0.03,
@@ -20,6 +20,8 @@ export const FAULTS = {
   lostMessage: 0.2,
   repeatedMessage: 0.15,
   lateMessage: 0.15,
+  lateEvent: 0.08,
+  lostEvents: 0.02,
 };
 
 export type Fault = keyof typeof FAULTS;
@@ -209,7 +211,7 @@ export function historyOf(seed: number): History {
       ? random.pick(['never', 'onsuccess', 'progressively'] as const)
       : undefined,
     settleSeconds: random.pick([0, 3, 10, 10]),
-    prompt: random.weighted({ notices: 8, watch: 1, nothing: 1 }) as History['prompt'],
+    prompt: random.weighted({ notices: 6, watch: 3, nothing: 1 }) as History['prompt'],
     cluster: {
       startMs: random.pick([0, 1000, 1000, 8000]),
       statusLagMs: late ? 3000 : 0,

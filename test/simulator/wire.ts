@@ -69,7 +69,7 @@ export class Wire {
   open(): Transport {
     const invocation = { dead: false, rollout: this.#reading(), pods: this.#reading() };
     return {
-      lines: (request) => this.#embedded.lines(request),
+      lines: (request) => this.#lines(request),
       send: (request) =>
         new Promise((resolve, reject) => {
           const { rollout, pods } = invocation;
@@ -80,6 +80,19 @@ export class Wire {
           this.#ready.push(() => this.#serve(invocation, request, read).then(resolve, reject));
         }),
     };
+  }
+
+  /** A stream keeps its own order. It loses events only by going silent, until it ends. */
+  async *#lines(request: ApiRequest) {
+    for await (const line of this.#embedded.lines(request)) {
+      const fault = (['lostEvents', 'lateEvent'] as const).find((one) => this.befalls(one));
+      if (fault) {
+        this.#story.note(`! ${fault}: ${request.path.split('?')[0].split('/').at(-1)}`);
+        await this.#clock.sleep(this.random.pick(STALLS_MS), request.signal);
+      }
+      if (fault === 'lostEvents') return;
+      yield line;
+    }
   }
 
   #reading(): Reading {
@@ -116,7 +129,9 @@ export class Wire {
     // A request that has left the function lands, whether or not the function still waits for it.
     const sending = this.#embedded.send({ ...request, signal: undefined });
     this.plannedAt = undefined;
+    const served = this.#reading();
     const reply = await sending;
+    if (writes && reply.status < 300 && request.path.includes('/rollouts/')) invocation.rollout = served;
     if (!writes && strikes('stalledRead')) await this.#stall();
     invocation.dead ||= writes && strikes('crashAfter');
     if (invocation.dead || (writes && strikes('lostReply'))) throw coded('ETIMEDOUT', 'injected: no reply');

@@ -43,7 +43,7 @@ export function exporterOf(
   }
 
   return {
-    cluster: intercept(cluster, { wrote: (object) => activity.wrote(object) }),
+    cluster: intercept(cluster, { sending: () => (object) => activity.wrote(object) }),
     sink: {
       name: path,
       send: async (announcements: readonly Announcement[]): Promise<void> => {

@@ -14,6 +14,7 @@ import { storedIn } from '../../core/model/state.ts';
 import { plan } from '../../core/plan.ts';
 import type { Plan } from '../../core/plans/plan.ts';
 import type { Snapshot } from '../../core/snapshot/snapshot.ts';
+import { differsInDetail } from '../../core/status/detail.ts';
 import { withAlarms } from '../alarms/asking.ts';
 import type { Context, Outcome, Subject } from '../context.ts';
 import { subjectKey, subjectOf } from '../subjects.ts';
@@ -22,7 +23,8 @@ import { announce, type Dated } from './announce.ts';
 import { type Applied, applyWrites } from './apply.ts';
 import { Failures } from './failures.ts';
 import { lacksFor } from './lacks.ts';
-import { FRESH_MS, folded, observe, type Reading } from './observe.ts';
+import { FRESH_MS, folded, type Reading } from './observe.ts';
+import { hasSameObjects, Recalling } from './recalling.ts';
 import { Verifying } from './verifying.ts';
 
 /** A step that loses this often in a row is racing another, which will finish the work. A command keeps trying. */
@@ -46,6 +48,7 @@ export class Stepper {
   /** A read that has failed is not made again: one that hangs would take its 10 s in every round. */
   readonly #reading: Reading = { unread: new Map(), countedAt: 0 };
   readonly #verifying: Verifying;
+  readonly #recalling: Recalling;
   /** Until it is recorded. */
   #command?: Command;
   #rollout?: Rollout;
@@ -57,12 +60,14 @@ export class Stepper {
   #writes = 0;
   #won = false;
   #unfinished = false;
+  #deferred = false;
 
   constructor(context: Context, subject: Subject, until: number) {
     this.#context = context;
     this.#subject = subject;
     this.#until = until;
     this.#verifying = new Verifying(context, this.#reading);
+    this.#recalling = new Recalling(context, this.#reading);
   }
 
   /** Undefined if it is gone, or is another controller's. */
@@ -91,10 +96,11 @@ export class Stepper {
   }
 
   async #rounds(): Promise<void> {
-    const { clock, cluster } = this.#context;
+    const { clock, cluster, recall } = this.#context;
     let conflicts = 0;
     let projected = false;
     this.#unfinished = false;
+    await this.#recordAhead();
     for (let round = 0; ; ) {
       const observed = await this.#observed();
       if (!observed) break;
@@ -119,6 +125,13 @@ export class Stepper {
       }
       // A CRD that prunes a field of status would have its write repeated.
       if (this.plan.writes.every((write) => projected && isOfStatus(write))) break;
+      if (this.#recalling.aged && !this.plan.writes.every(isOfStatus)) {
+        this.#snapshot = undefined;
+        this.#recalling.requireRecent();
+        continue;
+      }
+      this.#deferred = this.#defers(this.plan);
+      if (this.#deferred) break;
       if (round === MAX_ROUNDS)
         throw new Error(`the step does not come to rest: ${this.plan.writes[0]?.reason}`);
       const outraced = conflicts >= MAX_CONFLICTS * (this.#command ? 5 : 1);
@@ -133,6 +146,33 @@ export class Stepper {
       await this.#absorb(snapshot, applied, clock.now() - startedAt);
       projected = applied.landed.some(isOfStatus);
     }
+    if (recall) recall.left = this.#rollout;
+  }
+
+  /** Records a command in status while the rest is read, so that an abort is the state and then the route. */
+  async #recordAhead(): Promise<void> {
+    const rollout = this.#rollout;
+    const early = rollout && (await this.#recalling.recordingOf(rollout));
+    if (!early) return;
+    const [applied, seen] = await Promise.all([
+      applyWrites(this.#context, early.plan.writes, {
+        ...this.#subject,
+        revision: early.plan.state?.revision,
+      }),
+      this.#recalling.observe(rollout),
+    ]);
+    this.#count(applied, seen);
+    const next = applied.landed.length > 0 ? folded(seen, applied.written) : undefined;
+    if (!next) return this.#forget();
+    // What is as it was before the state was written cannot belong to a later stage.
+    await this.#take(next, hasSameObjects(early.snapshot, seen));
+  }
+
+  #defers({ writes, facts, status }: Plan): boolean {
+    const { recall, clock } = this.#context;
+    const patient = clock.now() < (recall?.statusDueAt ?? 0);
+    const sound = this.#failures.all.length + this.#reading.unread.size === 0;
+    return patient && sound && writes.every(isOfStatus) && differsInDetail(facts.rollout.status, status());
   }
 
   /** Whether it has just asked what the analyses lack, as an attempt begins or waits to. */
@@ -149,13 +189,16 @@ export class Stepper {
     const { clock } = this.#context;
     if (this.#snapshot && !this.#snapshot.stale && clock.now() - this.#reading.countedAt > FRESH_MS)
       await this.#forget();
-    if (this.#snapshot || !this.#rollout) return this.#snapshot;
-    const seen = await observe(this.#context, this.#rollout, this.#reading);
-    const alarmed = await withAlarms(this.#context, seen, this.#reading);
-    if (!alarmed) return this.#forget().then(() => this.#observed());
-    this.#snapshot = await withUpstreams(this.#context, alarmed, this.#reading);
-    this.#confirmed = false;
+    while (!this.#snapshot && this.#rollout)
+      await this.#take(await this.#recalling.observe(this.#rollout), false);
     return this.#snapshot;
+  }
+
+  async #take(seen: Snapshot, confirmed: boolean): Promise<void> {
+    const alarmed = await withAlarms(this.#context, seen, this.#reading);
+    if (!alarmed) return this.#forget();
+    this.#snapshot = await withUpstreams(this.#context, alarmed, this.#reading);
+    this.#confirmed = confirmed;
   }
 
   /** Analyses change the state every 2 s, and a full read from far away takes 3 s: a command could never win. */
@@ -173,6 +216,7 @@ export class Stepper {
   async #forget(): Promise<void> {
     this.#snapshot = undefined;
     await this.read();
+    this.#context.recall?.distrust();
   }
 
   /**
@@ -184,6 +228,7 @@ export class Stepper {
       const { resourceVersion } = (await this.read())?.metadata ?? {};
       if (resourceVersion !== snapshot.rollout.metadata.resourceVersion) {
         this.#snapshot = undefined;
+        this.#context.recall?.distrust();
         return { written: [], landed: [], events: [], failed: [] };
       }
     }
@@ -194,15 +239,9 @@ export class Stepper {
   }
 
   async #absorb(snapshot: Snapshot, applied: Applied, tookMs: number): Promise<void> {
-    const {
-      written,
-      landed,
-      events,
-      failed: [failure],
-    } = applied;
-    this.#writes += landed.length;
-    this.#events.push(...events.map((event) => ({ ...event, at: this.#context.cluster.serverTime() })));
-    for (const object of written) this.#note(object, snapshot);
+    const { written, landed } = applied;
+    const [failure] = applied.failed;
+    this.#count(applied, snapshot);
     if (!this.#snapshot) return;
 
     // A command's edit to a borrowed template is a write of its own, and is not tried twice.
@@ -218,6 +257,12 @@ export class Stepper {
       failure || snapshot.stale || written.length < landed.length ? undefined : folded(snapshot, written);
     if (!next) return this.#forget();
     this.#snapshot = next;
+  }
+
+  #count({ written, landed, events }: Applied, snapshot: Snapshot): void {
+    this.#writes += landed.length;
+    this.#events.push(...events.map((event) => ({ ...event, at: this.#context.cluster.serverTime() })));
+    for (const object of written) this.#note(object, snapshot);
   }
 
   #note(object: KubeObject, snapshot: Snapshot): void {
@@ -256,6 +301,7 @@ export class Stepper {
       wakeInMs: this.#rollout && (this.#unfinished ? 0 : waitMs),
       faulted: this.#failures.faulted || this.#reading.unread.size > 0,
       polling: polling && this.#rollout !== undefined,
+      deferred: this.#deferred || undefined,
       follow: [...this.#follow.values()],
     };
   }

@@ -19,6 +19,8 @@ const CAP_MS: Record<Subject['kind'], number> = { Rollout: 20_000, Experiment: 2
 /** A step is asked to stop at this share of its time, and is cut off at the end. */
 const SOFT_SHARE = 0.85;
 const LEAST_MS = 500;
+/** While an abort is under way no other step begins, for at most this long, and at most half of the time. */
+const GIVE_WAY_MS = 250;
 
 export interface Tally {
   steps: number;
@@ -27,14 +29,16 @@ export interface Tally {
 }
 
 export interface PoolHooks {
-  begin?(subject: Subject): { context: Context; known?: KubeObject };
-  /** With no outcome if the step failed. */
-  end(subject: Subject, outcome?: Outcome): void;
+  /** With `heard`, only the hooks themselves have asked for this step. */
+  begin?(subject: Subject, heard: boolean): { context: Context; known?: KubeObject };
+  /** With no outcome if the step failed. Returns the outcome that the queue is to go on from, if it is. */
+  end(subject: Subject, outcome?: Outcome): Outcome | undefined;
 }
 
 interface Task {
   subject: Subject;
   lane: Lane;
+  heard: boolean;
 }
 
 const byLane = <T>(initial: () => T): Record<Lane, T> => ({
@@ -57,6 +61,9 @@ export class Pool {
   readonly #lanes = byLane(() => new Set<string>());
   readonly #busy = byLane(() => 0);
   readonly #running = new Map<string, Promise<void>>();
+  #giveWayUntil = 0;
+  /** Present while steps that are not urgent are held back. */
+  #held?: TimeLimit;
 
   constructor(context: Context, options: { until: number; signal?: AbortSignal }, hooks: PoolHooks) {
     this.#context = context;
@@ -65,20 +72,22 @@ export class Pool {
     this.#limit = timeLimit(context.clock, options.until, options.signal);
   }
 
-  add(subject: Subject, wanted: Lane): void {
+  add(subject: Subject, wanted: Lane, heard = false): void {
     const key = subjectKey(subject);
     const lane = subject.kind === 'AnalysisRun' ? 'measuring' : wanted;
     const waiting = this.#tasks.get(key);
+    if (waiting) waiting.heard &&= heard;
     if (waiting && LANES.indexOf(waiting.lane) <= LANES.indexOf(lane)) return;
     if (waiting) this.#lanes[waiting.lane].delete(key);
-    this.#tasks.set(key, { subject, lane });
+    this.#tasks.set(key, { subject, lane, heard: waiting?.heard ?? heard });
     this.#lanes[lane].add(key);
     this.#fill();
   }
 
   /** Works until nothing waits or time is up, and returns the subjects that were not reached. */
   async finish(): Promise<Subject[]> {
-    while (this.#running.size > 0) await Promise.all(this.#running.values());
+    while (this.#running.size > 0 || this.#held)
+      await Promise.all([...this.#running.values(), this.#held?.reached]);
     this.#limit.end();
     return LANES.flatMap((lane) =>
       [...this.#lanes[lane]].flatMap((key) => this.#tasks.get(key)?.subject ?? []),
@@ -88,6 +97,7 @@ export class Pool {
   #fill(): void {
     if (this.#limit.signal.aborted || this.#until - this.#context.clock.now() < LEAST_MS) return;
     for (const lane of LANES) {
+      if (lane === 'edited' && this.#holdsBack()) return;
       for (const key of this.#lanes[lane]) {
         if (this.#busy[lane] >= SLOTS) break;
         const task = this.#tasks.get(key);
@@ -96,11 +106,30 @@ export class Pool {
     }
   }
 
-  #start(key: string, { subject, lane }: Task): void {
+  /** Others give way to an abort, and to a server that has asked for a pause. */
+  #holdsBack(): boolean {
+    const { clock, cluster } = this.#context;
+    const until = Math.max(this.#busy.urgent > 0 ? this.#giveWayUntil : 0, cluster.busyUntil());
+    if (until <= clock.now() || this.#tasks.size === 0) {
+      this.#held?.end();
+      return false;
+    }
+    if (this.#held) return true;
+    this.#held = timeLimit(clock, until, this.#limit.signal);
+    void this.#held.reached.then(() => {
+      this.#held = undefined;
+      this.#fill();
+    });
+    return true;
+  }
+
+  #start(key: string, { subject, lane, heard }: Task): void {
+    const now = this.#context.clock.now();
+    if (lane === 'urgent' && now >= this.#giveWayUntil + GIVE_WAY_MS) this.#giveWayUntil = now + GIVE_WAY_MS;
     this.#tasks.delete(key);
     this.#lanes[lane].delete(key);
     this.#busy[lane]++;
-    const done = this.#step(subject).then((outcome) => {
+    const done = this.#step(subject, heard).then((outcome) => {
       this.#busy[lane]--;
       this.#running.delete(key);
       this.#hooks.end(subject, outcome);
@@ -113,19 +142,21 @@ export class Pool {
     this.#running.set(key, done);
   }
 
-  async #step(subject: Subject): Promise<Outcome | undefined> {
+  async #step(subject: Subject, heard: boolean): Promise<Outcome | undefined> {
     const { clock, log } = this.#context;
     const now = clock.now();
     const allowedMs = Math.min(CAP_MS[subject.kind], this.#until - now);
     const limit = timeLimit(clock, now + allowedMs, this.#limit.signal);
     this.tally.steps++;
     try {
-      const { context, known } = this.#hooks.begin?.(subject) ?? { context: this.#context };
+      const { context, known } = this.#hooks.begin?.(subject, heard) ?? { context: this.#context };
       // A step that is cut off may run on, but can no longer write.
       const bounded = { ...context, cluster: context.cluster.until(limit.signal) };
       const until = now + allowedMs * SOFT_SHARE;
       const step = this.doubt
-        ? reconcile(guardedBy(bounded, Promise.resolve(this.doubt)), subject, { until })
+        ? reconcile(guardedBy({ ...bounded, recall: undefined }, Promise.resolve(this.doubt)), subject, {
+            until,
+          })
         : reconcile(bounded, subject, { until, known });
       const outcome = await Promise.race([step, limit.reached]);
       if (!outcome) throw new Error(`cut off after ${clock.now() - now} ms`);

@@ -16,7 +16,7 @@ const NAMESPACES_PER_MESSAGE = 100;
 export interface SweepQueue {
   /** Has each subject stepped now, whatever its sequence. */
   step(subjects: readonly Subject[]): Promise<void>;
-  /** Shown the outcome of every step made here, to start its chain of wakes. */
+  /** Shown the outcome of each step whose next is not made here, to start its chain of wakes. */
   wake(outcome: Outcome): Promise<void>;
   /** Has `sweep` called with these namespaces. */
   sweep(namespaces: readonly string[]): Promise<void>;
@@ -60,9 +60,9 @@ export class Round {
     this.#context = context;
     this.#options = options;
     this.#workUntil = until - (queue ? Math.min(HANDOVER_MS, (until - context.clock.now()) / 10) : 0);
-    const end = (subject: Subject, outcome?: Outcome): void => {
-      hooks?.end(subject, outcome);
-      if (outcome) this.#send((to) => to.wake(outcome));
+    const end = (subject: Subject, outcome?: Outcome): undefined => {
+      const owed = hooks ? hooks.end(subject, outcome) : outcome;
+      if (owed) this.#send((to) => to.wake(owed));
     };
     this.pool = new Pool(context, { until: this.#workUntil, signal }, { begin: hooks?.begin, end });
   }

@@ -19,12 +19,14 @@ export class Echoes implements Interceptor {
 
   read(object: KubeObject): void {
     const { uid, version } = sightingOf(object);
-    if (object.kind !== 'Pod') this.#read.set(uid, Math.max(version, this.#read.get(uid) ?? 0));
+    this.#read.set(uid, Math.max(version, this.#read.get(uid) ?? 0));
   }
 
-  wrote(object: KubeObject): void {
-    const { uid, version } = sightingOf(object);
-    this.#written.set(uid, [...(this.#written.get(uid) ?? []), version]);
+  sending(): (object: KubeObject) => void {
+    return (object) => {
+      const { uid, version } = sightingOf(object);
+      this.#written.set(uid, [...(this.#written.get(uid) ?? []), version]);
+    };
   }
 
   /**

@@ -1,18 +1,20 @@
 import { isFailure } from '../../core/analysis/phase.ts';
 import type { AnalysisRun } from '../../core/api/analysis.ts';
 import type { KubeObject } from '../../core/kube/kube.ts';
+import { isReleasing, storedIn } from '../../core/model/state.ts';
 import type { Context, Outcome, Subject } from '../context.ts';
 import { intercept } from '../intercept.ts';
 import { subjectKey } from '../subjects.ts';
 import type { Lane, PoolHooks } from '../sweep/pool.ts';
 import { Echoes, type Sighting, sightingOf } from './echoes.ts';
+import type { Memory } from './memory.ts';
+import { RolloutRecall } from './recall.ts';
+import { type Timer, timerAfter } from './timer.ts';
 
 /** Echoes arrive within moments of a step. One that is later than this costs a step that writes nothing. */
 const LINGER_MS = 10_000;
-const FIRST_DELAY_MS = 1000;
-const LONGEST_DELAY_MS = 16_000;
-/** With a queue, the timer is only for a wake that was lost. */
-const QUEUE_GRACE_MS = 2000;
+/** How late a detail of status may be. */
+const STATUS_DELAY_MS = 1000;
 
 interface Entry {
   /** Of the step that is running, or of the last one if it succeeded. */
@@ -22,13 +24,20 @@ interface Entry {
   /** The subject itself, as last delivered. If it has changed since, that event is on its way. */
   known?: KubeObject;
   timer?: AbortController;
+  /** Why the timer has asked for the next step, if it has. */
+  rang?: Timer['cause'];
   hurry?: AbortController;
   /** Steps in a row that failed or wrote nothing. */
   idleSteps: number;
+  /** A Rollout's. */
+  recall?: RolloutRecall;
+  /** A step has written, and the queue has yet to start the chain of wakes that follows. */
+  owesWake?: boolean;
 }
 
 export interface InboxOptions {
   add(subject: Subject, lane: Lane): void;
+  memory: Memory;
   hasQueue: boolean;
   until: number;
 }
@@ -64,39 +73,53 @@ export class Inbox implements PoolHooks {
   forget(subject: Subject): void {
     const entry = this.#entries.get(subjectKey(subject));
     if (entry) entry.known = undefined;
+    if (entry?.recall) entry.recall.left = undefined;
   }
 
-  readonly begin = (subject: Subject): { context: Context; known?: KubeObject } => {
+  readonly begin = (subject: Subject, heard: boolean): { context: Context; known?: KubeObject } => {
     const entry = this.#hold(subjectKey(subject));
     const { known: delivered, echoes: last } = entry;
-    const known = delivered && (last?.isLatest(sightingOf(delivered)) ?? true) ? delivered : undefined;
+    const recall = subject.kind === 'Rollout' ? this.#recallFor(subject, entry, heard) : undefined;
+    const latest = delivered && (last?.isLatest(sightingOf(delivered)) ?? true) ? delivered : undefined;
+    // A reply tells the server's time, which alone says that a wait is over.
+    const known =
+      entry.rang === 'due' || entry.rang === 'poll'
+        ? undefined
+        : (latest ?? (heard ? recall?.left : undefined));
     const echoes = new Echoes();
     if (known) echoes.read(known);
     entry.timer?.abort();
     const hurry = new AbortController();
-    Object.assign(entry, { echoes, arrived: [], known, timer: undefined, hurry });
-    const cluster = intercept(this.#context.cluster, echoes);
-    return { context: { ...this.#context, cluster, hurry: hurry.signal }, known };
+    Object.assign(entry, { echoes, arrived: [], known, timer: undefined, rang: undefined, hurry });
+    const cluster = intercept(recall?.over(this.#context.cluster) ?? this.#context.cluster, echoes);
+    return { context: { ...this.#context, cluster, recall, hurry: hurry.signal }, known };
   };
 
-  end(subject: Subject, outcome?: Outcome): void {
+  end(subject: Subject, outcome?: Outcome): Outcome | undefined {
     const key = subjectKey(subject);
     const entry = this.#hold(key);
     const { arrived = [] } = entry;
     entry.arrived = undefined;
     // What a failed step read was not acted on.
     if (!outcome) Object.assign(entry, { echoes: undefined, known: undefined });
+    if (!outcome || outcome.faulted) this.#dropRecall(entry);
+    if (entry.recall && !outcome?.deferred) entry.recall.statusDueAt = undefined;
     entry.idleSteps = outcome?.writes ? 0 : entry.idleSteps + 1;
+    const owed = outcome && { ...outcome, won: outcome.won || entry.owesWake === true };
+    const now = this.#context.clock.now();
+    const statusInMs = (entry.recall?.statusDueAt ?? 0) - now;
+    const timer = timerAfter(subject, outcome, { ...this.#options, idleSteps: entry.idleSteps, statusInMs });
+    const isInTime = !this.#closed && now + timer.delayMs < this.#options.until;
+    // A Rollout's next step needs fewest reads here. The queue has it only once this watch has ended.
+    const isKept = isInTime && subject.kind === 'Rollout';
+    entry.owesWake = isKept && (entry.owesWake || Boolean(outcome?.writes));
     const news = arrived.filter(({ sighting }) => !entry.echoes?.covers(sighting));
     if (news.length > 0) {
       // Once: the first request starts a step, so a second would queue another behind it.
       this.#options.add(subject, news.some(({ lane }) => lane === 'urgent') ? 'urgent' : 'edited');
-      return;
-    }
-    const delayMs = this.#delayAfter(outcome, entry.idleSteps);
-    if (!this.#closed && this.#context.clock.now() + delayMs < this.#options.until)
-      this.#wakeIn(delayMs, subject, entry);
+    } else if (isInTime) this.#wakeIn(timer, subject, entry);
     else this.#release(key);
+    return isKept ? undefined : owed;
   }
 
   close(): void {
@@ -109,20 +132,28 @@ export class Inbox implements PoolHooks {
     return !entry?.arrived && (entry?.echoes?.covers(sighting) ?? false);
   }
 
-  #delayAfter(outcome: Outcome | undefined, idleSteps: number): number {
-    const backoffMs = Math.min(LONGEST_DELAY_MS, FIRST_DELAY_MS * 2 ** Math.max(0, idleSteps - 1));
-    if (!outcome || outcome.wakeInMs === 0) return backoffMs;
-    const { wakeInMs = Number.POSITIVE_INFINITY, polling } = outcome;
-    if (this.#options.hasQueue) return wakeInMs + QUEUE_GRACE_MS;
-    // Pods and load balancers are not watched.
-    return polling ? Math.min(wakeInMs, backoffMs) : wakeInMs;
+  #recallFor(subject: Subject, entry: Entry, heard: boolean): RolloutRecall {
+    entry.recall ??= new RolloutRecall(this.#options.memory, subject);
+    const { recall } = entry;
+    if (!heard) recall.distrust();
+    recall.polled = entry.rang === 'poll';
+    recall.statusDueAt ??= this.#context.clock.now() + STATUS_DELAY_MS;
+    if (recall.statusDueAt >= this.#options.until) recall.statusDueAt = 0;
+    return recall;
   }
 
-  #wakeIn(delayMs: number, subject: Subject, entry: Entry): void {
+  #dropRecall(entry: Entry): void {
+    entry.recall?.release();
+    entry.recall = undefined;
+  }
+
+  #wakeIn({ delayMs, cause }: Timer, subject: Subject, entry: Entry): void {
     const timer = new AbortController();
     entry.timer = timer;
     void this.#context.clock.sleep(delayMs, timer.signal).then(() => {
-      if (!timer.signal.aborted) this.#options.add(subject, 'edited');
+      if (timer.signal.aborted) return;
+      entry.rang = cause;
+      this.#options.add(subject, 'edited');
     });
   }
 
@@ -139,6 +170,11 @@ export class Inbox implements PoolHooks {
     for (const [old, at] of this.#expiry) {
       if (at > now) break;
       this.#expiry.delete(old);
+      const entry = this.#entries.get(old);
+      // A paused release may be promoted or aborted at any moment.
+      const state = entry?.recall?.left && storedIn(entry.recall.left).state;
+      if (state && isReleasing(state)) continue;
+      entry?.recall?.release();
       this.#entries.delete(old);
     }
   }

@@ -10,6 +10,8 @@ export interface Stream<T> {
   see(object: T, deleted: boolean): void;
   /** The stream starts afresh from now, so whatever changed before must be found some other way. */
   missed(): void;
+  /** It tells of everything after this version. With none, it has broken. */
+  from(version?: string): void;
 }
 
 /** Where a watch of this query would start now. Undefined if the cluster does not have the kind. */
@@ -31,6 +33,7 @@ export async function follow<T extends KubeObject>(
   const { clock, log } = context;
   let version = from;
   let retryMs = FIRST_RETRY_MS;
+  stream.from(version);
   while (!signal.aborted) {
     const fields = { kind: stream.query.kind };
     const openedAt = clock.now();
@@ -38,11 +41,14 @@ export async function follow<T extends KubeObject>(
       if (version === undefined) {
         version = await currentVersion(context, stream.query);
         if (version === undefined) return;
+        stream.from(version);
         stream.missed();
       }
       const cause = await read(context, stream, version);
+      stream.from();
       if (!signal.aborted) log.info('watch ended; listing again', { ...fields, cause });
     } catch (error) {
+      stream.from();
       if (signal.aborted) return;
       log.error('watch failed', { ...fields, error: String(error) });
       // The other kinds go on, and the next sweep still finds what this one would have shown.

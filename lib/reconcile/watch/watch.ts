@@ -4,9 +4,11 @@ import type { AnalysisRun } from '../../core/api/analysis.ts';
 import type { Experiment } from '../../core/api/experiment.ts';
 import { APPROVAL, approvalSpec, POLICY, type ReleasePolicy } from '../../core/api/policy.ts';
 import type { Rollout } from '../../core/api/rollout.ts';
-import type { Kind, KubeObject } from '../../core/kube/kube.ts';
+import { HASH_LABEL } from '../../core/kube/keys.ts';
+import { KINDS, type Kind, type KubeObject, type Pod } from '../../core/kube/kube.ts';
 import { Refusal } from '../../core/kube/refusal.ts';
 import { rulesIn } from '../../core/model/policy.ts';
+import { gatesOf, isRunning, problemOf, readinessOf } from '../../core/model/revision.ts';
 import type { Context, Subject } from '../context.ts';
 import { ownerOf, queriesOf, queryKey, subjectOf } from '../subjects.ts';
 import type { SweepOptions, SweepReport } from '../sweep/round.ts';
@@ -17,6 +19,7 @@ import type { Followers } from '../waves/followers.ts';
 import { Dependents } from './dependents.ts';
 import { Guarded } from './guarded.ts';
 import { Inbox } from './inbox.ts';
+import { Memory, type Remembered } from './memory.ts';
 import { currentVersion, follow, type Stream } from './stream.ts';
 
 export interface WatchOptions extends Omit<SweepOptions, 'namespaces'> {
@@ -33,9 +36,19 @@ export function watch(context: Context, options: WatchOptions): Promise<SweepRep
   return new Watcher(context, options).run();
 }
 
-type Source = Pick<Stream<KubeObject>, 'query' | 'see'>;
+interface Source {
+  query: Query;
+  see(object: KubeObject, deleted: boolean, remembered: Remembered): void;
+}
 
 const listsApprovers = (policy: ReleasePolicy): boolean => rulesIn(policy).spec?.approvals !== undefined;
+
+/** A pod that is starting reads as one that is not there: its ReplicaSet tells of it. */
+function healthOf(object: KubeObject | undefined): string {
+  const pod = object as Pod | undefined;
+  if (!pod || !isRunning(pod)) return '';
+  return [readinessOf(pod).ready || '', problemOf(pod)?.text, ...gatesOf(pod).values()].join('');
+}
 
 class Watcher {
   readonly #context: Context;
@@ -44,6 +57,7 @@ class Watcher {
   readonly #options: WatchOptions;
   readonly #limit: TimeLimit;
   readonly #inbox: Inbox;
+  readonly #memory: Memory;
   readonly #round: Round;
   readonly #dependents = new Dependents();
   readonly #guarded = new Guarded();
@@ -59,8 +73,12 @@ class Watcher {
     this.#options = options;
     this.#limit = timeLimit(context.clock, until, options.signal);
     this.#watching = { ...context, cluster: context.cluster.until(this.#limit.signal) };
+    this.#memory = new Memory(context.clock, ({ kind }, version): void => {
+      if (kind === KINDS.pod.kind) this.#open(this.#podSource(), version);
+    });
     this.#inbox = new Inbox(context, {
-      add: (subject, lane): void => this.#round.pool.add(subject, lane),
+      add: (subject, lane): void => this.#round.pool.add(subject, lane, true),
+      memory: this.#memory,
       hasQueue: options.queue !== undefined,
       until,
     });
@@ -134,6 +152,15 @@ class Watcher {
     return { query, see };
   }
 
+  /** Opened by the first step, so that a cluster at rest costs no stream of pods. */
+  #podSource(): Source {
+    const see: Source['see'] = (pod, deleted, { before, readers }) => {
+      if (healthOf(before) !== healthOf(deleted ? undefined : pod))
+        for (const reader of readers) this.#wake(reader, pod);
+    };
+    return { query: { ...KINDS.pod, labelSelector: HASH_LABEL }, see };
+  }
+
   #approvalSource(): Source {
     const see = (approval: KubeObject): void => {
       const named = approvalSpec.safeParse(approval.spec).data?.rollout;
@@ -165,7 +192,14 @@ class Watcher {
       else this.#relist();
       first = undefined;
     };
-    this.#streams.set(key, follow(this.#watching, { ...source, missed }, version, this.#limit.signal));
+    const { query } = source;
+    const stream: Stream<KubeObject> = {
+      query,
+      missed,
+      from: (from) => this.#memory.follow(query, from),
+      see: (object, deleted) => source.see(object, deleted, this.#memory.see(query, object, deleted)),
+    };
+    this.#streams.set(key, follow(this.#watching, stream, version, this.#limit.signal));
   }
 
   #openLate(kinds: Iterable<Kind>): void {

@@ -1,5 +1,6 @@
 /** Requests do not vary from run to run, so each count is exact. One that rises needs a reason; docs/performance.md has the times. */
 import { expect, test } from 'vitest';
+import { KINDS, refOf } from '../../../lib/core/kube/kube.ts';
 import { ROUTE_KINDS } from '../../../lib/core/routers/kinds.ts';
 import { reconcile } from '../../../lib/reconcile/step/reconcile.ts';
 import { istioHosts, steps } from '../../support/builders.ts';
@@ -9,6 +10,7 @@ const WEB = { kind: 'Rollout', namespace: 'shop', name: 'web' } as const;
 
 /** Such as `PUT rollouts/status`. */
 function summaryOf(line: string) {
+  if (line.startsWith('WATCH')) return 'WATCH';
   const [, method, resource, subresource = ''] =
     /^(\w+) .*\/(?:shop|sluice\.dev\/\w+)\/(\w+)(?:\/[^/?]+(\/\w+)?)?/.exec(line);
   return `${method} ${resource}${subresource}`;
@@ -25,7 +27,7 @@ async function requestsUntil(last: string, rig: Rig, change: (rollout) => void) 
   rig.requests.length = 0;
   rig.edit(change);
   await rig.clock.advance(0);
-  const summaries = rig.requests.map(summaryOf);
+  const summaries = rig.requests.map(summaryOf).filter((summary) => summary !== 'WATCH');
   return summaries.slice(0, summaries.indexOf(last) + 1);
 }
 
@@ -68,21 +70,56 @@ test('a scale edit resizes the ReplicaSet after one round of reads and the state
   expect(requests).toEqual([...READS, 'PUT rollouts', 'PATCH replicasets']);
 });
 
-test('a promote grows the canary after one round of reads and the state', async () => {
+/** How many requests in a row it takes, each of 10 ms, until this comes true. */
+async function roundTripsUntil(done: () => boolean, rig: Rig, change: (rollout) => void) {
+  rig.delayMs = () => 10;
+  rig.edit(change);
+  let roundTrips = 0;
+  for (; !done() && roundTrips < 20; roundTrips++) await rig.clock.advance(10);
+  return roundTrips;
+}
+
+const abort = ({ status }) => Object.assign(status, { abort: true });
+const isOnStable = (rig: Rig) => () =>
+  rig.get(ROUTE_KINDS.virtualService).spec.http[0].route[0].weight === 100;
+
+test('a promote is the state and then the ReplicaSet', async () => {
+  const rig = await pausedCanary();
+  const size = rig.sizes().yellow;
   const promote = ({ status }) => delete status.pauseConditions;
-  const requests = await requestsUntil('PATCH replicasets', await pausedCanary(), promote);
-  expect(requests).toEqual([...READS, 'PUT rollouts', 'PATCH replicasets']);
+  expect(await roundTripsUntil(() => rig.sizes().yellow > size, rig, promote)).toBe(2);
 });
 
-test('an abort moves the route after one round of reads, the state and one round of stamps', async () => {
+test('an abort is the state and then the route', async () => {
   const rig = await pausedCanary();
-  rig.delayMs = () => 10;
   rig.requests.length = 0;
-  rig.edit(({ status }) => Object.assign(status, { abort: true }));
-  const weight = () => rig.embedded.list(ROUTE_KINDS.virtualService)[0].spec.http[0].route[0].weight;
-  let roundTrips = 0;
-  for (; weight() < 100 && roundTrips < 20; roundTrips++) await rig.clock.advance(10);
-  expect(roundTrips).toBe(4);
+  expect(await roundTripsUntil(isOnStable(rig), rig, abort)).toBe(2);
+  expect(rig.writes.slice(0, 2).map(summaryOf)).toEqual(['PUT rollouts', 'PUT virtualservices']);
+});
+
+test('an abort of a release that an earlier tick left paused takes one round of reads more', async () => {
+  const rig = await new Rig().given(istioHosts({ steps: steps(25, { pause: {} }) }));
+  rig.release('yellow');
+  await rig.sweepUntil(({ steps }) => steps === 0);
+  await rig.watch();
+  expect(await roundTripsUntil(isOnStable(rig), rig, abort)).toBe(3);
+});
+
+test('a pod that becomes ready before the others costs no read', async () => {
+  const rig = await watched({ replicas: 8, steps: steps(100, { pause: {} }) });
+  rig.embedded.settings.startMs = 600_000;
+  rig.release('yellow');
+  await rig.clock.advance(100);
+  rig.requests.length = 0;
+  const [first] = rig.embedded
+    .list(KINDS.pod)
+    .filter(({ status }) => status?.conditions?.[0]?.status !== 'True');
+  rig.embedded.edit(refOf(first), ({ status }) =>
+    Object.assign(status, { conditions: [{ type: 'Ready', status: 'True' }] }),
+  );
+  await rig.clock.advance(900);
+  expect(rig.requests.map(summaryOf)).toEqual(['PUT rollouts/status']);
+  expect(rig.get().status.readyReplicas).toBe(9);
 });
 
 test('a five-step canary stays within its requests', async () => {
@@ -93,21 +130,22 @@ test('a five-step canary stays within its requests', async () => {
   expect([rig.phase(), rig.sizes()]).toEqual(['Healthy', { red: 0, yellow: 5 }]);
   expect(countsOf(rig.requests)).toMatchInlineSnapshot(`
     {
-      "GET ingresses": 17,
-      "GET pods": 17,
-      "GET releasepolicies": 17,
-      "GET replicasets": 17,
-      "GET rollouts": 9,
-      "GET services": 34,
-      "GET targetgroupbindings": 34,
-      "GET virtualservices": 17,
+      "GET ingresses": 6,
+      "GET pods": 6,
+      "GET releasepolicies": 6,
+      "GET replicasets": 6,
+      "GET rollouts": 11,
+      "GET services": 12,
+      "GET targetgroupbindings": 12,
+      "GET virtualservices": 6,
       "PATCH replicasets": 8,
       "POST events": 25,
       "POST replicasets": 1,
       "PUT rollouts": 10,
-      "PUT rollouts/status": 17,
+      "PUT rollouts/status": 10,
       "PUT services": 4,
       "PUT virtualservices": 7,
+      "WATCH": 1,
     }
   `);
 });

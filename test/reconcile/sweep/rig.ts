@@ -51,12 +51,14 @@ export class Rig {
   healthy = true;
   /** How long the server takes over a request. */
   delayMs: (line: string) => number = () => 0;
+  /** Streams whose path matches tell of nothing more. */
+  silent?: RegExp;
 
   constructor(instanceId?: string) {
     const transport = {
       lines: (request) => {
         this.requests.push(`WATCH ${request.path}`);
-        return this.embedded.lines(request);
+        return this.#lines(request);
       },
       send: async (request) => {
         const line = `${request.method} ${request.path}`;
@@ -76,6 +78,10 @@ export class Rig {
       metrics: inProcessAccess(() => ({ status: 200, body: JSON.stringify(this.healthy) })),
       announce: async () => {},
     };
+  }
+
+  async *#lines(request) {
+    for await (const line of this.embedded.lines(request)) if (!this.silent?.test(request.path)) yield line;
   }
 
   get writes() {

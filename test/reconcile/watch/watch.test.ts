@@ -79,16 +79,26 @@ test('with no queue, a run that an earlier tick began is measured on time', asyn
   expect(count()).toBe(before + 2);
 });
 
-test('with a queue, outcomes go to it, and a wake that it loses is made up for', async () => {
-  const rig = await new Rig().given(basicCanary({ steps: steps(25, '20s') }));
+test('a watch keeps the timers that end before it does, and leaves the next one to the queue', async () => {
+  const rig = await new Rig().given(basicCanary({ steps: steps(25, '20s', 50, '10m') }));
   const queue = recordingQueue();
-  await rig.watch(600, { queue });
+  await rig.watch(60, { queue });
   rig.release('yellow');
   await rig.clock.advance(15_000);
-  expect(rig.phase()).toBe('Paused');
-  expect(queue.sent.outcomes.some(({ won, wakeInMs }) => won && wakeInMs <= 21_000)).toBe(true);
-  await rig.clock.advance(25_000);
-  expect(rig.phase()).toBe('Healthy');
+  expect([rig.phase(), queue.sent.outcomes]).toEqual(['Paused', []]);
+  await rig.clock.advance(15_000);
+  expect(rig.get().status.currentStepIndex).toBe(3);
+  expect(queue.sent.outcomes[0]).toMatchObject({ won: true, wakeInMs: expect.closeTo(600_000, -4) });
+});
+
+test('a wait that the watch has polled to its end starts a chain of wakes', async () => {
+  const rig = await new Rig().given(basicCanary({ steps: steps(25, '20s') }));
+  rig.embedded.settings.startMs = 600_000;
+  const queue = recordingQueue();
+  const watching = await rig.watch(60, { queue });
+  rig.release('yellow');
+  await watching.end();
+  expect(queue.sent.outcomes).toMatchObject([{ won: true, writes: 0, polling: true }]);
 });
 
 test('edits that arrive during a step make one more step, after it, from the latest', async () => {

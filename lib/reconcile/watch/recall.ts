@@ -1,0 +1,84 @@
+import type { Cluster, Query } from '../../cluster/cluster.ts';
+import type { KubeObject, ObjectRef } from '../../core/kube/kube.ts';
+import { isConfig } from '../../core/model/config.ts';
+import type { Recall, Subject } from '../context.ts';
+import { intercept } from '../intercept.ts';
+import type { Memory } from './memory.ts';
+import type { Question } from './recollection.ts';
+
+/** One Rollout's use of the watch's memory, from step to step. */
+export class RolloutRecall implements Recall {
+  left?: KubeObject;
+  polled = false;
+  statusDueAt?: number;
+  readonly #memory: Memory;
+  readonly #subject: Subject;
+  /** Nothing from before this moment is recalled. */
+  #since = Infinity;
+  /** Present while reads may be answered from memory. */
+  #span?: { ageMs: number; currentAt: number };
+
+  constructor(memory: Memory, subject: Subject) {
+    this.#memory = memory;
+    this.#subject = subject;
+  }
+
+  distrust(): void {
+    this.#since = this.#memory.moment();
+  }
+
+  release(): void {
+    this.#memory.release(this.#subject);
+  }
+
+  async within<T>(ageMs: number, read: () => Promise<T>): Promise<{ value: T; currentAt: number }> {
+    const span = { ageMs, currentAt: Infinity };
+    this.#span = span;
+    try {
+      return { value: await read(), currentAt: span.currentAt };
+    } finally {
+      this.#span = undefined;
+    }
+  }
+
+  /** The same cluster, as this Rollout's steps are to see it. */
+  over(cluster: Cluster): Cluster {
+    const memory = this.#memory;
+    const writing = intercept(cluster, {
+      sending: () => {
+        const sentAt = memory.moment();
+        return (object, made): void => memory.wrote(object, made ? sentAt : undefined);
+      },
+    });
+    const get = async <T extends KubeObject>(ref: ObjectRef): Promise<{ objects: T[] }> => {
+      const object = await cluster.get<T>(ref);
+      return { objects: object ? [object] : [] };
+    };
+    const list = async <T extends KubeObject>(query: Query): Promise<{ objects: T[]; version?: string }> => {
+      const pages = [];
+      for await (const page of cluster.pages<T>(query)) pages.push(page);
+      return { objects: pages.flatMap(({ items }) => items), version: pages[0]?.resourceVersion };
+    };
+    return {
+      ...writing,
+      // A step that makes no request has no reply to take the time from.
+      serverTime: () => cluster.serverTime({ running: true }),
+      until: (signal) => this.over(cluster.until(signal)),
+      get: async <T extends KubeObject>(ref: ObjectRef) => (await this.#answer<T>(ref, () => get(ref)))[0],
+      list: <T extends KubeObject>(query: Query) => this.#answer<T>(query, () => list(query)),
+    };
+  }
+
+  async #answer<T extends KubeObject>(
+    question: Question,
+    read: () => Promise<{ objects: T[]; version?: string }>,
+  ): Promise<T[]> {
+    const span = this.#span;
+    if (!span || isConfig(question)) return (await read()).objects;
+    const horizon = Math.max(this.#since, this.#memory.moment() - span.ageMs);
+    const recalled = this.#memory.recall(this.#subject, question, horizon);
+    if (!recalled) return this.#memory.learn(this.#subject, question, read);
+    span.currentAt = Math.min(span.currentAt, recalled.currentAt);
+    return recalled.objects as T[];
+  }
+}

@@ -1,0 +1,121 @@
+import { describe, expect, test } from 'vitest';
+import { POLICY } from '../../../lib/core/api/policy.ts';
+import { HASH_LABEL } from '../../../lib/core/kube/keys.ts';
+import { KINDS, refOf } from '../../../lib/core/kube/kube.ts';
+import { ROUTE_KINDS } from '../../../lib/core/routers/kinds.ts';
+import { VirtualClock } from '../../../lib/local/virtual-clock.ts';
+import { Memory } from '../../../lib/reconcile/watch/memory.ts';
+import { istioHosts, steps } from '../../support/builders.ts';
+import { Rig } from '../sweep/rig.ts';
+
+const WEB = { kind: 'Rollout', namespace: 'shop', name: 'web' } as const;
+const STREAM = { ...KINDS.pod, labelSelector: HASH_LABEL };
+const LIST = { ...KINDS.pod, namespace: 'shop', labelSelector: 'app=web' };
+
+const pod = (name: string, version: number, app = 'web') => ({
+  ...KINDS.pod,
+  metadata: { namespace: 'shop', name, resourceVersion: String(version), labels: { app, [HASH_LABEL]: 'a' } },
+});
+
+function following() {
+  const memory = new Memory(new VirtualClock(), () => {});
+  memory.follow(STREAM, '1');
+  const list = (objects: object[], version: number, meanwhile = () => {}, query = LIST) =>
+    memory.learn(WEB, query, async () => {
+      meanwhile();
+      return { objects, version: String(version) };
+    });
+  const recalled = (horizon = 0) =>
+    memory
+      .recall(WEB, LIST, horizon)
+      ?.objects.map(({ metadata }) => metadata.name + metadata.resourceVersion);
+  return { memory, list, recalled };
+}
+
+describe('the memory', () => {
+  test('keeps events that overtake the reply', async () => {
+    const { memory, list, recalled } = following();
+    await list([pod('a', 5), pod('b', 6), pod('c', 7)], 10, () => {
+      memory.see(STREAM, pod('gone', 3), false);
+      memory.see(STREAM, pod('a', 11), true);
+      memory.see(STREAM, pod('b', 12, 'other'), false);
+      memory.see(STREAM, pod('d', 13), false);
+    });
+    expect(recalled()).toEqual(['c7', 'd13']);
+  });
+
+  test('is set back neither by a late event nor by a late reply', async () => {
+    const { memory, list, recalled } = following();
+    await list([pod('a', 5)], 10);
+    memory.wrote(pod('a', 12));
+    memory.see(STREAM, pod('gone', 9), false);
+    memory.see(STREAM, pod('a', 11), false);
+    memory.see(STREAM, pod('b', 14), true);
+    memory.wrote(pod('b', 13));
+    expect(recalled()).toEqual(['a12']);
+  });
+
+  test('is current as of a later read of the kind, once the stream has reached its version', async () => {
+    const { memory, list, recalled } = following();
+    await list([pod('a', 5)], 10);
+    const horizon = memory.moment();
+    await list([], 20, undefined, { ...LIST, labelSelector: 'app=other' });
+    memory.see(STREAM, pod('a', 19), false);
+    expect(recalled(horizon)).toBeUndefined();
+    memory.see(STREAM, pod('z', 20, 'other'), false);
+    expect(recalled(horizon)).toEqual(['a19']);
+  });
+
+  test('recalls nothing across a gap in the stream, or once its readers have gone', async () => {
+    const { memory, list, recalled } = following();
+    await list([pod('a', 5)], 10);
+    memory.follow(STREAM);
+    expect(recalled()).toBeUndefined();
+    memory.follow(STREAM, '15');
+    expect(recalled()).toBeUndefined();
+    await list([pod('a', 14)], 16);
+    expect(recalled()).toEqual(['a14']);
+    memory.release(WEB);
+    expect(recalled()).toBeUndefined();
+  });
+});
+
+describe('with a stream that has gone silent', () => {
+  const weightOf = (rig: Rig) => rig.get(ROUTE_KINDS.virtualService).spec.http[0].route[1].weight;
+
+  /** The candidate has every pod already, so nothing but the pause keeps it from more weight. */
+  async function paused(pause: unknown, silent: RegExp) {
+    const scale = { setCanaryScale: { replicas: 4 } };
+    const rig = await new Rig().given(istioHosts({ steps: steps(scale, 25, pause, 75, { pause: {} }) }));
+    await rig.watch();
+    rig.release('yellow');
+    await rig.clock.advance(10_000);
+    expect(weightOf(rig)).toBe(25);
+    rig.silent = silent;
+    return rig;
+  }
+
+  const ends = [
+    ['by itself', '20s', () => {}],
+    ['by a promote', { pause: {} }, (rig) => rig.edit(({ status }) => delete status.pauseConditions)],
+  ] as const;
+
+  test.each(ends)('pods that have gone get no traffic when a pause ends %s', async (_, pause, end) => {
+    const rig = await paused(pause, /pods|replicasets/);
+    rig.embedded.settings.startMs = 600_000;
+    const hash = rig.selected('web-canary');
+    const pods = rig.embedded.list(KINDS.pod).filter(({ metadata }) => metadata.labels[HASH_LABEL] === hash);
+    for (const one of pods.slice(1)) rig.embedded.remove(refOf(one));
+    end(rig);
+    await rig.clock.advance(30_000);
+    expect([rig.get().status.currentStepIndex, weightOf(rig)]).toEqual([3, 25]);
+  });
+
+  test.each(ends)('a freeze holds when a pause ends %s', async (_, pause, end) => {
+    const rig = await paused(pause, /releasepolicies/);
+    rig.embedded.put({ ...POLICY, metadata: { name: 'all' }, spec: { freeze: { reason: 'INC-42' } } });
+    end(rig);
+    await rig.clock.advance(30_000);
+    expect([weightOf(rig), rig.get().status.message]).toEqual([25, expect.stringContaining('INC-42')]);
+  });
+});
