@@ -263,6 +263,7 @@ export class Actors {
     this.#lastCommand &&= { ...this.#lastCommand, sending: 0 };
     // A release that may have been aborted is taken to be (docs/state.md).
     laws.hear(NAMESPACE, ROLLOUT.name, { verb: 'abort', at, until: at + 2 * STALL_MS });
+    laws.courseOf(NAMESPACE, ROLLOUT.name).stateLost = true;
     this.#edit(({ metadata }) =>
       Object.assign(metadata, { annotations: { ...metadata.annotations, [STATE]: text } }),
     );

@@ -47,6 +47,8 @@ export class Course {
   /** False once a command may have gone unheard. Laws 3, 4, 6 and 7 cannot be judged then. */
   known = true;
   deleted = false;
+  /** Someone has wiped the state, or restored an old one. */
+  stateLost = false;
   /** An alarm has fired. */
   alarmed = false;
   /** An upstream could have rejected its version. */

@@ -10,11 +10,11 @@ export interface Access {
 }
 
 const ROUTE_KINDS = /^(service|subset)\//;
+const kindOf = (id: string) => id.split('/')[0].replace('subset', 'destinationrule');
 
 /** Law 8: "if the route can be written and stable can serve". Law 1: "Count the pods". */
 function canReturn(release: Release, stable, { id, legs }, access: Access) {
   const { routing } = release.facts.network;
-  const kindOf = (one: string) => one.split('/')[0].replace('subset', 'destinationrule');
   const selectors = legs.map(({ selector }) => selector).filter((one) => ROUTE_KINDS.test(one));
   const readable = ['pod', 'replicaset', kindOf(id), ...selectors.map(kindOf)].every(access.reads);
   // Where no leg leads to stable any more, a selector is part of the route that has to be written.
@@ -43,7 +43,11 @@ function* trafficBreaches(release: Release, stable, access: Access) {
         ? 'law 1: with no pod,'
         : 'law 7: past a closed gate,';
     if (release.surges) {
+      // Law 2: "A revision that lost traffic keeps its pods". With no state, a selector that cannot be read may be on any.
+      const unknown =
+        course.stateLost && [...network.routing.selectors.keys()].some((id) => !access.reads(kindOf(id)));
       const movable =
+        !unknown &&
         access.reads('pod') &&
         access.reads('replicaset') &&
         access.writes('replicaset') &&
