@@ -99,7 +99,7 @@ export async function deferredLibraries(options: BuildOptions): Promise<Plugin> 
 }
 
 /** Imported beside what every invocation needs, and hardly ever used. */
-const RARE_BUILTINS = /^node:(stream\/(web|promises|consumers)|dns\/promises)$/;
+const RARE_BUILTINS = /^node:(stream\/(web|promises|consumers)|dns\/promises|zlib)$/;
 
 /** To `import` one of Node's modules runs all its getters, and those of `node:http` load the whole of `fetch`. */
 export const REQUIRED_BUILTINS: Plugin = {

@@ -4,7 +4,10 @@
  */
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
+import { pipeline, type Readable } from 'node:stream';
+import { createSecureContext, type SecureContext } from 'node:tls';
 import { urlToHttpOptions } from 'node:url';
+import { createGunzip } from 'node:zlib';
 import { unlessAborted } from './abandon.ts';
 import { coded, codeOf } from './failures.ts';
 import type { ApiReply, ApiRequest, Transport } from './transport.ts';
@@ -32,26 +35,38 @@ export interface HttpsOptions extends ClientCertificate {
 }
 
 const TIMEOUT_MS = 10_000;
+/** Each chunk is a trip to the thread pool, and the default is 16 KiB. */
+const UNZIP_BYTES = 256 * 1024;
 /** While Lambda is frozen, a NAT may forget a connection without a word. Using it would then hang. */
 const LONGEST_IDLE_MS = 30_000;
 /** A write that Sluice sends with these methods is conditional, so a repeat cannot apply twice. */
 const REPEATABLE = new Set(['GET', 'HEAD', 'PUT', 'DELETE']);
 
-async function readBody(response: IncomingMessage, maxBytes = Number.POSITIVE_INFINITY): Promise<string> {
-  let source: AsyncIterable<Buffer> = response;
-  if (response.headers['content-encoding'] === 'gzip') {
-    const [{ createGunzip }, { pipeline }] = await Promise.all([import('node:zlib'), import('node:stream')]);
-    // A failure of either stream surfaces in the loop below.
-    source = pipeline(response, createGunzip(), () => undefined);
-  }
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  for await (const chunk of source) {
-    bytes += chunk.length;
-    if (bytes > maxBytes) throw coded('ETOOLARGE', `the reply is longer than ${maxBytes} bytes`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks).toString('utf8');
+/** By events: an async iterator costs more than the rest of a small reply. */
+function collected(source: Readable, maxBytes: number): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    source
+      .on('data', (chunk: Buffer) => {
+        bytes += chunk.length;
+        if (bytes <= maxBytes) chunks.push(chunk);
+        else source.destroy(coded('ETOOLARGE', `the reply is longer than ${maxBytes} bytes`));
+      })
+      .on('error', reject)
+      .on('end', () => resolve(Buffer.concat(chunks).toString('utf8')))
+      .on('close', () => source.readableEnded || reject(coded('ECONNRESET', 'the reply was cut short')));
+    if (source.destroyed) reject(source.errored ?? coded('ECONNRESET', 'the reply was cut short'));
+  });
+}
+
+function readBody(response: IncomingMessage, maxBytes = Number.POSITIVE_INFINITY): Promise<string> {
+  if (response.headers['content-encoding'] !== 'gzip') return collected(response, maxBytes);
+  // A failure of either stream surfaces on the last.
+  return collected(
+    pipeline(response, createGunzip({ chunkSize: UNZIP_BYTES }), () => undefined),
+    maxBytes,
+  );
 }
 
 /** Puts a refused watch in the form of one that fails midway. */
@@ -70,20 +85,24 @@ class HttpsTransport implements Transport {
   readonly #url: URL;
   readonly #scheme: typeof http | typeof https;
   readonly #agent: http.Agent;
+  readonly #address: Pick<https.RequestOptions, 'hostname' | 'port'>;
+  #secureContext: SecureContext | undefined;
   #lastUsedAt = Date.now();
 
   constructor(options: HttpsOptions) {
     this.#options = options;
     this.#url = new URL(options.server);
+    const { hostname, port } = urlToHttpOptions(this.#url);
+    this.#address = { hostname, port };
     this.#scheme = this.#url.protocol === 'http:' ? http : https;
     this.#agent = options.agent ?? new this.#scheme.Agent({ keepAlive: true });
   }
 
   async send(request: ApiRequest): Promise<ApiReply> {
     const response = await this.#authorized(request);
-    const headers = Object.entries(response.headers).map(([name, value]) => [name, String(value)]);
-    const body = await readBody(response, request.maxBytes);
-    return { status: response.statusCode ?? 0, headers: Object.fromEntries(headers), body };
+    const headers: Record<string, string> = {};
+    for (const name in response.headers) headers[name] = String(response.headers[name]);
+    return { status: response.statusCode ?? 0, headers, body: await readBody(response, request.maxBytes) };
   }
 
   async *lines(request: ApiRequest): AsyncIterable<string> {
@@ -147,20 +166,31 @@ class HttpsTransport implements Transport {
   }
 
   async #requestOptions({ method, path, headers, body, signal }: ApiRequest): Promise<https.RequestOptions> {
-    const { ca, cert, key, servername, insecure, timeoutMs = TIMEOUT_MS } = this.#options;
-    const { hostname, port } = urlToHttpOptions(this.#url);
+    const { servername, insecure, timeoutMs = TIMEOUT_MS } = this.#options;
     const credentials = await this.#options.headers?.();
     // Node gives a DELETE's body no length by itself.
     const length = body === undefined ? {} : { 'content-length': Buffer.byteLength(body) };
     return {
-      ...{ hostname, port, method, signal, ca, cert, key, servername },
-      ...(await this.#options.certificate?.()),
+      ...this.#address,
+      ...{ method, signal, servername },
+      ...(await this.#certificates()),
       path: this.#url.pathname.replace(/\/$/, '') + path,
       headers: { accept: 'application/json', 'user-agent': 'sluice', ...headers, ...length, ...credentials },
       agent: this.#agent,
       rejectUnauthorized: !insecure,
       timeout: timeoutMs,
     };
+  }
+
+  /** Given as text, they are parsed for every connection, and the pool looks each request up by all of that text. */
+  async #certificates(): Promise<
+    Pick<HttpsOptions, 'ca' | 'cert' | 'key'> | { secureContext?: SecureContext }
+  > {
+    const { ca, cert, key, certificate, agent } = this.#options;
+    const changing = await certificate?.();
+    if (agent || changing?.cert) return { ca, cert, key, ...changing };
+    if (this.#scheme === https) this.#secureContext ??= createSecureContext({ ca, cert, key });
+    return { secureContext: this.#secureContext };
   }
 
   async #dropIdleSockets(): Promise<void> {
