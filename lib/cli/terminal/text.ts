@@ -27,7 +27,11 @@ export function plain(text: string): string {
 
 export const plainTextOf = (span: Span): string => plain(typeof span === 'string' ? span : span.text);
 
-export const widthOf = (span: Span): number => stringWidth(plainTextOf(span));
+export function widthOf(span: Span): number {
+  const text = plainTextOf(span);
+  // The library splits even ASCII into graphemes, which is slow.
+  return /^[ -~]*$/.test(text) ? text.length : stringWidth(text);
+}
 
 /** Rows with their columns lined up. The last column wraps. */
 export function tableOf(rows: readonly (readonly Span[])[], indent = ''): Hanging[] {

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { parsed } from '../kube/fields.ts';
 import { STATE } from '../kube/keys.ts';
 import type { KubeObject } from '../kube/kube.ts';
+import { memoOf } from '../kube/memo.ts';
 import { balancer } from './balancer.ts';
 import { refusal } from './refusals.ts';
 import { ROLES } from './route.ts';
@@ -178,16 +179,16 @@ export type Controls = z.infer<typeof controls>;
 /** Missing and corrupt are alike: both are rebuilt. */
 export type Stored = { state?: State; newerVersion?: number };
 
+/** The states of some 300 Rollouts. */
+const DECODED_CHARACTERS = 400_000;
+
 /**
- * Reads JSON from an annotation or a message, where anyone may have written anything. One step asks for the same
- * text many times, so the last answer is kept, and must not be changed.
+ * Reads JSON from an annotation or a message, where anyone may have written anything. Steps that run side by side
+ * each ask for one text many times, so answers are kept, and must not be changed.
  */
 export function decoderOf<T>(schema: z.ZodType<T>): (text: string | undefined) => T | undefined {
-  let last: { text?: string; data?: T } = {};
-  return (text) => {
-    if (text !== last.text) last = { text, data: schema.safeParse(parsed(text)).data };
-    return last.data;
-  };
+  const decoded = memoOf((text) => ({ data: schema.safeParse(parsed(text)).data }), DECODED_CHARACTERS);
+  return (text) => (text === undefined ? undefined : decoded(text).data);
 }
 
 const stateIn = decoderOf(state);
