@@ -6,6 +6,8 @@ const LONGEST_DELAY_MS = 16_000;
 const QUEUE_GRACE_MS = 2000;
 /** Beside a queue, for what no stream shows: load balancers, templates and Secrets. */
 const POLL_MS = 10_000;
+/** To a clock that runs fast, a wait is 1 ms from its end throughout the server's last second. */
+const LEAST_IDLE_MS = 200;
 
 export interface Timer {
   delayMs: number;
@@ -29,7 +31,7 @@ export function timerAfter(subject: Subject, outcome: Outcome | undefined, input
   const { wakeInMs = Infinity, polling, deferred } = outcome;
   if (hasQueue && subject.kind !== 'Rollout') return { delayMs: wakeInMs + QUEUE_GRACE_MS, cause: 'due' };
   const timers: Timer[] = [
-    { delayMs: wakeInMs, cause: 'due' },
+    { delayMs: Math.max(wakeInMs, idleSteps > 0 ? LEAST_IDLE_MS : 0), cause: 'due' },
     { delayMs: polling ? (hasQueue ? POLL_MS : backoffMs) : Infinity, cause: 'poll' },
     { delayMs: deferred ? Math.max(0, statusInMs) : Infinity, cause: 'status' },
   ];
