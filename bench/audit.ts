@@ -22,7 +22,7 @@ export const forgetRequests = ({ plane }: Lab): void => truncateSync(auditLogIn(
 /** Earliest first. A watch counts once, when it begins. */
 export async function requestsOf({ plane }: Lab, user: ContenderName, since: number): Promise<Request[]> {
   // The server logs a request after it has answered it.
-  await sleep(200);
+  await sleep(100);
   return plane
     .auditEvents()
     .filter((event) => event.user.username === user)

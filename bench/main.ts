@@ -88,7 +88,11 @@ function conditionsOf({ argoCrds, repeats, samples }: Options, servers: string):
   const machine = `${cpus().length} cores (${cpus()[0]?.model}), ${Math.round(totalmem() / 2 ** 30)} GB`;
   const crds = `${argoCrds ? "Argo's" : "Sluice's"} CRDs`;
   const run = `${repeats} repeats, ${samples} samples in each; ${seconds(performance.now())} in all`;
-  return `${machine}, Node ${process.version}, ${servers}, ${crds}. ${run}.`;
+  // Without one, `node -e 0` takes thrice as long, which flatters a cold start's ratio.
+  const snapshot =
+    'node_use_node_snapshot' in process.config.variables && process.config.variables.node_use_node_snapshot;
+  const node = `Node ${process.version} (built ${snapshot ? 'with' : 'without'} a startup snapshot)`;
+  return `${machine}, ${node}, ${servers}, ${crds}. ${run}.`;
 }
 
 async function main(): Promise<number> {

@@ -76,7 +76,12 @@ export function optionsOf(argv: readonly string[]): Options {
     )
     .option('--settle-seconds <n>', "canary: Sluice's settle time", whole, 10)
     .option('--pod-seconds <n>', 'cost: how long a pod takes to start', whole, 10)
-    .option('--argo-seconds <n>', "sweep: how long Argo's memory is observed", whole, 20)
+    .option(
+      '--argo-seconds <n>',
+      "sweep: how long Argo's memory is observed, once its caches are full",
+      whole,
+      10,
+    )
     .option('--clusters <n>', 'fleet-view: clusters', whole, 20)
     .option('--argo-controller <path>', "Argo's controller (ARGO_CONTROLLER)", env.ARGO_CONTROLLER)
     .option('--argo-crds <folder>', "Argo's CRDs, in place of Sluice's (ARGO_CRDS)", env.ARGO_CRDS)

@@ -1,7 +1,8 @@
-import { spawnSync } from 'node:child_process';
+import { execFile, spawnSync } from 'node:child_process';
+import { promisify } from 'node:util';
 import { httpEventOf } from '../../lib/lambda/http/event.ts';
 import { type Arena, inArena } from '../arena.ts';
-import { isWrite, requestsOf } from '../audit.ts';
+import { forgetRequests, isWrite, requestsOf } from '../audit.ts';
 import { type Line, medianOf, spreadOf, times, typicalOf } from '../figures.ts';
 import { Host, withHost } from '../host.ts';
 import { type Lab, sluiceEnv } from '../lab.ts';
@@ -19,7 +20,13 @@ interface Start {
   replyMs: number;
 }
 
-type Sample = Record<CommandName, Start> & { bareMs: number };
+type Sample = Record<CommandName, Start> & { bareMs: number; floorMs: number };
+
+/** The least that any function must do: load as a module, and send one request over TLS. */
+const FLOOR = `
+  import { createRequire } from 'node:module';
+  const [url, ca, token] = process.argv.slice(1);
+  createRequire('/')('node:https').get(url, { ca, headers: { authorization: 'Bearer ' + token } }, () => process.exit());`;
 
 export async function coldStart(lab: Lab): Promise<Line[]> {
   const repeats = await inArena(lab, 'sluice', sampled);
@@ -45,10 +52,16 @@ export async function coldStart(lab: Lab): Promise<Line[]> {
       },
     ];
   });
-  return [...lines, { measure: '… `node -e 0`', cells: { sluice: shown(({ bareMs }) => bareMs) } }];
+  return [
+    ...lines,
+    {
+      measure: '… `node -e 0`, and an empty program to its first request',
+      cells: { sluice: `${shown(({ bareMs }) => bareMs)}; ${shown(({ floorMs }) => floorMs)}` },
+    },
+  ];
 }
 
-/** Interleaved, so that a busy moment slows all three alike. Each canary is promoted, and then aborted. */
+/** Interleaved, so that a busy moment slows all alike. Each canary is promoted, and then aborted. */
 async function sampled(arena: Arena): Promise<Sample[][]> {
   const { lab, namespace } = arena;
   const runs = namesOf(lab.options.repeats).map((run) => namesOf(lab.options.samples, `${run}x`));
@@ -56,7 +69,10 @@ async function sampled(arena: Arena): Promise<Sample[][]> {
   await arena.hold(runs.flat(), 1);
   await arena.observer.quiet(500);
   await arena.stop();
+  forgetRequests(lab);
   const queue = await startQueue(() => undefined);
+  // As the stack sets it.
+  const env = { ...queue.env, NODE_OPTIONS: '--enable-source-maps' };
   const repeats: Sample[][] = [];
   try {
     for (const names of runs) {
@@ -65,8 +81,9 @@ async function sampled(arena: Arena): Promise<Sample[][]> {
         const bareAt = now();
         spawnSync(process.execPath, ['-e', '0'], { env: sluiceEnv(lab) });
         const bareMs = now() - bareAt;
-        const promote = await started(arena, 'promote', name, queue.env);
-        samples.push({ bareMs, promote, abort: await started(arena, 'abort', name, queue.env) });
+        const floorMs = await floorOf(lab);
+        const promote = await started(arena, 'promote', name, env);
+        samples.push({ bareMs, floorMs, promote, abort: await started(arena, 'abort', name, env) });
       }
       repeats.push(samples);
     }
@@ -74,6 +91,22 @@ async function sampled(arena: Arena): Promise<Sample[][]> {
     queue.close();
   }
   return repeats;
+}
+
+async function floorOf(lab: Lab): Promise<number> {
+  const { plane } = lab;
+  const args = [
+    '--input-type=module',
+    '-e',
+    FLOOR,
+    '--',
+    `${plane.server}/api`,
+    plane.ca,
+    plane.tokenOf('sluice'),
+  ];
+  const startedAt = now();
+  await promisify(execFile)(process.execPath, args, { env: sluiceEnv(lab) });
+  return ((await requestsOf(lab, 'sluice', startedAt))[0]?.at ?? Number.NaN) - startedAt;
 }
 
 async function started(
