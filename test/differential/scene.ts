@@ -24,7 +24,7 @@ export interface Side {
   /** It says that it has more to do. */
   isBusy(rollout): boolean;
   /** A step was cut short there, and so may have lost what it had yet to record. */
-  wasStarvedIn(namespace: string, sights: readonly { objects: object[] }[]): boolean;
+  wasStarvedIn(namespace: string): boolean;
 }
 
 export const OWN_KINDS = ['Rollout', 'Experiment', 'AnalysisRun'];

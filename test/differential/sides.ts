@@ -36,7 +36,7 @@ async function playUndisturbed(newScene: () => Promise<Scene>, pulse: Pulse, one
     const sights = await play(scene, pulse, one).catch((error) => {
       if (tries === TRIES || error.cause?.code !== 'ECONNRESET') throw error;
     });
-    if (sights && (tries === TRIES || !scene.side.wasStarvedIn(scene.namespace, sights))) return sights;
+    if (sights && (tries === TRIES || !scene.side.wasStarvedIn(scene.namespace))) return sights;
   }
 }
 
@@ -142,15 +142,8 @@ function lostACreation(events: Told[]) {
 }
 
 /** Argo notes an Experiment's Service only as it makes it. After a conflict on that write, it weights one with no name. */
-const lostAService = ({ objects }: Sight) =>
-  objects.some(
-    ({ kind, spec, status }) =>
-      kind === 'Experiment' &&
-      status?.phase === 'Running' &&
-      status.templateStatuses.some(
-        ({ name, serviceName }) => !serviceName && spec.templates.find((one) => one.name === name).service,
-      ),
-  );
+const lostAService = (events: Told[]) =>
+  events.some(({ message }) => /additional: .*\{\d+ {2}\}/.test(message));
 
 /** Cases that need other flags get a controller of their own, afterwards. */
 export async function underArgo(plane: ControlPlane, cases: readonly Case[], sights: Sights) {
@@ -166,7 +159,7 @@ export async function underArgo(plane: ControlPlane, cases: readonly Case[], sig
         instanceId,
         eventsIn,
         isBusy: () => false,
-        wasStarvedIn: (namespace, sights) => lostACreation(eventsIn(namespace)) || sights.some(lostAService),
+        wasStarvedIn: (namespace) => lostACreation(eventsIn(namespace)) || lostAService(eventsIn(namespace)),
       };
     }).finally(() => argo.stop());
   }

@@ -2,11 +2,10 @@ import { messageOf } from '../../cluster/failures.ts';
 import { sequenceOf, type Turn } from '../../core/analysis/turn.ts';
 import { INSTANCE_LABEL } from '../../core/kube/keys.ts';
 import { type Instant, KINDS, type KubeObject } from '../../core/kube/kube.ts';
-import type { ReleaseEvent } from '../../core/kube/write.ts';
 import type { Failure } from '../../core/model/refusals.ts';
 import type { Context, Outcome, Subject } from '../context.ts';
 import { ownerOf, subjectKey, subjectOf } from '../subjects.ts';
-import { announce } from './announce.ts';
+import { announce, type Dated } from './announce.ts';
 import { applyWrites, isConflict, isRefused } from './apply.ts';
 import { Stepper } from './stepper.ts';
 
@@ -51,7 +50,7 @@ export async function takeTurns<T extends KubeObject>(
   const { cluster, clock } = context;
   const outcome: Outcome = { subject, won: false, writes: 0, polling: false, follow: [] };
   const follow = new Map<string, Subject>();
-  const events: ReleaseEvent[] = [];
+  const events: Dated[] = [];
   async function read(): Promise<T | undefined> {
     const found = await cluster.get<T>({ apiVersion: KINDS.rollout.apiVersion, ...subject });
     const ours = (found?.metadata.labels?.[INSTANCE_LABEL] ?? '') === (context.instanceId ?? '');
@@ -76,6 +75,8 @@ export async function takeTurns<T extends KubeObject>(
       outcome.wakeInMs = wakeAt === undefined ? undefined : Math.max(0, wakeAt - now());
       if (writes.length === 0) break;
 
+      // Before the writes, so that a step which has read one of them dates its own later.
+      const at = now();
       const {
         written,
         landed,
@@ -83,7 +84,7 @@ export async function takeTurns<T extends KubeObject>(
         failed: [failure],
       } = await applyWrites(context, writes);
       outcome.writes += landed.length;
-      events.push(...news);
+      events.push(...news.map((event) => ({ ...event, at })));
       const own = written.findLast(({ metadata }) => metadata.uid === first.metadata.uid) as T | undefined;
       const next = [
         ...(own && player.isNews(object, own) ? [ownerOf(own) ?? []].flat() : []),

@@ -1,6 +1,8 @@
 import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
+import { creation } from '../../../lib/core/kube/write.ts';
 import { announce } from '../../../lib/reconcile/step/announce.ts';
+import { takeTurns } from '../../../lib/reconcile/step/run-turns.ts';
 import { rollout } from '../../support/builders.ts';
 
 test("a step's Events land in the order in which they happened, though the first is the slowest", async () => {
@@ -37,4 +39,26 @@ test('Events are dated and listed by when they happened, though an earlier step 
     'Second 05Z',
     'Third 06Z',
   ]);
+});
+
+test("an Experiment's Events are dated by their turns, and not by the end of its step", async () => {
+  let time = 0;
+  const landed = [];
+  const experiment = { ...rollout('canary'), kind: 'Experiment' };
+  const cluster = {
+    serverTime: () => time,
+    get: async () => experiment,
+    async create(object) {
+      if (object.kind === 'Event') landed.push(object.lastTimestamp.slice(-3));
+      return object;
+    },
+  };
+  async function turn() {
+    time += 1000;
+    const write = { ...creation(experiment, 'a turn'), events: [{ reason: 'Turn', message: '' }] };
+    return { writes: time < 3000 ? [write] : [] };
+  }
+  const context = { cluster, clock: { now: () => time }, log: { info() {} }, async announce() {} };
+  await takeTurns(context, { kind: 'Experiment' }, { until: 60_000 }, { turn, isNews: () => false });
+  expect(landed).toEqual(['01Z', '02Z']);
 });
