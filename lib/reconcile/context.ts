@@ -41,6 +41,8 @@ export interface Course {
   /** The stable revision that the release is going back to, and whether by an abort or a rollback. */
   backTo?: Hash;
   urgent: boolean;
+  /** A revision that has traffic has no ready pod. */
+  failing?: boolean;
 }
 
 export interface Inquiry {

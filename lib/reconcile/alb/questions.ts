@@ -1,5 +1,6 @@
 /** What is worth asking ELB. An account gets 10 reads a second in a region, and the balancer's controller shares them. */
 
+import { LIVE, mainShareOf } from '../../core/governor/shares.ts';
 import { sameData } from '../../core/kube/digest.ts';
 import { without } from '../../core/kube/fields.ts';
 import type { Instant } from '../../core/kube/kube.ts';
@@ -31,7 +32,7 @@ const isPending = ({ was = [] }: Held): boolean => was.some(({ until }) => until
 function questionOf(
   routeRef: RouteRef,
   routerInput: RouterInput,
-  { gaining, backTo, urgent }: Course,
+  { gaining, backTo, urgent, failing }: Course,
 ): Question | undefined {
   const { id } = routeRef;
   if (!isAlb(routeRef) && routeRef.router !== 'service') return undefined;
@@ -56,6 +57,7 @@ function questionOf(
   const selection = {
     hash,
     urgent: standing || aborting,
+    patient: standing && !aborting && !failing,
     shared: standing || overlap,
     // To leave an overlap for targets that fail their checks would drop every request.
     excused: onStable && releasing && !(overlap && aborting),
@@ -69,7 +71,7 @@ export const questionsOf = (
   course: Course = { gaining: [], urgent: false },
 ): Question[] => routeRefs.flatMap((routeRef) => questionOf(routeRef, routerInput, course) ?? []);
 
-export function courseOf({ situation, state }: Plan): Course {
+export function courseOf({ situation, state, facts }: Plan): Course {
   const gaining = [...(situation?.governed.moves ?? [])].flatMap(([id, { value }]) => {
     const present = weightsOf(situation?.routes.get(id)?.value);
     return Object.entries(weightsOf(value)).flatMap(([leg, weight]) =>
@@ -77,7 +79,10 @@ export function courseOf({ situation, state }: Plan): Course {
     );
   });
   const urgent = state?.abort !== undefined;
-  return { gaining, urgent, backTo: urgent || state?.skip === 'rollback' ? state?.stable : undefined };
+  const backTo = urgent || state?.skip === 'rollback' ? state?.stable : undefined;
+  const failing =
+    situation && facts.revisions.some(({ hash, ready }) => !ready && mainShareOf(situation, hash, LIVE) > 0);
+  return { gaining, urgent, backTo, failing };
 }
 
 /** These follow an autoscaler, a command or a refusal, whatever a balancer says. */

@@ -18,6 +18,8 @@ export interface Selection {
   hash: Hash;
   /** A return to stable is urgent, so it does not wait for the last targets. */
   urgent: boolean;
+  /** No requests are failing meanwhile, so even that waits until each target has passed or failed its first checks. */
+  patient?: boolean;
   /** Other revisions' targets may stay, as in an overlap. */
   shared: boolean;
   /** It selects a stable that is being replaced, whose failing health checks must not block their own fix. */
@@ -29,7 +31,7 @@ const addressesOf = (pods: readonly Pod[]): Set<string> =>
 
 /** Completes "target group NAME ...". Targets that are no pod of this Rollout, such as another cluster's, are ignored. */
 export function targetLag(
-  { hash, urgent, shared, excused }: Selection,
+  { hash, urgent, patient, shared, excused }: Selection,
   pods: readonly Pod[],
   targets: readonly AlbTarget[],
 ): string | undefined {
@@ -43,7 +45,8 @@ export function targetLag(
   const healthy = countOf('healthy');
   // A pod in a zone that the balancer does not serve stays unused for good.
   const done = countOf('healthy', ...(excused ? ['unhealthy'] : []), ...(healthy > 0 ? ['unused'] : []));
-  if (done < (urgent ? podsToReturn(ready.size) : ready.size)) {
+  const checking = patient && countOf('healthy', 'unhealthy', 'unused', 'unavailable') < ready.size;
+  if (checking || done < (urgent ? podsToReturn(ready.size) : ready.size)) {
     const cause = own.find(({ state }) => state === 'unhealthy' || state === 'unused')?.description;
     return `has ${healthy} of ${ready.size} pods healthy${cause ? ` (${cause})` : ''}`;
   }
