@@ -49,7 +49,11 @@ function grown(demand: Demand, revision: Revision, target: number): Sizing {
   const { most = Infinity } = intent.pace.kind === 'drain' ? intent.pace : {};
   // `setCanaryScale` may ask for more than `maxSurge` has room for, and so may a former strategy's route.
   const orphaned = [...demand.routes.values()].some(({ named, role }) => role === 'main' && !named);
-  const bound = orphaned ? Infinity : Math.max(most, (intent.sizes[intent.stable] ?? 0) + target);
+  // A replaced revision whose traffic a broken stable cannot take back makes no room until the candidate has it all.
+  const stranded =
+    demand.health === 'broken' &&
+    revisions.some((one) => one !== revision && one !== stable && mainShareOf(demand, one.hash, LIVE) > 0);
+  const bound = orphaned || stranded ? Infinity : Math.max(most, (intent.sizes[intent.stable] ?? 0) + target);
   const room = bound - revisions.reduce((sum, { size }) => sum + size, 0);
   if (!regaining || !stableShort || mainShareOf(demand, revision.hash, LIVE) > 0)
     return { revision, size: Math.min(target, revision.size + Math.max(0, room)), reason: 'wanted size' };
