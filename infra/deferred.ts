@@ -1,8 +1,10 @@
 /**
  * Node parses a whole bundle before it runs any of it, even what is behind `import()`, and that is much of a cold
- * start. So the large libraries travel as text, in parts, and each part is compiled when it is first used.
+ * start. So the large libraries travel in parts, and each part is compiled when it is first used. They are compressed,
+ * since with source maps on, Node also walks through every character of the bundle.
  */
 import { basename } from 'node:path';
+import { deflateRawSync } from 'node:zlib';
 import { type BuildOptions, build, type Plugin, type PluginBuild, transform } from 'esbuild';
 
 /** Needed by few invocations. Together they are three quarters of a function's bundle. */
@@ -16,13 +18,15 @@ const exportsOf = async (library: string): Promise<string[]> =>
 
 /** CommonJS, because only there can an export be a getter. */
 const facadeOf = (source: string, names: readonly string[]): string => `
+  let loaded;
   for (const name of ${JSON.stringify(names)})
-    Object.defineProperty(exports, name, { enumerable: true, get: () => require('${source}')[name] });`;
+    Object.defineProperty(exports, name, { enumerable: true, get: () => (loaded ??= require('${source}'))[name] });`;
 
 /** The bundler sees which parts this one needs, and keeps only those. */
 const carrierOf = (name: string, code: string, needs: readonly string[]): string => `
   const parts = { ${needs.map((need) => `'${need}': () => require('part:${need}')`)} };
-  const run = require('node:vm').compileFunction(${JSON.stringify(code)}, ['module', 'exports', 'require'], { filename: '${name}' });
+  const code = require('node:zlib').inflateRawSync(Buffer.from('${deflateRawSync(code).toString('base64')}', 'base64'));
+  const run = require('node:vm').compileFunction(code.toString(), ['module', 'exports', 'require'], { filename: '${name}' });
   run(module, exports, (name) => (Object.hasOwn(parts, name) ? parts[name]() : require(name)));`;
 
 /** The names that these programs take from each library, so that the rest can be shaken out. `import()` may take any. */
@@ -98,10 +102,13 @@ export async function deferredLibraries(options: BuildOptions): Promise<Plugin> 
   return { name: 'deferred-libraries', setup };
 }
 
-/** Imported beside what every invocation needs, and hardly ever used. */
-const RARE_BUILTINS = /^node:(stream\/(web|promises|consumers)|dns\/promises|zlib)$/;
+/** Their default export is more than a bag of names. */
+const WHOLE_BUILTINS = /^node:(process|console|events|stream|module|assert.*)$/;
 
-/** To `import` one of Node's modules runs all its getters, and those of `node:http` load the whole of `fetch`. */
+/**
+ * Loads each of Node's modules on first use. To `import` one runs all its getters, and those of `node:http` alone load
+ * the whole of `fetch`.
+ */
 export const REQUIRED_BUILTINS: Plugin = {
   name: 'required-builtins',
   setup({ onResolve, onLoad }: PluginBuild): void {
@@ -109,9 +116,9 @@ export const REQUIRED_BUILTINS: Plugin = {
       kind === 'require-call' ? undefined : { path, namespace: 'builtin', sideEffects: false },
     );
     onLoad({ filter: /./, namespace: 'builtin' }, async ({ path }) => ({
-      contents: RARE_BUILTINS.test(path)
-        ? facadeOf(path, await exportsOf(path))
-        : `module.exports = require('${path}');`,
+      contents: WHOLE_BUILTINS.test(path)
+        ? `module.exports = require('${path}');`
+        : facadeOf(path, await exportsOf(path)),
     }));
   },
 };
