@@ -49,10 +49,11 @@ function questionOf(
   const releasing = state !== undefined && !isSettled(state);
   const overlap = value.joining !== undefined;
   const hash = value.joining ?? value.to;
-  if (hash === 'all' || !(moved || releasing || overlap || state?.skip === 'rollback')) return undefined;
   const onStable = hash === state?.stable;
   const standing = onStable && !moved && !overlap;
-  if (standing && !gaining.includes(id)) return undefined;
+  // Even once settled: a move that was confirmed while pods could not be read was confirmed for none of them.
+  const asked = standing ? gaining.includes(id) : moved || releasing || overlap || state?.skip === 'rollback';
+  if (hash === 'all' || !asked) return undefined;
   const aborting = hash === backTo && urgent;
   const selection = {
     hash,
