@@ -137,7 +137,8 @@ export function canaryStrategy(spec: Canary, release: Release): Strategy {
       ...intentOf(own, routed, rules, serving),
       candidate,
       enough,
-      probed: gate.kind === 'analysis' && routed > 0,
+      // A background analysis begins as its step does, so it is the step before that waits.
+      probed: gate.kind === 'analysis' || index + 1 === background?.from,
     };
     return { text, gate, rules, intent };
   }

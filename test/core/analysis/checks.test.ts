@@ -65,6 +65,26 @@ describe('canary', () => {
     expect(runsOf(world)).toEqual(['web-yellow-2-1 Failed', 'web-yellow-2-1.1 Successful']);
   });
 
+  test.each([
+    ['an analysis step', { steps: steps(25, analysis) }],
+    ['one at weight 0', { steps: steps({ setCanaryScale: { replicas: 1 } }, analysis) }],
+    ['a background analysis', { analysis: { ...bySuccessRate, startingStep: 1 }, steps: steps(25, '1m') }],
+  ])('%s does not measure stable through a canary Service that has yet to settle', async (_, options) => {
+    const source = prometheus();
+    const world = await World.given([successRate, ...istioHosts(options)], {
+      runner: { metrics: source.metrics },
+    });
+    await world.advance(60);
+    await world.release('yellow');
+    await world.until(() =>
+      world.all('Service').some(({ spec }) => spec.selector[HASH_LABEL] === world.hash('yellow')),
+    );
+    await world.advance(8);
+    expect(source.queries).toBe(0);
+    await world.advance(5);
+    expect(source.queries).toBe(1);
+  });
+
   const endless = withMetric({ count: undefined });
   const background = () =>
     istioHosts({ analysis: { ...bySuccessRate, startingStep: 2 }, steps: steps(25, '1m', 50, 'pause') });
