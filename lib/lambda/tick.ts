@@ -5,6 +5,7 @@ import { Refusal } from '../core/kube/refusal.ts';
 import { pruneApprovals } from '../reconcile/sweep/prune.ts';
 import type { SweepReport } from '../reconcile/sweep/round.ts';
 import { sweep } from '../reconcile/sweep/sweep.ts';
+import { Room } from '../reconcile/watch/memory.ts';
 import { watch } from '../reconcile/watch/watch.ts';
 import { Followers } from '../reconcile/waves/followers.ts';
 import { endOf, type Invocation } from './deadline.ts';
@@ -53,13 +54,13 @@ async function onSchedule(deps: Deps, invocation: Invocation): Promise<Swept> {
   const watchMs = deps.watchSeconds * 1000;
   const watchUntil = deps.clock.now() + watchMs;
   const endAt = endOf(deps.clock, invocation, Math.max(SWEEP_MS, watchMs + AFTER_WATCH_MS));
-  const followers = new Followers();
+  const shared = { followers: new Followers(), room: new Room() };
   const sweepOne = async (visit: Visit): Promise<SweepReport> => {
     const { context, until, signal } = visit;
     const options = { until, signal, queue: sweepQueueOf(visit) };
     const [report] = await Promise.all([
       watchMs > 0
-        ? watch(context, { ...options, followers, watchUntil: Math.min(watchUntil, until) })
+        ? watch(context, { ...options, ...shared, watchUntil: Math.min(watchUntil, until) })
         : sweep(context, options),
       pruneApprovals(context),
     ]);

@@ -1,6 +1,6 @@
 import type { RolloutStatus } from '../api/rollout.ts';
 import { sameData } from '../kube/digest.ts';
-import { projectionIn } from '../model/projection.ts';
+import { controlsIn, projectionIn } from '../model/projection.ts';
 import { statusEvents } from './events.ts';
 
 /** What clients wait for, or send their commands by. */
@@ -15,8 +15,15 @@ function outlineOf(status: RolloutStatus): unknown {
   ];
 }
 
+/** Until it is replaced, a further edit would be taken for one to the gate that has passed, and be dropped. */
+function isEdited(status: RolloutStatus): boolean {
+  const { turn = 0, index, paused, abort, full } = projectionIn(status) ?? {};
+  return !sameData(controlsIn(status, turn), { turn, index, paused, abort, full });
+}
+
 /** They differ only in counts, words or the step under way, and more is to come. */
 export const differsInDetail = (shown: RolloutStatus = {}, next: RolloutStatus): boolean =>
   !projectionIn(next)?.rest &&
+  !isEdited(shown) &&
   sameData(outlineOf(shown), outlineOf(next)) &&
   statusEvents(shown, next).length === 0;

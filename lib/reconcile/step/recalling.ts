@@ -1,7 +1,7 @@
 /**
  * How far a step believes the watch's memory. Memory of any age may show that there is nothing to do, for a change
- * that it lacks will prompt another step. Status and a command's record may be written from it too, as both are
- * conditional on the Rollout. Every other write rests on what is known to be recent.
+ * that it lacks will prompt another step. A command's record, and status that announces nothing, may be written from
+ * it too, as both are conditional on the Rollout. Every other write rests on what is known to be recent.
  */
 import type { Rollout } from '../../core/api/rollout.ts';
 import { sameData } from '../../core/kube/digest.ts';
@@ -73,9 +73,12 @@ export class Recalling {
     const snapshot = { ...(await this.#recalled(rollout)), stale: true };
     const early = plan(snapshot, cluster.serverTime());
     const [before, after] = [storedIn(rollout).state, early.state];
-    // To drop a command, or to choose a revision to go back to, takes a fresh read.
+    // To drop a command, to choose a revision to go back to, or to begin an attempt takes a fresh read.
     const taken =
-      before && after?.stable === before.stable && !sameData(positionOf(before), positionOf(after));
+      before &&
+      !early.opening &&
+      after?.stable === before.stable &&
+      !sameData(positionOf(before), positionOf(after));
     const sound = taken && this.#reading.unread.size === 0 && early.writes[0]?.ref.kind === 'Rollout';
     return sound ? { snapshot, plan: { ...early, writes: early.writes.slice(0, 1) } } : undefined;
   }

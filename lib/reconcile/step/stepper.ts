@@ -33,6 +33,8 @@ const MAX_CONFLICTS = 12;
 const MAX_ROUNDS = 100;
 
 const isOfStatus = (write: Write): boolean => 'subresource' in write;
+/** A later status puts an earlier one right, but cannot take back what it announced. */
+const isRevocable = (write: Write): boolean => isOfStatus(write) && !write.events?.length;
 
 export const sequenceOf = (rollout: KubeObject): number => storedIn(rollout).state?.seq ?? 0;
 
@@ -125,7 +127,7 @@ export class Stepper {
       }
       // A CRD that prunes a field of status would have its write repeated.
       if (this.plan.writes.every((write) => projected && isOfStatus(write))) break;
-      if (this.#recalling.aged && !this.plan.writes.every(isOfStatus)) {
+      if (this.#recalling.aged && !this.plan.writes.every(isRevocable)) {
         this.#snapshot = undefined;
         this.#recalling.requireRecent();
         continue;

@@ -6,8 +6,12 @@ import { Coverage } from './coverage.ts';
 import { sightingOf } from './echoes.ts';
 import { type Question, Recollection } from './recollection.ts';
 
-/** Some 60 MB of pods, in a function that has 256. What does not fit is read each time. */
-const MOST_OBJECTS = 4000;
+/** How many more objects the watches of one invocation may remember. What does not fit is read each time. */
+export class Room {
+  /** Some 60 MB of pods, in a function that has 320. */
+  left = 4000;
+}
+
 /** Orders what happens within one millisecond. */
 const TICK_MS = 0.001;
 
@@ -41,11 +45,12 @@ export class Memory {
   readonly #shelves = new Map<string, Set<Recollection>>();
   /** By kind, and whether it is of every object. Undefined while the stream is broken. */
   readonly #streams = new Map<string, Coverage | undefined>();
-  #size = 0;
+  readonly #room: Room;
   #moment = 0;
 
   /** `listed` hears of each list, in time to open a stream that follows it. */
-  constructor(clock: Clock, listed: (query: Query, version: string) => void) {
+  constructor(clock: Clock, listed: (query: Query, version: string) => void, room = new Room()) {
+    this.#room = room;
     this.#clock = clock;
     this.#listed = listed;
   }
@@ -68,7 +73,7 @@ export class Memory {
     const remembered: Remembered = { readers: [] };
     for (const recollection of this.#shelves.get(shelfOf(refOf(object))) ?? []) {
       const before = recollection.held(name);
-      recollection.see(object, deleted);
+      this.#show(recollection, object, deleted);
       if (before === recollection.held(name)) continue;
       remembered.before ??= before;
       remembered.readers.push(...recollection.readers);
@@ -85,7 +90,7 @@ export class Memory {
     // The stream may have gone on to tell of its deletion.
     const passed = version <= (stream?.reached ?? 0);
     for (const recollection of this.#shelves.get(shelfOf(ref)) ?? [])
-      if (!passed || recollection.held(ref.name)) recollection.see(object, false);
+      if (!passed || recollection.held(ref.name)) this.#show(recollection, object, false);
     if (sentAt !== undefined) stream?.mark(version, sentAt);
   }
 
@@ -96,7 +101,9 @@ export class Memory {
     const key = this.#keyFor(question);
     const stream = this.#streams.get(key);
     if (this.#streams.has(key) && !stream?.follows(recollection)) return undefined;
-    const currentAt = recollection.lasting
+    // A server that is starting may deny a kind that it has.
+    const absent = recollection.lasting && !stream && recollection.size === 0;
+    const currentAt = absent
       ? Infinity
       : Math.max(recollection.askedAt, stream?.shows(recollection) ? stream.currentAt : 0);
     if (currentAt < horizon) return undefined;
@@ -129,12 +136,8 @@ export class Memory {
       if (older && older.askedAt > recollection.askedAt) return objects;
       this.#drop(key);
       const found = question.name === undefined || objects.length > 0;
-      if (
-        recollection.fill(objects, Number(version ?? 0)) &&
-        found &&
-        this.#size + objects.length <= MOST_OBJECTS
-      ) {
-        this.#size += objects.length;
+      if (recollection.fill(objects, Number(version ?? 0)) && found && recollection.size <= this.#room.left) {
+        this.#room.left -= recollection.size;
         this.#kept.set(key, recollection);
         for (const one of [reader, ...(older?.readers ?? [])]) this.#use(one, recollection);
       }
@@ -154,6 +157,14 @@ export class Memory {
     this.#byReader.delete(reader);
   }
 
+  #show(recollection: Recollection, object: KubeObject, deleted: boolean): void {
+    const { size, question } = recollection;
+    recollection.see(object, deleted);
+    if (recollection.size === size || this.#kept.get(questionKey(question)) !== recollection) return;
+    this.#room.left -= recollection.size - size;
+    if (this.#room.left < 0) this.#drop(questionKey(question));
+  }
+
   #use(reader: Subject, recollection: Recollection): void {
     const key = questionKey(recollection.question);
     recollection.readers.add(reader);
@@ -164,7 +175,7 @@ export class Memory {
     const kept = this.#kept.get(key);
     if (!kept) return;
     this.#kept.delete(key);
-    this.#size -= kept.size;
+    this.#room.left += kept.size;
     this.#unshelve(kept);
   }
 

@@ -19,9 +19,9 @@ export class Recollection {
   readonly askedAt: number;
   /** The version of the list, which has everything up to it. 0 for a get, and undefined until the answer has come. */
   floor?: number;
-  /** How many objects the answer had. */
+  /** How many objects it holds. */
   size = 0;
-  /** The cluster does not have the kind, which holds for the rest of the watch. */
+  /** The cluster does not have the kind. */
   lasting = false;
   readonly readers = new Set<Subject>();
   readonly #selector: LabelSelector | undefined;
@@ -46,7 +46,7 @@ export class Recollection {
   fill(objects: readonly KubeObject[], floor: number): boolean {
     for (const [name, { version }] of this.#seen) if (version <= floor) this.#seen.delete(name);
     for (const object of objects) this.#keep(object, sightingOf(object).version, object);
-    [this.floor, this.size] = [floor, objects.length];
+    [this.floor, this.size] = [floor, this.objects.length];
     const ordered = objects.every((object) => sightingOf(object).version > 0) && floor >= 0;
     return ordered && this.#selector !== undefined && !this.question.fieldSelector;
   }
@@ -63,6 +63,9 @@ export class Recollection {
   }
 
   #keep({ metadata: { name } }: KubeObject, version: number, object: KubeObject | undefined): void {
-    if (version > (this.#seen.get(name)?.version ?? 0)) this.#seen.set(name, { version, object });
+    const last = this.#seen.get(name);
+    if (version <= (last?.version ?? 0)) return;
+    this.#seen.set(name, { version, object });
+    this.size += Number(object !== undefined) - Number(last?.object !== undefined);
   }
 }

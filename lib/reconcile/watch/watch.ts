@@ -19,13 +19,14 @@ import type { Followers } from '../waves/followers.ts';
 import { Dependents } from './dependents.ts';
 import { Guarded } from './guarded.ts';
 import { Inbox } from './inbox.ts';
-import { Memory, type Remembered } from './memory.ts';
+import { Memory, type Remembered, type Room } from './memory.ts';
 import { currentVersion, follow, type Stream } from './stream.ts';
 
 export interface WatchOptions extends Omit<SweepOptions, 'namespaces'> {
   /** When the streams close. Steps under way may go on to `until`. */
   watchUntil: number;
   followers?: Followers;
+  room?: Room;
 }
 
 /**
@@ -73,9 +74,10 @@ class Watcher {
     this.#options = options;
     this.#limit = timeLimit(context.clock, until, options.signal);
     this.#watching = { ...context, cluster: context.cluster.until(this.#limit.signal) };
-    this.#memory = new Memory(context.clock, ({ kind }, version): void => {
+    const listed = ({ kind }: Query, version: string): void => {
       if (kind === KINDS.pod.kind) this.#open(this.#podSource(), version);
-    });
+    };
+    this.#memory = new Memory(context.clock, listed, options.room);
     this.#inbox = new Inbox(context, {
       add: (subject, lane): void => this.#round.pool.add(subject, lane, true),
       memory: this.#memory,

@@ -4,9 +4,9 @@ import { HASH_LABEL } from '../../../lib/core/kube/keys.ts';
 import { KINDS, refOf } from '../../../lib/core/kube/kube.ts';
 import { ROUTE_KINDS } from '../../../lib/core/routers/kinds.ts';
 import { VirtualClock } from '../../../lib/local/virtual-clock.ts';
-import { Memory } from '../../../lib/reconcile/watch/memory.ts';
+import { Memory, Room } from '../../../lib/reconcile/watch/memory.ts';
 import { istioHosts, steps } from '../../support/builders.ts';
-import { Rig } from '../sweep/rig.ts';
+import { analysisTemplate, Rig, recordingQueue } from '../sweep/rig.ts';
 
 const WEB = { kind: 'Rollout', namespace: 'shop', name: 'web' } as const;
 const STREAM = { ...KINDS.pod, labelSelector: HASH_LABEL };
@@ -17,8 +17,10 @@ const pod = (name: string, version: number, app = 'web') => ({
   metadata: { namespace: 'shop', name, resourceVersion: String(version), labels: { app, [HASH_LABEL]: 'a' } },
 });
 
-function following() {
-  const memory = new Memory(new VirtualClock(), () => {});
+const weightOf = (rig: Rig) => rig.get(ROUTE_KINDS.virtualService).spec.http[0].route[1].weight;
+
+function following(room?: Room) {
+  const memory = new Memory(new VirtualClock(), () => {}, room);
   memory.follow(STREAM, '1');
   const list = (objects: object[], version: number, meanwhile = () => {}, query = LIST) =>
     memory.learn(WEB, query, async () => {
@@ -78,11 +80,35 @@ describe('the memory', () => {
     memory.release(WEB);
     expect(recalled()).toBeUndefined();
   });
+
+  test('lets go of an answer that events have made too large, and has that room again', async () => {
+    const { memory, list, recalled } = following();
+    await list([], 10);
+    for (let index = 1; index <= 5000; index++) memory.see(STREAM, pod(`p${index}`, 10 + index), false);
+    expect(recalled()?.length).toBeUndefined();
+    await list([pod('a', 5)], 6000);
+    expect(recalled()).toEqual(['a5']);
+  });
+
+  test("shares its room with the other clusters'", async () => {
+    const room = Object.assign(new Room(), { left: 1 });
+    const clusters = [following(room), following(room)];
+    for (const { list } of clusters) await list([pod('a', 5)], 10);
+    expect(clusters.map(({ recalled }) => recalled())).toEqual([['a5'], undefined]);
+  });
+
+  test('takes a kind for absent only while nothing shows that it is there', async () => {
+    const { memory } = following();
+    const runs = { ...KINDS.analysisRun, namespace: 'shop' };
+    for (const query of [LIST, runs]) await memory.learn(WEB, query, async () => ({ objects: [] }));
+    const lasts = (query) => memory.recall(WEB, query, memory.moment()) !== undefined;
+    expect([lasts(LIST), lasts(runs)]).toEqual([false, true]);
+    memory.wrote({ ...pod('made', 5), ...KINDS.analysisRun });
+    expect(lasts(runs)).toBe(false);
+  });
 });
 
 describe('with a stream that has gone silent', () => {
-  const weightOf = (rig: Rig) => rig.get(ROUTE_KINDS.virtualService).spec.http[0].route[1].weight;
-
   /** The candidate has every pod already, so nothing but the pause keeps it from more weight. */
   async function paused(pause: unknown, silent: RegExp) {
     const scale = { setCanaryScale: { replicas: 4 } };
@@ -117,5 +143,66 @@ describe('with a stream that has gone silent', () => {
     end(rig);
     await rig.clock.advance(30_000);
     expect([weightOf(rig), rig.get().status.message]).toEqual([25, expect.stringContaining('INC-42')]);
+  });
+
+  test('pods that were ready in time are not announced as timed out', async () => {
+    const spec = { progressDeadlineSeconds: 28 };
+    const rig = await new Rig().given(istioHosts({ spec, steps: steps(25, { pause: {} }) }));
+    const reasons = [];
+    rig.context.announce = async (events) => void reasons.push(...events.map(({ reason }) => reason));
+    await rig.watch(600, { queue: recordingQueue() });
+    rig.silent = /pods|replicasets/;
+    rig.embedded.settings.startMs = 25_000;
+    rig.release('yellow');
+    await rig.clock.advance(29_500);
+    expect([reasons.includes('RolloutDegraded'), weightOf(rig)]).toEqual([false, 25]);
+  });
+});
+
+describe('an edit to status', () => {
+  const analysis = { analysis: { templates: [{ templateName: 'health' }] } };
+
+  test('that retries a release is held if its analysis cannot be measured', async () => {
+    const headers = [{ key: 'Authorization', value: '{{args.token}}' }];
+    const template = analysisTemplate({
+      count: 1,
+      provider: { web: { url: 'http://metrics.example.test', headers } },
+    });
+    const args = [{ name: 'token', valueFrom: { secretKeyRef: { name: 'metrics', key: 'token' } } }];
+    const secret = {
+      apiVersion: 'v1',
+      kind: 'Secret',
+      metadata: { name: 'metrics' },
+      data: { token: 'YQ==' },
+    };
+    const app = istioHosts({ steps: steps(25, { pause: {} }, analysis) });
+    const rig = await new Rig().given([secret, { ...template, spec: { ...template.spec, args } }, ...app]);
+    await rig.watch();
+    rig.release('yellow');
+    await rig.clock.advance(10_000);
+    expect(weightOf(rig)).toBe(25);
+    rig.edit(({ status }) => Object.assign(status, { abort: true }));
+    await rig.clock.advance(5000);
+    rig.embedded.remove({ ...refOf(secret), namespace: 'shop' });
+    rig.edit(({ status }) => Object.assign(status, { abort: false }));
+    await rig.clock.advance(5000);
+    expect([weightOf(rig), rig.get().status.message]).toEqual([
+      0,
+      expect.stringContaining('can be measured'),
+    ]);
+  });
+
+  test('that skips a step is answered at once, so the next edit is not dropped', async () => {
+    const rig = await new Rig().given(istioHosts({ steps: steps(25, 50, 75, { pause: {} }) }));
+    await rig.watch();
+    rig.embedded.settings.startMs = 600_000;
+    rig.release('yellow');
+    await rig.clock.advance(5000);
+    for (const _ of [1, 2]) {
+      rig.edit(({ status }) => status.currentStepIndex++);
+      await rig.clock.advance(300);
+    }
+    await rig.clock.advance(2000);
+    expect(rig.get().status.currentStepIndex).toBe(2);
   });
 });
