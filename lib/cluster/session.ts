@@ -9,6 +9,7 @@ const BACKOFF_MS = [100, 400];
 const LONGEST_RETRY_AFTER_MS = 5000;
 /** So that one bad header cannot stop every later tick. */
 const LONGEST_BUSY_MS = 30_000;
+const FAR_AHEAD_MS = 1500;
 
 const retryAfterMsOf = ({ headers }: ApiReply): number => Number(headers['retry-after']) * 1000 || 0;
 
@@ -77,6 +78,8 @@ export class Session {
     if (this.#serverTime !== undefined && (status >= 500 || (status >= 400 && Number.isNaN(second)))) return;
     const now = this.#clock.now();
     this.#repliedAt = now;
-    this.#serverTime = Number.isNaN(second) ? now : Math.min(Math.max(now, second), second + 999);
+    // A clock that is far ahead refines nothing. Taken for the end of each second, it would end every wait early.
+    const refined = now > second + FAR_AHEAD_MS ? second : Math.min(Math.max(now, second), second + 999);
+    this.#serverTime = Number.isNaN(second) ? now : refined;
   }
 }

@@ -91,8 +91,9 @@ export function warmOf(observed: Observed): Revision[] {
 
 /** Where ELB is not asked, so many of a revision's pods must have had the time to pass their health checks. */
 export function coldnessOf(demand: Demand, selector: Route, hash: Hash, pods: number): Hold | undefined {
-  // ELB is not asked about a Service with no hash, nor about pods that cannot be read.
-  const unasked = selectedBy(selector.value).includes('all') || withHash(demand.revisions, hash)?.unseen;
+  // ELB is not asked about a Service with no hash, pods that cannot be read, or the revision that an overlap is leaving.
+  const [from, joining] = selectedBy(selector.value);
+  const unasked = from === 'all' || (joining && hash === from) || withHash(demand.revisions, hash)?.unseen;
   const timed = selector.balancer && (!selector.balancer.verified || unasked);
   const until = timed ? warmTimesOf(demand, selector, hash)[pods - 1] : undefined;
   if (until === undefined || until <= demand.now) return undefined;

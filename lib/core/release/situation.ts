@@ -218,7 +218,7 @@ export function situationOf(facts: Facts, stored: State, last?: Situation): Situ
       : undefined;
   const restart = restartOf(
     { ...facts, revisions: warmOf(observed) },
-    stored,
+    read,
     withStableHeld(capped ?? wanted, stored),
     mainShareOf(observed, stored.stable, LIVE),
   );

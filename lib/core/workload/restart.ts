@@ -4,7 +4,7 @@ import { type Instant, instantOf, type Pod } from '../kube/kube.ts';
 import { removal, type Write } from '../kube/write.ts';
 import type { Intent } from '../model/intent.ts';
 import { availableFrom, isGated, isRunning, type Revision, readinessOf } from '../model/revision.ts';
-import { podsFor, targetOf } from '../model/route.ts';
+import { podsFor, selectedBy } from '../model/route.ts';
 import type { State } from '../model/state.ts';
 import type { Wait } from '../model/wait.ts';
 import type { Facts } from '../snapshot/facts.ts';
@@ -32,6 +32,7 @@ const olderThan = (at: Instant, { pods }: Revision): Pod[] =>
 function budgetOf(
   { revisions }: Facts,
   spec: Spec,
+  { routes }: State,
   intent: Intent,
   revision: Revision,
   stableShare: number,
@@ -45,7 +46,9 @@ function budgetOf(
     const total = revisions.reduce((sum, one) => sum + (sizes[one.hash] || one.size), 0);
     const extra = total < replicas + pace.maxSurge && (size === 1 || total <= replicas - pace.maxUnavailable);
     // A Service keeps its only pod until there is room for another, unless the spec never leaves any.
-    const selected = Object.values(intent.routes).some((value) => targetOf(value) === revision.hash);
+    const selected = [...Object.values(intent.routes), ...routes.map(({ value }) => value)].some((value) =>
+      selectedBy(value).includes(revision.hash),
+    );
     const last = extra || size > 1 || (selected && replicas + pace.maxSurge > 1) ? 1 : 0;
     return {
       extra,
@@ -99,7 +102,7 @@ export function restartOf(facts: Facts, state: State, intent: Intent, stableShar
     },
   ];
   if (revision.hash === leaving) return { ...idle, waits, pending: true };
-  const { extra, spare } = budgetOf(facts, spec, intent, revision, stableShare);
+  const { extra, spare } = budgetOf(facts, spec, state, intent, revision, stableShare);
   const isReady = (pod: Pod): boolean => availableFrom(pod, 0) !== undefined;
   const mayServe = (pod: Pod): boolean =>
     isReady(pod) || (isGated(pod) && now - readinessOf(pod).since < facts.progressSeconds * 1000);

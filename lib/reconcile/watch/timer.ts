@@ -6,7 +6,7 @@ const LONGEST_DELAY_MS = 16_000;
 const QUEUE_GRACE_MS = 2000;
 /** Beside a queue, for what no stream shows: load balancers, templates and Secrets. */
 const POLL_MS = 10_000;
-/** To a clock that runs fast, a wait is 1 ms from its end throughout the server's last second. */
+/** To a clock that is a little fast, a wait is 1 ms from its end until the server's next second. */
 const LEAST_IDLE_MS = 200;
 
 export interface Timer {
