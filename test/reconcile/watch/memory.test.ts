@@ -5,7 +5,8 @@ import { KINDS, refOf } from '../../../lib/core/kube/kube.ts';
 import { ROUTE_KINDS } from '../../../lib/core/routers/kinds.ts';
 import { VirtualClock } from '../../../lib/local/virtual-clock.ts';
 import { Memory, Room } from '../../../lib/reconcile/watch/memory.ts';
-import { istioHosts, steps } from '../../support/builders.ts';
+import { RolloutRecall } from '../../../lib/reconcile/watch/recall.ts';
+import { istioHosts, service, steps } from '../../support/builders.ts';
 import { analysisTemplate, Rig, recordingQueue } from '../sweep/rig.ts';
 
 const WEB = { kind: 'Rollout', namespace: 'shop', name: 'web' } as const;
@@ -95,6 +96,21 @@ describe('the memory', () => {
     const clusters = [following(room), following(room)];
     for (const { list } of clusters) await list([pod('a', 5)], 10);
     expect(clusters.map(({ recalled }) => recalled())).toEqual([['a5'], undefined]);
+  });
+
+  test.each([
+    ['Service', 1],
+    ['Secret', 2],
+    ['ConfigMap', 2],
+  ])('asked twice for a %s, makes %i reads', async (kind, reads) => {
+    const rig = new Rig();
+    const ref = { apiVersion: 'v1', kind, namespace: 'shop', name: 'web' };
+    rig.put('shop', [{ ...service('web'), kind }]);
+    const recall = new RolloutRecall(following().memory, WEB);
+    recall.distrust();
+    for (const _ of [1, 2])
+      await rig.clock.run(recall.within(Infinity, () => recall.over(rig.context.cluster).get(ref)));
+    expect(rig.requests).toHaveLength(reads);
   });
 
   test('takes a kind for absent only while nothing shows that it is there', async () => {
