@@ -91,9 +91,10 @@ export function guardedBy(context: Context, doubt: Promise<ApiError | undefined>
 export async function readClaim(
   { cluster, instanceId, doubt }: Context,
   rollout: Rollout,
+  aborting = false,
 ): Promise<string[]> {
   const claimed = isClaimed(rollout);
-  if (instanceId || (claimed && !storedIn(rollout).state?.abort)) return [];
+  if (instanceId || (claimed && !aborting && !storedIn(rollout).state?.abort)) return [];
   const told = rollout.status?.conditions?.some(
     ({ type, message }) => type === WRITE_REFUSED && message?.includes(' list Lease '),
   );

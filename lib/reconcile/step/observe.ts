@@ -233,7 +233,9 @@ export async function observe(
     briefly((cluster) =>
       observeOutside({ ...context, cluster }, rollout, isIdle(rollout, workload, reading)),
     ),
-    tolerantly('lease', () => briefly((cluster) => readClaim({ ...context, cluster }, rollout))),
+    tolerantly('lease', () =>
+      briefly((cluster) => readClaim({ ...context, cluster }, rollout, reading.hurried)),
+    ),
   ]);
   await readObjects(refsOf(routeRefsMarkedOn(replicaSets, rollout).map(({ place }) => place)));
   const { settleSeconds, verify } = rulesOf(context, rollout);
