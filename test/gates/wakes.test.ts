@@ -95,13 +95,17 @@ describe('a sweep', () => {
 describe('a watch', () => {
   test('wakes what a policy matches, what it matched before, and what it matched when it went', async () => {
     const rig = await paused();
+    // A step that plans from the watch's memory reads no pods.
+    const stepped = new Set<string>();
+    rig.context.stepped = ({ namespace }) => stepped.add(namespace);
     const watch = await rig.watch();
     const outcomeOf = async (change) => {
       rig.requests.length = 0;
+      stepped.clear();
       await change();
       await rig.clock.advance(0);
       const frozen = NAMESPACES.filter((name) => rolloutIn(rig, name).status.message?.includes('INC-42'));
-      return { stepped: steppedIn(rig).sort(), frozen };
+      return { stepped: [...stepped].sort(), frozen };
     };
     const freezing = (namespace) => () =>
       rig.embedded.put(policy({ match: { namespaces: [namespace] }, freeze }));
