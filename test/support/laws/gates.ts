@@ -86,7 +86,8 @@ export function closedGateOf(gates: Gate[], from: number, to: number, promotes: 
       step === undefined ? pauses || pin : step === gate.step,
     );
     const passedAt = own.flatMap(({ phase, endedAt }) => (phase === 'Successful' ? [endedAt] : []));
-    const opensAt = Math.min(time + gate.seconds * 1000, ...passedAt);
+    // Law 2: time is "the API server's clock (its `Date` header", which tells only the second. Argo's pauses do too.
+    const opensAt = Math.min(time + gate.seconds * 1000 - 999, ...passedAt);
     if (opensAt > to && !unspent.delete(fitting[0])) return gate;
     time = Math.max(time, Math.min(opensAt, ...fitting.map(({ at }) => at)));
   }
