@@ -29,6 +29,23 @@ describe('one promote lifts one hold', () => {
     ]);
   });
 
+  test('a pause that ran out under a doubt is told of once, though the next step begins late', async () => {
+    const template = watching({ failureCondition: 'result[0] < 0.5' });
+    const timed = { steps: steps(25, '30s', 50, 'pause'), ...inBackground };
+    const { world, metric } = await measured([template, ...istioHosts(timed)]);
+    await pausedOn(world, 'yellow');
+    metric.value = 0.7;
+    await world.advance(60);
+    metric.value = 0.99;
+    const refusal = refuse(world, { resource: 'analysistemplates', access: 'reads', status: 500 });
+    await world.promote();
+    await refusal.lift();
+    await world.until(() => world.traffic().yellow === 50);
+    expect(world.all('Event').filter(({ message }) => message.includes('step 2/4 completed'))).toHaveLength(
+      1,
+    );
+  });
+
   test('resume passes no gate', async () => {
     const world = await World.given(blueGreen({ autoPromotionEnabled: false }));
     await pausedOn(world, 'yellow');

@@ -53,7 +53,9 @@ function stepsCompleted({ before, after, strategy, updated }: Change): ReleaseEv
   if (strategy?.kind !== 'canary' || after.skip || (isSettled(before) && !updated) || before.stable === '')
     return [];
   const steps = strategy.stages.slice(0, -1);
-  const from = updated || before.abort || before.steps !== after.steps ? 0 : openStageOf(before);
+  // A pause that ran out under a doubt has been told of, even if the doubt was lifted a step before this one.
+  const told = before.stage + Number(before.pause?.over === true);
+  const from = updated || before.abort || before.steps !== after.steps ? 0 : told;
   if (after.abort && before.abort) return [];
   return steps.slice(from, isSettled(after) ? undefined : openStageOf(after)).map(({ text }, index) => ({
     reason: 'RolloutStepCompleted',
