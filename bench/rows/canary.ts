@@ -9,6 +9,8 @@ import { FIVE_STEPS, istioCanary, namesOf } from '../workloads.ts';
 
 /** The repeats with a settle time mostly wait, so they overlap. They start this far apart. */
 const STAGGER_MS = 3300;
+/** Longer than a contender puts off a write. */
+const QUIET_MS = 2000;
 
 interface Released {
   /** Until each was Healthy. */
@@ -22,6 +24,8 @@ export async function canary(lab: Lab): Promise<Line[]> {
   const { sluice, argo } = results;
   const writesOf = (runs: Released[]): number[] => runs.map(({ writes }) => writes.length);
   const readsOf = (runs: Released[]): number[] => runs.map(({ reads }) => reads.length);
+  const othersOf = (runs: Released[]): number[] =>
+    runs.map(({ writes }) => writes.filter(({ resource }) => resource !== 'events').length);
   const ratio = sluice && argo && medianOf(writesOf(sluice)) / medianOf(writesOf(argo));
   const typical = (runs: Released[]): Request[] =>
     runs.find(({ writes }) => writes.length === medianOf(writesOf(runs)))?.writes ?? [];
@@ -31,6 +35,11 @@ export async function canary(lab: Lab): Promise<Line[]> {
       cells: cellsOf(results, (runs) => spreadOf(writesOf(runs), String)),
       target: "no more than Argo's",
       ...(ratio && { ratio: times(ratio), met: ratio <= 1 }),
+    },
+    {
+      measure: '… other than Events',
+      cells: cellsOf(results, (runs) => spreadOf(othersOf(runs), String)),
+      ...(sluice && argo && { ratio: times(medianOf(othersOf(sluice)) / medianOf(othersOf(argo))) }),
     },
     {
       measure: '… by resource',
@@ -49,9 +58,14 @@ export async function canary(lab: Lab): Promise<Line[]> {
 
 async function settled(lab: Lab, argo?: Released[]): Promise<Line[]> {
   const { repeats, settleSeconds } = lab.options;
-  const { ms, writes } = await inArena(lab, 'sluice', (arena) => release(arena, 'sluice', repeats), {
-    env: { SLUICE_SETTLE_SECONDS: String(settleSeconds) },
-  });
+  const { ms, writes } = await inArena(
+    lab,
+    'sluice',
+    (arena) => release(arena, 'sluice', repeats, settleSeconds),
+    {
+      env: { SLUICE_SETTLE_SECONDS: String(settleSeconds) },
+    },
+  );
   const argoMs = argo?.flatMap((run) => run.ms);
   const longer = argoMs && (medianOf(ms) - medianOf(argoMs)) / 1000 / settleSeconds;
   return [
@@ -68,11 +82,17 @@ async function settled(lab: Lab, argo?: Released[]): Promise<Line[]> {
 }
 
 /** Of fresh Rollouts. Every request counts, from the new image until the old revision has no pods. */
-async function release(arena: Arena, contender: ContenderName, count: number): Promise<Released> {
+async function release(
+  arena: Arena,
+  contender: ContenderName,
+  count: number,
+  settleSeconds = 0,
+): Promise<Released> {
   const { lab, observer, namespace } = arena;
   const names = namesOf(count);
   await arena.deploy(names.map((name) => istioCanary(namespace, name, 5, FIVE_STEPS)));
-  await observer.quiet(1000);
+  // The first deploy's own change of selectors has to have settled.
+  await observer.quiet(QUIET_MS + settleSeconds * 1000);
   forgetRequests(lab);
   const since = now();
   const ms = await Promise.all(
@@ -84,7 +104,7 @@ async function release(arena: Arena, contender: ContenderName, count: number): P
     }),
   );
   await observer.drained(count);
-  await observer.quiet(1000);
+  await observer.quiet(QUIET_MS);
   await trace(lab, contender, `Healthy after ${spreadOf(ms)}`, since);
   const requests = await requestsOf(lab, contender, since);
   return { ms, writes: requests.filter(isWrite), reads: requests.filter((each) => !isWrite(each)) };

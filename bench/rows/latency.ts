@@ -52,7 +52,7 @@ function sampled<T>(
     const { namespace, observer } = arena;
     await arena.deploy(names.map((name) => istioCanary(namespace, name, 4, HELD_STEPS)));
     await arena.hold(names, 1);
-    await observer.quiet(500);
+    await observer.quiet(1200);
     forgetRequests(lab);
     const samples: T[] = [];
     for (const name of names) {
