@@ -139,7 +139,7 @@ export function govern(observed: Observed, intent: Intent): Governed {
   }
 
   for (const route of intent.probed ? routes.values() : [])
-    if (route.role === 'canary') holds.push(...[settlingOf(route) ?? []].flat());
+    if (route.role === 'canary' || route.role === 'preview') holds.push(...[settlingOf(route) ?? []].flat());
 
   // Each move was judged against the routes as they are. So weight that a leg is taking to a candidate stays on it.
   for (const [id, { gainers = [] }] of moves) {

@@ -69,7 +69,11 @@ export function blueGreenStrategy(spec: BlueGreen, release: Release): Strategy {
     kind: 'blueGreen',
     stages: [
       { text: 'preview', intent: previewing, gate: { kind: 'ready' } },
-      { text: 'pre-promotion analysis', intent: previewing, gate: before },
+      {
+        text: 'pre-promotion analysis',
+        intent: { ...previewing, probed: before.kind === 'analysis' },
+        gate: before,
+      },
       {
         text: pause.kind === 'pause' && pause.seconds ? `pause: ${pause.seconds}s` : 'pause',
         intent: previewing,

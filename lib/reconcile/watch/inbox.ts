@@ -57,14 +57,17 @@ export class Inbox implements PoolHooks {
   }
 
   /** `object` changed, and `subject` depends on it or, with `isSubject`, is it. */
-  deliver(subject: Subject, object: KubeObject, lane: Lane, isSubject = false): void {
+  deliver(subject: Subject, object: KubeObject, wanted: Lane, isSubject = false): void {
+    // A failed analysis is an abort.
+    const lane =
+      isFailure((object as AnalysisRun).status?.phase) && object.kind !== 'Pod' ? 'urgent' : wanted;
     const sighting = sightingOf(object);
     const key = subjectKey(subject);
     const isEcho = this.#isEcho(subject, sighting);
     const entry = isEcho ? this.#entries.get(key) : this.#hold(key);
     if (entry && isSubject) entry.known = object;
     if (!entry || isEcho) return;
-    if (lane === 'urgent' || isFailure((object as AnalysisRun).status?.phase)) entry.hurry?.abort();
+    if (lane === 'urgent') entry.hurry?.abort();
     if (entry.arrived) entry.arrived.push({ sighting, lane });
     else this.#options.add(subject, lane);
   }

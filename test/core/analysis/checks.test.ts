@@ -66,12 +66,16 @@ describe('canary', () => {
   });
 
   test.each([
-    ['an analysis step', { steps: steps(25, analysis) }],
-    ['one at weight 0', { steps: steps({ setCanaryScale: { replicas: 1 } }, analysis) }],
-    ['a background analysis', { analysis: { ...bySuccessRate, startingStep: 1 }, steps: steps(25, '1m') }],
-  ])('%s does not measure stable through a canary Service that has yet to settle', async (_, options) => {
+    ['an analysis step', istioHosts({ steps: steps(25, analysis) })],
+    ['a pre-promotion analysis', blueGreen({ prePromotionAnalysis: bySuccessRate })],
+    ['one at weight 0', istioHosts({ steps: steps({ setCanaryScale: { replicas: 1 } }, analysis) })],
+    [
+      'a background analysis',
+      istioHosts({ analysis: { ...bySuccessRate, startingStep: 1 }, steps: steps(25, '1m') }),
+    ],
+  ])('%s does not measure stable through a Service that has yet to settle', async (_, manifests) => {
     const source = prometheus();
-    const world = await World.given([successRate, ...istioHosts(options)], {
+    const world = await World.given([successRate, ...manifests], {
       runner: { metrics: source.metrics },
     });
     await world.advance(60);
