@@ -72,6 +72,7 @@ export class Memory {
     const { name } = object.metadata;
     const remembered: Remembered = { readers: [] };
     for (const recollection of this.#shelves.get(shelfOf(refOf(object))) ?? []) {
+      if (!recollection.mayConcern(object)) continue;
       const before = recollection.held(name);
       this.#show(recollection, object, deleted);
       if (before === recollection.held(name)) continue;
@@ -90,7 +91,8 @@ export class Memory {
     // The stream may have gone on to tell of its deletion.
     const passed = version <= (stream?.reached ?? 0);
     for (const recollection of this.#shelves.get(shelfOf(ref)) ?? [])
-      if (!passed || recollection.held(ref.name)) this.#show(recollection, object, false);
+      if (recollection.mayConcern(object) && (!passed || recollection.held(ref.name)))
+        this.#show(recollection, object, false);
     if (sentAt !== undefined) stream?.mark(version, sentAt);
   }
 

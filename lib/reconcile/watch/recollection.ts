@@ -25,12 +25,15 @@ export class Recollection {
   lasting = false;
   readonly readers = new Set<Subject>();
   readonly #selector: LabelSelector | undefined;
+  /** A label that every answer has. */
+  readonly #required: { key: string; values?: string[] } | undefined;
   readonly #seen = new Map<string, Seen>();
 
   constructor(question: Question, askedAt: number) {
     this.question = question;
     this.askedAt = askedAt;
     this.#selector = selectorIn(question.labelSelector ?? '');
+    this.#required = this.#selector?.matchExpressions?.find(({ operator }) => operator === 'In');
   }
 
   /** In the server's order. */
@@ -40,6 +43,14 @@ export class Recollection {
 
   held(name: string): KubeObject | undefined {
     return this.#seen.get(name)?.object;
+  }
+
+  /** False only if `see` would pass the object over. It is quick, as each event is put to all of a namespace's reads. */
+  mayConcern({ metadata: { name, labels } }: KubeObject): boolean {
+    if (this.question.name !== undefined) return this.question.name === name;
+    const required = this.#required;
+    if (!required || this.floor === undefined) return true;
+    return required.values?.includes(labels?.[required.key] ?? '') || this.#seen.has(name);
   }
 
   /** Returns whether the answer can be kept up to date. */
