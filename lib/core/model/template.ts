@@ -77,14 +77,19 @@ function bareOf({ metadata = {}, spec }: PodTemplate, injected: Injected): PodTe
   };
 }
 
-function identityTextOf(template: PodTemplate, injected: Injected): string {
+const identityIn = memoOf((json: string): string => {
+  const [template, injected]: [PodTemplate, Injected] = JSON.parse(json);
   const { metadata, spec } = bareOf(template, injected);
   // The API server copies each of these two names to the other.
   const serviceAccountName = spec?.serviceAccountName || spec?.serviceAccount;
   return JSON.stringify(
     normalOf({ metadata, spec: { ...spec, serviceAccountName, serviceAccount: undefined } }),
   );
-}
+});
+
+/** Each plan of a release asks for the same few. */
+const identityTextOf = (template: PodTemplate, injected: Injected): string =>
+  identityIn(JSON.stringify([template, injected]));
 
 const hashIn = memoOf((json: string): Hash => {
   const digest = createHash('sha256')
