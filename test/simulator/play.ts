@@ -20,10 +20,12 @@ const MAX_TRIES = 30;
 const TROUBLES = ['sicken', 'neverStart', 'quota', 'remove', 'relabel'];
 
 /** Sweeps until one writes nothing and no clock is running. A step asked for by name must then write nothing. */
-export async function quieten(sim: Simulation, began = sim.clock.now()) {
+export async function quieten(sim: Simulation, began?: number) {
   const { wire, breaches, clock } = sim;
   for (let writes = -1; writes !== wire.writes && breaches.length === 0; ) {
     await sim.run();
+    // From the first sweep. Until then only wakes have prompted it, and one may be 15 minutes off.
+    began ??= clock.now();
     // Sluice counts a pod as available a second later than its ReplicaSet does.
     const minReadySeconds = sim.rollout?.spec.minReadySeconds;
     if (clock.now() < sim.readyAt + (minReadySeconds + 1) * 1000) await sim.run({ seconds: 1 });
@@ -149,8 +151,6 @@ async function conclude(sim: Simulation, actors: Actors, history: History) {
   sim.schedule(Infinity);
   const hostile = sim.admission.thwarted.length > 0;
   actors.act({ verb: 'heal' });
-  // Nothing else would tell of a lifted policy before the next wake, which may be 15 minutes off.
-  if (history.guarding && history.prompt !== 'notices') sim.runner.tick().catch(() => undefined);
   // A write that was refused is tried again within a minute.
   if (hostile) await sim.run({ seconds: 61 });
   for (let commands = 0; commands <= MAX_COMMANDS; commands++) {

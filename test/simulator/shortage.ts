@@ -5,6 +5,8 @@ import { roundUp, STALL_MS } from '../support/laws/objects.ts';
 
 /** A write may be planned this long before it lands, and a new pod then needs 55 s to pass its gate. */
 const MEMORY_MS = STALL_MS + 60_000;
+/** From a change to a Service until the listener has it. */
+const RULES_MS = 2000;
 
 /** What it needs of the simulation. */
 interface Stage {
@@ -19,6 +21,9 @@ interface Stage {
 export class Shortage {
   /** When someone else last took a pod away, or changed a route or a size. */
   #upsetAt = -Infinity;
+  /** The Services that someone has deleted, and when one of them was last made again. */
+  readonly #deleted = new Set<string>();
+  #remadeAt = -Infinity;
   readonly #balancer: Balancer;
   readonly #sim: Stage;
   /** By door: how many replicas' worth of requests it could carry. */
@@ -33,6 +38,8 @@ export class Shortage {
     const lost = actor === 'kubelet' && isUp(before) && !(after && isUp(after));
     const meddled = /kubectl|argocd/.test(actor) && before && /Service|Ingress|ReplicaSet/.test(before.kind);
     if (lost || meddled) this.#upsetAt = at;
+    if (before?.kind === 'Service' && !after) this.#deleted.add(before.metadata.name);
+    if (after?.kind === 'Service' && !before && this.#deleted.has(after.metadata.name)) this.#remadeAt = at;
   }
 
   *breaches() {
@@ -52,6 +59,8 @@ export class Shortage {
     const { rollout, clock, laws, admission } = this.#sim;
     const since = clock.now() - MEMORY_MS;
     if (!rollout || rollout.metadata.deletionTimestamp || this.#upsetAt > since) return 0;
+    // "They bind Sluice's own writes": the controller now applies what it could not while that Service was missing.
+    if (clock.now() - this.#remadeAt <= RULES_MS) return 0;
     const course = laws.courseOf(rollout.metadata.namespace, rollout.metadata.name);
     // Law 8: the way back "moves traffic [...] whatever else fails or is refused".
     if (course.mayHaveAborted && admission.isHostile) return 0;

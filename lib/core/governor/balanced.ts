@@ -7,6 +7,7 @@ import { pairLabelOf } from '../model/overlap.ts';
 import {
   availableFrom,
   gatesOf,
+  hasRecovered,
   isGated,
   isRunning,
   type Revision,
@@ -59,7 +60,8 @@ function warmTimesOf({ revisions }: Pick<Observed, 'revisions'>, selector: Route
   function warmAt(pod: Pod): number {
     const { since } = readinessOf(pod);
     // A pod that became ready behind every readiness gate was healthy by then.
-    const gated = bindings.length > 0 && bindings.every((name) => gatesOf(pod).has(name));
+    const gated =
+      bindings.length > 0 && bindings.every((name) => gatesOf(pod).has(name)) && !hasRecovered(pod);
     return gated && since >= joinedAt ? since : Math.max(since, joinedAt) + (warmSeconds + 1) * 1000;
   }
   const ready = pods.filter(

@@ -10,6 +10,8 @@ export interface Observed {
   routes: ReadonlyMap<RouteId, Route>;
   /** The routes, and the revisions by hash, that cannot be written. The way back goes around them. */
   stuck: ReadonlySet<string>;
+  /** A selector with no hash may reach the pods of the Deployment that lends the template. */
+  sharesPods?: boolean;
   now: Instant;
   settleSeconds: number;
   /** How long a pod may be unready before its revision is taken for ailing. */

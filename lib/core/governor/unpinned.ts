@@ -10,9 +10,16 @@ const hasLostPin = ({ value, fading }: Route): boolean =>
 
 /** Only stable has pods, so it gains nothing by getting its pin back, however many it has yet to start. */
 export function isIdleRepin(demand: Demand, route: Route, value: RouteValue): boolean {
-  const { stable } = demand.intent;
+  const { stable, replicas } = demand.intent;
   const alone = demand.revisions.every(({ hash, size, ready }) => hash === stable || size + ready === 0);
-  return hasLostPin(route) && targetOf(value) === stable && alone && availableOf(demand, stable) > 0;
+  // From a Deployment's pods it does gain. Only pods that waiting will not bring are then done without.
+  const needed = !demand.sharesPods ? 1 : demand.health === 'sound' ? Infinity : podsToReturn(replicas);
+  return (
+    hasLostPin(route) &&
+    targetOf(value) === stable &&
+    alone &&
+    availableOf(demand, stable) >= Math.max(1, needed)
+  );
 }
 
 /**

@@ -94,6 +94,16 @@ export const isGated = (pod: Pod): boolean =>
   pod.status?.conditions?.some(({ type, status }) => type === 'ContainersReady' && status === 'True') ===
     true;
 
+/** Its containers became ready again after its gates had passed. The balancer had dropped it, so they prove nothing. */
+export function hasRecovered({ status }: Pod): boolean {
+  const timesOf = (prefix: string): Instant[] =>
+    (status?.conditions ?? []).flatMap(({ type, lastTransitionTime }) =>
+      type.startsWith(prefix) ? (instantOf(lastTransitionTime) ?? []) : [],
+    );
+  const [upAt = 0] = timesOf('ContainersReady');
+  return timesOf('target-health.').some((at) => at < upAt);
+}
+
 /** When a pod counts as available. Undefined unless it is ready. */
 export function availableFrom(pod: Pod, minReadySeconds: number): Instant | undefined {
   const { ready, since } = readinessOf(pod);

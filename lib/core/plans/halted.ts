@@ -13,7 +13,7 @@ import { effectsOf } from '../release/effects.ts';
 import { replicasOf } from '../release/follow.ts';
 import { steadied } from '../release/hindrances.ts';
 import { isTrusted, recovered } from '../release/recover.ts';
-import { situationOf } from '../release/situation.ts';
+import { type Situation, situationOf } from '../release/situation.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import type { Claim } from '../status/conditions.ts';
 import { blockedStatusOf, hinderedStatusOf, statusWrites } from '../status/status.ts';
@@ -42,6 +42,14 @@ export function blocked(facts: Facts, claim: Claim, command: Command | undefined
   };
 }
 
+/** State is written before its effects (law 5). A route that it does not list would never be let go. */
+function onlyHeld(situation: Situation, stored: State | undefined): Situation {
+  const moves = [...situation.governed.moves].filter(([id]) =>
+    stored?.routes.some(({ place }) => place.id === id),
+  );
+  return { ...situation, governed: { ...situation.governed, moves: new Map(moves) } };
+}
+
 /**
  * The state cannot be written, or cannot be rebuilt from what could be read. Stable still follows `replicas`, and an
  * abort that is stored still goes on (law 8).
@@ -63,7 +71,7 @@ export function unrecorded(facts: Facts, stored: State | undefined, command: Com
         refusals: withFailures(stored.refusals, failures, facts.now),
       })
     : undefined;
-  const effects = situation ? effectsOf(facts, situation).writes : [];
+  const effects = situation ? effectsOf(facts, onlyHeld(situation, stored)).writes : [];
   const status = hinderedStatusOf(facts, messages);
   return {
     facts,

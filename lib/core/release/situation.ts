@@ -104,9 +104,11 @@ function intentOf(
         intent.pace.kind === 'frozen' &&
         !routes.some((split) => weightsOf(split.value)[id]) &&
         (role === 'canary' || role === 'preview') &&
-        sameValue(value, selecting(state.candidate)),
+        selectedBy(value).includes(state.candidate),
     );
-    const held = { ...intent, routes: Object.fromEntries(staying.map(({ id, value }) => [id, value])) };
+    // An overlap is no goal, so it is left out, and stays as it is.
+    const alone = staying.filter(({ value }) => sameValue(value, selecting(state.candidate)));
+    const held = { ...intent, routes: Object.fromEntries(alone.map(({ id, value }) => [id, value])) };
     return {
       intent: leadingToServing(
         held,
@@ -188,7 +190,8 @@ export function situationOf(facts: Facts, stored: State, last?: Situation): Situ
   const { routes, held } = readRoutes(facts, stored);
   const refusals = new Refusals(stored.refusals, failures, now);
   const stuck = stuckOf(facts, stored, routes, refusals);
-  const observed: Observed = { revisions, routes, stuck, now, settleSeconds, patienceSeconds };
+  const sharesPods = Boolean((facts.workload?.spec as { replicas?: number } | undefined)?.replicas);
+  const observed: Observed = { revisions, routes, stuck, sharesPods, now, settleSeconds, patienceSeconds };
   const strategy = strategyFor(facts, stored, last);
   const guarding = guardingOf(facts, stored, observed);
   const closed = !isSettled(stored) && (guarding.waits.length > 0 || guarding.failure !== undefined);

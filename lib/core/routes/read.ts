@@ -91,9 +91,10 @@ function joinedAtOf(
     ...Object.keys(weightsOf(one)).filter((leg) => !legs?.includes(leg)),
   ];
   const before = last ? membersOf(last.value) : selectedBy(value).slice(0, 1);
-  const joined =
-    !before.includes('all') &&
-    membersOf(value).some((member) => member !== 'all' && !before.includes(member));
+  // A Service that is made again has a new target group, whatever it selects.
+  const isNew = (member: string): boolean =>
+    !before.includes(member) && (member !== 'all' || before.includes(NOWHERE));
+  const joined = !before.includes('all') && membersOf(value).some(isNew);
   return joined ? Math.floor(now / 1000) * 1000 : last?.joinedAt;
 }
 

@@ -23,10 +23,23 @@ export interface Restart {
   restartedAt?: string;
 }
 
+/** A restart that is asked for now begins with the next second. */
+const IMMINENT_MS = 2000;
+
+/** One restart follows another. If the extra pod went in between, an eviction on its way would take a second one. */
+function stillLent(revisions: readonly Revision[], intent: Intent): Intent {
+  const lent = revisions.filter(({ hash, size }) => size > 1 && intent.sizes[hash] === size - 1);
+  const sizes = Object.fromEntries(lent.map(({ hash, size }) => [hash, size]));
+  return { ...intent, sizes: { ...intent.sizes, ...sizes } };
+}
+
+const bornAt = ({ metadata }: Pod): Instant => instantOf(metadata.creationTimestamp) ?? Infinity;
+
+/** The oldest first, so that a second restart chooses the very pod whose eviction may be on its way. */
 const olderThan = (at: Instant, { pods }: Revision): Pod[] =>
   pods
-    .filter((pod) => isRunning(pod) && (instantOf(pod.metadata.creationTimestamp) ?? at) < at)
-    .sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
+    .filter((pod) => isRunning(pod) && bornAt(pod) < at)
+    .sort((a, b) => bornAt(a) - bornAt(b) || (a.metadata.name < b.metadata.name ? -1 : 1));
 
 /** Whether a revision needs a pod more than usual, and how many of its available pods may go now. */
 function budgetOf(
@@ -79,8 +92,10 @@ export function restartOf(facts: Facts, state: State, intent: Intent, stableShar
   };
   const at = instantOf(spec?.restartAt);
   if (!spec || at === undefined || facts.blind || intent.pace.kind === 'frozen') return idle;
-  if (at > now)
-    return { ...idle, waits: [{ kind: 'pause', message: `a restart at ${spec.restartAt}`, until: at }] };
+  if (at > now) {
+    const waits: Wait[] = [{ kind: 'pause', message: `a restart at ${spec.restartAt}`, until: at }];
+    return { ...idle, intent: at - now > IMMINENT_MS ? intent : stillLent(revisions, intent), waits };
+  }
 
   const leaving =
     intent.candidate !== undefined && state.stage >= finalStageOf(spec) ? intent.stable : undefined;

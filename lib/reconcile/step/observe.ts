@@ -120,9 +120,11 @@ async function selected<T extends KubeObject>(
   kind: Kind,
 ): Promise<T[]> {
   const { namespace } = rollout.metadata;
+  // A state that was rebuilt with no usable spec has none.
+  const stored = storedIn(rollout).state?.selectors ?? [];
   const selectors = [
     resolved.spec ? selectorText(resolved.spec.selector) : '',
-    ...(storedIn(rollout).state?.selectors ?? [lastSelectorOf(rollout)]),
+    ...(stored.length > 0 ? stored : [lastSelectorOf(rollout)]),
   ];
   const lists = [...new Set(selectors.filter(Boolean))].map((labelSelector) =>
     cluster.list<T>({ ...kind, namespace, labelSelector }),

@@ -4,10 +4,15 @@ import type { Routing } from '../../../lib/local/traffic/routing.ts';
 import { above, DEADLINE, DRAIN_TO, hashOf, noteOf, percent, roundUp, sizeOf } from './objects.ts';
 import { mostOf, type Release } from './release.ts';
 
+const isStableGone = ({ facts: { replicaSets, course } }: Release) =>
+  !replicaSets.some((set) => hashOf(set) === course.shown.stableRS);
+
 /** Traffic goes back to a revision that has been stable, and not forward to one that is being released. */
 function isReturn(release: Release, set) {
   const { course } = release.facts;
   if (hashOf(set) === course.shown.stableRS) return true;
+  // "a broken stable never blocks its fix": with its ReplicaSet gone, the fix is a revision that was stable before.
+  if (isStableGone(release) && course.hasServed(set)) return true;
   return (
     course.hasServed(set) && (!release.isWanted(set) || course.mayHaveAborted || course.isLastToServe(set))
   );
@@ -17,7 +22,7 @@ function isReturn(release: Release, set) {
 function eased(release: Release, set, need: number, losers) {
   if (!isReturn(release, set)) return need;
   const isDead = (loser) => release.facts.pods.availableOf(loser, release.facts.now) === 0;
-  if (losers.length > 0 && losers.every(isDead)) return 0;
+  if ((losers.length > 0 || isStableGone(release)) && losers.every(isDead)) return 0;
   // "so a broken stable never blocks its fix"
   return release.facts.course.mayHaveAborted || release.cannotGetPods(set) ? roundUp(need * 0.75) : need;
 }

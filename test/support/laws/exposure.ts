@@ -106,7 +106,9 @@ export function* growthBreaches(release: Release, set, size: number) {
   // Law 1: "Capacity before traffic", for the share that a former strategy's route still gives it.
   const routed = release.mainShareOf(set);
   // "never has more traffic": a former stable that follows `replicas` with the share that it still has gains none.
-  const has = release.facts.course.hasServed(set) ? podShareOf(release, set) : 0;
+  // Nor does a revision that alone has ready pods.
+  const part = podShareOf(release, set);
+  const has = release.facts.course.hasServed(set) || (part === 1 && release.leftOf(set) > 0) ? part : 0;
   const allowed = Math.max(allowedOf(release, set), routed, has);
   if (allowed < Infinity && size > roundUp(allowed * release.replicas) + lent)
     yield `law 7: ${hashOf(set)} grows to ${size} of ${release.replicas} pods where its gates allow ${percent(allowed)}`;

@@ -2,7 +2,7 @@
 import type { Routing } from '../../../lib/local/traffic/routing.ts';
 import { turnsBack } from './course.ts';
 import { gatesOf } from './gates.ts';
-import { above, HASH, hashOf, sizeOf } from './objects.ts';
+import { above, hashOf, sizeOf } from './objects.ts';
 import type { Release } from './release.ts';
 
 export class Memory {
@@ -110,12 +110,13 @@ export class Memory {
         continue;
       // Law 4: "reachable through the canary or preview Service".
       const id = release.selectorsOn(set, before).find((one) => release.isCanarySelector(one));
-      // Law 8: a rollback "moves traffic [...] whatever else fails", by this leg if the other has come to select no pod.
+      // Law 8: the way back "moves traffic [...] whatever else fails", by this leg if the other has come to select no pod.
       const needed = [...before.selectors].some(
         ([other, selector]) =>
           other !== id &&
           (release.isStableSelector(other) || release.isCheckSelector(other)) &&
-          selector.labels[HASH] === hashOf(set),
+          release.facts.network.podsBehind(selector).length === 0 &&
+          !replicaSets.some((one) => release.names(selector, one)),
       );
       if (id && !needed && release.replicas > 0 && !release.givesWayToQuota(set))
         yield `law 4: kept ${hashOf(set)} can no longer be reached through ${id}`;
