@@ -1,4 +1,5 @@
 /** Plays one history: deploy, act under faults, take the way back, then check that it settles and falls silent. */
+import { secondsOf } from '../support/laws/gates.ts';
 import { hashOf } from '../support/laws/objects.ts';
 import { Random } from '../support/random.ts';
 import { Actors } from './actors.ts';
@@ -7,7 +8,7 @@ import { deletionBreaches, endingBreaches } from './ending.ts';
 import type { History } from './history.ts';
 import { NAMESPACE, Simulation } from './simulation.ts';
 
-/** Once faults stop, in the time of the virtual clock. */
+/** Once faults stop, in the time of the virtual clock, and not counting a bake. */
 const BOUND_MS = 20 * 60_000;
 const MAX_COMMANDS = 8;
 /** Enough for a stalled write, a back-off, new pods and a few settle times. */
@@ -32,7 +33,8 @@ export async function quieten(sim: Simulation, began?: number) {
     writes = wire.writes;
     sim.runner.tick().catch(() => undefined);
     await sim.run();
-    if (clock.now() - began > BOUND_MS) breaches.push('it does not settle in time');
+    const bakeMs = secondsOf(sim.rollout?.metadata.annotations?.['sluice/bake'] ?? 0) * 1000;
+    if (clock.now() - began > BOUND_MS + bakeMs) breaches.push('it does not settle in time');
   }
   if (!sim.rollout || breaches.length > 0) return undefined;
   const writes = wire.writes;

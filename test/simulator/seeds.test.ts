@@ -6,7 +6,7 @@ import { type History, historyOf } from './history.ts';
 import { played, shrunk, transcriptOf } from './shrink.ts';
 import { SITUATIONS } from './situations.ts';
 
-const [SEEDS, FLEETS] = [300, 12];
+const [SEEDS, FLEETS] = [300, 18];
 const HISTORIES = join(import.meta.dirname, 'histories');
 
 async function expectNoBreach(history: History) {
