@@ -196,3 +196,20 @@ test('a stalled shrink of stable and a later one of an outgoing revision do not 
   await wait(0);
   expect([size('red'), size('yellow')]).toEqual([2, 0]);
 });
+
+test('with no router, a stalled shrink of stable fails once an abort has removed the canary', async () => {
+  const { sim, actors, wait, size } = await given(
+    basicCanary({ maxSurge: 1, maxUnavailable: 0, steps: steps(33, 'pause') }),
+  );
+  sim.wire.ambush = ({ body = '' }) => (/"\/spec\/replicas","value":2/.test(body) ? 'stall' : undefined);
+  actors.release({ colour: 'yellow' });
+  await wait(6);
+  expect([sim.wire.held.length > 0, size('red'), size('yellow')]).toEqual([true, 3, 1]);
+
+  actors.abort({ by: 'api' });
+  await wait(2);
+  expect(size('yellow')).toBe(0);
+  sim.wire.held[0].land();
+  await wait(0);
+  expect(size('red')).toBe(3);
+});

@@ -11,6 +11,7 @@ import { distinct, waitsOf } from '../release/waits.ts';
 import { restOf } from '../rest.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { statusOf, statusWrites } from '../status/status.ts';
+import { strandingTimes } from '../workload/balanced-pods.ts';
 import { nextOf, type Plan } from './plan.ts';
 
 /** A refused write has a wake of its own. Polling beside it would cost 100 requests a minute, for good. */
@@ -31,6 +32,7 @@ export function concluded(
     deadline,
     ...waits.map(({ until }) => until),
     ...revisions.map(({ availableAt }) => availableAt),
+    ...strandingTimes(revisions, situation.routes),
   ];
   const resting =
     !situation.guarding.watchful &&

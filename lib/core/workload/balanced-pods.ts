@@ -1,7 +1,7 @@
 /** What a load balancer needs of pods: a label for each overlap, and no wait at a gate that will never open. */
 import type { Sizing } from '../governor/observed.ts';
 import { without } from '../kube/fields.ts';
-import { type PodTemplate, refOf } from '../kube/kube.ts';
+import { type Instant, type Pod, type PodTemplate, refOf } from '../kube/kube.ts';
 import { setting } from '../kube/patch.ts';
 import { removal, type Write } from '../kube/write.ts';
 import type { Intent } from '../model/intent.ts';
@@ -39,6 +39,18 @@ export function pairingWrites({ revision, pairs = [] }: Sizing): Write[] {
     return [
       { op: 'patch', ref: refOf(pod), ops, reason: 'a Service is to select two revisions', together: true },
     ];
+  });
+}
+
+/** A pod counts as stranded once the Service's move has settled, and no object changes then to prompt a step. */
+export function strandingTimes(
+  revisions: readonly Revision[],
+  routes: ReadonlyMap<RouteId, Route>,
+): Instant[] {
+  return [...routes.values()].flatMap(({ balancer, settlesAt }) => {
+    const waits = (pod: Pod): boolean =>
+      balancer?.bindings.some((name) => gatesOf(pod).get(name) === false) === true;
+    return settlesAt && balancer && revisions.some(({ pods }) => pods.some(waits)) ? settlesAt : [];
   });
 }
 
