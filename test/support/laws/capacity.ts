@@ -1,7 +1,7 @@
 /** Law 1: capacity before traffic. */
 import type { EntryPoint } from '../../../lib/local/traffic/entry-points.ts';
 import type { Routing } from '../../../lib/local/traffic/routing.ts';
-import { above, DEADLINE, DRAIN_TO, hashOf, noteOf, percent, roundUp, sizeOf } from './objects.ts';
+import { above, DEADLINE, DRAIN_TO, HASH, hashOf, noteOf, percent, roundUp, sizeOf } from './objects.ts';
 import { mostOf, type Release } from './release.ts';
 
 const isStableGone = ({ facts: { replicaSets, course } }: Release) =>
@@ -19,10 +19,10 @@ function isReturn(release: Release, set) {
 }
 
 /** "An abort or a rollback needs three quarters of that, rounded up, and nothing if the loser has no available pod." */
-function eased(release: Release, set, need: number, losers) {
+function eased(release: Release, set, need: number, losers, gone: boolean) {
   if (!isReturn(release, set)) return need;
   const isDead = (loser) => release.facts.pods.availableOf(loser, release.facts.now) === 0;
-  if ((losers.length > 0 || isStableGone(release)) && losers.every(isDead)) return 0;
+  if ((losers.length > 0 || gone) && losers.every(isDead)) return 0;
   // "so a broken stable never blocks its fix"
   return release.facts.course.mayHaveAborted || release.cannotGetPods(set) ? roundUp(need * 0.75) : need;
 }
@@ -56,11 +56,19 @@ function* gainBreaches(release: Release, set, entryPoint: EntryPoint, earlier: R
   const losers = [...replicaSets, ...trials].filter((other) =>
     above(release.formerShareOf(other, entryPoint, before), release.formerShareOf(other, entryPoint, after)),
   );
+  // "nothing if the loser has no available pod": its ReplicaSet may have been deleted.
+  const isGone = ({ labels }) =>
+    labels[HASH] && ![...replicaSets, ...trials].some((one) => hashOf(one) === labels[HASH]);
+  const goneIn = (views: Routing[]) =>
+    mostOf(views[0].entryPoints.get(entryPoint.id), views, (one) => Boolean(isGone(one)));
+  const gone = above(goneIn(before), goneIn(after));
   const full = needAt(release, set, entryPoint, share);
   // An ALB path answers 503 until its first action is written: "nothing if the loser has no available pod".
   const opens = entryPoint.id.startsWith('ingress/') && !before[0]?.entryPoints.has(entryPoint.id);
   const need =
-    opens && entryPoint.kind === 'split' && isReturn(release, set) ? 0 : eased(release, set, full, losers);
+    opens && entryPoint.kind === 'split' && isReturn(release, set)
+      ? 0
+      : eased(release, set, full, losers, gone);
   if (release.availableOf(set) < need) {
     const mix = above(share, now) ? ' behind a proxy that is late' : '';
     yield `law 1: ${hashOf(set)} gets ${percent(share)} of ${entryPoint.id}${mix} with ${release.availableOf(set)} of ${need} pods`;
