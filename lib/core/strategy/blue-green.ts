@@ -59,9 +59,12 @@ export function blueGreenStrategy(spec: BlueGreen, release: Release): Strategy {
   const before = analysisOf('PrePromotion', spec.prePromotionAnalysis);
   const asked = replicas === 0 ? 0 : (spec.previewReplicaCount ?? replicas);
   // With no gate before the switch, pods that the candidate already has are not removed only to be made again.
-  const instant = pause.kind === 'open' && before.kind === 'open';
-  const previewSize = instant ? Math.max(asked, Math.min(replicas, release.kept(candidate))) : asked;
-  const previewing = { ...intentOf(stable, previewSize > 0 ? candidate : idle, previewSize), candidate };
+  function previewingBefore(...gates: Gate[]): Intent {
+    const instant = gates.every(({ kind }) => kind === 'open');
+    const size = instant ? Math.max(asked, Math.min(replicas, release.kept(candidate))) : asked;
+    return { ...intentOf(stable, size > 0 ? candidate : idle, size), candidate };
+  }
+  const previewing = previewingBefore(before, pause);
   const switching = { ...intentOf(candidate, candidate, replicas), candidate };
   const { pace, kept } = afterAbort(spec, drain, release);
 
@@ -76,7 +79,7 @@ export function blueGreenStrategy(spec: BlueGreen, release: Release): Strategy {
       },
       {
         text: pause.kind === 'pause' && pause.seconds ? `pause: ${pause.seconds}s` : 'pause',
-        intent: previewing,
+        intent: previewingBefore(pause),
         gate: pause,
       },
       { text: 'switch', intent: switching, gate: { kind: 'ready' } },
