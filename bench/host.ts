@@ -9,12 +9,18 @@ import { type Usage, usageOf } from './usage.ts';
 
 export type FunctionName = 'onManifestChange' | 'tick' | 'promote' | 'abort';
 
+/** Lambda's runtime sizes the heap by the function's memory. Left to itself, Node sizes it by the machine's. */
+export function heapFlagsAt(memoryMb: number): string[] {
+  const youngMb = Math.floor(memoryMb / 10);
+  return [`--max-semi-space-size=${Math.floor(youngMb / 2)}`, `--max-old-space-size=${memoryMb - youngMb}`];
+}
+
 /** One execution environment of one function. Its process starts with the first event. */
 export class Host {
   readonly #start: (event: object) => ChildProcess;
   #child: ChildProcess | undefined;
 
-  constructor(lab: Lab, name: FunctionName, env: Record<string, string> = {}) {
+  constructor(lab: Lab, name: FunctionName, env: Record<string, string> = {}, nodeFlags: string[] = []) {
     // Compiled ahead, so that no TypeScript loader is part of what is measured.
     const outfile = join(lab.plane.dir, 'host.mjs');
     buildSync({
@@ -25,7 +31,7 @@ export class Host {
     const bundle = pathToFileURL(distPath(`functions/${name}.mjs`)).href;
     this.#start = (event): ChildProcess =>
       fork(outfile, [bundle, JSON.stringify(event)], {
-        execArgv: profileFlags(lab, name),
+        execArgv: [...nodeFlags, ...profileFlags(lab, name)],
         env: { ...sluiceEnv(lab), ...env },
         stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
       });

@@ -2,16 +2,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { downloadMsOf, isWrite, type Request, requestsOf } from '../audit.ts';
 import { startContender } from '../contender.ts';
 import { type Line, medianOf, megabytes, spreadOf, times } from '../figures.ts';
-import { Host, withHost } from '../host.ts';
+import { Host, heapFlagsAt, withHost } from '../host.ts';
 import type { Lab } from '../lab.ts';
 import { now } from '../observer.ts';
+import { stackSettings } from '../prices.ts';
 import { type RestingRollouts, reportOf } from '../resting.ts';
 import { usageOf } from '../usage.ts';
 
 const ROLLOUTS = 10_000;
 const PAGE = 500;
-/** The Lease, AnalysisRuns, Experiments, and the page that the cluster's own Service may add. */
-const OTHER_LISTS = 4;
+/** The Lease, AnalysisRuns, Experiments, policies, and the page that the cluster's own Service may add. */
+const OTHER_LISTS = 5;
 
 interface Swept {
   ms: number[];
@@ -28,6 +29,7 @@ export async function sweep(lab: Lab, resting: RestingRollouts): Promise<Line[]>
   const writes = requests.flat().filter(isWrite).length;
   const reads = Math.max(...requests.map((each) => each.filter((request) => !isWrite(request)).length));
   const ratio = medianOf(ms) / medianOf(downloadMs);
+  const unboundedBytes = await unboundedMemory(lab);
   const argoBytes = await argoMemory(lab);
   return [
     {
@@ -44,10 +46,14 @@ export async function sweep(lab: Lab, resting: RestingRollouts): Promise<Line[]>
       met: ratio <= 2,
     },
     {
-      measure: '… peak memory',
-      cells: { sluice: megabytes(peakBytes), ...(argoBytes && { argo: megabytes(argoBytes) }) },
+      measure: `… peak memory, with the heap that Lambda gives at ${stackSettings().memoryMb.tick} MB`,
+      cells: { sluice: megabytes(peakBytes) },
       target: 'at most 256 MB',
       met: peakBytes <= 256 * 2 ** 20,
+    },
+    {
+      measure: '… with no bound on the heap',
+      cells: { sluice: megabytes(unboundedBytes), ...(argoBytes && { argo: megabytes(argoBytes) }) },
     },
   ];
 }
@@ -70,7 +76,8 @@ export async function growth(lab: Lab, resting: RestingRollouts): Promise<Line[]
 
 /** Warm invocations of one process. Its peak memory includes the first, cold one. */
 function measure(lab: Lab, count: number): Promise<Swept> {
-  return withHost(new Host(lab, 'tick'), async (host) => {
+  const flags = heapFlagsAt(stackSettings().memoryMb.tick);
+  return withHost(new Host(lab, 'tick', {}, flags), async (host) => {
     await host.invoke({});
     const swept: Omit<Swept, 'peakBytes'> = { ms: [], cpuMs: [], downloadMs: [], requests: [] };
     for (let repeat = 0; repeat < lab.options.repeats; repeat++) {
@@ -86,6 +93,15 @@ function measure(lab: Lab, count: number): Promise<Swept> {
       swept.downloadMs.push(await downloadMsOf(lab, requests));
     }
     return { ...swept, peakBytes: host.usage().peakBytes };
+  });
+}
+
+/** Over two sweeps. */
+function unboundedMemory(lab: Lab): Promise<number> {
+  return withHost(new Host(lab, 'tick'), async (host) => {
+    await host.invoke({});
+    await host.invoke({});
+    return host.usage().peakBytes;
   });
 }
 
