@@ -28,6 +28,7 @@ import { specEditOf } from './release/spec-commands.ts';
 import { withReverts } from './routes/reverts.ts';
 import { namesCopies } from './snapshot/config.ts';
 import { type Facts, factsOf } from './snapshot/facts.ts';
+import { guardsOf } from './snapshot/guards.ts';
 import type { Snapshot } from './snapshot/snapshot.ts';
 import { invalidClaim } from './status/phase.ts';
 import { milestonesOf } from './waves/milestones.ts';
@@ -59,11 +60,12 @@ function hasTrials(
   return named || unsettled(checkObjects) || (unread.size > 0 && state.trials) || undefined;
 }
 
-/** An older Sluice would forget a guard, a bake or tracked config. While policies cannot be read, that cannot be told. */
+/** An older Sluice would forget a guard, a bake or tracked config. While policies cannot be read, theirs cannot be told. */
 function formatOf({ guards, policies, rollout, workload }: Facts, { v, config }: State): State['v'] {
   if (config || namesCopies({ rollout, workload })) return STATE_VERSION;
-  if (policies?.failure) return v;
-  return guards.length > 0 || bakeSecondsOf(rollout) > 0 ? STATE_VERSION : 1;
+  const known = policies?.failure ? guardsOf({ rollout }) : guards;
+  if (known.length > 0 || bakeSecondsOf(rollout) > 0) return STATE_VERSION;
+  return policies?.failure ? v : 1;
 }
 
 function stepped(facts: Facts, stored: State | undefined, orphans: readonly Write[], sent?: Command): Plan {
