@@ -1,6 +1,7 @@
 /** Law 1, stated once for every kind of route. */
 
 import type { Hash } from '../kube/kube.ts';
+import { isBounded } from '../model/intent.ts';
 import { withHash } from '../model/revision.ts';
 import {
   exceeds,
@@ -66,10 +67,9 @@ export function podsNeededFor(
   if (hash === stable && rescue)
     return (intent.urgent || candidate !== undefined) && !selectedBy(entry.value).includes(hash) ? 0 : 1;
   const target = targets[hash] ?? 0;
-  const stepwise = pace.kind === 'surge' || (pace.kind === 'drain' && pace.most !== undefined);
   // One pod would be lawful behind a preview or canary Service, but it may carry real traffic.
   if (entry.role === 'preview' || entry.role === 'canary')
-    return Math.max(1, hash === candidate && !stepwise ? Math.min(target, enough) : 0);
+    return Math.max(1, hash === candidate && !isBounded(pace) ? Math.min(target, enough) : 0);
   // With no surge, the pod that this selector holds takes the place of the last one that it waits for.
   const room =
     pace.kind === 'surge' && pace.maxSurge === 0 && entry.value.kind === 'selector' ? replicas - 1 : replicas;

@@ -1,5 +1,6 @@
 /** Lists each route's moves toward its goal, the longest first, and takes the first that nothing forbids. */
 import type { Hash } from '../kube/kube.ts';
+import { isBounded } from '../model/intent.ts';
 import {
   exceeds,
   podsFor,
@@ -44,7 +45,9 @@ function selectorMoves(demand: Demand, route: Route, to: Hash): RouteValue[] {
   // Replicas 1, maxSurge 1: two outgoing revisions each keep 1 pod for a Service, which fills both places, and the
   // candidate that those Services wait for can never start. So a Service gives up its revision for stable.
   const crowds =
-    intent.pace.kind === 'surge' && availableOf(demand, intent.stable) >= availableOf(demand, from);
+    isBounded(intent.pace) &&
+    !isUnreached(demand, route) &&
+    availableOf(demand, intent.stable) >= availableOf(demand, from);
   // In an overlap with pods that cannot start, it would go on holding the outgoing ones.
   if (
     crowds &&

@@ -21,6 +21,10 @@ export type Pace =
   /** The spec cannot be trusted, so none go. */
   | { kind: 'frozen' };
 
+/** `maxSurge` bounds the pods of all revisions together, so one revision may have to go before another can grow. */
+export const isBounded = (pace: Pace): boolean =>
+  pace.kind === 'surge' || (pace.kind === 'drain' && pace.most !== undefined);
+
 /** Where things should be. It never says in what order, or when. */
 export interface Intent {
   replicas: number;
