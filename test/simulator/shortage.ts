@@ -79,9 +79,11 @@ export class Shortage {
     // Law 1 itself judges the number of pods, of which `setCanaryScale` may ask for fewer.
     const selector = this.#balancer.controller.service(service);
     const pods = this.#sim.embedded.list({ apiVersion: 'v1', kind: 'Pod' }, rollout.metadata.namespace);
+    // "min(its intended size, ...)" is as of the write, which the listener follows late. Pods made since do not count.
+    const wasMade = ({ metadata }) => Date.parse(metadata.creationTimestamp) < clock.now() - RULES_MS;
     const full = Math.min(
       roundUp(share * replicas),
-      pods.filter((pod) => isUp(pod) && selects(selector, pod)).length,
+      pods.filter((pod) => isUp(pod) && wasMade(pod) && selects(selector, pod)).length,
     );
     // "An abort or a rollback needs three quarters of that", and a restart may take what `maxUnavailable` allows.
     const restarting = specs.some(({ restartAt }) => restartAt) ? Math.floor(replicas / 4) : 0;

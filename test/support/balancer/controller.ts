@@ -153,6 +153,8 @@ export class Controller {
   /** Old targets go in the same pass that registers new ones, and first. */
   #syncTargets() {
     const elb = this.#elb;
+    // A listener that has no lag cannot be overtaken by a later change to a Service.
+    if (!this.#options.rules && this.#due.has('rules')) this.#syncStacks();
     for (const binding of this.bindings) {
       const group = elb.groups.get(binding.spec.targetGroupARN);
       const service = this.service(binding.spec.serviceRef.name);
