@@ -58,9 +58,10 @@ function selectorMoves(demand: Demand, route: Route, to: Hash): RouteValue[] {
     isDead(demand, intent, to)
   )
     return [toward(intent.stable)];
+  // An overlap with the goal is on its way there. Any other holds the pods of two revisions for nothing.
   const leaves =
     from !== 'all' &&
-    selectedBy(value).length === 1 &&
+    selectedBy(value)[1] !== to &&
     !targets[from] &&
     (role === 'canary' || yielding?.has(from) || crowds);
   return [...(yielding?.has(to) ? [] : [to]), ...(leaves ? [intent.stable] : [])].map(toward);
