@@ -18,6 +18,8 @@ export const STATE = 'sluice/state';
 export const SENT = 'sluice.dev/sent';
 export const RECORD = 'sluice.dev/record';
 export const EPOCH = 'sluice/epoch';
+/** On a pod that a restart may be evicting. Writing it fails that eviction. */
+export const EVICTION_FENCE = 'sluice/eviction-fence';
 /** Beside a deadline: the size that it was set for. */
 export const DRAIN_TO = 'sluice/drain-to';
 /** On live ReplicaSets: the routes that Sluice holds, should the state be lost. */

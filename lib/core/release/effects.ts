@@ -19,6 +19,7 @@ import { copyUpkeep } from '../workload/config-copies.ts';
 import { pruningOf } from '../workload/history.ts';
 import { podWrites } from '../workload/pod-metadata.ts';
 import { candidateCreation, sizingWrite } from '../workload/replica-sets.ts';
+import { evictionFences } from '../workload/restart.ts';
 import { stopDelayWrites } from '../workload/stop-delay.ts';
 import { workloadWrites } from '../workload/workload-ref.ts';
 import { checkInputOf, hasBegun, routedLegsOf } from './checks.ts';
@@ -49,13 +50,11 @@ function awaited(
 function sizingEffects(facts: Facts, situation: Situation, sizing: Sizing): Write[] {
   const { state, intent, stamps, limited } = situation;
   const { revision, size, deadline } = sizing;
+  const shrinks = size < keptSize(revision, intent.replicas);
   // If a webhook undid the shrink and the deadline went, a new drain would begin, and hide that for 30 s in every 31.
-  const doubtful =
-    !deadline &&
-    size < keptSize(revision, intent.replicas) &&
-    situation.refusals.concern(refOf(revision.replicaSet));
+  const doubtful = !deadline && shrinks && situation.refusals.concern(refOf(revision.replicaSet));
   const counted = !facts.unread.has('pods') || facts.podsLost;
-  const harmless = size >= intent.replicas || (size >= keptSize(revision, intent.replicas) && !deadline);
+  const harmless = size >= intent.replicas || (!shrinks && !deadline);
   const follows = revision.hash === state.stable && harmless;
   const wayBack =
     follows || (counted && intent.pace.kind === 'surge' && (isSettled(state) || state.abort !== undefined));
@@ -67,7 +66,8 @@ function sizingEffects(facts: Facts, situation: Situation, sizing: Sizing): Writ
   const own = stamps.filter(
     ({ ref, unfenced }) => unfenced && keyOf(ref) === keyOf(refOf(revision.replicaSet)),
   );
-  const first = awaited(situation, sizingFences(facts, situation, sizing), wayBack, own);
+  const pods = shrinks ? evictionFences(facts, state, intent) : [];
+  const first = awaited(situation, sizingFences(facts, situation, sizing), wayBack, [...own, ...pods]);
   return first.length > 0 ? first : writes;
 }
 

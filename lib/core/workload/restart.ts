@@ -1,6 +1,8 @@
 /** `restartAt`: older pods are evicted, one revision at a time, within the budget that the release has too. */
 import { spareOf } from '../governor/surge.ts';
+import { EVICTION_FENCE } from '../kube/keys.ts';
 import { type Instant, instantOf, type Pod } from '../kube/kube.ts';
+import { patchOf, setting } from '../kube/patch.ts';
 import { removal, type Write } from '../kube/write.ts';
 import type { Intent } from '../model/intent.ts';
 import { availableFrom, isGated, isRunning, type Revision, readinessOf } from '../model/revision.ts';
@@ -35,11 +37,38 @@ function stillLent(revisions: readonly Revision[], intent: Intent): Intent {
 
 const bornAt = ({ metadata }: Pod): Instant => instantOf(metadata.creationTimestamp) ?? Infinity;
 
+const isReady = (pod: Pod): boolean => availableFrom(pod, 0) !== undefined;
+
 /** The oldest first, so that a second restart chooses the very pod whose eviction may be on its way. */
 const olderThan = (at: Instant, { pods }: Revision): Pod[] =>
   pods
     .filter((pod) => isRunning(pod) && bornAt(pod) < at)
     .sort((a, b) => bornAt(a) - bornAt(b) || (a.metadata.name < b.metadata.name ? -1 : 1));
+
+/**
+ * With 5 pods available and 3 required, a restart evicts 2, and one eviction stalls. If an abort then spent the same
+ * spare pod on a shrink, 2 would be left. An eviction is conditional on its pod's version, so these writes fail it.
+ */
+export function evictionFences(
+  { rollout, revisions, now }: Facts,
+  state: State,
+  { pace, replicas }: Intent,
+): Write[] {
+  const at = instantOf(rollout.spec?.restartAt);
+  if (at === undefined || at > now || pace.kind !== 'surge') return [];
+  const spare = Math.max(0, spareOf(revisions, replicas, pace.maxUnavailable));
+  const stamp = [state.epoch, state.stage, revisions.reduce((sum, { size }) => sum + size, 0)].join('.');
+  return revisions
+    .flatMap((revision) => olderThan(at, revision).filter(isReady).slice(0, spare))
+    .filter(({ metadata }) => metadata.annotations?.[EVICTION_FENCE] !== stamp)
+    .map((pod) => {
+      const change = setting('/metadata/annotations', {
+        ...pod.metadata.annotations,
+        [EVICTION_FENCE]: stamp,
+      });
+      return { ...patchOf(pod, [change], 'its eviction may be on its way'), together: true };
+    });
+}
 
 /** Whether a revision needs a pod more than usual, and how many of its available pods may go now. */
 function budgetOf(
@@ -118,7 +147,6 @@ export function restartOf(facts: Facts, state: State, intent: Intent, stableShar
   ];
   if (revision.hash === leaving) return { ...idle, waits, pending: true };
   const { extra, spare } = budgetOf(facts, spec, state, intent, revision, stableShare);
-  const isReady = (pod: Pod): boolean => availableFrom(pod, 0) !== undefined;
   const mayServe = (pod: Pod): boolean =>
     isReady(pod) || (isGated(pod) && now - readinessOf(pod).since < facts.progressSeconds * 1000);
   const going = [...old.filter((pod) => !mayServe(pod)), ...old.filter(isReady).slice(0, Math.max(0, spare))];
