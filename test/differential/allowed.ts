@@ -126,7 +126,12 @@ export const ALLOWED: Record<string, Allowance[]> = {
       /Successful|Run Terminated/,
       /^experiment: a duration/,
     ],
-    [/^Experiment\S+ status\.templateStatuses\.\w+\.(podTemplateHash|serviceName)$/, ANY, NONE, /terminate$/],
+    [
+      /^Experiment\S+ status\.templateStatuses\.\w+\.(podTemplateHash|serviceName)$/,
+      ANY,
+      NONE,
+      /terminate$|^experiment.*: every field/,
+    ],
     [/ status\.runSummary\.(successful|failed)$/, ANY, ANY, /consecutiveSuccessLimit not met/],
     [/^AnalysisRun\S+ status\.completedAt$/, NONE, 'TIME', /an argument with no value/],
   ],
