@@ -23,7 +23,7 @@ import { hasTimedOut, timeoutMessageOf } from './progress.ts';
 import { isStableLost } from './promote.ts';
 import { type Situation, situationOf } from './situation.ts';
 import { atStage, bakingAgain, promoted, proven, regained, settled, withNewEpoch } from './transitions.ts';
-import { revisionVerdictOf } from './verdicts.ts';
+import { goodOf, revisionVerdictOf } from './verdicts.ts';
 import { stageAnswerOf } from './waits.ts';
 
 const BARS_KEPT = 5;
@@ -89,7 +89,10 @@ function failedGateOf(
 function baked(facts: Facts, situation: Situation): Step | undefined {
   const { state, guarding, checks } = situation;
   const failed = failedGateOf(facts, situation);
-  const back = failed && rollbackOf(facts, state, undefined, `it failed while baking: ${failed.cause}`);
+  // One that is still draining is named, or the rollback would count as a repeat until its pods had gone.
+  const former = goodOf(facts.revisions, state).find(({ hash }) => hash !== state.stable);
+  const named = former?.size ? former.number : undefined;
+  const back = failed && rollbackOf(facts, state, named, `it failed while baking: ${failed.cause}`);
   if (typeof back === 'object') return { state: back, judged: failed?.judged };
   if (guarding.waits.length > 0 || facts.unread.size > 0) return undefined;
   const doubted = failed || checks.background?.verdict.phase === 'Inconclusive';
@@ -189,7 +192,7 @@ function nextStep(facts: Facts, situation: Situation): Step | undefined {
     return !situation.barred && withHash(facts.revisions, state.candidate)
       ? { state: settled(withNewEpoch(state, now), now) }
       : undefined;
-  if (!state.withdrawn && hasCollapsed(facts, situation))
+  if (!state.withdrawn && !reached && hasCollapsed(facts, situation))
     return { state: { ...withNewEpoch(state, now), withdrawn: true } };
   if (!stage) return undefined;
   if (state.idle && !reached) return { state: { ...state, idle: undefined, since: now } };
