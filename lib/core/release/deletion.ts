@@ -90,7 +90,7 @@ export function deletionOf(facts: Facts, stored: State | undefined): Deletion {
     writes: [update(withFinalizer(rollout, false), 'nothing is left to release')],
     waits: [],
   };
-  const known = stored ?? recovered(facts, stored);
+  const known = stored?.leaving ? stored : recovered(facts, stored);
   if (leavesPods(facts, known)) return gone;
   const deployment = replacedBy(facts);
   const waiting = deployment && restoreDeployment(facts, deployment, known);
