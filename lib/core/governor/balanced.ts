@@ -14,7 +14,15 @@ import {
   readinessOf,
   withHash,
 } from '../model/revision.ts';
-import { type Route, type RouteValue, type SelectorValue, selectedBy, selecting } from '../model/route.ts';
+import {
+  type Route,
+  type RouteValue,
+  type SelectorValue,
+  selectedBy,
+  selecting,
+  targetOf,
+  weightsOf,
+} from '../model/route.ts';
 import { type Demand, type Hold, nameOf, type Observed } from './observed.ts';
 import { LAGGING, loadOf } from './shares.ts';
 
@@ -103,6 +111,25 @@ export function coldnessOf(demand: Demand, selector: Route, hash: Hash, pods: nu
   return { kind: 'settle', message, until, blocking: true };
 }
 
+const waitsAt = ({ balancer }: Route, pod: Pod): boolean =>
+  isRunning(pod) && balancer?.bindings.some((name) => gatesOf(pod).get(name) === false) === true;
+
+/**
+ * When the stable leg rejoins 2 pods that have both legs' gates, they are unready for 45 s, yet serve behind the canary
+ * leg. Weight between two legs of one revision is no gain, so law 1 would let all of it into a group with no healthy target.
+ */
+export function gateHoldOf({ routes, revisions }: Demand, split: Route, leg: Route): Hold | undefined {
+  const podsOf = ({ value }: Route): readonly Pod[] => withHash(revisions, targetOf(value))?.pods ?? [];
+  const serves = (selector: Route): boolean =>
+    podsOf(selector).some(
+      (pod) => isRunning(pod) && (readinessOf(pod).ready || isGated(pod)) && !waitsAt(selector, pod),
+    );
+  const loaded = [...routes.values()].filter(({ id }) => weightsOf(split.value)[id]);
+  return !serves(leg) && podsOf(leg).some((pod) => waitsAt(leg, pod)) && loaded.some(serves)
+    ? { kind: 'pods', message: `the pods behind ${leg.id} wait for its readiness gate`, blocking: true }
+    : undefined;
+}
+
 /** Why the balancer is not ready for a selector to have this value. */
 export function unreadinessOf(demand: Demand, selector: Route, value: SelectorValue): Hold | undefined {
   const { id, balancer, unconfirmed, settlesAt: until } = selector;
@@ -121,9 +148,7 @@ export function unreadinessOf(demand: Demand, selector: Route, value: SelectorVa
   // A pod passes its readiness gate only while the Service selects it.
   const left = selectedBy(selector.value).filter((hash) => !selectedBy(value).includes(hash));
   const { pods = [] } = (left.includes(intent.stable) && withHash(revisions, intent.stable)) || {};
-  const waiting = pods.filter(
-    (pod) => isRunning(pod) && balancer?.bindings.some((name) => gatesOf(pod).get(name) === false),
-  );
+  const waiting = pods.filter((pod) => waitsAt(selector, pod));
   // That wait may be all that ails stable. Pods that fail the health check hold their fix only so long.
   const since = Math.max(...waiting.filter(isGated).map((pod) => readinessOf(pod).since));
   const givenUpAt = health === 'sound' ? undefined : since + 2 * (balancer?.warmSeconds ?? 0) * 1000;

@@ -14,7 +14,7 @@ import {
   type Weights,
   weightsOf,
 } from '../model/route.ts';
-import { coldnessOf, isUnreached, labellingOf, stepTo } from './balanced.ts';
+import { coldnessOf, gateHoldOf, isUnreached, labellingOf, stepTo } from './balanced.ts';
 import { type Gain, gainsOf, objectionTo, podsNeededFor } from './capacity.ts';
 import { availableOf, type Demand, type Hold, isDead } from './observed.ts';
 import { closureOf, disturbanceOf, donorOf } from './quiet.ts';
@@ -107,7 +107,8 @@ function entryHoldOf(demand: Demand, split: Route, leg: RouteId): Hold | undefin
   const selector = routes.get(leg);
   const isLive = ([other, weight]: [RouteId, number]): boolean =>
     other !== leg && weight > 0 && !isDead(demand, intent, targetOf(routes.get(other)?.value) ?? 'all');
-  if (closure || !selector || !Object.entries(weightsOf(value)).some(isLive)) return closure;
+  if (closure || !selector) return closure;
+  if (!Object.entries(weightsOf(value)).some(isLive)) return gateHoldOf(demand, split, selector);
   // Even between two legs of one revision: each has a target group of its own.
   const hash = targetOf(selector.value) ?? '';
   const pods = podsFor(weightsOf(goals[id])[leg] ?? 1, intent.replicas);
