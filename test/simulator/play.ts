@@ -116,7 +116,7 @@ function* silenceBreaches(sim: Simulation) {
 async function endure(sim: Simulation, actors: Actors, { wayBack, actions, guarding }: History) {
   const troubled = sim.admission.isHostile || guarding || actions.some(({ verb }) => TROUBLES.includes(verb));
   if (!sim.rollout || sim.rollout.metadata.deletionTimestamp || !(troubled || wayBack)) return;
-  if (guarding?.fires) await fireAlarm(sim, actors);
+  if (guarding?.fires && guarding.annotations['sluice/alarms']) await fireAlarm(sim, actors);
   if (wayBack) await takeWayBack(sim, actors, wayBack);
   else await sim.run({ seconds: PATIENCE_SECONDS });
   if (sim.breaches.length > 0) return;

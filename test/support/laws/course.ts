@@ -59,6 +59,7 @@ export class Course {
   readonly #served = new Set<string>();
   readonly #attempts: Attempt[] = [];
   #aborts = 0;
+  #shownAt = -Infinity;
 
   constructor(namespace: string) {
     this.namespace = namespace;
@@ -167,13 +168,18 @@ export class Course {
       this.allowedOf(stable, at, at) < Infinity
     )
       yield `law 7: ${status.stableRS} is made stable past a closed gate`;
+    // A bake follows "any promotion". A rollback may make the candidate stable too, if that was stable before.
+    const rolledBack =
+      this.#served.has(status.stableRS) &&
+      this.pending(this.#shownAt).some(({ verb }) => verb === 'rollback');
     if (status.stableRS !== before.stableRS)
       this.promotion =
-        before.stableRS && !status.abort && status.stableRS === before.currentPodHash
+        before.stableRS && !status.abort && !rolledBack && status.stableRS === before.currentPodHash
           ? { at, from: before.stableRS }
           : undefined;
     if (status.currentPodHash !== status.stableRS) this.promotion = undefined;
     this.shown = status;
+    this.#shownAt = at;
     if (status.stableRS) this.serves(status.stableRS);
     const anew = status.abort && (!before.abort || before.currentPodHash !== status.currentPodHash);
     if (anew && ++this.#aborts > this.#causesOfAborts())
