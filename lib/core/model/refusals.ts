@@ -40,6 +40,8 @@ export const ASIDE = 'aside';
 const KEPT = 16;
 const MESSAGE_LENGTH = 600;
 const LONGEST_BACKOFF_MS = 60_000;
+/** A server that words each refusal anew then costs two writes a minute. */
+const NEW_CAUSE_MS = 30_000;
 /** One that is still wanted has been tried again by then. */
 const FORGET_MS = 10 * 60_000;
 /** Three seconds of refusals are a policy, not a blip. */
@@ -87,10 +89,12 @@ export function withFailures(
   let refusals = remembered(stored, now);
   for (const failure of failures) {
     const { write, at } = failure;
-    const { key } = entryOf(failure, 1);
+    const { key, message } = entryOf(failure, 1);
     const last = refusals?.find((one) => one.key === key);
     // A disruption budget says no until the next pod is ready, which is the moment to ask again: no backoff.
-    if (last && (last.at >= at || write.op === 'evict')) continue;
+    // So its refusal is stored again only to give a new cause.
+    const known = write.op === 'evict' && last && (last.message === message || at - last.at < NEW_CAUSE_MS);
+    if (known || (last && last.at >= at)) continue;
     const others = (refusals ?? []).filter(
       (one) => one !== last && (refusals?.length !== KEPT || now - one.at < 2 * LONGEST_BACKOFF_MS),
     );
