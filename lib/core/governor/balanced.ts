@@ -87,7 +87,8 @@ function warmTimesOf({ revisions }: Pick<Observed, 'revisions'>, selector: Route
 export function warmOf(observed: Observed): Revision[] {
   return observed.revisions.map((revision) => {
     const followed = [...observed.routes.values()].filter(
-      ({ balancer, value }) => balancer && selectedBy(value).includes(revision.hash),
+      ({ balancer, value }) =>
+        balancer && selectedBy(value).some((to) => to === revision.hash || to === 'all'),
     );
     const times = followed.map((selector) => warmTimesOf(observed, selector, revision.hash));
     const warm = times.map((each) => each.filter((at) => at <= observed.now).length);
