@@ -14,7 +14,7 @@ import {
 } from '../model/route.ts';
 import { isBusy } from './drain.ts';
 import { type Demand, type Hold, isDead, nameOf } from './observed.ts';
-import { LAGGING, PRESENT, shareOf, wantedBy } from './shares.ts';
+import { LAGGING, type Outlook, PRESENT, shareOf, wantedBy } from './shares.ts';
 
 /** A revision would get more of the requests that enter at a route. */
 export interface Gain {
@@ -24,6 +24,14 @@ export interface Gain {
   /** They are all taken from rejected revisions that answer none. */
   rescue: boolean;
 }
+
+/** A route that cannot be read may already send the gainer its part of the requests. */
+const doubting = (outlook: Outlook): Outlook => ({
+  valuesOf: (route: Route): readonly RouteValue[] => [
+    ...outlook.valuesOf(route),
+    ...(route.unread ? route.live : []),
+  ],
+});
 
 /** What giving a route this value would add, both as the other routes are and as a late proxy may have them. */
 export function gainsOf(demand: Demand, route: Route, value: RouteValue): Gain[] {
@@ -51,7 +59,7 @@ export function gainsOf(demand: Demand, route: Route, value: RouteValue): Gain[]
       return gainers.map((hash) => ({
         hash,
         entry,
-        share: shareOf(demand, hash, entry, after),
+        share: shareOf(demand, hash, entry, doubting(after)),
         rescue: !exceeds(rise(hash), rescued),
       }));
     });
