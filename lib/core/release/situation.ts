@@ -90,12 +90,7 @@ function intentOf(
   if (!strategy || !stage) {
     // The strategy is sound if only the template's lender could not be read, and its budget still holds.
     const lent = facts.unread.has('workload') ? facts.rollout.spec.strategy : undefined;
-    const intent = frozenIntent(
-      observed,
-      state,
-      facts.resolved.spec?.strategy ?? lent,
-      lent?.canary !== undefined,
-    );
+    const intent = frozenIntent(observed, state, facts.resolved.spec?.strategy ?? lent);
     if (!isReturning(observed, state)) return { intent, leads: false };
     // No pod goes, so those that are kept stay behind their Service (law 4).
     const routes = [...observed.routes.values()];

@@ -36,14 +36,13 @@ export function frozenIntent(
   observed: Observed,
   state: State,
   strategy: RolloutSpec['strategy'] = {},
-  sound = false,
 ): Intent {
   const { replicas, stable } = state;
   const { blueGreen, canary = { maxUnavailable: 0 } } = strategy;
   const base = { replicas, stable, serving: stable, routes: {} };
   // With no route to move, pods are the traffic.
   if (
-    (state.abort || (sound && isSettled(state))) &&
+    (state.abort || (strategy.canary && isSettled(state))) &&
     ![...observed.routes.values()].some(({ role }) => role === 'main')
   ) {
     return { ...base, sizes: { [stable]: replicas }, pace: surgePace(canary, replicas) };
