@@ -14,7 +14,8 @@ export function isAtRest(rollout: Rollout, workload: KubeObject | undefined): bo
     !workload || rollout.status?.workloadObservedGeneration === String(workload.metadata.generation ?? 0);
   // A change to a tracked ConfigMap asks for a release, and leaves no mark on the Rollout.
   if (state?.config) return false;
-  return state !== undefined && isSettled(state) && seen && attentionOf(rollout).kind === 'resting';
+  const over = state !== undefined && (isSettled(state) || state.abort !== undefined);
+  return over && seen && attentionOf(rollout).kind === 'resting';
 }
 
 /** A kind that the caller may not list is passed over, since the others usually tell of the same balancer. */
