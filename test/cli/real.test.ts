@@ -6,6 +6,7 @@ import { DEADLINE, INSTANCE_LABEL } from '../../lib/core/kube/keys.ts';
 import { refOf, timestampOf } from '../../lib/core/kube/kube.ts';
 import { contextOf } from '../../lib/lambda/context.ts';
 import { createRunner } from '../../lib/local/runner.ts';
+import { approvalPolicyFor } from '../../lib/operations/approval-policy.ts';
 import { blueGreen, example, istioHosts, paint, steps } from '../support/builders.ts';
 import { certificateIn } from '../support/control-plane-servers.ts';
 import { controlPlaneForFile } from '../support/control-plane-suite.ts';
@@ -178,6 +179,7 @@ describe.skipIf(!plane)('on a real control plane', () => {
     const { sluice } = await terminal();
     const [template] = hurried([successRate]);
     await sluice('apply -f -', [template]);
+    for (const rule of await approvalPolicyFor(plane.cluster)) await plane.cluster.apply(rule);
     const states = ({ out }) => JSON.parse(out).checks.map(({ name, state }) => `${name} ${state}`);
     expect(states(await sluice('doctor -o json')).join(', ')).toBe(
       'sluice unknown, access ok, crds ok, rbac ok, policies ok, argo ok, sweep unknown, metrics ok',

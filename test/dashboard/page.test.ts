@@ -246,7 +246,7 @@ describe.skipIf(!chromium)('the dashboard in Chromium', () => {
     );
     const { y, height } = await cause.boundingBox();
     expect(y + height).toBeLessThan(page.viewportSize().height);
-    await textOf(part(page, 'Steps')).toContain('pause: 30s stopped here');
+    await textOf(part(page, 'Steps')).toContain('setWeight: 40 pause stopped here');
   });
 
   test("the cluster's text stays text, and a long one fits a phone", async () => {

@@ -28,7 +28,9 @@ describe.each(WAYS)('$way', ({ cli }) => {
     expect([code, world.clock.now() - start]).toEqual([0, 0]);
     expect(out).toContain('revision 2 is baking until');
     expect(await cli(world, 'wait web --bake')).toMatchObject({ code: 0, last: 'healthy: revision 2' });
-    expect([world.clock.now() - start, world.events.at(-1)]).toEqual([20_000, 'BakeCompleted']);
+    // The watch knows the server's time only to the second, so its step may come just after a look.
+    expect(world.clock.now() - start).toBeOneOf([20_000, 21_000]);
+    expect(world.events.at(-1)).toBe('BakeCompleted');
   });
 
   test('wait --bake is 3 after a rollback, with its cause, once the traffic is back', async () => {
