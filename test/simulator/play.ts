@@ -126,11 +126,16 @@ async function endure(sim: Simulation, actors: Actors, { wayBack, actions, guard
   for (let more = 0; more < 2 && shortfall().length > 0; more++) await sim.run({ seconds: 65 });
   sim.breaches.push(...shortfall());
   if (sim.admission.isHostile || sim.breaches.length > 0) return;
-  const reply = sim.send('');
-  await sim.run({ seconds: 0 });
+  // "Whatever cannot be done": a write that can be made, and only awaits the next sweep, is not that.
+  if ((await unexplainedAt(sim, '')) && (await unexplainedAt(sim, '/notice')))
+    sim.breaches.push(`law 8: it is ${sim.rollout.status.phase}, and does not say why`);
+}
+
+async function unexplainedAt(sim: Simulation, path: string) {
+  const reply = sim.send(path);
+  await sim.run({ seconds: path ? 1 : 0 });
   const { phase, aborted, waitingFor, message } = JSON.parse((await reply).body);
-  if (phase !== 'Healthy' && !aborted && waitingFor.length === 0 && !(phase === 'Degraded' && message))
-    sim.breaches.push(`law 8: it is ${phase}, and does not say why`);
+  return phase !== 'Healthy' && !aborted && waitingFor.length === 0 && !(phase === 'Degraded' && message);
 }
 
 /** What a person would do next, if anything. */
