@@ -32,11 +32,13 @@ export type Sights = Record<string, Sight[]>;
 /** A case starts again if the machine's load cut a request short, whether its own or the controller's. */
 async function playUndisturbed(newScene: () => Promise<Scene>, pulse: Pulse, one: Case): Promise<Sight[]> {
   for (let tries = 1; ; tries++) {
-    const scene = await newScene();
-    const sights = await play(scene, pulse, one).catch((error) => {
+    try {
+      const scene = await newScene();
+      const sights = await play(scene, pulse, one);
+      if (tries === TRIES || !scene.side.wasStarvedIn(scene.namespace)) return sights;
+    } catch (error) {
       if (tries === TRIES || error.cause?.code !== 'ECONNRESET') throw error;
-    });
-    if (sights && (tries === TRIES || !scene.side.wasStarvedIn(scene.namespace))) return sights;
+    }
   }
 }
 
