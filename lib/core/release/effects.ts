@@ -3,6 +3,7 @@
 import { type Check, unsettled } from '../analysis/check/check.ts';
 import { checkWrites } from '../analysis/check/writes.ts';
 import { runningHookOf } from '../gates/before-release.ts';
+import { warmOf } from '../governor/balanced.ts';
 import type { Move } from '../governor/govern.ts';
 import type { Sizing } from '../governor/observed.ts';
 import { keyOf, refOf } from '../kube/kube.ts';
@@ -153,7 +154,7 @@ function roundsOf(facts: Facts, situation: Situation): Write[][] {
     ...stopDelayWrites(facts, state),
     ...copyUpkeep(facts, state),
     ...restart.evictions,
-    ...strandedEvictions(revisions, routes, situation.intent),
+    ...strandedEvictions(warmOf({ revisions, routes, now: facts.now }), routes, situation.intent),
     ...pruningOf(
       facts,
       state,

@@ -63,7 +63,7 @@ export function strandedEvictions(
   routes: ReadonlyMap<RouteId, Route>,
   intent: Intent,
 ): Write[] {
-  return revisions.flatMap(({ hash, pods, surplus, size, ready }) => {
+  return revisions.flatMap(({ hash, pods, surplus, size, available }) => {
     if (!intent.sizes[hash] || surplus) return [];
     const followed = [...routes.values()].filter(({ balancer }) => balancer);
     const left = followed.filter(({ live, fading }) => {
@@ -75,7 +75,7 @@ export function strandedEvictions(
       (pod) => isRunning(pod) && gone.some((name) => gatesOf(pod).get(name) === false),
     );
     const serving = left.length < followed.length ? stranded.filter(isGated) : [];
-    const spare = Math.max(1, Math.floor(size / 4)) - (size - ready - serving.length);
+    const spare = Math.max(1, Math.floor(size / 4)) - (size - available - serving.length);
     const staying = serving.slice(Math.max(0, spare));
     return stranded
       .filter((pod) => !staying.includes(pod))
