@@ -171,7 +171,7 @@ export class Course {
     // A bake follows "any promotion". A rollback may make the candidate stable too, if that was stable before.
     const rolledBack =
       this.#served.has(status.stableRS) &&
-      this.pending(this.#shownAt).some(({ verb }) => verb === 'rollback');
+      (this.alarmed || this.pending(this.#shownAt).some(({ verb }) => verb === 'rollback'));
     if (status.stableRS !== before.stableRS)
       this.promotion =
         before.stableRS && !status.abort && !rolledBack && status.stableRS === before.currentPodHash
