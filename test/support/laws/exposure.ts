@@ -77,7 +77,9 @@ export function* exposureBreaches(release: Release, before: Routing) {
       const guard = guardOf(release, set);
       if (guard) yield `law 7: ${hashOf(set)} gains on ${entryPoint.id} past ${guard}`;
       const allowed = allowedOf(release, set);
-      if (above(share, allowed))
+      // Law 2: "At surge pace pods are the traffic", and they are whole. A former router's route follows them.
+      const rounded = release.surges ? roundUp(allowed * release.replicas) / release.replicas : allowed;
+      if (above(share, rounded))
         yield `law 7: ${hashOf(set)} gets ${percent(share)} of ${entryPoint.id} where its gates allow ${percent(allowed)}`;
     }
   }
