@@ -23,7 +23,7 @@ import {
   targetOf,
   weightsOf,
 } from '../model/route.ts';
-import { type Demand, type Hold, nameOf, type Observed } from './observed.ts';
+import { answers, type Demand, type Hold, nameOf, type Observed, waitsAt } from './observed.ts';
 import { LAGGING, loadOf } from './shares.ts';
 
 /** Among `stuck`: pods cannot be labelled. The way back then switches at once, for a gap is better than no way back. */
@@ -50,7 +50,7 @@ function isLabelled({ revisions }: Demand, value: SelectorValue): boolean {
 /** A selector's next value on its way to a revision. */
 export function stepTo(demand: Demand, selector: Route, to: Hash): SelectorValue {
   const selected = selectedBy(selector.value);
-  const from = selected.find((hash) => withHash(demand.revisions, hash)?.ready);
+  const from = selected.find((hash) => answers(demand, hash));
   if (!selector.balancer || !from || selected.includes(to) || isUnreached(demand, selector))
     return selecting(to);
   const overlap: SelectorValue = { kind: 'selector', to: from, joining: to };
@@ -112,9 +112,6 @@ export function coldnessOf(demand: Demand, selector: Route, hash: Hash, pods: nu
   return { kind: 'settle', message, until, blocking: true };
 }
 
-const waitsAt = ({ balancer }: Route, pod: Pod): boolean =>
-  isRunning(pod) && balancer?.bindings.some((name) => gatesOf(pod).get(name) === false) === true;
-
 /**
  * When the stable leg rejoins 2 pods that have both legs' gates, they are unready for 45 s, yet serve behind the canary
  * leg. Weight between two legs of one revision is no gain, so law 1 would let all of it into a group with no healthy target.
@@ -136,7 +133,7 @@ export function unreadinessOf(demand: Demand, selector: Route, value: SelectorVa
   const { id, balancer, unconfirmed, settlesAt: until } = selector;
   const { intent, revisions, health, now } = demand;
   const [from, joining] = selectedBy(selector.value);
-  if (joining === value.to && !value.joining && withHash(revisions, from)?.ready) {
+  if (joining === value.to && !value.joining && answers(demand, from)) {
     if (unconfirmed) return { kind: 'route', message: unconfirmed, blocking: true };
     if (until)
       return {

@@ -1,7 +1,7 @@
-import type { Hash, Instant } from '../kube/kube.ts';
+import type { Hash, Instant, Pod } from '../kube/kube.ts';
 import type { Intent } from '../model/intent.ts';
-import { type Deadline, type Revision, withHash } from '../model/revision.ts';
-import { podsToReturn, type Route, type RouteId } from '../model/route.ts';
+import { type Deadline, gatesOf, isGated, isRunning, type Revision, withHash } from '../model/revision.ts';
+import { podsToReturn, type Route, type RouteId, selectedBy } from '../model/route.ts';
 import type { Wait } from '../model/wait.ts';
 
 /** All that the governor is told. It never sees the Rollout. */
@@ -56,11 +56,24 @@ export const after = (now: Instant, seconds: number): Instant =>
 export const availableOf = ({ revisions }: Observed, hash: string | undefined): number =>
   withHash(revisions, hash)?.available ?? 0;
 
-/** It answers no request. A pod that is ready gets requests, even before `minReadySeconds` lets it count. */
-export const isDead = ({ revisions }: Observed, { replicas }: Intent, hash: string | undefined): boolean =>
-  replicas > 0 &&
-  hash !== 'all' &&
-  !revisions.some((one) => one.hash === hash && (one.ready > 0 || one.unseen));
+export const waitsAt = ({ balancer }: Route, pod: Pod): boolean =>
+  isRunning(pod) && balancer?.bindings.some((name) => gatesOf(pod).get(name) === false) === true;
+
+/**
+ * A pod that is ready gets requests, even before `minReadySeconds` lets it count. So does one that waits at one
+ * Service's readiness gate, from another's balancer: a preview that rejoins it makes it unready for 45 s.
+ */
+export function answers({ revisions, routes }: Observed, hash: string | undefined): boolean {
+  const { ready = 0, pods = [] } = withHash(revisions, hash) ?? {};
+  const servesAt = (route: Route): boolean =>
+    route.balancer !== undefined &&
+    selectedBy(route.value).includes(hash ?? '') &&
+    pods.some((pod) => isRunning(pod) && isGated(pod) && !waitsAt(route, pod));
+  return ready > 0 || [...routes.values()].some(servesAt);
+}
+
+export const isDead = (observed: Observed, { replicas }: Intent, hash: string | undefined): boolean =>
+  replicas > 0 && hash !== 'all' && !answers(observed, hash) && !withHash(observed.revisions, hash)?.unseen;
 
 export function nameOf({ revisions }: Observed, hash: string): string {
   const revision = withHash(revisions, hash);

@@ -16,7 +16,7 @@ import {
 } from '../model/route.ts';
 import { coldnessOf, gateHoldOf, isUnreached, labellingOf, stepTo } from './balanced.ts';
 import { type Gain, gainsOf, objectionTo, podsNeededFor } from './capacity.ts';
-import { availableOf, type Demand, type Hold, isDead } from './observed.ts';
+import { answers, availableOf, type Demand, type Hold, isDead } from './observed.ts';
 import { closureOf, disturbanceOf, donorOf } from './quiet.ts';
 import { isIdleRepin, leakOf, reapplyingOf } from './unpinned.ts';
 
@@ -108,7 +108,8 @@ function entryHoldOf(demand: Demand, split: Route, leg: RouteId): Hold | undefin
   const isLive = ([other, weight]: [RouteId, number]): boolean =>
     other !== leg && weight > 0 && !isDead(demand, intent, targetOf(routes.get(other)?.value) ?? 'all');
   if (closure || !selector) return closure;
-  if (!Object.entries(weightsOf(value)).some(isLive)) return gateHoldOf(demand, split, selector);
+  const gated = gateHoldOf(demand, split, selector);
+  if (gated || !Object.entries(weightsOf(value)).some(isLive)) return gated;
   // Even between two legs of one revision: each has a target group of its own.
   const hash = targetOf(selector.value) ?? '';
   const pods = podsFor(weightsOf(goals[id])[leg] ?? 1, intent.replicas);
@@ -133,7 +134,9 @@ function shortfallOf(demand: Demand, route: Route, value: RouteValue, gain: Gain
   const fed = value.kind === 'match' ? [demand.routes.get(value.to ?? '') ?? []].flat() : [];
   const others = demand.revisions.some(
     (one) =>
-      one.hash !== hash && one.ready > 0 && (from === 'all' || selectedBy(route.value).includes(one.hash)),
+      one.hash !== hash &&
+      answers(demand, one.hash) &&
+      (from === 'all' || selectedBy(route.value).includes(one.hash)),
   );
   const ending = (joining || from === 'all') && others ? [route] : [];
   const behind = [...ending, ...fed];
