@@ -79,6 +79,8 @@ describe.runIf(stage).concurrent('on a real control plane', () => {
     world.begin();
     await kubectl(world, `${apply} -f -`, [rollout, ...routes]);
     await world.until(() => world.journal.some(({ line }) => line.includes('web-canary 25')));
+    // kubectl applies the objects one by one, so a Service may be pinned again only after the weights.
+    await world.until(() => world.traffic().yellow === 25);
     expect([world.sizes, world.traffic()]).toEqual([
       { red: 3, yellow: 1 },
       { red: 75, yellow: 25 },

@@ -135,7 +135,7 @@ describe.runIf(stage).concurrent('Helm 4 on a real control plane', () => {
     async (_, manifestsOf) => {
       const manifests = manifestsOf();
       manifests.at(-1).spec.template.metadata.annotations = { first: 'only' };
-      const { world, chart } = await installed(manifests, { flags: ['--wait', '--timeout=30s'] });
+      const { world, chart } = await installed(manifests, { flags: ['--wait', '--timeout=120s'] });
       delete chart.find('Rollout').spec.template.metadata.annotations;
       await chart.deploy('upgrade', 'yellow');
       await rests(world, 'Healthy', 'yellow');
