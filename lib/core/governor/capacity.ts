@@ -123,8 +123,11 @@ export function objectionTo(demand: Demand, gain: Gain): Hold | undefined {
   const { hash, entry } = gain;
   const { size = 0, surplus } = withHash(demand.revisions, hash) ?? {};
   const target = demand.targets[hash] ?? 0;
+  const { stable, candidate } = demand.intent;
+  // The way back does not wait. A retry that finds stable with 2 pods and 0%, and wants 1 and 50%, is not that.
+  const returning = hash === stable && (candidate === undefined || gain.rescue);
   const shrinks =
-    hash !== demand.intent.stable && (surplus || (size > target && !isBusy(demand, hash, target)));
+    !returning && ((surplus && hash !== stable) || (size > target && !isBusy(demand, hash, target)));
   if (shrinks && entry.role === 'main' && demand.intent.pace.kind === 'drain')
     return {
       kind: 'pods',
