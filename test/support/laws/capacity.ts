@@ -65,8 +65,10 @@ function* gainBreaches(release: Release, set, entryPoint: EntryPoint, earlier: R
   const full = needAt(release, set, entryPoint, share);
   // An ALB path answers 503 until its first action is written: "nothing if the loser has no available pod".
   const opens = entryPoint.id.startsWith('ingress/') && !before[0]?.entryPoints.has(entryPoint.id);
+  // Status may show a promotion late.
+  const alone = replicaSets.every((other) => other === set || sizeOf(other) === 0);
   const need =
-    opens && entryPoint.kind === 'split' && isReturn(release, set)
+    opens && entryPoint.kind === 'split' && (alone || isReturn(release, set))
       ? 0
       : eased(release, set, full, losers, gone);
   if (release.availableOf(set) < need) {
