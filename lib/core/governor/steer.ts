@@ -130,7 +130,13 @@ function shortfallOf(demand: Demand, route: Route, value: RouteValue, gain: Gain
     entry === route &&
     route.role !== 'main' &&
     (isUnreached(demand, route) || (selectedBy(value)[1] === hash && route.role !== 'stable'));
-  if (harmless || isIdleRepin(demand, route, value)) return undefined;
+  // A selector holds two revisions at most. A broken stable's fix takes a rejected one's place, and stable cannot object.
+  const relieved =
+    hash === demand.intent.stable &&
+    demand.health === 'broken' &&
+    demand.intent.candidate !== undefined &&
+    selectedBy(value)[1] === demand.intent.candidate;
+  if (harmless || relieved || isIdleRepin(demand, route, value)) return undefined;
   const fed = value.kind === 'match' ? [demand.routes.get(value.to ?? '') ?? []].flat() : [];
   const others = demand.revisions.some(
     (one) =>
