@@ -165,7 +165,8 @@ export class Course {
       status.stableRS !== before.stableRS &&
       before.stableRS &&
       stable &&
-      this.allowedOf(stable, at, at) < Infinity
+      // Status may show a promotion late: it was made at some time since the status before.
+      this.allowedOf(stable, Math.min(at, this.#shownAt), at) < Infinity
     )
       yield `law 7: ${status.stableRS} is made stable past a closed gate`;
     // A bake follows "any promotion". A rollback may make the candidate stable too, if that was stable before.
