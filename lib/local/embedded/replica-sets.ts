@@ -15,12 +15,14 @@ export function controlledBy({
 const isActive = ({ metadata, status }: Pod): boolean =>
   !metadata.deletionTimestamp && status?.phase !== 'Failed' && status?.phase !== 'Succeeded';
 
-/** Those not started go first, then the unready, then the newest. */
+/** Those not started go first, then the unready, then the last to become ready, then the newest. */
 function removalOrder(oldestFirst: readonly Pod[]): Pod[] {
   const rank = (pod: Pod): number =>
     Number(pod.status?.phase === 'Running') + Number(readySince(pod) !== undefined);
   const born = (pod: Pod): number => Date.parse(pod.metadata.creationTimestamp ?? '') || 0;
-  return oldestFirst.toReversed().sort((a, b) => rank(a) - rank(b) || born(b) - born(a));
+  return oldestFirst
+    .toReversed()
+    .sort((a, b) => rank(a) - rank(b) || (readySince(b) ?? 0) - (readySince(a) ?? 0) || born(b) - born(a));
 }
 
 /** Keeps the pods that each ReplicaSet owns at its size. It adopts no orphans. */
