@@ -19,10 +19,11 @@ const isActive = ({ metadata, status }: Pod): boolean =>
 function removalOrder(oldestFirst: readonly Pod[]): Pod[] {
   const rank = (pod: Pod): number =>
     Number(pod.status?.phase === 'Running') + Number(readySince(pod) !== undefined);
+  const readyAt = (pod: Pod): number => Date.parse(readySince(pod) ?? '') || 0;
   const born = (pod: Pod): number => Date.parse(pod.metadata.creationTimestamp ?? '') || 0;
   return oldestFirst
     .toReversed()
-    .sort((a, b) => rank(a) - rank(b) || (readySince(b) ?? 0) - (readySince(a) ?? 0) || born(b) - born(a));
+    .sort((a, b) => rank(a) - rank(b) || readyAt(b) - readyAt(a) || born(b) - born(a));
 }
 
 /** Keeps the pods that each ReplicaSet owns at its size. It adopts no orphans. */
