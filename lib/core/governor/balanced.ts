@@ -84,7 +84,7 @@ function warmTimesOf({ revisions }: Pick<Observed, 'revisions'>, selector: Route
  * The revisions, with only healthy targets counted as available, and when the next will be. A restart or a surge that went by readiness could
  * replace 4 pods in 10 s, and leave a group with no healthy target for 40 s.
  */
-export function warmOf(observed: Pick<Observed, 'revisions' | 'routes' | 'now'>): Revision[] {
+export function warmOf(observed: Observed): Revision[] {
   return observed.revisions.map((revision) => {
     const followed = [...observed.routes.values()].filter(
       ({ balancer, value }) =>

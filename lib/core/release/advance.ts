@@ -23,7 +23,7 @@ import { hasTimedOut, timeoutMessageOf } from './progress.ts';
 import { isStableLost } from './promote.ts';
 import { type Situation, situationOf } from './situation.ts';
 import { atStage, bakingAgain, promoted, proven, regained, settled, withNewEpoch } from './transitions.ts';
-import { goodOf, revisionVerdictOf } from './verdicts.ts';
+import { formerGoodOf, revisionVerdictOf } from './verdicts.ts';
 import { stageAnswerOf } from './waits.ts';
 
 const BARS_KEPT = 5;
@@ -90,7 +90,7 @@ function baked(facts: Facts, situation: Situation): Step | undefined {
   const { state, guarding, checks } = situation;
   const failed = failedGateOf(facts, situation);
   // One that is still draining is named, or the rollback would count as a repeat until its pods had gone.
-  const former = goodOf(facts.revisions, state).find(({ hash }) => hash !== state.stable);
+  const former = failed && formerGoodOf(facts.revisions, state);
   const named = former?.size ? former.number : undefined;
   const back = failed && rollbackOf(facts, state, named, `it failed while baking: ${failed.cause}`);
   if (typeof back === 'object') return { state: back, judged: failed?.judged };

@@ -10,7 +10,7 @@ import { isTenure } from '../model/version.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import type { Situation } from './situation.ts';
 import { rolledBack } from './transitions.ts';
-import { goodOf } from './verdicts.ts';
+import { formerGoodOf } from './verdicts.ts';
 
 /** When stable's bake began, if a candidate has cut it short. */
 export function cutBakeIn({ milestones, stable }: State): Instant | undefined {
@@ -37,7 +37,7 @@ export function afterCutBake(facts: Facts, { state, guarding }: Situation): Stat
   const failed = guards
     .flatMap((guard) => (guard.kind === 'alarm' ? answerOf(guard, { facts, state, exposed: true }) : []))
     .find((answer) => answer.kind === 'fail');
-  const to = goodOf(revisions, state).find(({ hash }) => hash !== state.stable);
+  const to = formerGoodOf(revisions, state);
   if (!failed || !to) return undefined;
   const pingPong = rollout.spec?.strategy?.canary?.pingPong !== undefined;
   return rolledBack(ended, now, to, pingPong, `the revision after it failed while baking: ${failed.cause}`);

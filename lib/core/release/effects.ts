@@ -3,7 +3,6 @@
 import { type Check, unsettled } from '../analysis/check/check.ts';
 import { checkWrites } from '../analysis/check/writes.ts';
 import { runningHookOf } from '../gates/before-release.ts';
-import { warmOf } from '../governor/balanced.ts';
 import type { Move } from '../governor/govern.ts';
 import type { Sizing } from '../governor/observed.ts';
 import { keyOf, refOf } from '../kube/kube.ts';
@@ -154,7 +153,7 @@ function roundsOf(facts: Facts, situation: Situation): Write[][] {
     ...stopDelayWrites(facts, state),
     ...copyUpkeep(facts, state),
     ...restart.evictions,
-    ...strandedEvictions(warmOf({ revisions, routes, now: facts.now }), routes, situation.intent),
+    ...strandedEvictions(situation.warm, routes, situation.intent),
     ...pruningOf(
       facts,
       state,

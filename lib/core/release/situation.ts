@@ -40,6 +40,8 @@ export interface Situation {
   /** With the routes as they were just read. */
   state: State;
   routes: ReadonlyMap<RouteId, Route>;
+  /** The revisions, with only healthy targets counted as available. */
+  warm: readonly Revision[];
   strategy?: Strategy;
   /** Only while a release is under way, and nothing is wrong with its spec. */
   stage?: Stage;
@@ -214,8 +216,9 @@ export function situationOf(facts: Facts, stored: State, last?: Situation): Situ
       ? (cappedIntent(observed, wanted, stored.candidate) ??
         (rewritesRules(facts, read, wanted, stage) ? wanted : undefined))
       : undefined;
+  const warm = warmOf(observed);
   const restart = restartOf(
-    { ...facts, revisions: warmOf(observed) },
+    { ...facts, revisions: warm },
     read,
     withStableHeld(capped ?? wanted, stored),
     mainShareOf(observed, stored.stable, LIVE),
@@ -240,6 +243,7 @@ export function situationOf(facts: Facts, stored: State, last?: Situation): Situ
   return {
     state,
     routes,
+    warm,
     strategy,
     stage,
     checks,

@@ -78,3 +78,7 @@ export function inferredVerdicts(revisions: readonly Revision[], state: State): 
   }
   return verdicts;
 }
+
+/** The good revision that would take stable's place. */
+export const formerGoodOf = (revisions: readonly Revision[], state: State): Revision | undefined =>
+  goodOf(revisions, state).find(({ hash }) => hash !== state.stable);
