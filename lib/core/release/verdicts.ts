@@ -66,8 +66,10 @@ export function inferredVerdicts(revisions: readonly Revision[], state: State): 
     const rejected = abort && (!last || last.outcome === 'promoted' || last.outcome === 'superseded');
     verdicts.push(...(rejected ? [{ hash: candidate, outcome: 'aborted' } as const] : last ? [last] : []));
   }
-  // A first deploy that has yet to serve is judged when it does.
-  if (stable && (revisions.length > 1 || !isSettled(state) || marked(stable)))
+  // A first deploy that has yet to serve is judged when it does. A ReplicaSet that has gone may have served.
+  const isFirst =
+    revisions.length === 1 && withHash(revisions, stable) && isSettled(state) && !marked(stable);
+  if (stable && !isFirst)
     verdicts.push({ hash: stable, outcome: 'promoted', stableAt: marked(stable)?.stableAt ?? epoch });
   let newer = withHash(revisions, stable)?.number ?? 0;
   for (const [index, hash] of former.entries()) {
