@@ -54,9 +54,14 @@ export function mainShareOf(graph: Graph, hash: Hash, outlook: Outlook): number 
   return Math.max(0, ...mains.map((route) => shareOf(graph, hash, route, outlook)));
 }
 
-/** The fewest pods that carry a revision's traffic: its share of the main routes, and one behind any other. */
+/**
+ * The fewest pods that carry a revision's traffic: its share of the main routes, and one behind any other. A selector
+ * that cannot be read may be on any revision, for the step that moved it may have died before it recorded that.
+ */
 export function floorOf(graph: Graph, hash: Hash, replicas: number, outlook: Outlook): number {
-  const reached = [...graph.routes.values()].some((route) => shareOf(graph, hash, route, outlook) > 0);
+  const reached = [...graph.routes.values()].some(
+    (route) => (route.unread && route.value.kind === 'selector') || shareOf(graph, hash, route, outlook) > 0,
+  );
   return Math.max(podsFor(mainShareOf(graph, hash, outlook), replicas), Math.min(Number(reached), replicas));
 }
 
