@@ -21,14 +21,20 @@ type Drain = Extract<Pace, { kind: 'drain' }>;
 const carriers = ({ routes }: Demand): Route[] =>
   [...routes.values()].filter(({ role }) => role !== 'canary');
 
-function getsMore(demand: Demand, hash: Hash, under: Outlook, than: Outlook): boolean {
+function getsMore(demand: Demand, routes: Route[], hash: Hash, under: Outlook, than: Outlook): boolean {
   const share = (route: Route, outlook: Outlook): number => shareOf(demand, hash, route, orUnpinned(outlook));
-  return carriers(demand).some((route) => exceeds(share(route, under), share(route, than)));
+  return routes.some((route) => exceeds(share(route, under), share(route, than)));
 }
 
 /** Whether traffic that the target size is not meant for has yet to leave. */
 export function isBusy(demand: Demand, hash: Hash, target: number): boolean {
-  if (target > 0) return getsMore(demand, hash, LIVE, wantedBy(demand.intent.routes));
+  if (target > 0) {
+    // One pod is enough for a preview. To keep more for one would have the candidate gain traffic, and then shrink.
+    const routes = carriers(demand).filter(
+      ({ role }) => role !== 'preview' || hash !== demand.intent.candidate,
+    );
+    return getsMore(demand, routes, hash, LIVE, wantedBy(demand.intent.routes));
+  }
   // A preview stays on an aborted revision while it drains.
   const { pace } = demand.intent;
   const aborted = pace.kind === 'drain' && pace.aborted?.hash === hash;
@@ -98,7 +104,8 @@ function shrunk(demand: Demand, pace: Drain, revision: Revision, size: number, t
   };
   const due = deadline.at <= demand.now || (fresh && seconds === 0) || isOverLimit(demand, pace, revision);
   const inUse =
-    getsMore(demand, hash, LAGGING, LIVE) || (target === 0 && floorOf(demand, hash, 1, LAGGING) > 0);
+    getsMore(demand, carriers(demand), hash, LAGGING, LIVE) ||
+    (target === 0 && floorOf(demand, hash, 1, LAGGING) > 0);
   if (due && !inUse) return { revision, size: target, reason: 'drained' };
   const until = due ? fadesAt(demand) : deadline.at;
   const message = `${nameOf(demand, hash)} drains before it goes to ${target} pods`;
