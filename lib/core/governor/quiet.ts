@@ -9,6 +9,7 @@ import {
   type RouteValue,
   type SelectorValue,
   sameValue,
+  selectedBy,
   targetOf,
   weightsOf,
 } from '../model/route.ts';
@@ -102,8 +103,19 @@ function lingeringOf(demand: Demand, { id, role, value, balancer }: Route): Hold
   };
 }
 
+/** A new split gives all to its stable leg, which may still be on a rejected revision. A broken stable's fix goes ahead. */
+function openingOf({ routes, intent, health, revisions }: Demand, { id, legs }: Route): Hold | undefined {
+  const leg = routes.get(legs?.stableLeg ?? '');
+  const isOutgoing = (hash: Hash): boolean =>
+    hash !== intent.stable && hash !== intent.candidate && Boolean(withHash(revisions, hash)?.size);
+  const isFix = health === 'broken' && intent.candidate !== undefined;
+  if (!leg || isFix || !LAGGING.valuesOf(leg).flatMap(selectedBy).some(isOutgoing)) return undefined;
+  const message = `${id} is made once every proxy has ${leg.id} on stable`;
+  return { kind: 'settle', message, until: leg.settlesAt, blocking: true };
+}
+
 export function disturbanceOf(demand: Demand, route: Route, value: RouteValue): Hold | undefined {
-  if (value.kind === 'split') return undefined;
+  if (value.kind === 'split') return route.bypassed ? openingOf(demand, route) : undefined;
   if (value.kind === 'match') return value.to ? closureOf(demand, value.to) : undefined;
   const loaded = [...demand.routes.values()].find((other) =>
     waitsFor(demand, other, route, value.joining ?? value.to),
