@@ -1,5 +1,5 @@
 import type { ApiRequest, Transport } from '../../lib/cluster/transport.ts';
-import { idOf } from '../../lib/local/traffic/entry-points.ts';
+import { idOf, serviceId } from '../../lib/local/traffic/entry-points.ts';
 import { type Change, Network, serves } from '../../lib/local/traffic/network.ts';
 import { isRoute, type Routing } from '../../lib/local/traffic/routing.ts';
 import { capacityBreaches } from './laws/capacity.ts';
@@ -53,6 +53,8 @@ export class Laws {
   #upsetAt = -Infinity;
   /** The ReplicaSets, by name, whose last write was refused; and '' if their list was. */
   readonly #refused = new Set<string>();
+  /** The Services, by id, whose last read was refused. */
+  readonly #unread = new Set<string>();
   #routes = '';
   #cluster?: string;
   #hearsCommands: boolean;
@@ -109,6 +111,11 @@ export class Laws {
         const reply = await transport.send(request);
         const [about, name = ''] = /\/replicasets(?:\/([^/?]+))?/.exec(request.path) ?? [];
         if (about && isThwarted(request, reply)) this.#refused.add(name);
+        const [, namespace, service] = /namespaces\/([^/]+)\/services\/([^/?]+)/.exec(request.path) ?? [];
+        if (service && request.method === 'GET')
+          this.#unread[reply.status < 400 || reply.status === 404 ? 'delete' : 'add'](
+            serviceId(namespace, service),
+          );
         return reply;
       },
     };
@@ -256,6 +263,7 @@ export class Laws {
       guards: this.#guards,
       settleSeconds: this.#settleSeconds,
       isRefused: (set) => this.#refused.has('') || this.#refused.has(set.metadata.name),
+      isUnread: (id: string) => this.#unread.has(id),
       isUpsetInDrain: (set) => Math.floor(this.#drainingSince.get(idOf(set))) <= this.#upsetAt,
     };
     return new Release({ ...shared, spec, course, replicaSets, trials, now: at, plannedAt });

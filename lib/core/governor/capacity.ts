@@ -79,8 +79,8 @@ export function podsNeededFor(
   if (entry.role === 'preview' || entry.role === 'canary')
     return Math.max(1, hash === candidate && !isBounded(pace) ? Math.min(target, enough) : 0);
   // With no surge, the pod that this selector holds takes the place of the last one that it waits for.
-  const room =
-    pace.kind === 'surge' && pace.maxSurge === 0 && entry.value.kind === 'selector' ? replicas - 1 : replicas;
+  const cramped = pace.kind === 'surge' && pace.maxSurge === 0 && entry.value.kind === 'selector';
+  const room = cramped && (withHash(revisions, hash)?.size ?? 0) < replicas ? replicas - 1 : replicas;
   // With no other revision, the requests come from pods that are not ours, such as a Deployment's, and can stay there.
   const rival = revisions.some((other) => other.hash !== hash && other.size > 0);
   const urgent = hash === stable && rival && (intent.urgent || health !== 'sound');

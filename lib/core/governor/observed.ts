@@ -10,6 +10,8 @@ export interface Observed {
   routes: ReadonlyMap<RouteId, Route>;
   /** The routes, and the revisions by hash, that cannot be written. The way back goes around them. */
   stuck: ReadonlySet<string>;
+  /** A selector that cannot be read may have been moved to this revision. */
+  doubted?: Hash;
   /** A selector with no hash may reach the pods of the Deployment that lends the template. */
   sharesPods?: boolean;
   now: Instant;

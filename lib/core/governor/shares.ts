@@ -26,7 +26,7 @@ export const wantedBy = (routes: Intent['routes'], rest: Outlook = LIVE): Outloo
 
 export const orUnpinned = (outlook: Outlook): Outlook => ({ ...outlook, unpinned: true });
 
-type Graph = Pick<Observed, 'routes'>;
+type Graph = Pick<Observed, 'routes' | 'doubted'>;
 
 /** The most that a revision gets of what enters at a route, over every mix of the values in the outlook. */
 export function shareOf(graph: Graph, hash: Hash, entry: Route, outlook: Outlook): number {
@@ -54,14 +54,11 @@ export function mainShareOf(graph: Graph, hash: Hash, outlook: Outlook): number 
   return Math.max(0, ...mains.map((route) => shareOf(graph, hash, route, outlook)));
 }
 
-/**
- * The fewest pods that carry a revision's traffic: its share of the main routes, and one behind any other. A selector
- * that cannot be read may be on any revision, for the step that moved it may have died before it recorded that.
- */
+/** The fewest pods that carry a revision's traffic: its share of the main routes, and one behind any other. */
 export function floorOf(graph: Graph, hash: Hash, replicas: number, outlook: Outlook): number {
-  const reached = [...graph.routes.values()].some(
-    (route) => (route.unread && route.value.kind === 'selector') || shareOf(graph, hash, route, outlook) > 0,
-  );
+  const reached =
+    graph.doubted === hash ||
+    [...graph.routes.values()].some((route) => shareOf(graph, hash, route, outlook) > 0);
   return Math.max(podsFor(mainShareOf(graph, hash, outlook), replicas), Math.min(Number(reached), replicas));
 }
 

@@ -47,7 +47,7 @@ export function leakOf({ intent, routes, goals, health }: Demand): Hold | undefi
       ? all.some(({ value }) => weightsOf(value)[id])
       : role !== 'preview' && targetOf(goals[id]) === stable;
   // One that rules out stable's pods has only the candidate's to hope for.
-  const open = all.filter(({ value, named }) => named && targetOf(value) === 'all');
+  const open = all.filter(({ live, named }) => named && live.some((value) => targetOf(value) === 'all'));
   const leak = all.some(({ labelMismatches }) => labelMismatches?.[stable]) ? undefined : open.find(carries);
   return leak && { kind: 'settle', message: `${leak.id} selects every pod`, blocking: true };
 }

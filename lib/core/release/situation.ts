@@ -2,7 +2,7 @@ import { POD_LABELS, warmOf } from '../governor/balanced.ts';
 import { type Governed, govern } from '../governor/govern.ts';
 import type { Observed } from '../governor/observed.ts';
 import { LIVE, mainShareOf } from '../governor/shares.ts';
-import type { KubeObject } from '../kube/kube.ts';
+import type { Hash, KubeObject } from '../kube/kube.ts';
 import type { Write } from '../kube/write.ts';
 import type { Intent } from '../model/intent.ts';
 import { projectionIn } from '../model/projection.ts';
@@ -153,6 +153,22 @@ function stuckOf(
   ]);
 }
 
+/**
+ * A step may move a selector and die before it records that. If the selector then cannot be read, an abort must leave a
+ * pod for it. But with no router that pod would serve, which is too much to pay for a canary Service (law 8).
+ */
+function doubtedOf(
+  { stage, candidate }: State,
+  routes: Observed['routes'],
+  strategy?: Strategy,
+): Hash | undefined {
+  function mayHaveMoved({ id, role }: Route): boolean {
+    const intent = strategy?.stages[stage]?.intent;
+    return targetOf(intent?.routes[id]) === candidate && (role !== 'canary' || intent?.pace.kind !== 'surge');
+  }
+  return [...routes.values()].some((route) => route.unread && mayHaveMoved(route)) ? candidate : undefined;
+}
+
 /** `last` is the situation of the stage before. Its strategy is used again: 1,000 steps would be compiled 1,000 times. */
 function strategyFor(
   { spec, routerInput, routeRefs, revisions }: Facts,
@@ -188,8 +204,18 @@ export function situationOf(facts: Facts, stored: State, last?: Situation): Situ
   const refusals = new Refusals(stored.refusals, failures, now);
   const stuck = stuckOf(facts, stored, routes, refusals);
   const sharesPods = Boolean((facts.workload?.spec as { replicas?: number } | undefined)?.replicas);
-  const observed: Observed = { revisions, routes, stuck, sharesPods, now, settleSeconds, patienceSeconds };
   const strategy = strategyFor(facts, stored, last);
+  const doubted = doubtedOf(stored, routes, strategy);
+  const observed: Observed = {
+    revisions,
+    routes,
+    stuck,
+    doubted,
+    sharesPods,
+    now,
+    settleSeconds,
+    patienceSeconds,
+  };
   const guarding = guardingOf(facts, stored, observed);
   const closed = !isSettled(stored) && (guarding.waits.length > 0 || guarding.failure !== undefined);
   const candidate = withHash(revisions, stored.candidate);

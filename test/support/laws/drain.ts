@@ -140,7 +140,13 @@ export function* resizeBreaches(release: Release, set, size: number) {
   if (size >= sizeOf(set) || size >= release.replicas) return;
   // "keeps its pods": those that law 1 counts, which "are available and not terminating".
   if (release.leftOf(set) === 0) return;
-  const [selector] = release.recent(release.settleMs).flatMap((view) => release.selectorsOn(set, view));
+  // "At surge pace pods are the traffic", and law 8 moves it "whatever else fails", the read of a canary Service too.
+  const isExcused = (id: string) =>
+    release.surges && release.isCheckSelector(id) && release.facts.isUnread(id);
+  const selector = release
+    .recent(release.settleMs)
+    .flatMap((view) => release.selectorsOn(set, view))
+    .find((id) => !isExcused(id));
   if (size === 0 && selector && !isCramped(release))
     yield `law 2: ${hashOf(set)} goes to 0 while a proxy may have ${selector} on it`;
   if (!release.surges) yield* drainBreaches(release, set, size);

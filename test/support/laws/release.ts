@@ -21,6 +21,8 @@ export interface Facts {
   settleSeconds: number;
   /** The server has refused, or undone, Sluice's last change to this ReplicaSet. */
   isRefused(set): boolean;
+  /** The server has refused Sluice's last read of this selector. */
+  isUnread(id: string): boolean;
   /** Another writer has moved a route since its deadline was set. */
   isUpsetInDrain(set): boolean;
 }
