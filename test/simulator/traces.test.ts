@@ -214,14 +214,17 @@ test('with no router, a stalled shrink of stable fails once an abort has removed
   expect(size('red')).toBe(3);
 });
 
-test('an abort keeps the pods that a dead step may have switched to, while the Service cannot be read', async () => {
-  const { sim, actors, wait, size, active } = await given(blueGreen());
+test('with no router, an abort keeps a pod for an unreadable stable Service that a dead step may have moved', async () => {
+  const { sim, actors, wait, size, active } = await given([
+    service('web-active'),
+    ...basicCanary({ stableService: 'web-active', steps: [] }),
+  ]);
   actors.release({ colour: 'yellow' });
   sim.wire.ambush = () => (active() === 'yellow' ? 'die' : undefined);
-  await wait(8);
+  await wait(30);
   actors.refuse({ kind: 'Service', name: 'web-active', methods: ['GET'], status: 403 });
   sim.wire.ambush = undefined;
   actors.abort({ by: 'api' });
   await wait(120);
-  expect([sim.rollout.status.abort, active(), size('yellow')]).toEqual([true, 'yellow', 3]);
+  expect([sim.rollout.status.abort, active(), size('yellow')]).toEqual([true, 'yellow', 1]);
 });

@@ -103,9 +103,13 @@ function shrunk(demand: Demand, pace: Drain, revision: Revision, size: number, t
     to: target,
   };
   const due = deadline.at <= demand.now || (fresh && seconds === 0) || isOverLimit(demand, pace, revision);
+  // A selector with no hash loses nothing while another revision has pods.
+  const isLast =
+    !demand.yielding && demand.revisions.every((other) => other === revision || other.ready === 0);
   const inUse =
     getsMore(demand, carriers(demand), hash, LAGGING, LIVE) ||
-    (target === 0 && floorOf(demand, hash, 1, LAGGING) > 0);
+    (target === 0 &&
+      floorOf(demand, hash, 1, isLast && revision.ready > 0 ? orUnpinned(LAGGING) : LAGGING) > 0);
   if (due && !inUse) return { revision, size: target, reason: 'drained' };
   const until = due ? fadesAt(demand) : deadline.at;
   const message = `${nameOf(demand, hash)} drains before it goes to ${target} pods`;
