@@ -1,4 +1,5 @@
-import type { KubeObject } from '../kube/kube.ts';
+import { sameData } from '../kube/digest.ts';
+import { type KubeObject, refOf } from '../kube/kube.ts';
 import { type RouteId, type RouteValue, sameValue, serviceOf, type Weights } from '../model/route.ts';
 import { areAllIn, homeOf, isShared, notesOn, withNotes } from './boundary.ts';
 import type { Reading, RouteRef, RouterInput } from './router.ts';
@@ -93,14 +94,21 @@ function furtherLegs({ legs }: Legged, weights: Weights): RouteId[] {
     .sort();
 }
 
-/** Records the further legs among `weights`, in the same write that adds them. */
+/**
+ * Records the further legs among `weights`, in the same write that adds them. One is forgotten only in a later write
+ * than the one that removes it: a webhook may put it back, and it would then pass for the user's, and keep its 10%.
+ */
 export function withAdded<T extends KubeObject>(
   object: T,
   routeRef: Legged,
   input: RouterInput,
   weights: Weights,
 ): T {
-  return withNotes(object, ADDED, input.rollout, furtherLegs(routeRef, weights), `:${routeRef.id}`);
+  const suffix = `:${routeRef.id}`;
+  const isSeen = sameData(input.lookup(refOf(object))?.spec, object.spec);
+  const former = isSeen ? [] : notesOn(object, ADDED, input.rollout, suffix);
+  const legs = new Set([...former, ...furtherLegs(routeRef, weights)]);
+  return withNotes(object, ADDED, input.rollout, [...legs].sort(), suffix);
 }
 
 export function namesBothLegs<B>({ place, dialect, isBeyond }: Split<B>, backends: readonly B[]): boolean {

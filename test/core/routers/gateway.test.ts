@@ -126,6 +126,17 @@ test('a header route is found again where the CRD drops the names of rules', () 
   expect(rulesOf(bench)).toHaveLength(2);
 });
 
+test("a header route with no name is still Sluice's after a webhook has put it back", () => {
+  const bench = new Bench('gateway-http', { managedRoutes: ['beta'] });
+  const unnamed = ({ spec }) => ({ ...spec, rules: spec.rules.map(({ name: _name, ...rule }) => rule) });
+  bench.admit = (route) => ({ ...route, spec: unnamed(route) });
+  bench.match('beta', header('beta'));
+  const { spec } = bench.get('HTTPRoute');
+  bench.admit = (route) => ({ ...route, spec });
+  bench.match('beta');
+  expect(bench.read(bench.routeRefs('match')[0]).value.to).toBe('service/web-canary');
+});
+
 test('routes are named singly, in lists or by label, and only some take header routes', () => {
   const bench = new Bench('gateway-http', { managedRoutes: ['beta'] });
   bench.canary.trafficRouting.plugins[PLUGIN] = {

@@ -58,7 +58,9 @@ function replacing(
   const others = notesOn(route, HEADER_ROUTES, input.rollout).filter(
     (mark) => !mark.startsWith(`${routeRef.route} `),
   );
-  const marks = made.map((rule) => markOf(routeRef, rule));
+  // A webhook may put a rule back, so one that has only its mark keeps it until it has been seen to go.
+  const marked = [...made, ...own.filter(({ name }) => name === undefined)];
+  const marks = new Set(marked.map((rule) => markOf(routeRef, rule)));
   return withNotes(routed, HEADER_ROUTES, input.rollout, [...others, ...marks]);
 }
 
