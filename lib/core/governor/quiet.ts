@@ -103,11 +103,16 @@ function lingeringOf(demand: Demand, { id, role, value, balancer }: Route): Hold
   };
 }
 
-/** A new split gives all to its stable leg, which may still be on a rejected revision. A broken stable's fix goes ahead. */
-function openingOf({ routes, intent, health, revisions }: Demand, { id, legs }: Route): Hold | undefined {
+/** A new split gives all to its stable leg, which may have yet to leave another revision. A broken stable's fix goes ahead. */
+function openingOf(
+  { routes, intent, goals, health, revisions }: Demand,
+  { id, legs }: Route,
+): Hold | undefined {
   const leg = routes.get(legs?.stableLeg ?? '');
   const isOutgoing = (hash: Hash): boolean =>
-    hash !== intent.stable && hash !== intent.candidate && Boolean(withHash(revisions, hash)?.size);
+    hash !== intent.stable &&
+    hash !== targetOf(goals[leg?.id ?? '']) &&
+    Boolean(withHash(revisions, hash)?.size);
   const isFix = health === 'broken' && intent.candidate !== undefined;
   if (!leg || isFix || !LAGGING.valuesOf(leg).flatMap(selectedBy).some(isOutgoing)) return undefined;
   const message = `${id} is made once every proxy has ${leg.id} on stable`;
