@@ -15,6 +15,7 @@ export class Verifying {
   readonly #answers: Answers = new Map();
   /** When the oldest of the answers came. */
   #answeredAt = 0;
+  #epoch?: number;
   #albs: readonly AlbGroups[] = [];
 
   constructor(context: Context, reading: Reading) {
@@ -32,8 +33,11 @@ export class Verifying {
     const { clock } = this.#context;
     const { verify } = rulesOf(this.#context, snapshot.rollout);
     if (!verify || !reliesOnBalancer(hoped)) return undefined;
-    // An answer from just before a write shows the balancer behind it, as a new one would.
-    if (clock.now() - this.#answeredAt > FRESH_MS) this.#answers.clear();
+    // An answer from just before a write shows the balancer behind it, as a new one would. But once a release has
+    // turned, it may show targets as healthy that the balancer has dropped since.
+    if (clock.now() - this.#answeredAt > FRESH_MS || hoped.state?.epoch !== this.#epoch)
+      this.#answers.clear();
+    this.#epoch = hoped.state?.epoch;
     const fresh = this.#answers.size === 0;
     const routerInput = routerInputOf(snapshot);
     const { unconfirmed, unanswered, albs } = await verify({
