@@ -2,6 +2,7 @@
 
 import { describe, expect, test } from 'vitest';
 import { routed } from '../core/routers/routed.ts';
+import { deployment } from '../dropin/deployment.ts';
 import { ALB, ingressTo, pathTo, withNlb } from '../support/balancer/fronts.ts';
 import { behindBalancer, finish } from '../support/balancer/gauge.ts';
 import { basicCanary, blueGreen, service, steps } from '../support/builders.ts';
@@ -36,6 +37,16 @@ describe.each([{ verified: true }, { verified: false }])('verified: $verified', 
     await world.command('rollback');
     await expectBackOnRed(world, balancer);
     expectWhole(balancer, ACTIVE, ['red', 'yellow']);
+  });
+
+  test('a first deploy that takes the Service from a Deployment', async () => {
+    const manifests = behindAlb();
+    const { world, balancer } = await behindBalancer([deployment(), ...manifests.slice(0, -1)], setting);
+    await world.apply(manifests.at(-1));
+    await world.untilPhase('Healthy');
+    await world.advance(60);
+    expect(world.behind('web-active')).toBe('red/4');
+    expectWhole(balancer, ACTIVE, ['red']);
   });
 
   test.each([

@@ -138,13 +138,11 @@ function shortfallOf(demand: Demand, route: Route, value: RouteValue, gain: Gain
     selectedBy(value)[1] === demand.intent.candidate;
   if (harmless || relieved || isIdleRepin(demand, route, value)) return undefined;
   const fed = value.kind === 'match' ? [demand.routes.get(value.to ?? '') ?? []].flat() : [];
-  const others = demand.revisions.some(
-    (one) =>
-      one.hash !== hash &&
-      answers(demand, one.hash) &&
-      (from === 'all' || selectedBy(route.value).includes(one.hash)),
-  );
-  const ending = (joining || from === 'all') && others ? [route] : [];
+  // A selector with no hash may owe its only healthy targets to pods that are not ours, such as a Deployment's.
+  const narrows =
+    from === 'all' ||
+    (joining && selectedBy(route.value).some((one) => one !== hash && answers(demand, one)));
+  const ending = narrows ? [route] : [];
   const behind = [...ending, ...fed];
   return (
     objectionTo(demand, gain) ??

@@ -110,7 +110,7 @@ export async function behindBalancer(manifests: object[], setting: Setting = {})
   if (sick) balancer.sick.add(sick);
   if (byHand) balancer.bindByHand(byHand);
   await world.apply(manifests);
-  if (!sick) await world.untilPhase('Healthy');
+  if (!sick && world.object('Rollout', 'web')) await world.untilPhase('Healthy');
   await world.advance(180);
   world.begin();
   balancer.begin();
