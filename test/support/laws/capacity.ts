@@ -56,9 +56,9 @@ function* gainBreaches(release: Release, set, entryPoint: EntryPoint, earlier: R
   const losers = [...replicaSets, ...trials].filter((other) =>
     above(release.formerShareOf(other, entryPoint, before), release.formerShareOf(other, entryPoint, after)),
   );
-  // "nothing if the loser has no available pod": its ReplicaSet may have been deleted.
-  const isGone = ({ labels }) =>
-    labels[HASH] && ![...replicaSets, ...trials].some((one) => hashOf(one) === labels[HASH]);
+  // "nothing if the loser has no available pod": its ReplicaSet may have been deleted, or another label rule it out.
+  const isGone = (selector) =>
+    selector.labels[HASH] && ![...replicaSets, ...trials].some((one) => release.pins(selector, one));
   const goneIn = (views: Routing[]) =>
     mostOf(views[0].entryPoints.get(entryPoint.id), views, (one) => Boolean(isGone(one)));
   const gone = above(goneIn(before), goneIn(after));
