@@ -32,7 +32,7 @@ export function concluded(
     deadline,
     ...waits.map(({ until }) => until),
     ...revisions.map(({ availableAt }) => availableAt),
-    ...strandingTimes(revisions, situation.routes),
+    ...strandingTimes(revisions, situation.routes, now),
   ];
   const resting =
     !situation.guarding.watchful &&

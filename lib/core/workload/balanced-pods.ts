@@ -1,5 +1,7 @@
 /** What a load balancer needs of pods: a label for each overlap, and no wait at a gate that will never open. */
+
 import type { Sizing } from '../governor/observed.ts';
+import { after, waitsAt } from '../governor/observed.ts';
 import { without } from '../kube/fields.ts';
 import { type Instant, type Pod, type PodTemplate, refOf } from '../kube/kube.ts';
 import { setting } from '../kube/patch.ts';
@@ -42,15 +44,23 @@ export function pairingWrites({ revision, pairs = [] }: Sizing): Write[] {
   });
 }
 
-/** A pod counts as stranded once the Service's move has settled, and no object changes then to prompt a step. */
+/** How soon to look for pods that have been asked for. */
+const RECOUNT_SECONDS = 10;
+
+/**
+ * When to look again for stranded pods, as no ReplicaSet's status will tell of one. A pod counts as stranded once the
+ * Service's move has settled. One that Sluice has yet to see may have been made just before that move.
+ */
 export function strandingTimes(
   revisions: readonly Revision[],
   routes: ReadonlyMap<RouteId, Route>,
+  now: Instant,
 ): Instant[] {
-  return [...routes.values()].flatMap(({ balancer, settlesAt }) => {
-    const waits = (pod: Pod): boolean =>
-      balancer?.bindings.some((name) => gatesOf(pod).get(name) === false) === true;
-    return settlesAt && balancer && revisions.some(({ pods }) => pods.some(waits)) ? settlesAt : [];
+  const unseen = revisions.some(({ created, size, failure }) => created < size && !failure);
+  return [...routes.values()].flatMap((route) => {
+    if (unseen && route.balancer) return after(now, RECOUNT_SECONDS);
+    const waited = revisions.some(({ pods }) => pods.some((pod) => waitsAt(route, pod)));
+    return waited ? (route.settlesAt ?? []) : [];
   });
 }
 
