@@ -6,7 +6,7 @@ import { WRITE_REFUSED } from '../model/projection.ts';
 import { retryAtOf } from '../model/refusals.ts';
 import { targetOf, weightsOf } from '../model/route.ts';
 import type { Wait } from '../model/wait.ts';
-import type { Facts } from '../snapshot/facts.ts';
+import { actionOf, type Facts } from '../snapshot/facts.ts';
 import { isStableLost } from './promote.ts';
 import type { Situation } from './situation.ts';
 
@@ -52,7 +52,6 @@ export function steadied({ rollout, now }: Facts, messages: readonly string[]): 
   const condition = rollout.status?.conditions?.find(({ type }) => type === WRITE_REFUSED);
   const fresh = now - (instantOf(condition?.lastUpdateTime) ?? 0) < STEADY_MS;
   const shown = fresh ? (condition?.message?.split('\n') ?? []) : [];
-  const actionOf = (message: string): string => message.split(': ', 2).join();
   return messages
     .map(
       (message) =>

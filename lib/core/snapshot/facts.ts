@@ -51,6 +51,18 @@ function routeProblems(routeRefs: readonly RouteRef[], routerInput: RouterInput,
   return [...new Set(problems)];
 }
 
+/** What failed, without the server's words, which may differ each time. */
+export const actionOf = (message: string): string => message.split(': ', 2).join();
+
+/** By how long status has told of this very failure. Another one may have been there for minutes. */
+function arePodsLost({ rollout, unread }: Snapshot, now: Instant): boolean {
+  const failure = unread.get('pods');
+  const { message = '', lastUpdateTime } =
+    rollout.status?.conditions?.find(({ type }) => type === WRITE_REFUSED) ?? {};
+  const isShown = failure !== undefined && message.split('\n').map(actionOf).includes(actionOf(failure));
+  return isShown && now - (instantOf(lastUpdateTime) ?? now) > PASSING_MS;
+}
+
 export function factsOf(snapshot: Snapshot, now: Instant): Facts {
   const { rollout, resolved, found, pods, checkObjects, unread } = snapshot;
   const routerInput = routerInputOf(snapshot);
@@ -67,7 +79,6 @@ export function factsOf(snapshot: Snapshot, now: Instant): Facts {
     .filter((one) => controllerOf(one)?.uid === rollout.metadata.uid && !one.metadata.deletionTimestamp)
     .filter((one) => !awaitsCopies(one))
     .map((replicaSet) => revisionOf(replicaSet, pods, now));
-  const hindered = rollout.status?.conditions?.find(({ type }) => type === WRITE_REFUSED);
   // What could not be read is not known to be missing.
   const unsure = unread.has(spec ? 'templates' : 'workload');
   return {
@@ -85,7 +96,7 @@ export function factsOf(snapshot: Snapshot, now: Instant): Facts {
     blind: [...unread.keys()].some(
       (what) => !['runs', 'experiments', 'templates', 'balancers'].includes(what),
     ),
-    podsLost: unread.has('pods') && now - (instantOf(hindered?.lastTransitionTime) ?? now) > PASSING_MS,
+    podsLost: arePodsLost(snapshot, now),
     settleSeconds: numberIn(rollout, SETTLE_SECONDS) ?? snapshot.rules.settleSeconds,
     progressSeconds: resolved.spec?.progressDeadlineSeconds ?? DEFAULT_PROGRESS_SECONDS,
   };

@@ -3,7 +3,7 @@
 import type { Sizing } from '../governor/observed.ts';
 import { after, waitsAt } from '../governor/observed.ts';
 import { without } from '../kube/fields.ts';
-import { type Instant, type Pod, type PodTemplate, refOf } from '../kube/kube.ts';
+import { type Instant, type PodTemplate, refOf } from '../kube/kube.ts';
 import { setting } from '../kube/patch.ts';
 import { removal, type Write } from '../kube/write.ts';
 import type { Intent } from '../model/intent.ts';
