@@ -1,4 +1,5 @@
 /** Law 2: drain before scale-down. */
+import { serviceId } from '../../../lib/local/traffic/entry-points.ts';
 import type { Routing } from '../../../lib/local/traffic/routing.ts';
 import {
   DEADLINE,
@@ -99,8 +100,13 @@ function routedPodsOf(release: Release) {
     release.facts.replicaSets.some((set) => [...selectors.values()].some((one) => release.names(one, set))),
   );
   if (formerly.length === 0 || !(pinned || formerly.at(-1).until > now - STALL_MS)) return 0;
-  const heldBy = (set) =>
-    Math.max(roundUp(release.mainShareOf(set, views) * release.replicas), Math.min(sizeOf(set), 1));
+  const actives = formerly.map(({ strategy }) =>
+    serviceId(course.namespace, strategy.blueGreen?.activeService),
+  );
+  const isActive = (set) =>
+    views.some((view) => release.selectorsOn(set, view).some((id) => actives.includes(id)));
+  const shareOf = (set) => (isActive(set) ? 1 : release.mainShareOf(set, views));
+  const heldBy = (set) => Math.max(roundUp(shareOf(set) * release.replicas), Math.min(sizeOf(set), 1));
   return release.replicas + sumOf(release, heldBy);
 }
 
