@@ -143,8 +143,9 @@ export class Refusals {
     return this.#stored.some(({ key, count }) => count >= STUCK_COUNT && key === digestOf(['Pod', 'patch']));
   }
 
-  isStuck(object: KubeObject): boolean {
-    return this.#stored.some(
+  /** The refusal that makes the way back go around an object. */
+  stuckAt(object: KubeObject): StoredRefusal | undefined {
+    return this.#stored.find(
       (one) =>
         one.count >= STUCK_COUNT &&
         retryAtOf(one) > this.#now &&

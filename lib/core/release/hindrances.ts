@@ -5,7 +5,9 @@ import type { Write } from '../kube/write.ts';
 import { WRITE_REFUSED } from '../model/projection.ts';
 import { retryAtOf } from '../model/refusals.ts';
 import { targetOf, weightsOf } from '../model/route.ts';
+import { isSettled } from '../model/state.ts';
 import type { Wait } from '../model/wait.ts';
+import { objectAt } from '../routes/marks.ts';
 import { actionOf, type Facts } from '../snapshot/facts.ts';
 import { isStableLost } from './promote.ts';
 import type { Situation } from './situation.ts';
@@ -71,6 +73,16 @@ function forgoneOf(facts: Facts, { state }: Situation): Wait[] {
   return steadied(facts, messages).map((message) => ({ kind: 'refused', message, until: now + STEADY_MS }));
 }
 
+/** The way back wants no write to a route that it goes around. But until it has arrived, that route is a cause. */
+function avoidedOf({ routerInput }: Facts, { state, refusals, governed }: Situation): Wait[] {
+  if (governed.reached || !(state.abort || isSettled(state))) return [];
+  return state.routes.flatMap(({ place }): Wait[] => {
+    const object = objectAt(place, routerInput);
+    const known = object && refusals.stuckAt(object);
+    return known ? [{ kind: 'refused', message: known.message, until: retryAtOf(known) }] : [];
+  });
+}
+
 /** The reads that failed, and the refusals of writes that are still wanted, in the server's words. */
 export function hindrancesOf(facts: Facts, situation: Situation, wanted: readonly Write[]): Wait[] {
   const { refusals } = situation;
@@ -80,6 +92,7 @@ export function hindrancesOf(facts: Facts, situation: Situation, wanted: readonl
       ...facts.checkObjects.runs.flatMap((run) => troubleOf(run) ?? []),
     ].map((message): Wait => ({ kind: 'refused', message })),
     ...forgoneOf(facts, situation),
+    ...avoidedOf(facts, situation),
     ...refusals.asides.map((lost): Wait => ({ kind: 'refused', ...lost })),
     ...wanted.flatMap((write): Wait[] => {
       const known = refusals.of(write);

@@ -90,7 +90,7 @@ function intentOf(
   if (strategy && isSettled(state)) return { intent: strategy.settled, leads: true };
   if (strategy && (state.abort || outside)) return { intent: strategy.aborted, leads: true };
   if (!strategy || !stage) {
-    // The strategy is sound if only the template's lender could not be read, and its budget still holds.
+    // If only the template's lender could not be read, the strategy's surge budget still holds.
     const lent = facts.unread.has('workload') ? facts.rollout.spec.strategy : undefined;
     const intent = frozenIntent(observed, state, facts.resolved.spec?.strategy ?? lent);
     if (!isReturning(observed, state)) return { intent, leads: false };
@@ -142,7 +142,7 @@ function stuckOf(
 ): Set<string> {
   if (!isSettled(state) && !state.abort) return new Set();
   const isStuck = (object: KubeObject | undefined): boolean =>
-    object !== undefined && refusals.isStuck(object);
+    object !== undefined && refusals.stuckAt(object) !== undefined;
   const back = state.abort || state.skip === 'rollback';
   return new Set([
     ...(back && (refusals.arePodsStuck || podsLost) ? [POD_LABELS] : []),
