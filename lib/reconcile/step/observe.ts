@@ -19,6 +19,7 @@ import {
   selectorText,
 } from '../../core/kube/kube.ts';
 import { type State, storedIn } from '../../core/model/state.ts';
+import { plan } from '../../core/plan.ts';
 import { balancersOf, type Leads } from '../../core/routers/alb/balancers.ts';
 import { isOpenTo } from '../../core/routers/boundary.ts';
 import type { RouteRef } from '../../core/routers/router.ts';
@@ -149,7 +150,9 @@ export async function recounted(context: Context, snapshot: Snapshot, reading: R
   if (context.clock.now() - reading.countedAt <= FRESH_MS) return snapshot;
   const { rollout, workload } = snapshot;
   const { state } = storedIn(rollout);
-  if (reading.hurried || state?.abort || rollout.status?.abort)
+  // A retry or a new template may be about to lift an abort, and the release would go on under old policies.
+  const aborted = !reading.commanded && (state?.abort || rollout.status?.abort);
+  if (reading.hurried || (aborted && plan(snapshot, context.cluster.serverTime()).state?.abort))
     return { ...snapshot, pods: await counted(context, snapshot, reading) };
   const tolerantly = tolerantOf(context, rollout, reading);
   const [pods, checkObjects, outside] = await Promise.all([
