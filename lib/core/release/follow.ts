@@ -116,6 +116,7 @@ function withCandidate(facts: Facts, spec: Spec, before: State, candidate: Hash)
   const pinned = state.routes.some(({ value }) => targetOf(value) === state.stable);
   const unborn =
     !pinned &&
+    !facts.rollout.status?.replicas &&
     !revisionVerdictOf(revisions, state, state.stable) &&
     revisions.every(({ size }) => size === 0);
   // Under a guard, a first deploy has no stable revision until it has been let in.
