@@ -6,8 +6,9 @@ import { controlsIn, ownProjectionIn, type Projection } from '../model/projectio
 import { withHash } from '../model/revision.ts';
 import { targetOf } from '../model/route.ts';
 import { isSettled, pauseReason, type State } from '../model/state.ts';
-import { routeRefsMarkedOn } from '../routes/marks.ts';
+import { objectAt, routeRefsMarkedOn } from '../routes/marks.ts';
 import { readRoutes, type Survey, unsureOf } from '../routes/read.ts';
+import { stampOn } from '../routes/stamps.ts';
 import type { Facts } from '../snapshot/facts.ts';
 import { BLUE_GREEN_STAGE } from '../strategy/blue-green.ts';
 import { finalStageOf } from '../strategy/compile.ts';
@@ -38,6 +39,19 @@ export function heldWithMarked({ replicaSets, rollout }: Facts, stored: State | 
     ({ place }) => !held.some((one) => one.place.id === place.id),
   );
   return [...held, ...marked.map((one) => ({ ...one, value: { kind: 'match' as const } }))];
+}
+
+/** A state that was rebuilt while ReplicaSets could not be read lacks those routes. They still bear Sluice's stamp. */
+export function withForgottenRoutes(facts: Facts, state: State): State {
+  const { routerInput, rollout } = facts;
+  const forgotten = heldWithMarked(facts, state)
+    .slice(state.routes.length)
+    .filter(({ place }) => {
+      const object = objectAt(place, routerInput);
+      const isHeld = state.routes.some((held) => objectAt(held.place, routerInput) === object);
+      return object && !isHeld && stampOn(object, rollout) !== undefined;
+    });
+  return forgotten.length > 0 ? { ...state, routes: [...state.routes, ...forgotten] } : state;
 }
 
 function blankOf(facts: Facts, stored: State | undefined, projection: Projection | undefined): State {

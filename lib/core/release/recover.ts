@@ -8,7 +8,7 @@ import { isSettled, type State } from '../model/state.ts';
 import { readRoutes, unsureOf } from '../routes/read.ts';
 import { highestStampOf } from '../routes/stamps.ts';
 import type { Facts } from '../snapshot/facts.ts';
-import { heldWithMarked, rebuilt } from './rebuild.ts';
+import { heldWithMarked, rebuilt, withForgottenRoutes } from './rebuild.ts';
 import { aborted, rolledBack } from './transitions.ts';
 import { inferredVerdicts } from './verdicts.ts';
 
@@ -41,7 +41,7 @@ function aboveStamps(facts: Facts, stored: State | undefined): State {
   const trusted = isTrusted(facts, stored) ? stored : undefined;
   const state = trusted ?? rebuilt(facts, stored, projection);
   const highest = highestStampOf(facts, state);
-  if (trusted && highest <= state.epoch) return state;
+  if (trusted && highest <= state.epoch) return withForgottenRoutes(facts, state);
 
   // Stamps never fall (law 5). If the Rollout was only read too early, writing this fails and it is read again.
   const raised = { ...state, epoch: Math.max(state.epoch, highest) + 1, verdicts: undefined };
