@@ -80,6 +80,8 @@ function weightsStatusOf(
   };
 }
 
+const stableSideOf = ({ state }: Situation): 'ping' | 'pong' => (state.pong ? 'pong' : 'ping');
+
 function canaryOf(facts: Facts, situation: Situation): RolloutStatus['canary'] {
   const { spec, rollout } = facts;
   // One that an abort has cut short is over, and has nothing to show.
@@ -96,7 +98,7 @@ function canaryOf(facts: Facts, situation: Situation): RolloutStatus['canary'] {
       rollout.status?.canary?.currentBackgroundAnalysisRunStatus,
     ),
     currentExperiment: experiment && hasBegun(gate) ? gate.verdict.name : undefined,
-    stablePingPong: spec?.strategy.canary?.pingPong && (situation.state.pong ? 'pong' : 'ping'),
+    stablePingPong: spec?.strategy.canary?.pingPong && stableSideOf(situation),
     weights: weightsStatusOf(facts, situation),
   };
 }
@@ -107,7 +109,9 @@ export function strategyStatusOf(
 ): Pick<RolloutStatus, 'blueGreen' | 'canary'> {
   const { strategy } = situation;
   const { blueGreen, canary } = facts.rollout.status ?? {};
-  if (!strategy) return { blueGreen, canary };
+  // A rollback swaps the two, whatever is wrong with the spec.
+  const sided = canary?.stablePingPong ? { ...canary, stablePingPong: stableSideOf(situation) } : canary;
+  if (!strategy) return { blueGreen, canary: sided };
   return strategy.kind === 'blueGreen'
     ? { blueGreen: blueGreenOf(facts, situation, strategy), canary: {} }
     : { blueGreen: {}, canary: canaryOf(facts, situation) };
