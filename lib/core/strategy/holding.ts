@@ -8,7 +8,7 @@ import type { Intent } from '../model/intent.ts';
 import { keptSize, withHash } from '../model/revision.ts';
 import { podsFor } from '../model/route.ts';
 import { isSettled, type State } from '../model/state.ts';
-import { surgePace } from './pace.ts';
+import { afterAbort, drainPace, surgePace } from './pace.ts';
 
 /** The pods that a revision has, or more if its present traffic calls for them. */
 function heldSize(observed: Observed, hash: Hash, replicas: number, most = replicas): number {
@@ -40,13 +40,16 @@ export function frozenIntent(
   const { replicas, stable } = state;
   const { blueGreen, canary = { maxUnavailable: 0 } } = strategy;
   const base = { replicas, stable, serving: stable, routes: {} };
-  // With no route to move, pods are the traffic.
-  if (
-    (state.abort || (strategy.canary && isSettled(state))) &&
-    ![...observed.routes.values()].some(({ role }) => role === 'main')
-  ) {
-    return { ...base, sizes: { [stable]: replicas }, pace: surgePace(canary, replicas) };
+  const unrouted = ![...observed.routes.values()].some(({ role }) => role === 'main');
+  const routing = blueGreen ?? (canary.trafficRouting ? canary : undefined);
+  // With no route to move, pods are the traffic. But one that the spec has only just named may carry it too.
+  if (unrouted && state.abort && routing) {
+    const kept = (hash: Hash): number => keptSize(withHash(observed.revisions, hash), replicas);
+    const after = afterAbort(routing, drainPace(routing), { candidate: state.candidate, kept });
+    return { ...base, sizes: { [state.candidate]: after.kept, [stable]: replicas }, pace: after.pace };
   }
+  if (unrouted && (state.abort || (strategy.canary && isSettled(state))))
+    return { ...base, sizes: { [stable]: replicas }, pace: surgePace(canary, replicas) };
   const sizes = Object.fromEntries(
     observed.revisions.map(({ hash }) => [hash, heldSize(observed, hash, replicas)]),
   );

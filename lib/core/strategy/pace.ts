@@ -28,7 +28,7 @@ export function surgePace(spec: Canary, replicas: number): Extract<Pace, { kind:
 export function afterAbort(
   spec: BlueGreen | Canary,
   pace: Pace,
-  release: Release,
+  release: Pick<Release, 'candidate' | 'kept'>,
 ): Pick<Intent, 'pace'> & { kept: number } {
   if (pace.kind !== 'drain') return { pace, kept: 0 };
   const delaySeconds = spec.abortScaleDownDelaySeconds ?? DEFAULT_DELAY_SECONDS;
