@@ -44,8 +44,9 @@ function delayMsOf(release: Release, set) {
 }
 
 function hadTraffic(release: Release, set, view: Routing) {
-  // A deadline is "otherwise never restarted": not because someone else took the hash out of a selector for a moment.
-  const loose = !release.facts.isUpsetInDrain(set);
+  // A deadline is "otherwise never restarted": not because someone else took the hash out of a selector for a moment,
+  // nor because the Rollout was deleted meanwhile, and its Services were let go.
+  const loose = !release.facts.isUpsetInDrain(set) && !release.facts.course.deleted;
   for (const entryPoint of view.entryPoints.values()) {
     // "A revision that lost traffic": a split that the spec does not name follows the pods, and Sluice moves none there.
     const named = entryPoint.kind !== 'split' || !release.blueGreen;
