@@ -2,7 +2,7 @@
 
 import type { RolloutSpec } from '../api/rollout.ts';
 import type { Observed } from '../governor/observed.ts';
-import { LIVE, mainShareOf } from '../governor/shares.ts';
+import { LIVE, mainShareOf, PRESENT } from '../governor/shares.ts';
 import type { Hash } from '../kube/kube.ts';
 import type { Intent } from '../model/intent.ts';
 import { keptSize, withHash } from '../model/revision.ts';
@@ -12,7 +12,7 @@ import { afterAbort, drainPace, surgePace } from './pace.ts';
 
 /** The pods that a revision has, or more if its present traffic calls for them. */
 function heldSize(observed: Observed, hash: Hash, replicas: number, most = replicas): number {
-  const needed = Math.min(most, podsFor(mainShareOf(observed, hash, LIVE), replicas));
+  const needed = Math.min(most, podsFor(mainShareOf(observed, hash, PRESENT), replicas));
   return Math.max(keptSize(withHash(observed.revisions, hash), replicas), needed);
 }
 
