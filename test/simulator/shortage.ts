@@ -1,7 +1,7 @@
 /** Law 1 behind a load balancer, where a pod carries requests only as a healthy target. */
 import type { Balancer, Leg } from '../support/balancer/balancer.ts';
 import { isUp, selects } from '../support/balancer/controller.ts';
-import { roundUp, STALL_MS } from '../support/laws/objects.ts';
+import { hashOf, roundUp, STALL_MS } from '../support/laws/objects.ts';
 
 /** A write may be planned this long before it lands, and a new pod then needs 55 s to pass its gate. */
 const MEMORY_MS = STALL_MS + 60_000;
@@ -81,10 +81,15 @@ export class Shortage {
     const pods = this.#sim.embedded.list({ apiVersion: 'v1', kind: 'Pod' }, rollout.metadata.namespace);
     // "min(its intended size, ...)" is as of the write, which the listener follows late. Pods made since do not count.
     const wasMade = ({ metadata }) => Date.parse(metadata.creationTimestamp) < clock.now() - RULES_MS;
-    const full = Math.min(
-      roundUp(share * replicas),
-      pods.filter((pod) => isUp(pod) && wasMade(pod) && selects(selector, pod)).length,
+    const up = pods.filter((pod) => isUp(pod) && wasMade(pod) && selects(selector, pod));
+    // "a broken stable never blocks its fix": in an overlap with the fix, it carries what it can.
+    const { stableRS, currentPodHash } = course.shown;
+    const [stable, fix] = [stableRS, currentPodHash].map(
+      (hash) => up.filter((pod) => hashOf(pod) === hash).length,
     );
+    const isMended =
+      stableRS !== currentPodHash && stable > 0 && fix > 0 && stable < roundUp(replicas * 0.75);
+    const full = Math.min(roundUp(share * replicas), isMended ? stable : up.length);
     // "An abort or a rollback needs three quarters of that", and a restart may take what `maxUnavailable` allows.
     const restarting = specs.some(({ restartAt }) => restartAt) ? Math.floor(replicas / 4) : 0;
     return Math.max(1, main ? roundUp(full * (course.mayHaveAborted ? 0.75 : 1)) - restarting : 1);
