@@ -122,6 +122,12 @@ export class Refusals {
     return this.#stored.find((one) => one.key === key);
   }
 
+  /** One that the state has no room for is known only once a step has met it. Status would gain and lose it in each. */
+  shownOf(write: Write): StoredRefusal | undefined {
+    const known = this.of(write);
+    return known && this.#stored.indexOf(known) < KEPT ? known : undefined;
+  }
+
   get asides(): { message: string; until: Instant }[] {
     const shown = this.#stored.filter(({ key, at }) => key === ASIDE && at + ASIDE_SHOWN_MS > this.#now);
     return shown.map(({ message, at }) => ({ message, until: at + ASIDE_SHOWN_MS }));

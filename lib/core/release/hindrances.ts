@@ -95,7 +95,7 @@ export function hindrancesOf(facts: Facts, situation: Situation, wanted: readonl
     ...avoidedOf(facts, situation),
     ...refusals.asides.map((lost): Wait => ({ kind: 'refused', ...lost })),
     ...wanted.flatMap((write): Wait[] => {
-      const known = refusals.of(write);
+      const known = refusals.shownOf(write);
       if (!known) return [];
       const { message } = known;
       return [
