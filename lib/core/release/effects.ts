@@ -58,6 +58,9 @@ function sizingEffects(facts: Facts, situation: Situation, sizing: Sizing): Writ
   const follows = revision.hash === state.stable && harmless;
   const wayBack =
     follows || (counted && intent.pace.kind === 'surge' && (isSettled(state) || state.abort !== undefined));
+  // Stable comes down to a lower `replicas` even while the rest of its shrink must wait.
+  if (limited && !wayBack && revision.hash === state.stable && revision.size > intent.replicas)
+    return sizingEffects(facts, situation, { revision, size: intent.replicas, reason: 'fewer replicas' });
   const writes =
     facts.unread.has('replicaSets') || (limited && !wayBack)
       ? []
