@@ -18,6 +18,7 @@ interface Invocation {
   /** Its last reading of each. */
   rollout: Reading;
   pods: Reading;
+  retried?: Reading;
 }
 
 export interface Held {
@@ -112,7 +113,10 @@ export class Wire {
     const ambush = invocation.dead ? undefined : this.ambush?.(request);
     invocation.dead ||= ambush === 'die' || (writes && !ambush && strikes('crashBefore'));
     if (invocation.dead) throw coded('EINJECTED', 'injected: the invocation is dead');
+    const counts = !writes && request.path.includes('/pods?');
     if (!ambush && strikes('errorReply')) {
+      // A read that is sent again is as old as those that were sent beside the first.
+      if (counts) invocation.retried ??= this.#reading();
       const status = this.random.pick(writes ? [409, 429, 500] : [410, 429, 500]);
       return { status, headers: {}, body: '{"message":"injected"}' };
     }
@@ -122,7 +126,7 @@ export class Wire {
     if (writes) this.writes++;
     const refusal = this.#admission.answer(request);
     if (refusal) return refusal;
-    if (!writes && request.path.includes('/pods?')) invocation.pods = this.#reading();
+    if (counts) [invocation.pods, invocation.retried] = [invocation.retried ?? this.#reading(), undefined];
     else if (!writes && request.path.includes('/rollouts/')) invocation.rollout = this.#reading();
     // Much happens within one millisecond here. The half says that all of it came before the reading.
     this.plannedAt = read.at + (read.meddlings === this.meddlings ? 0.5 : 0);
