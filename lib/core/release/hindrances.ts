@@ -1,6 +1,6 @@
 /** What keeps a release from being what it should, and only a person can mend (law 8). */
 import { troubleOf } from '../analysis/run/status.ts';
-import { instantOf } from '../kube/kube.ts';
+import { instantOf, keyOf, refOf } from '../kube/kube.ts';
 import type { Write } from '../kube/write.ts';
 import { WRITE_REFUSED } from '../model/projection.ts';
 import { retryAtOf } from '../model/refusals.ts';
@@ -74,11 +74,16 @@ function forgoneOf(facts: Facts, { state }: Situation): Wait[] {
 }
 
 /** The way back wants no write to a route that it goes around. But until it has arrived, that route is a cause. */
-function avoidedOf({ routerInput }: Facts, { state, refusals, governed }: Situation): Wait[] {
+function avoidedOf(
+  { routerInput }: Facts,
+  { state, refusals, governed }: Situation,
+  wanted: readonly Write[],
+): Wait[] {
   if (governed.reached || !(state.abort || isSettled(state))) return [];
   return state.routes.flatMap(({ place }): Wait[] => {
     const object = objectAt(place, routerInput);
-    const known = object && refusals.stuckAt(object);
+    const isAvoided = object && !wanted.some(({ ref }) => keyOf(ref) === keyOf(refOf(object)));
+    const known = isAvoided && refusals.stuckAt(object);
     return known ? [{ kind: 'refused', message: known.message, until: retryAtOf(known) }] : [];
   });
 }
@@ -92,7 +97,7 @@ export function hindrancesOf(facts: Facts, situation: Situation, wanted: readonl
       ...facts.checkObjects.runs.flatMap((run) => troubleOf(run) ?? []),
     ].map((message): Wait => ({ kind: 'refused', message })),
     ...forgoneOf(facts, situation),
-    ...avoidedOf(facts, situation),
+    ...avoidedOf(facts, situation, wanted),
     ...refusals.asides.map((lost): Wait => ({ kind: 'refused', ...lost })),
     ...wanted.flatMap((write): Wait[] => {
       const known = refusals.shownOf(write);
