@@ -270,7 +270,7 @@ describe('law 2 is broken by', () => {
     const { edit, scale } = previewing({ red: 4, yellow: 0 });
     edit({ spec: { strategy: { canary: {} } } });
     expect(scale('yellow', 4)).toBe('');
-    expect(scale('yellow', 40)).toMatch(/44 pods where maxSurge allows 11/);
+    expect(scale('yellow', 40)).toMatch(/44 pods where maxSurge allows 14/);
   });
 
   test.each([
