@@ -20,10 +20,17 @@ import {
   type SelectorValue,
   selectedBy,
   selecting,
-  targetOf,
   weightsOf,
 } from '../model/route.ts';
-import { answers, type Demand, type Hold, nameOf, type Observed, waitsAt } from './observed.ts';
+import {
+  answers,
+  type Demand,
+  type Hold,
+  nameOf,
+  type Observed,
+  servesUnready,
+  waitsAt,
+} from './observed.ts';
 import { LAGGING, loadOf } from './shares.ts';
 
 /** Among `stuck`: pods cannot be labelled. The way back then switches at once, for a gap is better than no way back. */
@@ -117,14 +124,13 @@ export function coldnessOf(demand: Demand, selector: Route, hash: Hash, pods: nu
  * leg. Weight between two legs of one revision is no gain, so law 1 would let all of it into a group with no healthy target.
  */
 export function gateHoldOf({ routes, revisions }: Demand, split: Route, leg: Route): Hold | undefined {
-  const podsOf = ({ value }: Route): readonly Pod[] => withHash(revisions, targetOf(value))?.pods ?? [];
+  const podsOf = ({ value }: Route): Pod[] =>
+    selectedBy(value).flatMap((hash) => withHash(revisions, hash)?.pods.filter(isRunning) ?? []);
   const serves = (selector: Route): boolean =>
-    podsOf(selector).some(
-      (pod) => isRunning(pod) && (readinessOf(pod).ready || isGated(pod)) && !waitsAt(selector, pod),
-    );
+    podsOf(selector).some((pod) => readinessOf(pod).ready || servesUnready(selector, pod));
   const loaded = [...routes.values()].filter(({ id }) => weightsOf(split.value)[id]);
-  return !serves(leg) && podsOf(leg).some((pod) => waitsAt(leg, pod)) && loaded.some(serves)
-    ? { kind: 'pods', message: `the pods behind ${leg.id} wait for its readiness gate`, blocking: true }
+  return !serves(leg) && podsOf(leg).some((pod) => waitsAt(leg, pod) || isGated(pod)) && loaded.some(serves)
+    ? { kind: 'pods', message: `the pods behind ${leg.id} wait for a readiness gate`, blocking: true }
     : undefined;
 }
 

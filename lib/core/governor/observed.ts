@@ -61,16 +61,18 @@ export const availableOf = ({ revisions }: Observed, hash: string | undefined): 
 export const waitsAt = ({ balancer }: Route, pod: Pod): boolean =>
   isRunning(pod) && balancer?.bindings.some((name) => gatesOf(pod).get(name) === false) === true;
 
+/** A pod that waits at one Service's readiness gate is not ready, but it still gets requests from another's balancer. */
+export const servesUnready = (route: Route, pod: Pod): boolean =>
+  route.balancer !== undefined && isRunning(pod) && isGated(pod) && !waitsAt(route, pod);
+
 /**
- * A pod that is ready gets requests, even before `minReadySeconds` lets it count. So does one that waits at one
- * Service's readiness gate, from another's balancer: a preview that rejoins it makes it unready for 45 s.
+ * A pod that is ready gets requests, even before `minReadySeconds` lets it count. So may one that is not: a preview
+ * that rejoins it makes it unready for 45 s.
  */
 export function answers({ revisions, routes }: Observed, hash: string | undefined): boolean {
   const { ready = 0, pods = [] } = withHash(revisions, hash) ?? {};
   const servesAt = (route: Route): boolean =>
-    route.balancer !== undefined &&
-    selectedBy(route.value).includes(hash ?? '') &&
-    pods.some((pod) => isRunning(pod) && isGated(pod) && !waitsAt(route, pod));
+    selectedBy(route.value).includes(hash ?? '') && pods.some((pod) => servesUnready(route, pod));
   return ready > 0 || [...routes.values()].some(servesAt);
 }
 
