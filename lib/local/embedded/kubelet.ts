@@ -105,7 +105,7 @@ export class Kubelet {
       ready: false,
       state: { waiting: { reason: 'ImagePullBackOff', message: `Back-off pulling image "${image}"` } },
     }));
-    this.#registry.setStatus(pod, { phase: 'Pending', containerStatuses }, KUBELET);
+    this.#registry.setStatus(pod, { ...pod.status, phase: 'Pending', containerStatuses }, KUBELET);
   }
 
   /** A pod is Ready when its containers are, and whoever owns each of its readiness gates has passed it. */
