@@ -147,8 +147,11 @@ export function restartOf(facts: Facts, state: State, intent: Intent, stableShar
   ];
   if (revision.hash === leaving) return { ...idle, waits, pending: true };
   const { extra, spare } = budgetOf(facts, spec, state, intent, revision, stableShare);
+  // A progress deadline of 45 s may be over before a balancer has had its 60 s to pass their gates.
+  const warmSeconds = state.routes.map(({ balancer }) => 2 * (balancer?.warmSeconds ?? 0));
+  const patienceMs = Math.max(facts.progressSeconds, ...warmSeconds) * 1000;
   const mayServe = (pod: Pod): boolean =>
-    isReady(pod) || (isGated(pod) && now - readinessOf(pod).since < facts.progressSeconds * 1000);
+    isReady(pod) || (isGated(pod) && now - readinessOf(pod).since < patienceMs);
   const going = [...old.filter((pod) => !mayServe(pod)), ...old.filter(isReady).slice(0, Math.max(0, spare))];
   const sizes = { ...intent.sizes, [revision.hash]: (intent.sizes[revision.hash] ?? 0) + Number(extra) };
   const evictions = revision.surplus ? [] : going.map((pod) => removal(pod, 'restart', 'evict'));
