@@ -33,6 +33,11 @@ const doubting = (outlook: Outlook): Outlook => ({
   ],
 });
 
+/** A leg in an overlap gives a revision only part of its requests, so weight that leaves it for that revision is a gain. */
+const UNSHARED: Outlook = {
+  valuesOf: ({ value }: Route): RouteValue[] => (selectedBy(value).length > 1 ? [] : [value]),
+};
+
 /** What giving a route this value would add, both as the other routes are and as a late proxy may have them. */
 export function gainsOf(demand: Demand, route: Route, value: RouteValue): Gain[] {
   const { routes, revisions, intent } = demand;
@@ -46,7 +51,8 @@ export function gainsOf(demand: Demand, route: Route, value: RouteValue): Gain[]
   // The end of an overlap gives the revision that stays all that the other had.
   const [left] = selectedBy(route.value).filter((hash) => !selectedBy(value).includes(hash));
   const from = shared ? selecting('all') : left ? selecting(left) : route.value;
-  return [PRESENT, LAGGING].flatMap((outlook) => {
+  const overlapped = value.kind === 'split' && selected.some((one) => selectedBy(one).length > 1);
+  return [PRESENT, LAGGING, ...(overlapped ? [UNSHARED] : [])].flatMap((outlook) => {
     const [before, after] = [
       wantedBy({ [route.id]: from }, outlook),
       wantedBy({ [route.id]: value }, outlook),
