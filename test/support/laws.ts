@@ -55,6 +55,7 @@ export class Laws {
   readonly #refused = new Set<string>();
   /** The Services, by id, whose last read was refused. */
   readonly #unread = new Set<string>();
+  #seenAt = -Infinity;
   #routes = '';
   #cluster?: string;
   #hearsCommands: boolean;
@@ -111,6 +112,8 @@ export class Laws {
         const reply = await transport.send(request);
         const [about, name = ''] = /\/replicasets(?:\/([^/?]+))?/.exec(request.path) ?? [];
         if (about && isThwarted(request, reply)) this.#refused.add(name);
+        // A policy "that cannot be read holds its gate", which changes what is wanted.
+        if (reply.status >= 400 && request.path.includes('/releasepolicies')) this.#disturb(this.#seenAt);
         const [, namespace, service] = /namespaces\/([^/]+)\/services\/([^/?]+)/.exec(request.path) ?? [];
         if (service && request.method === 'GET')
           this.#unread[reply.status < 400 || reply.status === 404 ? 'delete' : 'add'](
@@ -133,6 +136,7 @@ export class Laws {
   see(change: Written) {
     const { type, object, at, by } = change;
     if (object.kind === 'Event') return;
+    this.#seenAt = at;
     const [id, ours, routing] = [idOf(object), by === 'sluice', this.network.routing];
     const [before, after] = [this.#objects.get(id), type === 'DELETED' ? undefined : object];
     this.network.see(change);
