@@ -2,6 +2,7 @@
 import type { KubeObject } from '../kube/kube.ts';
 import { patchOf, setting } from '../kube/patch.ts';
 import type { Write } from '../kube/write.ts';
+import type { Revision } from '../model/revision.ts';
 import { podsToReturn, type Route, type RouteId, targetOf } from '../model/route.ts';
 import type { State } from '../model/state.ts';
 import { isSettled } from '../model/state.ts';
@@ -40,6 +41,8 @@ export function resizing(deployment: Deployment, size: number, reason: string): 
 interface Progress {
   state: State;
   routes: ReadonlyMap<RouteId, Route>;
+  /** The revisions, with only healthy targets counted as available. */
+  warm: readonly Revision[];
   reached: boolean;
 }
 
@@ -55,12 +58,12 @@ function hasTakenOver({ revisions }: Facts, state: State, routes: Progress['rout
   return served === true && pinned && available >= podsToReturn(state.replicas);
 }
 
-export function workloadWrites(facts: Facts, { state, routes, reached }: Progress): Write[] {
+export function workloadWrites(facts: Facts, { state, routes, warm, reached }: Progress): Write[] {
   const deployment = replacedBy(facts);
   // Until proxies know that a Service has left the Deployment's pods, they may be all that it has.
   const moving = [...routes.values()].some(({ live, fading }) => live.length + fading.length > 1);
   if (!deployment || !facts.spec || state.replicas === 0 || moving) return [];
-  const available = Math.max(0, ...facts.revisions.map((revision) => revision.available));
+  const available = Math.max(0, ...warm.map((revision) => revision.available));
   const progressive = facts.spec.workloadRef?.scaleDown === 'progressively' && available > 0;
   const partway = progressive ? Math.max(1, state.replicas - available) : Infinity;
   const size = (isSettled(state) ? reached : hasTakenOver(facts, state, routes)) ? 0 : partway;
