@@ -164,6 +164,8 @@ export async function playFleet(history: FleetHistory, traced = false) {
   for (const [sim, actors] of fleet) {
     sim.wire.faults.clear();
     actors.act({ verb: 'heal' });
+    // An upstream with no replicas serves no version, and rightly holds its followers.
+    if (sim.rollout.spec.replicas === 0) actors.act({ verb: 'scale', replicas: 1 });
   }
   await lead.run({ seconds: 65 });
   for (const actors of fleet.values()) actors.act({ verb: 'release', colour: 'purple' });
