@@ -357,6 +357,8 @@ describe.skipIf(!chromium)('the dashboard in Chromium', () => {
     const row = rows.nth(120);
     await row.scrollIntoViewIfNeeded();
     const { y } = await row.boundingBox();
+    // A browser tells of a scroll in its next frame, which may come after the click.
+    await page.evaluate(() => addEventListener('click', () => dispatchEvent(new Event('scroll'))));
     for (const back of [() => page.goBack(), () => page.getByRole('link', { name: 'Rollouts' }).click()]) {
       await row.press('Enter');
       await part(page, 'Traffic').waitFor();

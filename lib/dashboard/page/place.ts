@@ -36,9 +36,11 @@ export function usePlace(address: string): void {
   }, []);
 
   useLayoutEffect(() => {
+    let opened: string | undefined;
+    // A scroll is told in the next frame, up to 16 ms later, so it may follow the click. It must not undo that.
     function note(event?: Event): void {
-      const link = event?.target instanceof Element ? event.target.closest('a') : null;
-      keep({ address, top: scrollY, opened: link?.hash });
+      if (event?.target instanceof Element) opened = event.target.closest('a')?.hash;
+      keep({ address, top: scrollY, opened });
     }
     const watching = new AbortController();
     for (const type of ['scroll', 'click', 'pagehide'])
