@@ -3,6 +3,7 @@
  * So a Service that it follows, and that has traffic, selects both revisions until the new pods are healthy targets.
  */
 import type { Hash, Pod } from '../kube/kube.ts';
+import { gateSecondsOf } from '../model/balancer.ts';
 import { pairLabelOf } from '../model/overlap.ts';
 import {
   availableFrom,
@@ -31,16 +32,16 @@ import {
   servesUnready,
   waitsAt,
 } from './observed.ts';
-import { LAGGING, loadOf } from './shares.ts';
+import { LAGGING, loadOf, splitsOver } from './shares.ts';
 
 /** Among `stuck`: pods cannot be labelled. The way back then switches at once, for a gap is better than no way back. */
 export const POD_LABELS = 'pod labels';
 
 /** No request can reach it, so it may move at any time (law 1). */
-export const isUnreached = ({ routes }: Demand, selector: Route): boolean =>
+export const isUnreached = (demand: Demand, selector: Route): boolean =>
   selector.balancer?.direct === false &&
-  [...routes.values()].some(({ named, legs }) => named && Object.values(legs ?? {}).includes(selector.id)) &&
-  ![...routes.values()].some(
+  splitsOver(demand, selector).some(({ named }) => named) &&
+  ![...demand.routes.values()].some(
     (route) =>
       loadOf(route, selector) > 0 ||
       LAGGING.valuesOf(route).some((one) => one.kind === 'match' && one.to === selector.id),
@@ -155,7 +156,7 @@ export function unreadinessOf(demand: Demand, selector: Route, value: SelectorVa
   const waiting = pods.filter((pod) => waitsAt(selector, pod));
   // That wait may be all that ails stable. Pods that fail the health check hold their fix only so long.
   const since = Math.max(...waiting.filter(isGated).map((pod) => readinessOf(pod).since));
-  const givenUpAt = health === 'sound' ? undefined : since + 2 * (balancer?.warmSeconds ?? 0) * 1000;
+  const givenUpAt = health === 'sound' ? undefined : since + gateSecondsOf(balancer) * 1000;
   if (waiting.length === 0 || (givenUpAt ?? Infinity) <= now) return undefined;
   const message = `a pod of ${nameOf(demand, intent.stable)} waits for the readiness gate of ${id}`;
   return { kind: 'pods', message, until: givenUpAt, blocking: true };

@@ -13,7 +13,7 @@ import {
   selecting,
 } from '../model/route.ts';
 import { isBusy } from './drain.ts';
-import { type Demand, type Hold, isDead, nameOf } from './observed.ts';
+import { type Demand, type Hold, isDead, isFixing, nameOf } from './observed.ts';
 import { LAGGING, type Outlook, PRESENT, shareOf, wantedBy } from './shares.ts';
 
 /** A revision would get more of the requests that enter at a route. */
@@ -104,8 +104,7 @@ export function lackOf(demand: Demand, hash: Hash, pods: number): Hold | undefin
     availableAt,
   } = withHash(demand.revisions, hash) ?? {};
   if (available >= pods) return undefined;
-  const { stable, candidate } = demand.intent;
-  const blocking = !(hash === stable && demand.health === 'broken' && candidate !== undefined);
+  const blocking = hash !== demand.intent.stable || !isFixing(demand);
   const count = `${nameOf(demand, hash)} has ${available} of ${Math.max(pods, demand.targets[hash] ?? 0)} pods`;
   if (!failure)
     return {

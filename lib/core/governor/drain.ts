@@ -91,6 +91,12 @@ function isOverLimit(demand: Demand, pace: Drain, revision: Revision): boolean {
   return lingering.indexOf(revision) >= (pace.limit ?? Infinity);
 }
 
+/** Whether some proxy may still send it requests. A selector with no hash loses nothing while another revision has pods. */
+function isReached(demand: Demand, revision: Revision): boolean {
+  const isLast = !demand.yielding && demand.revisions.every((one) => one.ready > 0 === (one === revision));
+  return floorOf(demand, revision.hash, 1, isLast ? orUnpinned(LAGGING) : LAGGING) > 0;
+}
+
 function shrunk(demand: Demand, pace: Drain, revision: Revision, size: number, target: number): Sizing {
   const { hash, deadline: set } = revision;
   const { seconds, brief } = delayOf(demand, pace, hash, target);
@@ -103,13 +109,8 @@ function shrunk(demand: Demand, pace: Drain, revision: Revision, size: number, t
     to: target,
   };
   const due = deadline.at <= demand.now || (fresh && seconds === 0) || isOverLimit(demand, pace, revision);
-  // A selector with no hash loses nothing while another revision has pods.
-  const isLast =
-    !demand.yielding && demand.revisions.every((other) => other === revision || other.ready === 0);
   const inUse =
-    getsMore(demand, carriers(demand), hash, LAGGING, LIVE) ||
-    (target === 0 &&
-      floorOf(demand, hash, 1, isLast && revision.ready > 0 ? orUnpinned(LAGGING) : LAGGING) > 0);
+    getsMore(demand, carriers(demand), hash, LAGGING, LIVE) || (target === 0 && isReached(demand, revision));
   if (due && !inUse) return { revision, size: target, reason: 'drained' };
   const until = due ? fadesAt(demand) : deadline.at;
   const message = `${nameOf(demand, hash)} drains before it goes to ${target} pods`;

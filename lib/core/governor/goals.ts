@@ -4,7 +4,7 @@
  */
 import type { Intent } from '../model/intent.ts';
 import { type Route, type RouteId, sameValue, selecting, targetOf, weightsOf } from '../model/route.ts';
-import { healthOf, isDead, type Observed } from './observed.ts';
+import { healthOf, isDead, isFixing, type Observed } from './observed.ts';
 
 /** Whether a selector is where `wanted` has it. One on a candidate with no pod is not, so its traffic goes back. */
 export function isInPlace(
@@ -30,7 +30,7 @@ function canPark(observed: Observed, intent: Intent, split: Route): boolean {
   const to = targetOf(intent.routes[stableLeg]);
   if (!to || !other || from === to || from === 'all' || isDead(observed, intent, from)) return false;
   // A broken stable cannot take the weight, and its fix needs the canary leg.
-  if (intent.candidate !== undefined && healthOf(observed, intent) === 'broken') return false;
+  if (isFixing({ intent, health: healthOf(observed, intent) })) return false;
   if (observed.routes.get(canaryLeg)?.labelMismatches?.[to]) return false;
   const movable = !split.contested && !split.bypassed && !observed.stuck.has(split.id);
   return movable && (other === to || !(weightsOf(split.value)[canaryLeg] || observed.stuck.has(canaryLeg)));

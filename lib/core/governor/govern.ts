@@ -19,7 +19,15 @@ import {
 import { lackOf } from './capacity.ts';
 import { demandOf } from './demand.ts';
 import { drained } from './drain.ts';
-import { availableOf, type Demand, type Hold, nameOf, type Observed, type Sizing } from './observed.ts';
+import {
+  availableOf,
+  type Demand,
+  type Hold,
+  isFixing,
+  nameOf,
+  type Observed,
+  type Sizing,
+} from './observed.ts';
 import { settlingOf } from './quiet.ts';
 import { loadOf } from './shares.ts';
 import { steer } from './steer.ts';
@@ -59,8 +67,7 @@ function concerning(demand: Demand, { id, named, role, value }: Route, hold: Hol
   // A standby or a kept revision may have no pods for good.
   if (hold.kind === 'pods' && value.kind === 'selector' && to !== stable && to !== candidate) return [];
   const aside = !named || (role === 'preview' && candidate === undefined);
-  const excused =
-    hold.kind === 'route' && to === stable && demand.health === 'broken' && candidate !== undefined;
+  const excused = hold.kind === 'route' && to === stable && isFixing(demand);
   const sufficient =
     hold.kind === 'pods' &&
     value.kind === 'split' &&

@@ -93,3 +93,7 @@ export function healthOf(
   if (sick && available < podsToReturn(replicas)) return 'broken';
   return sick || failure ? 'ailing' : 'sound';
 }
+
+/** Stable is broken and the candidate may be its fix, so nothing waits for stable (law 1). */
+export const isFixing = ({ health, intent }: Pick<Demand, 'health' | 'intent'>): boolean =>
+  health === 'broken' && intent.candidate !== undefined;

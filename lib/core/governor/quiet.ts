@@ -15,7 +15,7 @@ import {
 } from '../model/route.ts';
 import { unreadinessOf } from './balanced.ts';
 import { isInPlace, parks } from './goals.ts';
-import { type Demand, type Hold, isDead } from './observed.ts';
+import { type Demand, type Hold, isDead, isFixing } from './observed.ts';
 import { LAGGING, loadOf } from './shares.ts';
 
 /** Pods count for nothing behind a selector whose other labels rule them out. */
@@ -71,7 +71,7 @@ const isParkedOn = ({ routes }: Demand, { legs, live }: Route, hash: Hash): bool
 
 /** A selector moves only once no route sends it traffic, unless that traffic has nowhere better to go. */
 function waitsFor(demand: Demand, route: Route, { id, value, balancer }: Route, to: Hash): boolean {
-  const { intent, health, routes } = demand;
+  const { intent, routes } = demand;
   const from = targetOf(value);
   if (to === intent.stable && isDead(demand, intent, from)) return false;
   if (!route.legs) return LAGGING.valuesOf(route).some((one) => one.kind === 'match' && one.to === id);
@@ -82,7 +82,7 @@ function waitsFor(demand: Demand, route: Route, { id, value, balancer }: Route, 
     return parks(demand, intent, route) && (balancer !== undefined || !isParkedOn(demand, route, to));
   if (to !== intent.stable && exceeds(load, weightsOf(intent.routes[route.id])[id] ?? 0)) return true;
   if (to === intent.stable && routes.get(route.legs.stableLeg)?.labelMismatches?.[to]) return false;
-  const stranded = health === 'broken' && to === intent.candidate && weightsOf(route.value)[id];
+  const stranded = isFixing(demand) && to === intent.candidate && weightsOf(route.value)[id];
   return from !== 'all' && !stranded && Boolean(targetOf(routes.get(route.legs.stableLeg)?.value));
 }
 
@@ -104,17 +104,15 @@ function lingeringOf(demand: Demand, { id, role, value, balancer }: Route): Hold
 }
 
 /** A new split gives all to its stable leg, which may have yet to leave another revision. A broken stable's fix goes ahead. */
-function openingOf(
-  { routes, intent, goals, health, revisions }: Demand,
-  { id, legs }: Route,
-): Hold | undefined {
+function openingOf(demand: Demand, { id, legs }: Route): Hold | undefined {
+  const { routes, intent, goals, revisions } = demand;
   const leg = routes.get(legs?.stableLeg ?? '');
   const isOutgoing = (hash: Hash): boolean =>
     hash !== intent.stable &&
     hash !== targetOf(goals[leg?.id ?? '']) &&
     Boolean(withHash(revisions, hash)?.size);
-  const isFix = health === 'broken' && intent.candidate !== undefined;
-  if (!leg || isFix || !LAGGING.valuesOf(leg).flatMap(selectedBy).some(isOutgoing)) return undefined;
+  if (!leg || isFixing(demand) || !LAGGING.valuesOf(leg).flatMap(selectedBy).some(isOutgoing))
+    return undefined;
   const message = `${id} is made once every proxy has ${leg.id} on stable`;
   return { kind: 'settle', message, until: leg.settlesAt, blocking: true };
 }

@@ -44,6 +44,10 @@ export function shareOf(graph: Graph, hash: Hash, entry: Route, outlook: Outlook
   return Math.max(0, ...shares);
 }
 
+/** The splits that have this selector for a leg. */
+export const splitsOver = ({ routes }: Graph, { id }: Route): Route[] =>
+  [...routes.values()].filter(({ legs }) => legs?.stableLeg === id || legs?.canaryLeg === id);
+
 /** The most weight that some proxy may be sending through a selector. */
 export const loadOf = (split: Route, { id }: Pick<Route, 'id'>): number =>
   Math.max(...LAGGING.valuesOf(split).map((value) => weightsOf(value)[id] ?? 0));

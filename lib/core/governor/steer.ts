@@ -16,8 +16,9 @@ import {
 } from '../model/route.ts';
 import { coldnessOf, gateHoldOf, isUnreached, labellingOf, stepTo } from './balanced.ts';
 import { type Gain, gainsOf, objectionTo, podsNeededFor } from './capacity.ts';
-import { answers, availableOf, type Demand, type Hold, isDead } from './observed.ts';
+import { answers, availableOf, type Demand, type Hold, isDead, isFixing } from './observed.ts';
 import { closureOf, disturbanceOf, donorOf } from './quiet.ts';
+import { splitsOver } from './shares.ts';
 import { isIdleRepin, leakOf, reapplyingOf } from './unpinned.ts';
 
 /** The value that a route may have after this step, if any is safe, and what keeps it from its goal. */
@@ -32,15 +33,14 @@ export interface Steering {
 
 /** A selector that cannot reach its goal falls back to stable, if it would otherwise starve requests or hold pods. */
 function selectorMoves(demand: Demand, route: Route, to: Hash): RouteValue[] {
-  const { id, role, value, balancer } = route;
-  const { intent, targets, yielding, routes } = demand;
+  const { role, value, balancer } = route;
+  const { intent, targets, yielding } = demand;
   const from = targetOf(value) ?? '';
   const toward = (hash: Hash): RouteValue => stepTo(demand, route, hash);
   // Traefik drops a whole split if one member has no endpoint, even at weight 0. A balancer's leg stays, for the pods
   // that wait for its readiness gate.
-  const isLeg =
-    !balancer && [...routes.values()].some(({ legs }) => legs && Object.values(legs).includes(id));
-  if ((role === 'main' || isLeg) && from !== intent.stable && isDead(demand, intent, from))
+  const carries = role === 'main' || (!balancer && splitsOver(demand, route).length > 0);
+  if (carries && from !== intent.stable && isDead(demand, intent, from))
     return [...(to === from && selectedBy(value).length === 1 ? [] : [to]), intent.stable].map(toward);
   // Replicas 1, maxSurge 1: two outgoing revisions each keep 1 pod for a Service, which fills both places, and the
   // candidate that those Services wait for can never start. So a Service gives up its revision for stable.
@@ -132,10 +132,7 @@ function shortfallOf(demand: Demand, route: Route, value: RouteValue, gain: Gain
     (isUnreached(demand, route) || (selectedBy(value)[1] === hash && route.role !== 'stable'));
   // A selector holds two revisions at most. A broken stable's fix takes a rejected one's place, and stable cannot object.
   const relieved =
-    hash === demand.intent.stable &&
-    demand.health === 'broken' &&
-    demand.intent.candidate !== undefined &&
-    selectedBy(value)[1] === demand.intent.candidate;
+    hash === demand.intent.stable && isFixing(demand) && selectedBy(value)[1] === demand.intent.candidate;
   if (harmless || relieved || isIdleRepin(demand, route, value)) return undefined;
   const fed = value.kind === 'match' ? [demand.routes.get(value.to ?? '') ?? []].flat() : [];
   // A selector with no hash may owe its only healthy targets to pods that are not ours, such as a Deployment's.

@@ -3,7 +3,7 @@ import type { Pace } from '../model/intent.ts';
 import { keptSize, type Revision } from '../model/revision.ts';
 import { sameValue } from '../model/route.ts';
 import { warmOf } from './balanced.ts';
-import { type Demand, type Hold, nameOf, type Sizing } from './observed.ts';
+import { type Demand, type Hold, isFixing, nameOf, type Sizing } from './observed.ts';
 import { fadesAt, floorOf, LAGGING, LIVE, mainShareOf, wantedBy } from './shares.ts';
 
 type Surge = Extract<Pace, { kind: 'surge' }>;
@@ -89,12 +89,7 @@ export function surged(demand: Demand, pace: Surge, gaining: ReadonlySet<Hash>):
     const { hash, size, ready, deadline } = revision;
     const target = raisedTarget(demand, pace, revision);
     // Revisions that are on their way out cannot go while a broken stable leaves nothing to spare.
-    const blocking = !(
-      demand.health === 'broken' &&
-      candidate !== undefined &&
-      hash !== candidate &&
-      hash !== stable
-    );
+    const blocking = !isFixing(demand) || hash === candidate || hash === stable;
     const message = `${nameOf(demand, hash)} goes to ${target} pods as maxSurge and maxUnavailable allow`;
     const paced: Hold = { kind: until ? 'settle' : 'pods', message, until, blocking };
     if (target >= size) {

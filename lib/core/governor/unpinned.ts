@@ -4,6 +4,7 @@
  */
 import { NOWHERE, podsToReturn, type Route, type RouteValue, targetOf, weightsOf } from '../model/route.ts';
 import { availableOf, type Demand, type Hold } from './observed.ts';
+import { splitsOver } from './shares.ts';
 
 const hasLostPin = ({ value, fading }: Route): boolean =>
   targetOf(value) === 'all' && fading.some((former) => !['all', NOWHERE].includes(targetOf(former) ?? ''));
@@ -27,8 +28,8 @@ export function isIdleRepin(demand: Demand, route: Route, value: RouteValue): bo
  * would then send them 100%. So for a settle time a leg is pinned only to a stable that could carry everything.
  */
 export function reapplyingOf(demand: Demand, route: Route, value: RouteValue): Hold | undefined {
-  const { intent, routes, health } = demand;
-  const isLeg = [...routes.values()].some(({ legs }) => legs && Object.values(legs).includes(route.id));
+  const { intent, health } = demand;
+  const isLeg = splitsOver(demand, route).length > 0;
   if (!isLeg || !hasLostPin(route) || health === 'broken' || isIdleRepin(demand, route, value))
     return undefined;
   const pods = intent.urgent || health === 'ailing' ? podsToReturn(intent.replicas) : intent.replicas;

@@ -16,3 +16,6 @@ export const balancer = z.object({
 });
 
 export type Balancer = z.infer<typeof balancer>;
+
+/** How long a pod may wait at its readiness gate before it is taken to be failing the health check. */
+export const gateSecondsOf = (followed: Balancer | undefined): number => 2 * (followed?.warmSeconds ?? 0);

@@ -7,7 +7,7 @@ import type { Rollout, RolloutSpec, RolloutStatus } from '../api/rollout.ts';
 import { digestOf, sameData } from '../kube/digest.ts';
 import { without } from '../kube/fields.ts';
 import { LAST_APPLIED } from '../kube/keys.ts';
-import type { KubeObject } from '../kube/kube.ts';
+import { type Instant, instantOf, type KubeObject } from '../kube/kube.ts';
 import {
   type Controls,
   controls,
@@ -55,6 +55,19 @@ const projectionOf = decoderOf(projectionSchema);
 export function projectionIn(status: RolloutStatus | undefined): Projection | undefined {
   const conditions = Array.isArray(status?.conditions) ? status.conditions : [];
   return projectionOf(conditions.find(({ type }) => type === STATE_CONDITION)?.message);
+}
+
+/** What failed, without the server's words, which may differ each time. */
+const actionOf = (message: string): string => message.split(': ', 2).join();
+
+/** The words that status already has for a failure, and since when. */
+export function shownFailureIn(
+  status: RolloutStatus | undefined,
+  failure: string,
+): { message: string; since?: Instant } | undefined {
+  const condition = status?.conditions?.find(({ type }) => type === WRITE_REFUSED);
+  const message = condition?.message?.split('\n').find((line) => actionOf(line) === actionOf(failure));
+  return message === undefined ? undefined : { message, since: instantOf(condition?.lastUpdateTime) };
 }
 
 /** Another controller has run a release since. */

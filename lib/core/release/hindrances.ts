@@ -1,14 +1,14 @@
 /** What keeps a release from being what it should, and only a person can mend (law 8). */
 import { troubleOf } from '../analysis/run/status.ts';
-import { instantOf, keyOf, refOf } from '../kube/kube.ts';
+import { keyOf, refOf } from '../kube/kube.ts';
 import type { Write } from '../kube/write.ts';
-import { WRITE_REFUSED } from '../model/projection.ts';
+import { shownFailureIn } from '../model/projection.ts';
 import { retryAtOf } from '../model/refusals.ts';
 import { targetOf, weightsOf } from '../model/route.ts';
 import { isSettled } from '../model/state.ts';
 import type { Wait } from '../model/wait.ts';
 import { objectAt } from '../routes/marks.ts';
-import { actionOf, type Facts } from '../snapshot/facts.ts';
+import type { Facts } from '../snapshot/facts.ts';
 import { isStableLost } from './promote.ts';
 import type { Situation } from './situation.ts';
 
@@ -51,15 +51,11 @@ const STEADY_MS = 60_000;
  * new request id in each. Every step would then write status, and every write would prompt a step.
  */
 export function steadied({ rollout, now }: Facts, messages: readonly string[]): string[] {
-  const condition = rollout.status?.conditions?.find(({ type }) => type === WRITE_REFUSED);
-  const fresh = now - (instantOf(condition?.lastUpdateTime) ?? 0) < STEADY_MS;
-  const shown = fresh ? (condition?.message?.split('\n') ?? []) : [];
-  return messages
-    .map(
-      (message) =>
-        shown.find((line) => actionOf(line) === actionOf(message)) ?? message.replaceAll('\n', ' '),
-    )
-    .sort();
+  function wordsFor(message: string): string {
+    const shown = shownFailureIn(rollout.status, message);
+    return shown && now - (shown.since ?? 0) < STEADY_MS ? shown.message : message.replaceAll('\n', ' ');
+  }
+  return messages.map(wordsFor).sort();
 }
 
 /**

@@ -105,9 +105,9 @@ export function withAdded<T extends KubeObject>(
   weights: Weights,
 ): T {
   const suffix = `:${routeRef.id}`;
-  const isSeen = sameData(input.lookup(refOf(object))?.spec, object.spec);
-  const former = isSeen ? [] : notesOn(object, ADDED, input.rollout, suffix);
-  const legs = new Set([...former, ...furtherLegs(routeRef, weights)]);
+  const noted = notesOn(object, ADDED, input.rollout, suffix);
+  const isSeen = noted.length === 0 || sameData(input.lookup(refOf(object))?.spec, object.spec);
+  const legs = new Set([...(isSeen ? [] : noted), ...furtherLegs(routeRef, weights)]);
   return withNotes(object, ADDED, input.rollout, [...legs].sort(), suffix);
 }
 

@@ -1,8 +1,8 @@
 import { checkProblems } from '../analysis/check/problems.ts';
 import { SETTLE_SECONDS } from '../kube/keys.ts';
-import { controllerOf, type Instant, instantOf, keyOf } from '../kube/kube.ts';
+import { controllerOf, type Instant, keyOf } from '../kube/kube.ts';
 import type { Guard } from '../model/guard.ts';
-import { WRITE_REFUSED } from '../model/projection.ts';
+import { shownFailureIn } from '../model/projection.ts';
 import { numberIn, type Revision, revisionOf } from '../model/revision.ts';
 import { awaitsCopies } from '../model/template-config.ts';
 import type { RouteRef, RouterInput } from '../routers/router.ts';
@@ -51,16 +51,11 @@ function routeProblems(routeRefs: readonly RouteRef[], routerInput: RouterInput,
   return [...new Set(problems)];
 }
 
-/** What failed, without the server's words, which may differ each time. */
-export const actionOf = (message: string): string => message.split(': ', 2).join();
-
 /** By how long status has told of this very failure. Another one may have been there for minutes. */
 function arePodsLost({ rollout, unread }: Snapshot, now: Instant): boolean {
   const failure = unread.get('pods');
-  const { message = '', lastUpdateTime } =
-    rollout.status?.conditions?.find(({ type }) => type === WRITE_REFUSED) ?? {};
-  const isShown = failure !== undefined && message.split('\n').map(actionOf).includes(actionOf(failure));
-  return isShown && now - (instantOf(lastUpdateTime) ?? now) > PASSING_MS;
+  const shown = failure === undefined ? undefined : shownFailureIn(rollout.status, failure);
+  return now - (shown?.since ?? now) > PASSING_MS;
 }
 
 export function factsOf(snapshot: Snapshot, now: Instant): Facts {

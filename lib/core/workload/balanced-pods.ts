@@ -1,7 +1,6 @@
 /** What a load balancer needs of pods: a label for each overlap, and no wait at a gate that will never open. */
 
-import type { Sizing } from '../governor/observed.ts';
-import { after, waitsAt } from '../governor/observed.ts';
+import { after, type Sizing, waitsAt } from '../governor/observed.ts';
 import { without } from '../kube/fields.ts';
 import { type Instant, type PodTemplate, refOf } from '../kube/kube.ts';
 import { setting } from '../kube/patch.ts';

@@ -4,6 +4,7 @@ import { EVICTION_FENCE } from '../kube/keys.ts';
 import { type Instant, instantOf, type Pod } from '../kube/kube.ts';
 import { patchOf, setting } from '../kube/patch.ts';
 import { removal, type Write } from '../kube/write.ts';
+import { gateSecondsOf } from '../model/balancer.ts';
 import type { Intent } from '../model/intent.ts';
 import { availableFrom, isGated, isRunning, type Revision, readinessOf } from '../model/revision.ts';
 import { podsFor, selectedBy } from '../model/route.ts';
@@ -148,8 +149,8 @@ export function restartOf(facts: Facts, state: State, intent: Intent, stableShar
   if (revision.hash === leaving) return { ...idle, waits, pending: true };
   const { extra, spare } = budgetOf(facts, spec, state, intent, revision, stableShare);
   // A progress deadline of 45 s may be over before a balancer has had its 60 s to pass their gates.
-  const warmSeconds = state.routes.map(({ balancer }) => 2 * (balancer?.warmSeconds ?? 0));
-  const patienceMs = Math.max(facts.progressSeconds, ...warmSeconds) * 1000;
+  const gateSeconds = state.routes.map(({ balancer }) => gateSecondsOf(balancer));
+  const patienceMs = Math.max(facts.progressSeconds, ...gateSeconds) * 1000;
   const mayServe = (pod: Pod): boolean =>
     isReady(pod) || (isGated(pod) && now - readinessOf(pod).since < patienceMs);
   const going = [...old.filter((pod) => !mayServe(pod)), ...old.filter(isReady).slice(0, Math.max(0, spare))];
