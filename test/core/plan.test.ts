@@ -148,6 +148,34 @@ test('time spent frozen does not count toward the progress deadline', async () =
   expect(world.events).not.toContain('RolloutAborted');
 });
 
+const CRAMPED = {
+  replicas: 4,
+  dynamicStableScale: true,
+  maxSurge: 1,
+  scaleDownDelaySeconds: 100,
+  steps: steps(75, 'pause'),
+  spec: { progressDeadlineSeconds: 60, progressDeadlineAbort: true },
+};
+
+test('a wait for a drain to make room does not count toward the progress deadline', async () => {
+  const world = await World.given(istioHosts(CRAMPED));
+  world.startsIn('yellow', 45);
+  await world.release('yellow');
+  await world.advance(600);
+  expect([world.status.phase, world.traffic()]).toEqual(['Paused', { red: 25, yellow: 75 }]);
+});
+
+test('pods that do not start in the room that a drain has made still time out', async () => {
+  const world = await World.given(istioHosts(CRAMPED));
+  await world.release('yellow');
+  await world.advance(30);
+  world.startsIn('yellow', 800);
+  await world.advance(110);
+  expect([world.status.abort, world.sizes.yellow > 1]).toEqual([undefined, true]);
+  await world.advance(60);
+  expect(world.status.abort).toBe(true);
+});
+
 test('an undo to a template that the selector no longer matches is refused', async () => {
   const world = await World.given(istioHosts({ steps: steps(25, 'pause') }));
   const labels = { app: 'web', tier: 'new' };

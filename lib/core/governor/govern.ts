@@ -48,6 +48,8 @@ export interface Governed {
   holds: readonly Hold[];
   /** Nothing is left to do or to wait for but what may go on in the background, such as a drain. */
   reached: boolean;
+  /** The candidate has every pod that it has been given, and waits for a drain to get its wanted size. */
+  awaitsDrain: boolean;
 }
 
 function reasonFor(demand: Demand, { id }: Route, value: RouteValue): string {
@@ -123,6 +125,12 @@ function afterRemovals(demand: Demand, sizing: Sizing): Sizing {
   return hold.blocking ? { ...sizing, size: revision.size, hold } : { ...sizing, hold: sizing.hold ?? hold };
 }
 
+function awaitsDrain({ intent, targets }: Demand, sizings: readonly Sizing[]): boolean {
+  const isHeld = ({ revision: { hash, available }, size }: Sizing): boolean =>
+    hash === intent.candidate && size !== (targets[hash] ?? 0) && available >= size;
+  return sizings.some(isHeld) && sizings.some(({ deadline }) => deadline);
+}
+
 export function govern(observed: Observed, intent: Intent): Governed {
   const demand = demandOf(observed, intent);
   const { routes, revisions, goals } = demand;
@@ -175,5 +183,6 @@ export function govern(observed: Observed, intent: Intent): Governed {
   const matters = ({ hash }: Sizing['revision']): boolean =>
     pace.kind === 'surge' || hash === stable || hash === candidate;
   const resizing = sizings.some(({ revision, size }) => size !== revision.size && matters(revision));
-  return { sizings, moves, holds, reached: !moving && !resizing && !holds.some(({ blocking }) => blocking) };
+  const reached = !moving && !resizing && !holds.some(({ blocking }) => blocking);
+  return { sizings, moves, holds, reached, awaitsDrain: awaitsDrain(demand, sizings) };
 }

@@ -132,7 +132,7 @@ const state = z.object({
   signed: z.array(z.string()).optional(),
   /** The candidate lost all its pods, and has yet to regain its share (law 1). */
   withdrawn: z.literal(true).optional(),
-  /** The stage is reached and held, so the progress deadline starts afresh if it stops being reached. */
+  /** The stage is reached and held, or waits for a drain. The progress deadline starts afresh when that ends. */
   idle: z.literal(true).optional(),
   /** Why gates are skipped. It stays after the promotion, for status. */
   skip: skipReason.optional(),

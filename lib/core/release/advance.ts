@@ -165,7 +165,7 @@ function hasCollapsed({ revisions }: Facts, { state, routes }: Situation): boole
 }
 
 function nextStep(facts: Facts, situation: Situation): Step | undefined {
-  const { state, stage, checks, stamped, reached, limited } = situation;
+  const { state, stage, checks, governed, stamped, reached, limited } = situation;
   const { now, spec } = facts;
   if (isStandbyOver(situation)) return { state: { ...state, standby: undefined } };
   // A first deploy is stable at once, but good only when it has served.
@@ -195,7 +195,9 @@ function nextStep(facts: Facts, situation: Situation): Step | undefined {
   if (!state.withdrawn && !reached && hasCollapsed(facts, situation))
     return { state: { ...withNewEpoch(state, now), withdrawn: true } };
   if (!stage) return undefined;
-  if (state.idle && !reached) return { state: { ...state, idle: undefined, since: now } };
+  if (state.idle && !reached && !governed.awaitsDrain)
+    return { state: { ...state, idle: undefined, since: now } };
+  if (!state.idle && !reached && governed.awaitsDrain) return { state: { ...state, idle: true } };
   if (spec?.progressDeadlineAbort && hasTimedOut(facts, situation))
     return { state: abortOf(facts, state, { cause: timeoutMessageOf(facts, situation) }) };
   if (checks.background?.verdict.phase === 'Inconclusive' && state.doubtAt === undefined) {
