@@ -15,12 +15,11 @@ export class Room {
 /** Orders what happens within one millisecond. */
 const TICK_MS = 0.001;
 
-/** One kind in one namespace. */
-const shelfOf = ({ apiVersion, kind, namespace }: Query): string =>
-  keyOf({ apiVersion, kind, namespace, name: '' });
+/** The gets of one object, or the lists of one kind in one namespace. */
+const shelfOf = ({ apiVersion, kind, namespace, name = '' }: Question): string =>
+  keyOf({ apiVersion, kind, namespace, name });
 const groupKindOf = ({ apiVersion, kind }: Kind): string => shelfOf({ apiVersion, kind });
-const questionKey = (question: Question): string =>
-  `${shelfOf(question)}${question.name ?? `?${question.labelSelector ?? ''}`}`;
+const questionKey = (question: Question): string => `${shelfOf(question)}?${question.labelSelector ?? ''}`;
 
 export interface Remembered {
   /** The object until this event. */
@@ -71,8 +70,7 @@ export class Memory {
   see(query: Query, object: KubeObject, deleted: boolean): Remembered {
     const { name } = object.metadata;
     const remembered: Remembered = { readers: [] };
-    for (const recollection of this.#shelves.get(shelfOf(refOf(object))) ?? []) {
-      if (!recollection.mayConcern(object)) continue;
+    for (const recollection of this.#concernedBy(object)) {
       const before = recollection.held(name);
       this.#show(recollection, object, deleted);
       if (before === recollection.held(name)) continue;
@@ -90,9 +88,8 @@ export class Memory {
     const stream = this.#streams.get(this.#keyFor(ref));
     // The stream may have gone on to tell of its deletion.
     const passed = version <= (stream?.reached ?? 0);
-    for (const recollection of this.#shelves.get(shelfOf(ref)) ?? [])
-      if (recollection.mayConcern(object) && (!passed || recollection.held(ref.name)))
-        this.#show(recollection, object, false);
+    for (const recollection of this.#concernedBy(object))
+      if (!passed || recollection.held(ref.name)) this.#show(recollection, object, false);
     if (sentAt !== undefined) stream?.mark(version, sentAt);
   }
 
@@ -157,6 +154,14 @@ export class Memory {
       if (readers?.size === 0) this.#drop(key);
     }
     this.#byReader.delete(reader);
+  }
+
+  #concernedBy(object: KubeObject): Recollection[] {
+    const ref = refOf(object);
+    const [gets = [], lists = []] = [ref, { ...ref, name: undefined }].map((one) =>
+      this.#shelves.get(shelfOf(one)),
+    );
+    return [...gets, ...[...lists].filter((list) => list.mayConcern(object))];
   }
 
   #show(recollection: Recollection, object: KubeObject, deleted: boolean): void {

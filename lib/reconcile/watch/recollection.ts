@@ -45,9 +45,8 @@ export class Recollection {
     return this.#seen.get(name)?.object;
   }
 
-  /** False only if `see` would pass the object over. It is quick, as each event is put to all of a namespace's reads. */
+  /** False only if `see` would pass the object over. It is quick, as each event is put to all of a namespace's lists. */
   mayConcern({ metadata: { name, labels } }: KubeObject): boolean {
-    if (this.question.name !== undefined) return this.question.name === name;
     const required = this.#required;
     if (!required || this.floor === undefined) return true;
     return required.values?.includes(labels?.[required.key] ?? '') || this.#seen.has(name);
