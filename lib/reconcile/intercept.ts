@@ -16,8 +16,7 @@ export function intercept(cluster: Cluster, interceptor: Interceptor): Cluster {
     return object;
   }
   async function permitted<T>(send: () => Promise<T>, subresource?: string): Promise<T> {
-    // With no permit, a command's write is not left behind the reads that were asked for after it.
-    if (interceptor.permit) await interceptor.permit(subresource);
+    await interceptor.permit?.(subresource);
     return send();
   }
   /** A patch has no `body`. If it changes nothing, it is answered with whichever version is there. */
