@@ -15,7 +15,8 @@ export class Verifying {
   readonly #answers: Answers = new Map();
   /** When the oldest of the answers came. */
   #answeredAt = 0;
-  #epoch?: number;
+  /** The versions of the Services that they were asked under. */
+  #askedUnder = '';
   #albs: readonly AlbGroups[] = [];
 
   constructor(context: Context, reading: Reading) {
@@ -33,11 +34,14 @@ export class Verifying {
     const { clock } = this.#context;
     const { verify } = rulesOf(this.#context, snapshot.rollout);
     if (!verify || !reliesOnBalancer(hoped)) return undefined;
-    // An answer from just before a write shows the balancer behind it, as a new one would. But once a release has
-    // turned, it may show targets as healthy that the balancer has dropped since.
-    if (clock.now() - this.#answeredAt > FRESH_MS || hoped.state?.epoch !== this.#epoch)
-      this.#answers.clear();
-    this.#epoch = hoped.state?.epoch;
+    // A Service drops a revision, and takes it back 100 ms later. An answer from before shows its targets as healthy.
+    const services = [...snapshot.objects.values()].filter(({ kind }) => kind === 'Service');
+    const versions = services
+      .map(({ metadata }) => metadata.resourceVersion)
+      .sort()
+      .join();
+    if (clock.now() - this.#answeredAt > FRESH_MS || versions !== this.#askedUnder) this.#answers.clear();
+    this.#askedUnder = versions;
     const fresh = this.#answers.size === 0;
     const routerInput = routerInputOf(snapshot);
     const { unconfirmed, unanswered, albs } = await verify({
