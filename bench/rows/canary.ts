@@ -20,7 +20,7 @@ interface Released {
 }
 
 export async function canary(lab: Lab): Promise<Line[]> {
-  const results = await inTurn(lab, (arena, contender) => release(arena, contender, 1), { label: 'canary' });
+  const results = await inTurn(lab, (arena, contender) => release(arena, contender, 1));
   const { sluice, argo } = results;
   const writesOf = (runs: Released[]): number[] => runs.map(({ writes }) => writes.length);
   const readsOf = (runs: Released[]): number[] => runs.map(({ reads }) => reads.length);
@@ -58,13 +58,8 @@ export async function canary(lab: Lab): Promise<Line[]> {
 
 async function settled(lab: Lab, argo?: Released[]): Promise<Line[]> {
   const { repeats, settleSeconds } = lab.options;
-  const { ms, writes } = await inArena(
-    lab,
-    'sluice',
-    (arena) => release(arena, 'sluice', repeats, settleSeconds),
-    {
-      env: { SLUICE_SETTLE_SECONDS: String(settleSeconds) },
-    },
+  const { ms, writes } = await inArena(lab, 'sluice', (arena) =>
+    release(arena, 'sluice', repeats, settleSeconds),
   );
   const argoMs = argo?.flatMap((run) => run.ms);
   const longer = argoMs && (medianOf(ms) - medianOf(argoMs)) / 1000 / settleSeconds;
@@ -89,10 +84,12 @@ async function release(
   settleSeconds = 0,
 ): Promise<Released> {
   const { lab, observer, namespace } = arena;
+  const tuning = { label: 'canary', env: { SLUICE_SETTLE_SECONDS: String(settleSeconds) } };
   const names = namesOf(count);
   await arena.deploy(names.map((name) => istioCanary(namespace, name, 5, FIVE_STEPS)));
-  // The first deploy's own change of selectors has to have settled.
-  await observer.quiet(QUIET_MS + settleSeconds * 1000);
+  // Argo's client sends 25 Events for an object and drops the rest, and the first deploy has used nine of them.
+  await arena.start(contender, tuning);
+  await observer.quiet(QUIET_MS);
   forgetRequests(lab);
   const since = now();
   const ms = await Promise.all(
