@@ -31,7 +31,10 @@ function canPark(observed: Observed, intent: Intent, split: Route): boolean {
   if (!to || !other || from === to || from === 'all' || isDead(observed, intent, from)) return false;
   // A broken stable cannot take the weight, and its fix needs the canary leg.
   if (isFixing({ intent, health: healthOf(observed, intent) })) return false;
-  if (observed.routes.get(canaryLeg)?.labelMismatches?.[to]) return false;
+  // A kept revision keeps its Service (law 4).
+  const keeps =
+    intent.candidate === undefined && other !== to && other === targetOf(intent.routes[canaryLeg]);
+  if (keeps || observed.routes.get(canaryLeg)?.labelMismatches?.[to]) return false;
   const movable = !split.contested && !split.bypassed && !observed.stuck.has(split.id);
   return movable && (other === to || !(weightsOf(split.value)[canaryLeg] || observed.stuck.has(canaryLeg)));
 }
