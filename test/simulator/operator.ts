@@ -65,8 +65,9 @@ export class Operator {
   }
 
   alarm({ state }) {
-    const { laws, clock } = this.#sim;
+    const { laws, clock, wire } = this.#sim;
     this.#sim.alarm = state;
+    wire.meddlings++;
     laws.seeAlarms({ [ALARM]: state }, clock.now());
   }
 }

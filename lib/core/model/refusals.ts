@@ -34,8 +34,8 @@ export const isOfState = ({ write }: Failure): boolean =>
 
 export const isAside = ({ aside }: Failure): boolean => aside === true;
 
-/** The plan cannot tell when such a failure is over, so it is shown until two sweeps have not met it. */
-const ASIDE_SHOWN_MS = 120_000;
+/** A plan that does not want a write cannot tell when its failure is over. It is shown until two sweeps have not met it. */
+const SHOWN_MS = 120_000;
 export const ASIDE = 'aside';
 const KEPT = 16;
 const MESSAGE_LENGTH = 600;
@@ -129,8 +129,8 @@ export class Refusals {
   }
 
   get asides(): { message: string; until: Instant }[] {
-    const shown = this.#stored.filter(({ key, at }) => key === ASIDE && at + ASIDE_SHOWN_MS > this.#now);
-    return shown.map(({ message, at }) => ({ message, until: at + ASIDE_SHOWN_MS }));
+    const shown = this.#stored.filter(({ key, at }) => key === ASIDE && at + SHOWN_MS > this.#now);
+    return shown.map(({ message, at }) => ({ message, until: at + SHOWN_MS }));
   }
 
   /** It has not failed in this invocation, and is not backing off. */
@@ -149,12 +149,23 @@ export class Refusals {
     return this.#stored.some(({ key, count }) => count >= STUCK_COUNT && key === digestOf(['Pod', 'patch']));
   }
 
-  /** The refusal that makes the way back go around an object. */
-  stuckAt(object: KubeObject): StoredRefusal | undefined {
-    return this.#stored.find(
+  /** The way back goes around it, until it is tried again. */
+  isStuck(object: KubeObject): boolean {
+    return this.#lasting(object).some((one) => retryAtOf(one) > this.#now);
+  }
+
+  /** Why an object was lately stuck, and when that may next change. */
+  causeAt(object: KubeObject): { message: string; until: Instant } | undefined {
+    const known = this.#lasting(object).find(({ at }) => at + SHOWN_MS > this.#now);
+    if (!known) return undefined;
+    const retryAt = retryAtOf(known);
+    return { message: known.message, until: retryAt > this.#now ? retryAt : known.at + SHOWN_MS };
+  }
+
+  #lasting(object: KubeObject): StoredRefusal[] {
+    return this.#stored.filter(
       (one) =>
         one.count >= STUCK_COUNT &&
-        retryAtOf(one) > this.#now &&
         one.object === digestOf(keyOf(refOf(object))) &&
         (one.generation === undefined || one.generation === object.metadata.generation),
     );

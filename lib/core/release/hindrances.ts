@@ -69,7 +69,7 @@ function forgoneOf(facts: Facts, { state }: Situation): Wait[] {
   return steadied(facts, messages).map((message) => ({ kind: 'refused', message, until: now + STEADY_MS }));
 }
 
-/** The way back wants no write to a route that it goes around. But until it has arrived, that route is a cause. */
+/** A route that the way back goes around, or whose next try waits for pods, is a cause until it has arrived. */
 function avoidedOf(
   { routerInput }: Facts,
   { state, refusals, governed }: Situation,
@@ -79,8 +79,8 @@ function avoidedOf(
   return state.routes.flatMap(({ place }): Wait[] => {
     const object = objectAt(place, routerInput);
     const isAvoided = object && !wanted.some(({ ref }) => keyOf(ref) === keyOf(refOf(object)));
-    const known = isAvoided && refusals.stuckAt(object);
-    return known ? [{ kind: 'refused', message: known.message, until: retryAtOf(known) }] : [];
+    const cause = isAvoided && refusals.causeAt(object);
+    return cause ? [{ kind: 'refused', ...cause }] : [];
   });
 }
 

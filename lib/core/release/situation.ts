@@ -142,7 +142,7 @@ function stuckOf(
 ): Set<string> {
   if (!isSettled(state) && !state.abort) return new Set();
   const isStuck = (object: KubeObject | undefined): boolean =>
-    object !== undefined && refusals.stuckAt(object) !== undefined;
+    object !== undefined && refusals.isStuck(object);
   const back = state.abort || state.skip === 'rollback';
   return new Set([
     ...(back && (refusals.arePodsStuck || podsLost) ? [POD_LABELS] : []),
