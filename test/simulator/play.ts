@@ -18,6 +18,11 @@ const WARM_SECONDS = 70;
 /** In the last minute. An object may have several writes that back off apart, and each is sent twice after a 500. */
 const MAX_TRIES = 30;
 
+/** Where weight follows pod by pod, each pod may wait 120 s for its health checks, after the drain that makes its room. */
+function podByPodMsOf({ replicas = 0, strategy: { canary = {} } = {} } = {}) {
+  return canary.dynamicStableScale && canary.maxSurge !== undefined ? replicas * 120_000 : 0;
+}
+
 const TROUBLES = ['sicken', 'neverStart', 'quota', 'remove', 'relabel'];
 
 /** Sweeps until one writes nothing and no clock is running. A step asked for by name must then write nothing. */
@@ -34,7 +39,8 @@ export async function quieten(sim: Simulation, began?: number) {
     sim.runner.tick().catch(() => undefined);
     await sim.run();
     const bakeMs = secondsOf(sim.rollout?.metadata.annotations?.['sluice/bake'] ?? 0) * 1000;
-    if (clock.now() - began > BOUND_MS + bakeMs) breaches.push('it does not settle in time');
+    if (clock.now() - began > BOUND_MS + bakeMs + podByPodMsOf(sim.rollout?.spec))
+      breaches.push('it does not settle in time');
   }
   if (!sim.rollout || breaches.length > 0) return undefined;
   const writes = wire.writes;
