@@ -89,9 +89,14 @@ export class Shortage {
     );
     const isMended =
       stableRS !== currentPodHash && stable > 0 && fix > 0 && stable < roundUp(replicas * 0.75);
-    const full = Math.min(roundUp(share * replicas), isMended ? stable : up.length);
+    const fullOf = (count: number) => Math.min(roundUp(share * count), isMended ? stable : up.length);
     // "An abort or a rollback needs three quarters of that", and a restart may take what `maxUnavailable` allows.
-    const restarting = specs.some(({ restartAt }) => restartAt) ? Math.floor(replicas / 4) : 0;
-    return Math.max(1, main ? roundUp(full * (course.mayHaveAborted ? 0.75 : 1)) - restarting : 1);
+    const restarting = specs.some(({ restartAt }) => restartAt);
+    const needs = specs.map(
+      ({ replicas: count }) =>
+        roundUp(fullOf(count) * (course.mayHaveAborted ? 0.75 : 1)) -
+        (restarting ? Math.floor(count / 4) : 0),
+    );
+    return Math.max(1, main ? Math.min(...needs) : 1);
   }
 }

@@ -18,19 +18,18 @@ import {
 type Drain = Extract<Pace, { kind: 'drain' }>;
 
 /** A canary selector's traffic is its weight, which the split accounts for. */
-const carriers = ({ routes }: Demand): Route[] =>
-  [...routes.values()].filter(({ role }) => role !== 'canary');
+const carriers = (routes: Iterable<Route>): Route[] => [...routes].filter(({ role }) => role !== 'canary');
 
 function getsMore(demand: Demand, routes: Route[], hash: Hash, under: Outlook, than: Outlook): boolean {
   const share = (route: Route, outlook: Outlook): number => shareOf(demand, hash, route, orUnpinned(outlook));
   return routes.some((route) => exceeds(share(route, under), share(route, than)));
 }
 
-/** Whether traffic that the target size is not meant for has yet to leave. */
-export function isBusy(demand: Demand, hash: Hash, target: number): boolean {
+/** Whether traffic that the target size is not meant for has yet to leave these routes. */
+export function isBusy(demand: Demand, hash: Hash, target: number, among: Iterable<Route>): boolean {
   if (target > 0) {
     // One pod is enough for a preview. To keep more for one would have the candidate gain traffic, and then shrink.
-    const routes = carriers(demand).filter(
+    const routes = carriers(among).filter(
       ({ role }) => role !== 'preview' || hash !== demand.intent.candidate,
     );
     return getsMore(demand, routes, hash, LIVE, wantedBy(demand.intent.routes));
@@ -38,7 +37,7 @@ export function isBusy(demand: Demand, hash: Hash, target: number): boolean {
   // A preview stays on an aborted revision while it drains.
   const { pace } = demand.intent;
   const aborted = pace.kind === 'drain' && pace.aborted?.hash === hash;
-  const held = carriers(demand).filter(
+  const held = carriers(among).filter(
     ({ role, value }) => !(aborted && role === 'preview' && value.kind === 'selector'),
   );
   return held.some((route) => shareOf(demand, hash, route, orUnpinned(LIVE)) > 0);
@@ -110,7 +109,8 @@ function shrunk(demand: Demand, pace: Drain, revision: Revision, size: number, t
   };
   const due = deadline.at <= demand.now || (fresh && seconds === 0) || isOverLimit(demand, pace, revision);
   const inUse =
-    getsMore(demand, carriers(demand), hash, LAGGING, LIVE) || (target === 0 && isReached(demand, revision));
+    getsMore(demand, carriers(demand.routes.values()), hash, LAGGING, LIVE) ||
+    (target === 0 && isReached(demand, revision));
   if (due && !inUse) return { revision, size: target, reason: 'drained' };
   const until = due ? fadesAt(demand) : deadline.at;
   const message = `${nameOf(demand, hash)} drains before it goes to ${target} pods`;
@@ -146,7 +146,8 @@ export function drained(demand: Demand, revision: Revision, gaining: ReadonlySet
   // Clear the deadline first: after a crash it would shrink a serving revision.
   if (size === target || gaining.has(hash)) return kept;
   if (pace.kind !== 'drain') return { ...kept, deadline: revision.deadline };
-  if (!isBusy(demand, hash, target)) return shrunk(demand, pace, revision, size, target);
+  if (!isBusy(demand, hash, target, demand.routes.values()))
+    return shrunk(demand, pace, revision, size, target);
   // It keeps every pod until the last of that traffic has left, unless another needs the room to take it.
   const floor =
     demand.yielding || (pace.most && hash === demand.intent.stable)

@@ -61,7 +61,8 @@ function keptBy(
   const { replicas } = demand.intent;
   const { hash, deadline } = revision;
   const message = `${nameOf(demand, hash)} drains`;
-  if (gaining) return { pods: keptSize(revision, replicas) };
+  // No gain needs more than `replicas`, and one that is refused for good would keep the rest for good (law 8).
+  if (gaining) return { pods: Math.min(revision.size, replicas) };
   if (deadline && deadline.at > demand.now) {
     return { pods: keptSize(revision, replicas), hold: { kind: 'drain', message, until: deadline.at } };
   }
