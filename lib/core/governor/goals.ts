@@ -28,7 +28,9 @@ function canPark(observed: Observed, intent: Intent, split: Route): boolean {
   const { stableLeg = '', canaryLeg = '' } = split.legs ?? {};
   const [from, other] = [stableLeg, canaryLeg].map((id) => targetOf(observed.routes.get(id)?.value));
   const to = targetOf(intent.routes[stableLeg]);
-  if (!to || !other || from === to || from === 'all' || isDead(observed, intent, from)) return false;
+  // A leg with no pod has no request to drop, so it moves under its weight, if it can.
+  const isFree = isDead(observed, intent, from) && !observed.stuck.has(stableLeg);
+  if (!to || !other || from === to || from === 'all' || isFree) return false;
   // A broken stable cannot take the weight, and its fix needs the canary leg.
   if (isFixing({ intent, health: healthOf(observed, intent) })) return false;
   // A kept revision keeps its Service (law 4).
@@ -40,11 +42,14 @@ function canPark(observed: Observed, intent: Intent, split: Route): boolean {
 }
 
 /** Splits that share their legs park together or not at all, or each selector would wait for the other. */
-export const parks = (observed: Observed, intent: Intent, { named, legs }: Route): boolean =>
-  named &&
-  [...observed.routes.values()].every(
-    (split) => !split.named || split.legs?.stableLeg !== legs?.stableLeg || canPark(observed, intent, split),
+export function parks(observed: Observed, intent: Intent, route: Route): boolean {
+  const leg = route.legs?.stableLeg ?? '';
+  // One that the spec has dropped parks only if the way back has no other way.
+  const sharing = [...observed.routes.values()].filter(
+    ({ named, legs }) => legs?.stableLeg === leg && (named || observed.stuck.has(leg)),
   );
+  return sharing.includes(route) && sharing.every((split) => canPark(observed, intent, split));
+}
 
 export function goalsOf(observed: Observed, intent: Intent): Intent['routes'] {
   const goals = { ...intent.routes };

@@ -147,7 +147,8 @@ function readRoute(
     settlesAt: fading.length > 0 ? Math.max(...fading.map(({ until = 0 }) => until)) : undefined,
     unconfirmed,
     unread,
-    balancer,
+    // ELB is not asked about a selector that cannot be read.
+    balancer: balancer && unread ? { ...balancer, verified: false } : balancer,
     joinedAt,
     bypassed,
     contested: contestOf(held, facts.routerInput),
