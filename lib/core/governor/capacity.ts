@@ -131,8 +131,10 @@ export function objectionTo(demand: Demand, gain: Gain): Hold | undefined {
   const { stable, candidate } = demand.intent;
   // The way back does not wait. A retry that finds stable with 2 pods and 0%, and wants 1 and 50%, is not that.
   const returning = hash === stable && (candidate === undefined || gain.rescue);
-  // Two splits at 100% and 0% would each wait for the other's loser to shrink. A former strategy's route waits only for stable.
-  const mayWait = [...demand.routes.values()].filter(({ named }) => named || demand.health !== 'sound');
+  // Two splits at 100% and 0% would each wait for the other's loser to shrink. But with a sound stable, a former
+  // strategy's routes wait for none of this one's.
+  const isApart = entry.named && demand.health === 'sound';
+  const mayWait = [...demand.routes.values()].filter(({ named }) => named || !isApart);
   const shrinks =
     !returning && ((surplus && hash !== stable) || (size > target && !isBusy(demand, hash, target, mayWait)));
   if (shrinks && entry.role === 'main' && demand.intent.pace.kind === 'drain')
