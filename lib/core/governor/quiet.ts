@@ -86,14 +86,21 @@ function waitsFor(demand: Demand, route: Route, { id, value, balancer }: Route, 
   return from !== 'all' && !stranded && Boolean(targetOf(routes.get(route.legs.stableLeg)?.value));
 }
 
-/** A check of the preview must not pass against stable, so it stays on aborted pods until just before they go. */
+/** A check of the preview must not pass against stable, so it stays on aborted pods alone until just before they go. */
 function lingeringOf(demand: Demand, { id, role, value, balancer }: Route): Hold | undefined {
   const { intent, revisions, settleSeconds, yielding, now } = demand;
-  const hash = targetOf(value) ?? '';
+  const [hash = '', joining] = selectedBy(value);
   const aborted = intent.pace.kind === 'drain' && intent.pace.aborted?.hash === hash && role === 'preview';
   const { ready, deadline } = withHash(revisions, hash) ?? {};
   const until = deadline && deadline.at - (settleSeconds + 1 + (balancer?.warmSeconds ?? 0)) * 1000;
-  if (!aborted || !ready || yielding?.has(hash) || demand.targets[hash] || (until ?? Infinity) <= now)
+  if (
+    !aborted ||
+    joining ||
+    !ready ||
+    yielding?.has(hash) ||
+    demand.targets[hash] ||
+    (until ?? Infinity) <= now
+  )
     return undefined;
   return {
     kind: 'drain',

@@ -1,6 +1,6 @@
 /** Walks the stages of any strategy, for as long as gates open. */
 
-import { type Judged, lastAttempt, namesInStatus, objectOf } from '../analysis/check/check.ts';
+import { attemptOf, type Judged, namesInStatus, objectOf } from '../analysis/check/check.ts';
 import { verdictEvents } from '../analysis/check/events.ts';
 import { isFailure } from '../analysis/phase.ts';
 import { answerOf } from '../gates/gate.ts';
@@ -133,10 +133,11 @@ function failureOf(facts: Facts, situation: Situation): Step | undefined {
     sameData(shown.attempts, state.attempts);
   if (strategy || state.skip || !current) return undefined;
   // After a retry, that status still names the runs of the attempt before.
-  if (lastAttempt(checkInputOf(facts, state)) < Math.min(...state.attempts)) return undefined;
-  const failed = [...checkObjects.runs, ...checkObjects.experiments].find(
-    ({ metadata, status }) => isFailure(status?.phase) && namesInStatus(rollout).includes(metadata.name),
-  );
+  const failed = [...checkObjects.runs, ...checkObjects.experiments]
+    .filter((object) => attemptOf(object, checkInputOf(facts, state)) >= Math.min(...state.attempts))
+    .find(
+      ({ metadata, status }) => isFailure(status?.phase) && namesInStatus(rollout).includes(metadata.name),
+    );
   return (
     failed && {
       state: abortOf(facts, state, {

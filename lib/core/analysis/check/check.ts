@@ -199,19 +199,17 @@ export function experimentLegsOf(check: Check, input: CheckInput): ExperimentLeg
   });
 }
 
+/** The attempt of this revision that an object's name gives, or 0. */
+export function attemptOf({ kind, metadata: { name } }: AnalysisRun | Experiment, input: CheckInput): number {
+  const prefix = prefixOf(input);
+  const suffix = kind === 'Experiment' ? /^-\d+-(\d+)$/ : /^(?:-\d+|-pre|-post)?\.(\d+)$/;
+  return name.startsWith(prefix) ? Number(suffix.exec(name.slice(prefix.length))?.[1] ?? 0) : 0;
+}
+
 /** The highest attempt that this revision has left an object for, or 0. */
 export function lastAttempt(input: CheckInput): number {
-  const prefix = prefixOf(input);
-  function attemptsAmong(objects: readonly (AnalysisRun | Experiment)[], suffix: RegExp): number[] {
-    return objects
-      .filter(({ metadata }) => metadata.name.startsWith(prefix))
-      .map(({ metadata }) => Number(suffix.exec(metadata.name.slice(prefix.length))?.[1] ?? 0));
-  }
-  return Math.max(
-    0,
-    ...attemptsAmong(input.checkObjects.runs, /^(?:-\d+|-pre|-post)?\.(\d+)$/),
-    ...attemptsAmong(input.checkObjects.experiments, /^-\d+-(\d+)$/),
-  );
+  const { runs, experiments } = input.checkObjects;
+  return Math.max(0, ...[...runs, ...experiments].map((object) => attemptOf(object, input)));
 }
 
 /** Whether the Rollout may still have something to terminate or release, whatever its spec now says. */
