@@ -19,11 +19,11 @@ import { withAlarms } from '../alarms/asking.ts';
 import type { Context, Outcome, Subject } from '../context.ts';
 import { subjectKey, subjectOf } from '../subjects.ts';
 import { withUpstreams } from '../waves/upstreams.ts';
-import { announce, type Dated } from './announce.ts';
 import { type Applied, applyWrites } from './apply.ts';
 import { Failures } from './failures.ts';
 import { lacksFor } from './lacks.ts';
 import { FRESH_MS, folded, type Reading } from './observe.ts';
+import { Outbox } from './outbox.ts';
 import { hasSameObjects, Recalling } from './recalling.ts';
 import { Verifying } from './verifying.ts';
 
@@ -44,7 +44,7 @@ export class Stepper {
   readonly #context: Context;
   readonly #subject: Subject;
   readonly #until: number;
-  readonly #events: Dated[] = [];
+  readonly #outbox: Outbox;
   readonly #follow = new Map<string, Subject>();
   readonly #failures = new Failures();
   /** A read that has failed is not made again: one that hangs would take its 10 s in every round. */
@@ -68,6 +68,7 @@ export class Stepper {
     this.#context = context;
     this.#subject = subject;
     this.#until = until;
+    this.#outbox = new Outbox(context);
     this.#verifying = new Verifying(context, this.#reading);
     this.#recalling = new Recalling(context, this.#reading);
   }
@@ -139,6 +140,7 @@ export class Stepper {
       const outraced = conflicts >= MAX_CONFLICTS * (this.#command ? 5 : 1);
       this.#unfinished = outraced || (round + conflicts > 0 && clock.now() >= this.#until);
       if (this.#unfinished) break;
+      this.#outbox.sendIfSlow(snapshot.rollout);
       const startedAt = clock.now();
       const applied = await this.#apply(snapshot, this.plan);
       const progressed = applied.landed.length > 0;
@@ -263,8 +265,9 @@ export class Stepper {
 
   #count({ written, landed, events }: Applied, snapshot: Snapshot): void {
     this.#writes += landed.length;
-    this.#events.push(...events.map((event) => ({ ...event, at: this.#context.cluster.serverTime() })));
+    this.#outbox.add(events);
     for (const object of written) this.#note(object, snapshot);
+    this.#outbox.sendIfSlow(this.#rollout ?? snapshot.rollout);
   }
 
   #note(object: KubeObject, snapshot: Snapshot): void {
@@ -280,7 +283,7 @@ export class Stepper {
   /** Tells of what has been written so far, even if the step has failed since. */
   async announce(): Promise<void> {
     const rollout = this.#rollout ?? this.plan?.facts.rollout;
-    const failure = rollout && (await announce(this.#context, rollout, this.#events.splice(0)));
+    const failure = rollout && (await this.#outbox.flush(rollout));
     if (failure && !this.#failures.all.some(isAside)) await this.report(failure);
   }
 

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { KINDS } from '../../../lib/core/kube/kube.ts';
 import { blueGreen, istioHosts, steps } from '../../support/builders.ts';
 import { Rig, refuse } from './rig.ts';
 
@@ -19,6 +20,18 @@ test.each([
   expect(rig.sizes('other')).toEqual({ red: 4 });
   await rig.clock.advance(waitMs - 20);
   expect(rig.sizes('other')).toEqual({ red: 6 });
+});
+
+test('a step that is cut off has told of its abort', async () => {
+  const rig = await new Rig().given(istioHosts({ steps: steps(25, { pause: {} }) }));
+  await rig.watch();
+  rig.release('yellow');
+  await rig.clock.advance(10_000);
+  rig.delayMs = (line) => (/^(PUT|PATCH) .*(services|replicasets)/.test(line) ? 7000 : 0);
+  rig.edit(({ status }) => Object.assign(status, { abort: true }));
+  await rig.clock.advance(25_000);
+  expect(rig.errors.join()).toContain('step failed');
+  expect(rig.embedded.list(KINDS.event).map(({ reason }) => reason)).toContain('RolloutAborted');
 });
 
 test("no step begins until a 429's Retry-After has passed", async () => {
