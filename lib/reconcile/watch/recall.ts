@@ -16,7 +16,9 @@ export class RolloutRecall implements Recall {
   /** Nothing from before this moment is recalled. */
   #since = Infinity;
   /** Present while reads may be answered from memory. */
-  #span?: { ageMs: number; currentAt: number };
+  #span?: { ageMs: number; currentAt: number; resized?: boolean };
+  /** Of each ReplicaSet by uid, as these steps last read or wrote it. */
+  readonly #generations = new Map<string | undefined, number | undefined>();
 
   constructor(memory: Memory, subject: Subject) {
     this.#memory = memory;
@@ -32,13 +34,15 @@ export class RolloutRecall implements Recall {
   }
 
   async within<T>(ageMs: number, read: () => Promise<T>): Promise<{ value: T; currentAt: number }> {
-    const span = { ageMs, currentAt: Infinity };
+    const span = { ageMs, currentAt: Infinity, resized: false };
     this.#span = span;
-    try {
-      return { value: await read(), currentAt: span.currentAt };
-    } finally {
+    const value = await read().finally(() => {
       this.#span = undefined;
-    }
+    });
+    if (!span.resized || span.currentAt === Infinity) return { value, currentAt: span.currentAt };
+    // Another step takes a ReplicaSet from 3 pods to 1 to 4. If the pods' stream is late, 2 that have gone would count.
+    this.distrust();
+    return this.within(ageMs, read);
   }
 
   /** The same cluster, as this Rollout's steps are to see it. */
@@ -47,7 +51,10 @@ export class RolloutRecall implements Recall {
     const writing = intercept(cluster, {
       sending: () => {
         const sentAt = memory.moment();
-        return (object, made): void => memory.wrote(object, made ? sentAt : undefined);
+        return (object, made): void => {
+          this.#noteGeneration(object);
+          memory.wrote(object, made ? sentAt : undefined);
+        };
       },
     });
     const get = async <T extends KubeObject>(ref: ObjectRef): Promise<{ objects: T[] }> => {
@@ -77,8 +84,17 @@ export class RolloutRecall implements Recall {
     if (!span || isConfig(question)) return (await read()).objects;
     const horizon = Math.max(this.#since, this.#memory.moment() - span.ageMs);
     const recalled = this.#memory.recall(this.#subject, question, horizon);
-    if (!recalled) return this.#memory.learn(this.#subject, question, read);
-    span.currentAt = Math.min(span.currentAt, recalled.currentAt);
-    return recalled.objects as T[];
+    const objects = (recalled?.objects as T[]) ?? (await this.#memory.learn(this.#subject, question, read));
+    span.currentAt = Math.min(span.currentAt, recalled?.currentAt ?? Infinity);
+    for (const object of objects) if (this.#noteGeneration(object)) span.resized = true;
+    return objects;
+  }
+
+  /** Returns whether it is a ReplicaSet that had another. */
+  #noteGeneration({ kind, metadata: { uid, generation } }: KubeObject): boolean {
+    if (kind !== 'ReplicaSet') return false;
+    const last = this.#generations.get(uid) ?? generation;
+    this.#generations.set(uid, generation);
+    return last !== generation;
   }
 }
