@@ -10,6 +10,7 @@ const LONGEST_RETRY_AFTER_MS = 5000;
 /** So that one bad header cannot stop every later tick. */
 const LONGEST_BUSY_MS = 30_000;
 const FAR_AHEAD_MS = 1500;
+const SLOW_MS = 1000;
 
 const retryAfterMsOf = ({ headers }: ApiReply): number => Number(headers['retry-after']) * 1000 || 0;
 
@@ -30,7 +31,8 @@ export class Session {
   busyUntil = 0;
   readonly #clock: Clock;
   #serverTime: Instant | undefined;
-  #repliedAt = 0;
+  /** The least by which the server's clock is ahead of ours. */
+  #aheadMs = -Infinity;
 
   constructor(name: string, transport: Transport, clock: Clock) {
     this.name = name;
@@ -41,8 +43,7 @@ export class Session {
   serverTime(running = false): Instant {
     const now = this.#clock.now();
     if (this.#serverTime === undefined || !running) return this.#serverTime ?? now;
-    // Counted from the start of the header's second. From 10:00:00.999, a deadline could seem to pass 999 ms early.
-    return Math.max(this.#serverTime, Math.floor(this.#serverTime / 1000) * 1000 + now - this.#repliedAt);
+    return Math.max(this.#serverTime, now + this.#aheadMs);
   }
 
   /** Throws only when there is no reply. */
@@ -53,8 +54,9 @@ export class Session {
       let pauseMs = BACKOFF_MS[attempt];
       try {
         signal?.throwIfAborted();
+        const sentAt = this.#clock.now();
         const reply = await this.transport.send(request);
-        this.#noteTime(reply);
+        this.#noteTime(reply, sentAt);
         // An eviction's 429 is a disruption budget's.
         if (reply.status === 429 && !purpose.eviction)
           this.busyUntil = Math.max(
@@ -72,14 +74,19 @@ export class Session {
     }
   }
 
-  #noteTime({ status, headers }: ApiReply): void {
+  #noteTime({ status, headers }: ApiReply, sentAt: number): void {
     const second = Date.parse(headers.date ?? '');
     // A step goes on after a failed read. If a proxy's error set the time, a clock 90 s fast would end every drain.
     if (this.#serverTime !== undefined && (status >= 500 || (status >= 400 && Number.isNaN(second)))) return;
     const now = this.#clock.now();
-    this.#repliedAt = now;
     // A clock that is far ahead refines nothing. Taken for the end of each second, it would end every wait early.
     const refined = now > second + FAR_AHEAD_MS ? second : Math.min(Math.max(now, second), second + 999);
-    this.#serverTime = Number.isNaN(second) ? now : refined;
+    const time = Number.isNaN(second) ? now : refined;
+    // From the start of the header's second. From 10:00:00.999, a deadline could seem to pass 999 ms early.
+    const aheadMs = Math.floor(time / 1000) * 1000 - now;
+    // A reply that was 6 s on its way may be dated 6 s ago. A pause that began by it would end that much too soon.
+    const slow = now - sentAt > SLOW_MS;
+    this.#serverTime = slow ? Math.max(time, this.#serverTime ?? time) : time;
+    this.#aheadMs = slow ? Math.max(aheadMs, this.#aheadMs) : aheadMs;
   }
 }

@@ -132,6 +132,20 @@ test("the server's clock is believed over ours", async () => {
   expect(new Date(cluster.serverTime()).toUTCString()).toBe(date);
 });
 
+test("a reply that was 6 s on its way does not set the server's clock back", async () => {
+  let [now, tookMs] = [0, 0];
+  async function send() {
+    const date = new Date(now).toUTCString();
+    now += tookMs;
+    return { status: 200, headers: { date }, body: '{}' };
+  }
+  const cluster = connect('prod', { send }, { now: () => now });
+  await cluster.get(POD);
+  tookMs = 6000;
+  await cluster.get(POD);
+  expect(cluster.serverTime({ running: true })).toBe(6000);
+});
+
 test('a reply that is not JSON is not quoted, since it may be a secret', async () => {
   const { cluster } = await clientOf((reply) => reply.end('hunter2'));
   await expect(cluster.get(POD)).rejects.toThrow(/^(?!.*hunter2).*the reply is not JSON/);

@@ -296,6 +296,27 @@ describe('a verdict', () => {
     await world.untilPhase('Healthy');
     expect((await world.view()).rollbackTo).toBeUndefined();
   });
+
+  test.each([
+    ['no router', basicCanary(GATED)],
+    ['a router', istioHosts(GATED)],
+  ])(
+    'of good is earned by a first deploy that serves only once the next has begun, with %s',
+    async (_, manifests) => {
+      const world = new World();
+      world.startsIn('red', 20);
+      world.startsIn('yellow', 60);
+      await world.apply(manifests);
+      await world.advance(5);
+      await world.release('yellow');
+      await world.untilPhase('Paused');
+      await world.promote();
+      await world.untilPhase('Healthy');
+      await world.command('rollback');
+      await world.advance(200);
+      expect(world.traffic()).toEqual({ red: 100 });
+    },
+  );
 });
 
 test('a refused write is tried ever less often, and is named by a view between tries', async () => {

@@ -165,18 +165,21 @@ function hasCollapsed({ revisions }: Facts, { state, routes }: Situation): boole
   });
 }
 
+/** A first deploy is stable at once, but good only when it has served. The next release may have begun by then. */
+function isNewlyGood({ revisions }: Facts, { state, routes, reached }: Situation): boolean {
+  const verdict = revisionVerdictOf(revisions, state, state.stable);
+  if (isSettled(state)) return reached && verdict?.outcome !== 'promoted';
+  const { size = 0, available = 0 } = withHash(revisions, state.stable) ?? {};
+  if (verdict || available < Math.max(1, size)) return false;
+  const mains = [...routes.values()].filter(({ role }) => role === 'main');
+  return mains.every((route) => shareOf({ routes }, state.stable, route, PRESENT) > 0);
+}
+
 function nextStep(facts: Facts, situation: Situation): Step | undefined {
   const { state, stage, checks, governed, stamped, reached, limited } = situation;
   const { now, spec } = facts;
   if (isStandbyOver(situation)) return { state: { ...state, standby: undefined } };
-  // A first deploy is stable at once, but good only when it has served.
-  if (
-    isSettled(state) &&
-    reached &&
-    !facts.blind &&
-    revisionVerdictOf(facts.revisions, state, state.stable)?.outcome !== 'promoted'
-  )
-    return { state: proven(state) };
+  if (!facts.blind && isNewlyGood(facts, situation)) return { state: proven(state) };
   const over = isSettled(state) || state.abort;
   const failure = over ? undefined : failureOf(facts, situation);
   if (failure || (facts.blind && !over)) return failure;

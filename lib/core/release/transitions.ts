@@ -79,9 +79,13 @@ export function settled(state: State, now: Instant): State {
   return { ...state, ...NO_HOLDS, stage: 0, since: now, stable: state.candidate, abort: undefined };
 }
 
-/** Stable has earned its place. */
+/** Stable has earned its place. If a release is under way, it had that before the release's epoch. */
 export const proven = (state: State): State =>
-  withVerdict(state, { hash: state.stable, outcome: 'promoted', stableAt: state.epoch });
+  withVerdict(state, {
+    hash: state.stable,
+    outcome: 'promoted',
+    stableAt: state.epoch - Number(!isSettled(state)),
+  });
 
 const swapped = ({ pong }: State, pingPong: boolean): State['pong'] => (pingPong && !pong ? true : undefined);
 
