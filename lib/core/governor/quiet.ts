@@ -31,10 +31,12 @@ function mismatchOf(
     : undefined;
 }
 
-/** The revision that a split would take traffic from, to give one of its legs more. */
-export function donorOf({ routes }: Demand, { legs, value }: Route, leg: RouteId): SelectorValue | undefined {
-  const other = leg === legs?.canaryLeg ? legs.stableLeg : legs?.canaryLeg;
-  const selector = other && weightsOf(value)[other] ? routes.get(other)?.value : undefined;
+/** The one revision that a split would take traffic from, to give one of its legs more. */
+export function donorOf({ routes }: Demand, { value }: Route, leg: RouteId): SelectorValue | undefined {
+  const [other = '', ...more] = Object.keys(weightsOf(value)).filter(
+    (id) => id !== leg && weightsOf(value)[id],
+  );
+  const selector = more.length === 0 ? routes.get(other)?.value : undefined;
   return selector?.kind === 'selector' && selector.to !== 'all' ? selector : undefined;
 }
 

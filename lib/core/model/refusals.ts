@@ -144,9 +144,12 @@ export class Refusals {
     return this.#stored.some(({ object }) => object === digestOf(keyOf(ref)));
   }
 
-  /** Pods cannot be patched. */
+  /** Pods cannot be patched, until that is tried again. */
   get arePodsStuck(): boolean {
-    return this.#stored.some(({ key, count }) => count >= STUCK_COUNT && key === digestOf(['Pod', 'patch']));
+    return this.#stored.some(
+      (one) =>
+        one.count >= STUCK_COUNT && retryAtOf(one) > this.#now && one.key === digestOf(['Pod', 'patch']),
+    );
   }
 
   /** The way back goes around it, until it is tried again. */
@@ -155,8 +158,8 @@ export class Refusals {
   }
 
   /** Why an object was lately stuck, and when that may next change. */
-  causeAt(object: KubeObject): { message: string; until: Instant } | undefined {
-    const known = this.#lasting(object).find(({ at }) => at + SHOWN_MS > this.#now);
+  causeAt(object: KubeObject, since: Instant): { message: string; until: Instant } | undefined {
+    const known = this.#lasting(object).find(({ at }) => at >= since && at + SHOWN_MS > this.#now);
     if (!known) return undefined;
     const retryAt = retryAtOf(known);
     return { message: known.message, until: retryAt > this.#now ? retryAt : known.at + SHOWN_MS };

@@ -5,7 +5,7 @@ import type { Write } from '../kube/write.ts';
 import { shownFailureIn } from '../model/projection.ts';
 import { retryAtOf } from '../model/refusals.ts';
 import { targetOf, weightsOf } from '../model/route.ts';
-import { isSettled } from '../model/state.ts';
+import { isReleasing } from '../model/state.ts';
 import type { Wait } from '../model/wait.ts';
 import { objectAt } from '../routes/marks.ts';
 import type { Facts } from '../snapshot/facts.ts';
@@ -69,17 +69,19 @@ function forgoneOf(facts: Facts, { state }: Situation): Wait[] {
   return steadied(facts, messages).map((message) => ({ kind: 'refused', message, until: now + STEADY_MS }));
 }
 
-/** A route that the way back goes around, or whose next try waits for pods, is a cause until it has arrived. */
+/** A route that the way back goes around, or whose next try waits for pods, is a cause until the intent is reached. */
 function avoidedOf(
   { routerInput }: Facts,
   { state, refusals, governed }: Situation,
   wanted: readonly Write[],
 ): Wait[] {
-  if (governed.reached || !(state.abort || isSettled(state))) return [];
+  if (governed.reached) return [];
+  // Going forward, a stage is passed only once its writes have landed.
+  const since = isReleasing(state) ? state.since : 0;
   return state.routes.flatMap(({ place }): Wait[] => {
     const object = objectAt(place, routerInput);
     const isAvoided = object && !wanted.some(({ ref }) => keyOf(ref) === keyOf(refOf(object)));
-    const cause = isAvoided && refusals.causeAt(object);
+    const cause = isAvoided && refusals.causeAt(object, since);
     return cause ? [{ kind: 'refused', ...cause }] : [];
   });
 }
