@@ -47,7 +47,7 @@ export function gainsOf(demand: Demand, route: Route, value: RouteValue): Gain[]
   // Until a split is made, its requests go to every pod. A broken stable that has them all needs it for its fix.
   const shared =
     route.bypassed &&
-    (demand.health !== 'broken' || revisions.some(({ hash, ready }) => ready > 0 && hash !== intent.stable));
+    (!isFixing(demand) || revisions.some(({ hash, ready }) => ready > 0 && hash !== intent.stable));
   // The end of an overlap gives the revision that stays all that the other had.
   const [left] = selectedBy(route.value).filter((hash) => !selectedBy(value).includes(hash));
   const from = shared ? selecting('all') : left ? selecting(left) : route.value;

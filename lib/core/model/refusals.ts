@@ -144,12 +144,10 @@ export class Refusals {
     return this.#stored.some(({ object }) => object === digestOf(keyOf(ref)));
   }
 
-  /** Pods cannot be patched, until that is tried again. */
+  /** Pods cannot be patched. To go around that drops requests, so this invocation must have seen it for itself. */
   get arePodsStuck(): boolean {
-    return this.#stored.some(
-      (one) =>
-        one.count >= STUCK_COUNT && retryAtOf(one) > this.#now && one.key === digestOf(['Pod', 'patch']),
-    );
+    const key = this.#failed.size > 0 ? digestOf(['Pod', 'patch']) : '';
+    return this.#failed.has(key) && this.#stored.some((one) => one.key === key && one.count >= STUCK_COUNT);
   }
 
   /** The way back goes around it, until it is tried again. */

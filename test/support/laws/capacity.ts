@@ -67,8 +67,11 @@ function* gainBreaches(release: Release, set, entryPoint: EntryPoint, earlier: R
   const opens = entryPoint.id.startsWith('ingress/') && !before[0]?.entryPoints.has(entryPoint.id);
   // Status may show a promotion late.
   const alone = replicaSets.every((other) => other === set || sizeOf(other) === 0);
+  // "a broken stable never blocks its fix": a new split takes nothing from anyone while no revision has a pod.
+  const idle =
+    !before[0]?.entryPoints.has(entryPoint.id) && replicaSets.every((one) => release.leftOf(one) === 0);
   const need =
-    opens && entryPoint.kind === 'split' && (alone || isReturn(release, set))
+    (opens || idle) && entryPoint.kind === 'split' && (alone || isReturn(release, set))
       ? 0
       : eased(release, set, full, losers, gone);
   if (release.availableOf(set) < need) {

@@ -91,13 +91,25 @@ export class Release {
   /** Law 1: "`min(its intended size, ceil(share × replicas))`". Only `setCanaryScale` may intend fewer. */
   needOf(set, share: number, size = sizeOf(set)) {
     const need = roundUp(share * this.replicas);
-    if (hashOf(set) === this.facts.course.shown.stableRS) return need;
+    if (hashOf(set) === this.facts.course.shown.stableRS && !this.#isReleasedAgain(set)) return need;
     const total = this.canary?.trafficRouting?.maxTrafficWeight ?? 100;
     const chosen = (this.canary?.steps ?? []).flatMap(({ setCanaryScale: scale }) => {
       if (scale?.replicas !== undefined) return [scale.replicas];
       return scale?.weight === undefined ? [] : [roundUp((scale.weight * this.replicas) / total)];
     });
     return chosen.length > 0 ? Math.min(need, Math.max(size, Math.min(...chosen))) : need;
+  }
+
+  /** Status may show a promotion late. But if another revision has had both legs, this one is a candidate again. */
+  #isReleasedAgain(set) {
+    const hadBoth = (other) =>
+      this.recent(60_000).some((routing) => this.selectorsOn(other, routing).length > 1);
+    const { replicaSets, course } = this.facts;
+    return (
+      this.isWanted(set) &&
+      !course.mayHaveAborted &&
+      replicaSets.some((other) => other !== set && hadBoth(other))
+    );
   }
 
   #isService(id: string, name?: string) {
