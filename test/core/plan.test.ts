@@ -176,6 +176,17 @@ test('pods that do not start in the room that a drain has made still time out', 
   expect(world.status.abort).toBe(true);
 });
 
+test('a candidate with no pods times out, though an old revision is draining', async () => {
+  const spec = { progressDeadlineSeconds: 60 };
+  const world = await World.given(blueGreen({ scaleDownDelaySeconds: 3600, spec }));
+  await world.release('yellow');
+  await world.untilPhase('Healthy');
+  world.startsIn('blue', 'never');
+  await world.release('blue');
+  await world.advance(90);
+  expect(world.status.message).toContain('ProgressDeadlineExceeded');
+});
+
 test('an undo to a template that the selector no longer matches is refused', async () => {
   const world = await World.given(istioHosts({ steps: steps(25, 'pause') }));
   const labels = { app: 'web', tier: 'new' };

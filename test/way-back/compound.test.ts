@@ -50,6 +50,14 @@ describe('a rollback moves the traffic', () => {
     expect(world.status.message).toContain(WORDS);
   });
 
+  test('by the canary leg, though that is meant to keep the rejected pods', async () => {
+    const world = await settledOn('yellow', istioHosts({ ...GATED, abortScaleDownDelaySeconds: 0 }));
+    lock(world, 'services', 'web-stable');
+    await world.command('rollback');
+    await world.advance(120);
+    expect(world.traffic(), world.story).toEqual({ red: 100 });
+  });
+
   test('of blue-green though the preview Service cannot be written', async () => {
     const world = await settledOn('yellow', blueGreen(MANUAL));
     lock(world, 'services', 'web-preview');

@@ -92,7 +92,8 @@ function isOverLimit(demand: Demand, pace: Drain, revision: Revision): boolean {
 
 /** Whether some proxy may still send it requests. A selector with no hash loses nothing while another revision has pods. */
 function isReached(demand: Demand, revision: Revision): boolean {
-  const isLast = !demand.yielding && demand.revisions.every((one) => one.ready > 0 === (one === revision));
+  const isAlone = demand.revisions.every((other) => other === revision || other.ready === 0);
+  const isLast = isAlone && revision.ready > 0 && !demand.yielding;
   return floorOf(demand, revision.hash, 1, isLast ? orUnpinned(LAGGING) : LAGGING) > 0;
 }
 

@@ -28,14 +28,15 @@ function canPark(observed: Observed, intent: Intent, split: Route): boolean {
   const { stableLeg = '', canaryLeg = '' } = split.legs ?? {};
   const [from, other] = [stableLeg, canaryLeg].map((id) => targetOf(observed.routes.get(id)?.value));
   const to = targetOf(intent.routes[stableLeg]);
+  const isStuck = observed.stuck.has(stableLeg);
   // A leg with no pod has no request to drop, so it moves under its weight, if it can.
-  const isFree = isDead(observed, intent, from) && !observed.stuck.has(stableLeg);
+  const isFree = isDead(observed, intent, from) && !isStuck;
   if (!to || !other || from === to || from === 'all' || isFree) return false;
   // A broken stable cannot take the weight, and its fix needs the canary leg.
   if (isFixing({ intent, health: healthOf(observed, intent) })) return false;
-  // A kept revision keeps its Service (law 4).
-  const keeps =
-    intent.candidate === undefined && other !== to && other === targetOf(intent.routes[canaryLeg]);
+  // A kept revision keeps its only Service (law 4), unless the way back has no other (law 8).
+  const isKept = intent.candidate === undefined && other === targetOf(intent.routes[canaryLeg]);
+  const keeps = isKept && other !== to && other !== from && !isStuck;
   if (keeps || observed.routes.get(canaryLeg)?.labelMismatches?.[to]) return false;
   const movable = !split.contested && !split.bypassed && !observed.stuck.has(split.id);
   return movable && (other === to || !(weightsOf(split.value)[canaryLeg] || observed.stuck.has(canaryLeg)));

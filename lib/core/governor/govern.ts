@@ -126,8 +126,11 @@ function afterRemovals(demand: Demand, sizing: Sizing): Sizing {
 }
 
 function awaitsDrain({ intent, targets }: Demand, sizings: readonly Sizing[]): boolean {
-  const isHeld = ({ revision: { hash, available }, size }: Sizing): boolean =>
-    hash === intent.candidate && size !== (targets[hash] ?? 0) && available >= size;
+  const isHeld = ({ revision: { hash, available }, size, hold }: Sizing): boolean =>
+    hash === intent.candidate &&
+    size !== (targets[hash] ?? 0) &&
+    available >= size &&
+    (!hold || hold.kind === 'drain');
   return sizings.some(isHeld) && sizings.some(({ deadline }) => deadline);
 }
 
