@@ -38,7 +38,8 @@ function canPark(observed: Observed, intent: Intent, split: Route): boolean {
   const isKept = intent.candidate === undefined && other === targetOf(intent.routes[canaryLeg]);
   const keeps = isKept && other !== to && other !== from && !isStuck;
   if (keeps || observed.routes.get(canaryLeg)?.labelMismatches?.[to]) return false;
-  const movable = !split.contested && !split.bypassed && !observed.stuck.has(split.id);
+  const exists = !split.bypassed && Object.keys(weightsOf(split.value)).length > 0;
+  const movable = exists && !split.contested && !observed.stuck.has(split.id);
   return movable && (other === to || !(weightsOf(split.value)[canaryLeg] || observed.stuck.has(canaryLeg)));
 }
 

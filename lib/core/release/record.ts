@@ -101,10 +101,9 @@ export function recordOf(
     ...(spec && { [WORKLOAD_GENERATION]: workload && String(workload.metadata.generation ?? 0) }),
   });
   const deleted = rollout.metadata.deletionTimestamp !== undefined;
-  const held =
-    deleted || facts.blind
-      ? annotated
-      : withFinalizer(annotated, state.routes.length > 0 || replacedBy(facts) !== undefined);
+  const holds = state.routes.length > 0 || replacedBy(facts) !== undefined;
+  // A blind step cannot tell that nothing is left to give back, but it may still pin a Service.
+  const held = deleted || (facts.blind && !holds) ? annotated : withFinalizer(annotated, holds);
   // An autoscaler cannot read a scale that has no count.
   const edits = {
     ...(spec && !deleted && spec.replicas === undefined && { replicas: state.replicas }),

@@ -67,13 +67,12 @@ function* gainBreaches(release: Release, set, entryPoint: EntryPoint, earlier: R
   const opens = entryPoint.id.startsWith('ingress/') && !before[0]?.entryPoints.has(entryPoint.id);
   // Status may show a promotion late.
   const alone = replicaSets.every((other) => other === set || sizeOf(other) === 0);
-  // "a broken stable never blocks its fix": a new split takes nothing from anyone while no revision has a pod.
-  const idle =
-    !before[0]?.entryPoints.has(entryPoint.id) && replicaSets.every((one) => release.leftOf(one) === 0);
-  const need =
-    (opens || idle) && entryPoint.kind === 'split' && (alone || isReturn(release, set))
-      ? 0
-      : eased(release, set, full, losers, gone);
+  // "nothing if the loser has no available pod": a new split takes from nobody while no other revision has one.
+  const unrivalled =
+    !before[0]?.entryPoints.has(entryPoint.id) &&
+    replicaSets.every((other) => other === set || release.leftOf(other) === 0);
+  const free = (opens && (alone || isReturn(release, set))) || (unrivalled && !release.isWanted(set));
+  const need = free && entryPoint.kind === 'split' ? 0 : eased(release, set, full, losers, gone);
   if (release.availableOf(set) < need) {
     const mix = above(share, now) ? ' behind a proxy that is late' : '';
     yield `law 1: ${hashOf(set)} gets ${percent(share)} of ${entryPoint.id}${mix} with ${release.availableOf(set)} of ${need} pods`;

@@ -1,6 +1,6 @@
 /** What must have happened by the time that Sluice can do no more: law 8, and what laws 1 and 7 ask it to take back. */
 import { allowedOf } from './exposure.ts';
-import { above, DEADLINE, hashOf, noteOf, percent, roundUp, sizeOf } from './objects.ts';
+import { above, DEADLINE, HASH, hashOf, noteOf, percent, roundUp, sizeOf } from './objects.ts';
 import type { Release } from './release.ts';
 
 /** What the cluster lets Sluice do. A kind is in lower case, as in the id of an entry point. */
@@ -52,9 +52,14 @@ function* trafficBreaches(release: Release, stable, access: Access) {
         access.reads('replicaset') &&
         access.writes('replicaset') &&
         access.writes('service');
+      // "if the route can be written": one that cannot be read is as last seen, whatever label has been added to it.
+      const unseen = [...network.routing.selectors].some(
+        ([id, { labels }]) => labels[HASH] === hashOf(set) && !access.reads(kindOf(id)),
+      );
       if (
         course.shown.abort &&
         movable &&
+        !unseen &&
         release.leftOf(stable) >= release.replicas &&
         isReached(release, set) &&
         release.selectorsOn(set).length === 0
